@@ -1,0 +1,3 @@
+"""From source files to conversations: select, read, trace, compare."""
+
+VERSION = "0.1.0"

@@ -1,0 +1,1 @@
+"""Links requests into conversations and finds what changed between them."""

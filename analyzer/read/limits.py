@@ -1,0 +1,65 @@
+"""Limits on input, checked before the parser can run out of time, memory or stack."""
+
+import re
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from prefixlint.analyzer.read.source import Unreadable
+
+T = TypeVar("T")
+
+MAX_BYTES = 2_000_000
+MAX_NOTEBOOK_BYTES = 100_000_000
+MAX_NESTING = 200
+MAX_CHAIN = 3_000
+PARSE_SECONDS = 120
+
+TOKEN = re.compile(
+    r"""#[^\n]*|"{3}(?:[^"\\]+|\\.|"(?!""))*(?:"{3}|\\?\Z)|'{3}(?:[^'\\]+|\\.|'(?!''))*(?:'{3}|\\?\Z)"""
+    r"""|"(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?|\\\r?\n|[][(){},\n+\-*/%|&.~]|\b(?:and|or|not)\b""",
+    re.S,
+)
+
+
+def check_size(size: int, limit: int = MAX_BYTES) -> None:
+    if size > limit:
+        raise Unreadable(f"larger than the limit of {limit // 1_000_000} MB")
+
+
+def check_shape(text: str) -> None:
+    """Refuse brackets nested too deeply, and one expression with too many operators or adjacent strings."""
+    chains = [[0, 0]]
+    for token in TOKEN.findall(text):
+        first = token[0]
+        if first in "([{":
+            chains.append([0, 0])
+            if len(chains) > MAX_NESTING + 1:
+                raise Unreadable(f"brackets are nested deeper than the limit of {MAX_NESTING}")
+        elif first in ")]}":
+            chains = chains[:-1] or chains
+        elif first == "," or (first == "\n" and len(chains) == 1):
+            chains[-1] = [0, 0]
+        elif first not in "#\n\\":
+            chains[-1][first in "'\""] += 1
+            if max(chains[-1]) > MAX_CHAIN:
+                raise Unreadable(f"one expression has more parts than the limit of {MAX_CHAIN}")
+
+
+def with_deep_stack(work: Callable[[], T]) -> T:
+    """Run `work` where a deep tree or call chain cannot overflow the stack."""
+    result: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except BaseException as error:
+            result.set_exception(error)
+
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 20_000))
+    usual = threading.stack_size(256 * 1024 * 1024)
+    threading.Thread(target=run, daemon=True).start()
+    threading.stack_size(usual)
+    return result.result()

@@ -1,0 +1,65 @@
+"""Bytes to tree, through the cache."""
+
+import json
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+from prefixlint.analyzer.read import parser
+from prefixlint.analyzer.read.cache import Cache, default_folder
+from prefixlint.analyzer.read.limits import check_size
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.read.notebook import Notebook
+from prefixlint.analyzer.read.source import Source, Unreadable
+
+
+def decode(path: str, data: bytes) -> Source:
+    return Notebook(path, data) if path.endswith(".ipynb") else Source.decode(path, data)
+
+
+class Reader:
+    """Remembers trees, so that analyzing again after a fix reads only what changed."""
+
+    def __init__(self, use_cache: bool = True, jobs: int = 1) -> None:
+        self.use_cache = use_cache
+        self.jobs = jobs
+        self.cache: Cache | None = None
+        self._trees: dict[tuple[str, bytes], Node | Unreadable] = {}
+
+    def read(self, path: str, data: bytes) -> Node:
+        self.read_ahead([(path, data)])
+        tree = self._trees[path, data]
+        if isinstance(tree, Unreadable):
+            raise tree
+        return tree
+
+    def read_ahead(self, files: Iterable[tuple[str, bytes]]) -> None:
+        wanted = sorted((file for file in files if file not in self._trees), key=lambda file: -len(file[1]))
+        if wanted and self.use_cache and not self.cache:
+            self.cache = Cache(default_folder())
+        # Starting a second parser costs as much as parsing 200 kB.
+        if self.jobs > 1 and sum(len(data) for _, data in wanted[1:]) > 100_000:
+            with ThreadPoolExecutor(self.jobs) as pool:
+                self._trees.update(zip(wanted, pool.map(self._build, wanted), strict=True))
+        else:
+            self._trees.update((file, self._build(file)) for file in wanted)
+
+    def _build(self, file: tuple[str, bytes]) -> Node | Unreadable:
+        try:
+            source = decode(*file)
+            check_size(len(source.text))
+            raw = json.loads(self._facts(source.code))
+        except Unreadable as error:
+            return error
+        return Unreadable(raw) if isinstance(raw, str) else Node(raw, source)
+
+    def _facts(self, code: str) -> bytes:
+        facts = self.cache.get(code) if self.cache else None
+        if facts is None:
+            facts = parser.parse(code)
+            if self.cache:
+                self.cache.put(code, facts)
+        return facts
+
+    def close(self) -> None:
+        if self.cache:
+            self.cache.prune()

@@ -1,0 +1,64 @@
+"""A file's text, and positions in it."""
+
+import bisect
+import io
+import re
+import tokenize
+from functools import cached_property
+
+LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+class Unreadable(Exception):
+    """A file cannot be analyzed; the message names the cause."""
+
+
+class Source:
+    """Text with its line ends as saved, so that an edit can be spliced into the original bytes."""
+
+    def __init__(self, path: str, text: str, encoding: str = "utf-8") -> None:
+        self.path = path
+        self.text = text
+        self.encoding = encoding
+
+    @classmethod
+    def decode(cls, path: str, data: bytes) -> "Source":
+        try:
+            encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+            return cls(path, data.decode(encoding), encoding)
+        except (SyntaxError, UnicodeError, LookupError) as error:
+            raise Unreadable(f"not UTF-8, and no coding line names a usable encoding ({error})") from error
+
+    @property
+    def code(self) -> str:
+        """What the parser sees. Always as long as `text`."""
+        return self.text
+
+    def encode(self, text: str) -> bytes:
+        """The bytes of this file if its text were `text`."""
+        return text.encode(self.encoding)
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in LINE_END.finditer(self.text))]
+
+    def line_start(self, offset: int) -> int:
+        return self.line_starts[bisect.bisect_right(self.line_starts, offset) - 1]
+
+    def line_end(self, offset: int) -> int:
+        """Where the line's text stops, before its line end."""
+        match = LINE_END.search(self.text, offset)
+        return match.start() if match else len(self.text)
+
+    def next_line(self, offset: int) -> int:
+        match = LINE_END.search(self.text, offset)
+        return match.end() if match else len(self.text)
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """Line and column in code points, both from 1."""
+        line = bisect.bisect_right(self.line_starts, offset)
+        return line, offset - self.line_starts[line - 1] + 1
+
+    def cell(self, offset: int) -> int | None:
+        """The notebook cell that holds `offset`, from 1."""
+        return None

@@ -1,0 +1,1 @@
+"""Decides which files and functions are worth reading."""

@@ -1,0 +1,1 @@
+"""Checks captured requests."""

@@ -1,0 +1,1 @@
+"""Rewrites a program into append-only form."""
