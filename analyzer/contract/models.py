@@ -1,0 +1,58 @@
+"""Models, betas and platforms, read from `api.toml`."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+MISMATCH = "The block is bound to a different conversation"
+THINKING = frozenset({"thinking", "redacted_thinking"})
+MODEL_ID = re.compile(r"claude-(?:([a-z]+)-)?v?(\d{1,2})(?!\d)(?:[-.](\d{1,2})(?!\d))?")
+CLAUDE = re.compile(r"claude|anthropic|opus|sonnet|haiku|fable|mythos", re.I)
+OTHER_VENDOR = re.compile(
+    r"gpt|openai|\bo[134]\b|gemini|gemma|llama|mi[sx]tral|deepseek|qwen|grok|groq|glm-|kimi|moonshot|minimax"
+    r"|command-|cohere|amazon\.|nova-|phi-?\d",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Model:
+    id: str
+    checks: bool
+    thinks: bool
+    system_role: bool
+
+
+@cache
+def _facts() -> dict[str, Any]:
+    return tomli.loads(Path(__file__).with_name("api.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def model(name: str) -> Model:
+    """What the model does, under any platform's spelling. An empty name is a model that was not resolved."""
+    rows = _facts()["models"]
+    row = rows[0]
+    if match := MODEL_ID.search(name.lower()):
+        version = [int(match[2]), int(match[3] or 0)]
+        known = match[1] in (None, "opus", "sonnet", "haiku", "fable", "mythos", "instant")
+        covers = (row for row in rows if version >= row["since"] and match[1] in (row["families"] or [match[1]]))
+        row = next(covers) if known else row
+    return Model(name, row["checks"], row["thinks"], row["system_role"])
+
+
+def is_other_vendor(name: str) -> bool:
+    return bool(OTHER_VENDOR.search(name)) and not CLAUDE.search(name)
+
+
+def betas_for(feature: str) -> list[str]:
+    """The betas that allow a feature; none if it needs none."""
+    return list(_facts()["betas"].get(feature, []))
+
+
+def platform_has(platform: str, feature: str) -> bool:
+    return feature not in _facts()["missing"].get(platform, [])

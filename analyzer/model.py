@@ -1,0 +1,201 @@
+"""What a trace yields, and all that a rule may ask."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from prefixlint.analyzer.contract.models import THINKING, Model
+from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins
+from prefixlint.analyzer.read.node import Node
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Code that removed messages, or chose only some."""
+
+    kind: str
+    """`tail` keeps the end, `head` keeps the start, `filter` picks by position or age."""
+    node: Node
+    bound: str = ""
+    """The slice's bound, to tell that `[:n]` and `[n:]` together lose nothing."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """Code that altered part of a message that had been sent."""
+
+    node: Node
+    tick: int
+    part: str
+    """The type of the block, or `message`."""
+    only_thinking: bool = False
+    grows: bool = False
+    in_place: bool = True
+    stack: tuple[Node, ...] = ()
+    """The calls that led to it, outermost first."""
+
+
+@dataclass(frozen=True)
+class Use:
+    """Code that reads a history: it `counts`, `indexes`, `iterates` or `exports` it."""
+
+    kind: str
+    node: Node
+    message: object
+
+
+@dataclass(frozen=True)
+class Block:
+    type: str | None
+    position: int | None
+    """Its place in the reply it came from."""
+    placed: Node | None
+    loop: Node | None
+
+
+@dataclass(frozen=True, eq=False)
+class Message:
+    role: str | None
+    node: Node
+    """Where it was built."""
+    placed: Node
+    """Where it was put into a list."""
+    identity: object
+    """Shared by its copies."""
+    born: int
+    slot: int
+    """Alternatives for one place in the list share a slot."""
+    maybe: bool
+    content: Origins
+    content_node: Node | None = None
+    blocks: tuple[Block, ...] = ()
+    lost_thinking: bool = False
+    """Whether it is a copy of a message that had thinking, made without it."""
+    cuts: tuple[Cut, ...] = ()
+    changes: tuple[Change, ...] = ()
+    filtered_by: Node | None = None
+    foreign: Node | None = None
+    """The parameter or call it came from, if it stands for a whole history that was not seen being built."""
+    stored: bool = False
+    """Whether that history is one that the program was seen to save."""
+    features: frozenset[str] = frozenset()
+    urls: tuple[tuple[str, Node], ...] = ()
+
+    @cached_property
+    def replies(self) -> frozenset[int]:
+        """The ticks of the requests whose reply it replays."""
+        if self.role in ("user", "system"):
+            return frozenset()
+        return frozenset(origin.tick - 1 for origin in self.content if origin.kind == "reply")
+
+    @property
+    def has_thinking(self) -> bool:
+        return self.has(*THINKING)
+
+    def has(self, *types: str) -> bool:
+        return any(block.type in types for block in self.blocks)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """`system` or `tools`."""
+
+    origins: Origins = NO_ORIGINS
+    given: bool = False
+    known: bool = True
+    """False if an argument that could not be followed may supply it."""
+    items: tuple[tuple[Origins, Node], ...] = ()
+    """Each tool or block, and where it was put into the list."""
+    order: Origins = NO_ORIGINS
+    """What decides the order of the items themselves."""
+    definitions: tuple[Node, ...] = ()
+    """Where each tool was built. Empty unless all are plain dicts with a name."""
+
+
+@dataclass(frozen=True)
+class Betas:
+    names: frozenset[str] = frozenset()
+    known: bool = True
+    built: Node | None = None
+    """Where the list or header that wins was built."""
+    replaced: frozenset[str] = frozenset()
+    """Set in a weaker way, and so not sent."""
+    defaults: tuple[str, ...] | None = ()
+    """The client's own header; None if it could not be read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    node: Node
+    tick: int
+    stack: tuple[Node, ...]
+    """The calls that led to it, outermost first."""
+    api: str
+    """`sdk`, or the framework."""
+    method: str
+    platforms: frozenset[str]
+    models: tuple[str, ...]
+    system: Prompt
+    tools: Prompt
+    histories: tuple[tuple[Message, ...], ...]
+    """Each list that `messages` may be."""
+    betas: Betas
+    features: frozenset[str]
+    arguments: frozenset[str]
+    caching: bool
+    thinking: str | None
+    """`on`, `off`, or None for the model's default."""
+    binding: frozenset[str]
+    caught: Node | None
+    """The handler that ran between the previous request and this one."""
+    unanswered: frozenset[int]
+    """Earlier requests whose reply may not have been stored."""
+    lists: tuple[object, ...] = ()
+    """The identity of each list that `messages` may be."""
+
+    @cached_property
+    def messages(self) -> tuple[Message, ...]:
+        return tuple(message for history in self.histories for message in history)
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One way in which a request does not extend the one before it."""
+
+    kind: str
+    node: Node
+    request: Request
+    thinking: Node | None
+    """Where the thinking that lies behind the edit is stored, if any does."""
+    before: Request | None = None
+    related: tuple[tuple[Node, str], ...] = ()
+    causes: tuple[Origin, ...] = ()
+    message: Message | None = None
+    change: Change | None = None
+    unproven: bool = False
+    """The value is read again, but nothing shows that it changes."""
+
+
+@dataclass(frozen=True)
+class Conversation:
+    requests: tuple[Request, ...]
+    steps: tuple[tuple[Request, Request], ...]
+    """Each request with one that it continues."""
+    edits: tuple[Edit, ...]
+    uses: tuple[Use, ...]
+    models: dict[Request, tuple[Model, ...]] = field(default_factory=dict)
+    """As judged, so after `--target-model`."""
+    bounded: tuple[Node, ...] = ()
+    """Where the trace gave up."""
+    reads_transformations: bool = False
+
+    def edits_of(self, *kinds: str) -> list[Edit]:
+        return [edit for edit in self.edits if edit.kind in kinds]
+
+    @cached_property
+    def caching(self) -> bool:
+        return any(request.caching for request in self.requests)
+
+    @cached_property
+    def sites(self) -> list[Request]:
+        """The last request made at each place in the code."""
+        return list({request.node: request for request in self.requests}.values())

@@ -1,0 +1,57 @@
+"""Where a value came from. Two values with the same origins are taken to be the same value."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from prefixlint.analyzer.read.node import Node
+
+STORES = frozenset({"file", "database"})
+"""Read again, these give something else only if something wrote to them."""
+POSITIONAL = frozenset({"length", "position", "counter", "clock"})
+"""A test on one of these treats the same message differently as the conversation goes on."""
+UNORDERED = frozenset({"set", "listing", "jsonb"})
+CHANGING = STORES | {"clock", "random", "counter", "length", "typed", "reply", "network", "widget", "event"}
+"""`input`, an entry point's argument, changes only if it is what the user said."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Besides the kinds above: `literal`, `config` (fixed for the run), `skipped` (a module not read yet) and
+    `choice` (a branch picked the value)."""
+
+    kind: str
+    tick: int = 0
+    """When it was read. Reading a clock twice gives two origins."""
+    detail: str = ""
+    node: Node | None = field(default=None, compare=False)
+    entry: Node | None = field(default=None, compare=False)
+    """Where it was spliced into other text, in the outermost function that did so."""
+    depth: int = field(default=0, compare=False)
+    causes: frozenset["Origin"] = field(default=frozenset(), compare=False)
+    differs: Callable[[], bool] | None = field(default=None, compare=False)
+    """For a choice: whether its branches give different text. Asked only when it reaches a request."""
+
+
+Origins = frozenset[Origin]
+NO_ORIGINS: Origins = frozenset()
+
+
+def of_kind(origins: Iterable[Origin], kinds: Iterable[str]) -> list[Origin]:
+    """Oldest first, so that results do not depend on hash order."""
+    wanted = set(kinds)
+    return sorted((origin for origin in origins if origin.kind in wanted), key=lambda o: (o.tick, o.kind, o.detail))
+
+
+def literals(origins: Iterable[Origin]) -> frozenset[str]:
+    return frozenset(origin.detail for origin in origins if origin.kind == "literal")
+
+
+def causes(origins: Iterable[Origin]) -> Origins:
+    """What a test on such a value depends on."""
+    found: set[Origin] = set()
+    for origin in origins:
+        if origin.kind == "choice":
+            found |= origin.causes
+        elif origin.tick:
+            found.add(origin)
+    return frozenset(found)

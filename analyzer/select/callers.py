@@ -1,0 +1,125 @@
+"""Climbs from request sites to the code that reaches them, by name."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.select.project import Project
+
+MAX_LEVELS = 8
+MAX_FILES_PER_NAME = 40
+SMALL_PROJECT = 300
+
+
+def unit_of(node: Node) -> Node:
+    """The outermost function or method around a node, or else its module."""
+    return next((one for one in reversed([node, *node.ancestors()]) if one.kind == "def"), node.root)
+
+
+def units(tree: Node) -> Iterator[Node]:
+    """A module's functions and methods."""
+    for node in tree.walk(into_scopes=False):
+        if node.kind == "def":
+            yield node
+        elif node.kind == "class" and node is not tree:
+            yield from units(node)
+
+
+class Mentions:
+    """Which functions of a file use each name."""
+
+    def __init__(self) -> None:
+        self._files: dict[Node, dict[str, list[Node]]] = {}
+
+    def of(self, name: str, tree: Node) -> list[Node]:
+        if tree not in self._files:
+            self._files[tree] = self._index(tree)
+        return self._files[tree].get(name, [])
+
+    def _index(self, tree: Node) -> dict[str, list[Node]]:
+        index: dict[str, dict[Node, None]] = defaultdict(dict)
+        aliases = {}
+        pending = [(tree, tree)]
+        while pending:
+            node, unit = pending.pop()
+            if node.kind in ("name", "attr"):
+                index[node.text][unit] = None
+            elif node.kind == "alias" and node.kids[0].text:
+                aliases[node.kids[0].text] = node.text
+            elif node.kind == "def" and unit is tree:
+                unit = node
+            pending.extend((kid, unit) for kid in node.kids)
+        for alias, name in aliases.items():
+            index[name].update(index.get(alias, {}))
+        return {name: list(users) for name, users in index.items()}
+
+
+class Callers:
+    """The functions and modules that may lead to a request. A match by name can be wrong; the trace decides."""
+
+    def __init__(self, project: Project, sites: list[Node]) -> None:
+        self.project = project
+        self.mentions = Mentions()
+        self.users: dict[Node, set[Node]] = {unit_of(site): set() for site in sites}
+        self.sites = sites
+        level = list(dict.fromkeys(unit_of(site) for site in sites if not _is_one_shot(site)))
+        climbed = set(level)
+        for _ in range(MAX_LEVELS):
+            level = [unit for unit in self._climb(level) if unit not in climbed]
+            climbed.update(level)
+        self.paths = {unit.source.path for unit in self.users}
+
+    def __contains__(self, unit: Node) -> bool:
+        return unit in self.users
+
+    def _climb(self, level: list[Node]) -> list[Node]:
+        searches = [(unit, name, self._files(unit, name)) for unit in level for name in _names(unit)]
+        self.project.read_all({path for _, _, paths in searches for path in paths})
+        found: dict[Node, None] = {}
+        for unit, name, paths in searches:
+            for tree in filter(None, map(self.project.tree, paths)):
+                users = [user for user in self.mentions.of(name, tree) if user is not unit]
+                self.users[unit].update(users)
+                found.update(dict.fromkeys(users))
+        for unit in found:
+            self.users.setdefault(unit, set())
+        return list(found)
+
+    def _files(self, unit: Node, name: str) -> list[str]:
+        project, path = self.project, unit.source.path
+        near = set(project.importers(path))
+        near |= {far for one in near if one.endswith("__init__.py") for far in project.importers(one)}
+        if unit.inside("class") and name == unit.text and len(project.files) <= SMALL_PROJECT:
+            # An object can be handed to code that never imports its class.
+            near |= {other for one in near for other in project.imports(one)} | project.imports(path)
+        word = name.encode()
+        others = [one for one in sorted(near - {path}) if word in project.files[one] and not project.is_test(one)]
+        return [path, *others[:MAX_FILES_PER_NAME]]
+
+    def is_dead(self, unit: Node) -> bool:
+        """A private function that nothing names."""
+        name = unit.text
+        if unit.kind != "def" or not name.startswith("_") or name.endswith("__") or unit.kids[0].kids:
+            return False
+        owner = unit.inside("class")
+        overrides = bool(owner and owner.kids[1].kids)
+        return not overrides and not self.users[unit] and not set(self.mentions.of(name, unit.root)) - {unit}
+
+    def tops(self, among: Iterable[Node]) -> list[Node]:
+        """Those that none of the others use. In a cycle, all of them."""
+        remaining = set(among)
+        tops = [unit for unit in remaining if not self.users[unit] & remaining] or remaining
+        return sorted(tops, key=lambda unit: unit.order)
+
+
+def _names(unit: Node) -> list[str]:
+    if unit.kind != "def":
+        return []
+    owner = unit.inside("class")
+    return [owner.text] if owner and unit.text in ("__init__", "__call__") else [unit.text]
+
+
+def _is_one_shot(site: Node) -> bool:
+    """A request that spells out its only message has no history for a caller to edit."""
+    messages = site.parent.keyword("messages") if site.parent else None
+    return bool(messages and messages.kind == "list" and [kid.kind for kid in messages.kids] == ["dict"])

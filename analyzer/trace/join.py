@@ -1,0 +1,139 @@
+"""Joins the outcomes of branches into one state."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from prefixlint.analyzer.model import Cut
+from prefixlint.analyzer.origins import NO_ORIGINS, POSITIONAL, Origin, Origins
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.trace.heap import Guard, Outcome
+from prefixlint.analyzer.trace.inspect import holds_history, is_message, is_old, sent_messages, substance
+from prefixlint.analyzer.trace.values import Cell, Item, Items, Thing, Value, union
+
+
+T = TypeVar("T")
+
+
+def join_all(outcomes: list[Outcome], tick: Callable[[], int]) -> Outcome:
+    """Last first, so that each pair is joined at the test that parted it."""
+    kept = _without_resets(outcomes)
+    joined = kept[-1]
+    for outcome in reversed(kept[:-1]):
+        joined = Fork(outcome, joined, tick).join()
+    return joined
+
+
+def _without_resets(outcomes: list[Outcome]) -> list[Outcome]:
+    """A path that discards the history starts another conversation. The trace stays with this one."""
+    if len(outcomes) == 1:
+        return outcomes
+    for cell in dict.fromkeys(cell for outcome in outcomes for cell in outcome.writes):
+        if _has_history(cell.value):
+            keeps = [one for one in outcomes if cell not in one.writes or _has_history(one.writes[cell][0])]
+            outcomes = keeps or outcomes
+    return outcomes
+
+
+def _has_history(value: Value | Items) -> bool:
+    if isinstance(value, Items):
+        return bool(sent_messages(value.items))
+    return any(isinstance(atom, Thing) for atom in value.atoms) and holds_history(value, 4)
+
+
+class Fork:
+    def __init__(self, left: Outcome, right: Outcome, tick: Callable[[], int]) -> None:
+        self.left, self.right, self.tick = left, right, tick
+        shared = _common(left.guards, right.guards, lambda a, b: a is b)
+        self.shared = left.guards[:shared]
+        rests = left.guards[shared:], right.guards[shared:]
+        self.guards: tuple[Guard, ...] = (rests[0][0], rests[1][0]) if all(rests) else rests[0] + rests[1]
+        self.causes = NO_ORIGINS.union(*(guard.causes for guard in self.guards))
+        self.passes = NO_ORIGINS.union(*(guard.passes for guard in self.guards))
+        self.parted = min((guard.tick for guard in self.guards), default=None)
+
+    def join(self) -> Outcome:
+        writes = {**self.left.writes, **self.right.writes}
+        for cell in writes:
+            left, right = self.left.writes.get(cell), self.right.writes.get(cell)
+            if not (left and right) and self.parted is not None and cell.born > self.parted:
+                continue  # It exists on one side only.
+            site = (left and left[1]) or (right and right[1]) or None
+            ours, theirs = (side[0] if side else cell.value for side in (left, right))
+            if ours is not theirs and ours != theirs:
+                join = self._items if isinstance(ours, Items) else self._values
+                writes[cell] = join(cell, ours, theirs, site), site
+        return Outcome(writes, self.shared)
+
+    def _choice(self, site: Node | None, left: Sequence[Value], right: Sequence[Value]) -> Origins:
+        if site is None or not self.causes:
+            return self.passes
+        choice = Origin(
+            "choice", self.tick(), "", site, causes=self.causes, differs=lambda: substance(*left) != substance(*right)
+        )
+        return self.passes | {choice}
+
+    def _values(self, cell: Cell, left: Value, right: Value, site: Node | None) -> Value:
+        joined = union([left, right])
+        if (cell.frame and not (left.atoms and right.atoms)) or left.atoms == right.atoms:
+            return joined
+        return joined.tainted(self._choice(site, [left], [right]))
+
+    def _items(self, cell: Cell, left: Items, right: Items, site: Node | None) -> Items:
+        ours, theirs = left.items, right.items
+        head = _common(ours, theirs, _same)
+        tail = _common(ours[head:][::-1], theirs[head:][::-1], _same)
+        middles = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
+        items = [
+            *map(_merge, ours[:head], theirs[:head]),
+            *self._middle(*middles),
+            *map(_merge, ours[len(ours) - tail :], theirs[len(theirs) - tail :]),
+        ]
+        taint = left.taint | right.taint
+        if any(middles):
+            taint |= self._choice(site, *([item.value for item in side] for side in (ours, theirs)))
+        return Items(tuple(items), taint)
+
+    def _middle(self, ours: Sequence[Item], theirs: Sequence[Item]) -> list[Item]:
+        longer, shorter = (ours, theirs) if len(ours) >= len(theirs) else (theirs, ours)
+        known = {atom for item in longer for atom in item.value.atoms if isinstance(atom, Thing)}
+        if any(atom in known for item in shorter for atom in item.value.atoms):
+            extra = [item for item in shorter if not known.issuperset(item.value.atoms)]
+            common = {item.value.atoms: item for item in shorter}
+            return [
+                _merge(item, common[item.value.atoms]) if item.value.atoms in common else replace(item, maybe=True)
+                for item in (*longer, *extra)
+            ]
+        # Aligned at the end, so that `messages[-1]` is the last thing that either branch added.
+        spare = len(longer) - len(shorter)
+        cuts = self._filter(longer[:spare])
+        optional = [replace(item, maybe=True, cuts=item.cuts + cuts) for item in longer[:spare]]
+        return [*optional, *map(_merge, longer[spare:], shorter)]
+
+    def _filter(self, optional: Sequence[Item]) -> tuple[Cut, ...]:
+        """A loop that keeps or skips a message by its position or age is a cut."""
+        roots = {one.root for item in optional for one in item.value.each(Thing) if is_message(one) and is_old(one)}
+        for guard in self.guards if roots else ():
+            if guard.subject and guard.subject.root in roots and any(one.kind in POSITIONAL for one in guard.causes):
+                return (Cut("filter", guard.node),)
+        return ()
+
+
+def _same(left: Item, right: Item) -> bool:
+    return left.value.atoms == right.value.atoms
+
+
+def _merge(left: Item, right: Item) -> Item:
+    if left is right:
+        return left
+    cuts = tuple(dict.fromkeys(left.cuts + right.cuts))
+    return replace(left, value=union([left.value, right.value]), maybe=left.maybe or right.maybe, cuts=cuts)
+
+
+def _common(left: Sequence[T], right: Sequence[T], same: Callable[[T, T], bool]) -> int:
+    count = 0
+    for ours, theirs in zip(left, right, strict=False):
+        if not same(ours, theirs):
+            break
+        count += 1
+    return count

@@ -1,0 +1,232 @@
+"""The state of one trace, and the operations that every part of the tracer shares."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from prefixlint.analyzer.model import Cut, Request, Use
+from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, causes
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.select.callers import Callers
+from prefixlint.analyzer.select.project import Project
+from prefixlint.analyzer.trace.heap import Guard, Heap, Junction
+from prefixlint.analyzer.trace.inspect import sent_messages
+from prefixlint.analyzer.trace.join import join_all
+from prefixlint.analyzer.trace.values import (
+    NONE,
+    UNSET,
+    Class,
+    Cell,
+    Function,
+    Item,
+    Listing,
+    Record,
+    Thing,
+    Unknown,
+    Value,
+    one,
+)
+
+T = TypeVar("T")
+MAX_STEPS = 400_000
+"""For one call of one entry point."""
+
+
+class OutOfSteps(Exception):
+    pass
+
+
+@dataclass(eq=False)
+class Frame:
+    node: Node
+    born: int
+    parent: "Frame | None" = None
+    """The enclosing scope."""
+    cells: dict[str, Cell] = field(default_factory=dict)
+    outer: set[str] = field(default_factory=set)
+    """Names declared `nonlocal`."""
+    globals: set[str] = field(default_factory=set)
+    stars: list[str] = field(default_factory=list)
+    function: Function | None = None
+    call: Node | None = None
+    exit: Junction | None = None
+    loops: list[tuple[Junction, Junction]] = field(default_factory=list)
+    """Where `break` and `continue` go."""
+    finals: list[Node] = field(default_factory=list)
+    yields: Listing | None = None
+    captured: bool = False
+    finished: bool = False
+    detour: int = 0
+    """How many calls lie between it and code that leads to a request."""
+
+    @property
+    def module(self) -> "Frame":
+        return self.parent.module if self.parent else self
+
+    def cell(self, name: str) -> Cell:
+        if name not in self.cells:
+            self.cells[name] = Cell(UNSET, self.born, self if self.parent else None)
+        return self.cells[name]
+
+
+@dataclass
+class Arguments:
+    node: Node
+    positional: list[Value] = field(default_factory=list)
+    named: dict[str, Value] = field(default_factory=dict)
+    open: Unknown | None = None
+    """A `**` argument whose keys are not known."""
+
+    def get(self, index: int, name: str = "") -> Value:
+        return self.positional[index] if index < len(self.positional) else self.named.get(name, UNSET)
+
+    @property
+    def values(self) -> list[Value]:
+        return [*self.positional, *self.named.values()]
+
+
+@dataclass
+class Pass:
+    """One time round a loop."""
+
+    node: Node
+    item: Item
+    subject: Thing | None
+    guards: int
+    frame: Frame
+    partial: bool
+    """Whether the loop covers only a slice of its list."""
+    drives: bool = False
+
+
+@dataclass
+class Saved:
+    """What the program last wrote to one file, table or key."""
+
+    key: str
+    history: Value | None = None
+    blocks: Value | None = None
+    site: Node | None = None
+    cuts: tuple[Cut, ...] = ()
+
+
+@dataclass(frozen=True)
+class Program:
+    """What every trace of a project shares."""
+
+    project: Project
+    callers: Callers
+    wrappers: Mapping[str, Mapping[str, str]]
+
+
+class Machine(ABC):
+    def __init__(self, program: Program, main: Node, wanted: set[str]) -> None:
+        self.program = program
+        self.main = main
+        self.wanted = wanted
+        """Modules that an earlier attempt skipped and then needed."""
+        self.needed: set[str] = set()
+        self.heap = Heap()
+        self.now = 0
+        self.steps = 0
+        self.stack = [Frame(main, 0)]
+        self.passes: list[Pass] = []
+        self.catchers: list[Junction] = []
+        self.modules: dict[str, Frame] = {}
+        self.externals: dict[str, Value] = {}
+        self.memo: dict[object, Value] = {}
+        self.instances: dict[Class, Record] = {}
+        self.handlers: dict[Node, Function] = {}
+        self.executed: set[Node] = set()
+        self.state_read: set[str] = set()
+        self.saved: dict[str, Saved] = {}
+        self.requests: list[Request] = []
+        self.uses: dict[tuple[Node, object], Use] = {}
+        self.bounded: list[Node] = []
+        self.caught = Cell(NONE, 0)
+        """The handler that the path went through since its last request."""
+        self.unanswered = Cell(NONE, 0)
+        """The tick of a request whose reply the path has not stored yet."""
+
+    @abstractmethod
+    def eval(self, node: Node) -> Value: ...
+
+    @abstractmethod
+    def run(self, block: Node) -> None: ...
+
+    @abstractmethod
+    def call(self, callee: Value, arguments: Arguments) -> Value: ...
+
+    @abstractmethod
+    def assign(self, target: Node, value: Value, site: Node) -> None: ...
+
+    @property
+    def frame(self) -> Frame:
+        return self.stack[-1]
+
+    @property
+    def last_request(self) -> int:
+        return self.requests[-1].tick if self.requests else 0
+
+    def tick(self) -> int:
+        self.now += 1
+        return self.now
+
+    def fresh(self, kind: str, node: Node, detail: str = "") -> Origins:
+        return frozenset({Origin(kind, self.tick(), detail, node)})
+
+    def listing(self, node: Node, items: Iterable[Item] = (), taint: Origins = NO_ORIGINS) -> Value:
+        return one(Listing(node, self.tick(), items, taint))
+
+    def list_of(self, node: Node, values: Iterable[Value]) -> Value:
+        return self.listing(node, (Item(value, node) for value in values))
+
+    def record(self, node: Node, kind: str = "dict", /, **fields: Value) -> Record:
+        return Record(node, self.tick(), kind, fields)
+
+    def unknown(self, node: Node, origins: Origins = NO_ORIGINS, name: str = "?") -> Unknown:
+        return Unknown(node, self.tick(), name, origins)
+
+    def use(self, listing: Listing, kind: str, node: Node) -> None:
+        """Remember who reads a history, since a fix must not surprise them."""
+        if messages := sent_messages(listing.items):
+            self.uses.setdefault((node, messages[0].root), Use(kind, node, messages[0].root))
+
+    def guard(self, node: Node, tested: Origins = NO_ORIGINS, passes: Origins = NO_ORIGINS) -> Guard:
+        subject = next((one.subject for one in reversed(self.passes) if one.subject), None)
+        return Guard(node, self.tick(), causes(tested), passes, subject)
+
+    def close(self, junction: Junction) -> None:
+        """Continue from all the paths that reached the junction."""
+        heap = self.heap
+        if not junction.outcomes and heap.alive:
+            return
+        heap.leave(junction)
+        heap.rewind(junction)
+        if junction.outcomes:
+            heap.apply(join_all(junction.outcomes, self.tick))
+        else:
+            heap.alive = False
+
+    def branch(self, guard: Guard, paths: Sequence[Callable[[], Value | None]]) -> Value:
+        """Run each path from the current state, and join the states and the results."""
+        heap, result = self.heap, Cell(UNSET, self.now, self.frame)
+        junction = heap.open()
+        for path in paths:
+            heap.rewind(junction)
+            heap.guards += (Guard(guard.node, guard.tick, guard.causes, guard.passes, guard.subject),)
+            if (value := path()) is not None:
+                heap.write(result, value, guard.node)
+            heap.leave(junction)
+        self.close(junction)
+        value = result.value
+        assert isinstance(value, Value)
+        return value
+
+    def each(self, node: Node, value: Value, options: Sequence[T], path: Callable[[T], Value | None]) -> Value:
+        """Run a path for each thing that a value may be."""
+        if len(options) == 1:
+            return path(options[0]) or UNSET
+        paths = [lambda option=option: path(option) for option in options]
+        return self.branch(self.guard(node, passes=value.taint), paths) if paths else UNSET
