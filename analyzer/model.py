@@ -1,9 +1,10 @@
 """What a trace yields, and all that a rule may ask."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from prefixlint.analyzer.contract.models import THINKING, Model
+from prefixlint.analyzer.contract.models import THINKING, Model, betas_for
 from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins
 from prefixlint.analyzer.read.node import Node
 
@@ -15,6 +16,7 @@ class Cut:
     kind: str
     """`tail` keeps the end, `head` keeps the start, `filter` picks by position or age."""
     node: Node
+    tick: int
     bound: str = ""
     """The slice's bound, to tell that `[:n]` and `[n:]` together lose nothing."""
 
@@ -28,7 +30,6 @@ class Change:
     part: str
     """The type of the block, or `message`."""
     only_thinking: bool = False
-    grows: bool = False
     in_place: bool = True
     stack: tuple[Node, ...] = ()
     """The calls that led to it, outermost first."""
@@ -75,8 +76,8 @@ class Message:
     filtered_by: Node | None = None
     foreign: Node | None = None
     """The parameter or call it came from, if it stands for a whole history that was not seen being built."""
-    stored: bool = False
-    """Whether that history is one that the program was seen to save."""
+    reloaded: bool = False
+    """Whether it went through a file or a database."""
     features: frozenset[str] = frozenset()
     urls: tuple[tuple[str, Node], ...] = ()
 
@@ -93,6 +94,11 @@ class Message:
 
     def has(self, *types: str) -> bool:
         return any(block.type in types for block in self.blocks)
+
+
+def first_thinking(messages: Iterable[Message]) -> Node | None:
+    """Where the first of these messages that has thinking is stored."""
+    return next((message.placed for message in messages if message.has_thinking), None)
 
 
 @dataclass(frozen=True)
@@ -145,8 +151,8 @@ class Request:
     thinking: str | None
     """`on`, `off`, or None for the model's default."""
     binding: frozenset[str]
-    caught: Node | None
-    """The handler that ran between the previous request and this one."""
+    caught: tuple[Node, ...]
+    """The handlers that lead here, if it is made only after a request has failed."""
     unanswered: frozenset[int]
     """Earlier requests whose reply may not have been stored."""
     lists: tuple[object, ...] = ()
@@ -155,6 +161,11 @@ class Request:
     @cached_property
     def messages(self) -> tuple[Message, ...]:
         return tuple(message for history in self.histories for message in history)
+
+    @property
+    def missing_features(self) -> list[str]:
+        """Those used without any of the betas that allow them."""
+        return sorted(one for one in self.features if betas_for(one) and self.betas.names.isdisjoint(betas_for(one)))
 
 
 @dataclass(frozen=True)
@@ -170,6 +181,8 @@ class Edit:
     related: tuple[tuple[Node, str], ...] = ()
     causes: tuple[Origin, ...] = ()
     message: Message | None = None
+    stored: Message | None = None
+    """What the history holds in place of `message`."""
     change: Change | None = None
     unproven: bool = False
     """The value is read again, but nothing shows that it changes."""
@@ -184,8 +197,6 @@ class Conversation:
     uses: tuple[Use, ...]
     models: dict[Request, tuple[Model, ...]] = field(default_factory=dict)
     """As judged, so after `--target-model`."""
-    bounded: tuple[Node, ...] = ()
-    """Where the trace gave up."""
     reads_transformations: bool = False
 
     def edits_of(self, *kinds: str) -> list[Edit]:

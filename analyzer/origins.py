@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from prefixlint.analyzer.read.node import Node
 
-STORES = frozenset({"file", "database"})
+STORES = frozenset({"file", "database", "network"})
 """Read again, these give something else only if something wrote to them."""
 POSITIONAL = frozenset({"length", "position", "counter", "clock"})
 """A test on one of these treats the same message differently as the conversation goes on."""
 UNORDERED = frozenset({"set", "listing", "jsonb"})
-CHANGING = STORES | {"clock", "random", "counter", "length", "typed", "reply", "network", "widget", "event"}
+CHANGING = STORES | {"clock", "random", "counter", "length", "typed", "reply", "written", "widget", "event"}
 """`input`, an entry point's argument, changes only if it is what the user said."""
 
 
@@ -44,6 +44,11 @@ def of_kind(origins: Iterable[Origin], kinds: Iterable[str]) -> list[Origin]:
 
 def literals(origins: Iterable[Origin]) -> frozenset[str]:
     return frozenset(origin.detail for origin in origins if origin.kind == "literal")
+
+
+def without(origins: Iterable[Origin], kinds: Iterable[str]) -> Origins:
+    unwanted = set(kinds)
+    return frozenset(origin for origin in origins if origin.kind not in unwanted)
 
 
 def causes(origins: Iterable[Origin]) -> Origins:

@@ -68,6 +68,10 @@ class Callers:
             level = [unit for unit in self._climb(level) if unit not in climbed]
             climbed.update(level)
         self.paths = {unit.source.path for unit in self.users}
+        self.methods: dict[str, list[Node]] = {}
+        for unit in self.users:
+            if unit.inside("class"):
+                self.methods.setdefault(unit.text, []).append(unit)
 
     def __contains__(self, unit: Node) -> bool:
         return unit in self.users

@@ -4,7 +4,7 @@ import posixpath
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
 from prefixlint.analyzer.read.node import Node
@@ -17,6 +17,7 @@ EXTERNAL |= {"langchain", "langchain_core", "langchain_anthropic", "pydantic_ai"
 IMPORT = re.compile(  # At the start of a line of a file, which may open with a BOM, or of a notebook's JSON.
     rb'[ \t"\xef\xbb\xbf]*(?:from[ \t]+([\w.\x80-\xff]+)[ \t]+)?import[ \t]+(\([^)]*\)|[^\r\n#;]*)'
 )
+SMALL_BYTES = 300_000
 TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
 
 
@@ -53,6 +54,15 @@ class Project:
 
     def is_test(self, path: str) -> bool:
         return bool(TEST_FILE.search(path[len(self._top) :]))
+
+    @cached_property
+    def is_small(self) -> bool:
+        """Whether reading any module that the trace touches costs less than tracing twice."""
+        return sum(map(len, self.files.values())) < SMALL_BYTES
+
+    @cached_property
+    def names_claude(self) -> bool:
+        return any(word in data for data in self.files.values() for word in (b"laude", b"nthropic", b"ANTHROPIC"))
 
     @cached_property
     def _top(self) -> str:
@@ -117,6 +127,12 @@ class Project:
     def importers(self, path: str) -> set[str]:
         return self._importers.get(path, set())
 
+    def connected(self, paths: set[str]) -> set[str]:
+        """The files that can be part of one program with any of these."""
+        if len(paths) == len(self.files):
+            return paths
+        return _closure(_closure(paths, self.importers), self.imports)
+
     @cached_property
     def _importers(self) -> dict[str, set[str]]:
         found = defaultdict(set)
@@ -124,6 +140,13 @@ class Project:
             for imported in self.imports(path):
                 found[imported].add(path)
         return found
+
+
+def _closure(start: set[str], neighbours: Callable[[str], set[str]]) -> set[str]:
+    found, level = set(start), start
+    while level := {other for path in level for other in neighbours(path)} - found:
+        found |= level
+    return found
 
 
 def _imported(module: bytes | None, names: bytes) -> set[str]:

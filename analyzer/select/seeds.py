@@ -1,7 +1,7 @@
 """Finds the places that may make a request, by searching bytes before parsing anything."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from prefixlint.analyzer.read.node import Node
@@ -34,7 +34,7 @@ DOORWAYS = (
     Doorway((b"pydantic_ai",), frozenset({"run", "run_sync", "run_stream"})),
     Doorway((b".converse", b".invoke_model"), frozenset({"converse", "converse_stream", "invoke_model"}), shared=False),
     Doorway((b"/v1/messages", b"api.anthropic.com"), frozenset({"post", "Request"})),
-    Doorway((b"ClaudeAgentOptions",), frozenset({"query"}), shared=False),
+    Doorway((b"ClaudeAgentOptions",), frozenset({"query", "ClaudeSDKClient"}), shared=False),
 )
 
 
@@ -43,7 +43,7 @@ def called_name(call: Node) -> str:
     return function.text if function.kind in ("name", "attr") else ""
 
 
-def request_sites(project: Project, wrappers: Iterable[str]) -> list[Node]:
+def request_sites(project: Project, wrappers: Iterable[str], among: Container[str]) -> list[Node]:
     """Calls, and references such as the one in `to_thread(client.messages.create)`."""
     declared = [name.rpartition(".")[2] for name in wrappers]
     doorways = [*DOORWAYS, *(Doorway((name.encode(),), frozenset({name}), shared=False) for name in declared)]
@@ -53,7 +53,7 @@ def request_sites(project: Project, wrappers: Iterable[str]) -> list[Node]:
             methods.setdefault(path, set()).update(doorway.methods)
     return [
         node
-        for tree in project.read_all(methods)
+        for tree in project.read_all(path for path in methods if path in among)
         for node in tree.walk()
         if _is_sdk_site(node) or _is_framework_site(node, methods[tree.source.path])
     ]

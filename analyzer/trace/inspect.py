@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from prefixlint.analyzer.contract.models import THINKING
 from prefixlint.analyzer.origins import Origin, Origins
-from prefixlint.analyzer.trace.values import Atom, Const, Item, Listing, Record, Text, Thing, Unknown, Value, union
+from prefixlint.analyzer.trace.values import Atom, Const, Function, Item, Listing, Record, Text, Thing, Unknown, Value, union
 
 NOT_CONTENT = frozenset({"cache_control", "cachePoint", "type", "role", "defer_loading", "thinking_blocks"})
 MAX_DEPTH = 12
@@ -44,6 +44,8 @@ def origins_of(*values: Value, depth: int = MAX_DEPTH) -> Origins:
         for atom in value.atoms:
             if isinstance(atom, Const | Text):
                 found.update(atom.origins)
+            elif isinstance(atom, Function):  # As a tool.
+                found.add(Origin("literal", 0, atom.node.text, atom.node))
             elif isinstance(atom, Thing) and atom not in seen and left:
                 seen.add(atom)
                 for part in _content(atom, found):
@@ -62,7 +64,7 @@ def _content(thing: Thing, found: set[Origin]) -> list[Value]:
         found.update(thing.taint)
         return parts(thing)
     assert isinstance(thing, Record)
-    if is_thinking(thing) or "cachePoint" in thing.fields:
+    if is_thinking(thing) or "cachePoint" in thing.fields or thing.get("defer_loading").constant is True:
         return []
     if thing.rest:
         found.update(thing.rest.origins)

@@ -21,6 +21,9 @@ def join_all(outcomes: list[Outcome], tick: Callable[[], int]) -> Outcome:
     joined = kept[-1]
     for outcome in reversed(kept[:-1]):
         joined = Fork(outcome, joined, tick).join()
+    if len(kept) < len(outcomes):
+        shared = min(_common(joined.guards, one.guards, lambda a, b: a is b) for one in outcomes)
+        return Outcome(joined.writes, joined.guards[:shared])
     return joined
 
 
@@ -115,7 +118,7 @@ class Fork:
         roots = {one.root for item in optional for one in item.value.each(Thing) if is_message(one) and is_old(one)}
         for guard in self.guards if roots else ():
             if guard.subject and guard.subject.root in roots and any(one.kind in POSITIONAL for one in guard.causes):
-                return (Cut("filter", guard.node),)
+                return (Cut("filter", guard.node, guard.tick),)
         return ()
 
 

@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
-from prefixlint.analyzer.model import Cut, Request, Use
+from prefixlint.analyzer.model import Request, Use
 from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, causes
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.callers import Callers
@@ -93,22 +94,11 @@ class Pass:
     node: Node
     item: Item
     subject: Thing | None
-    guards: int
-    frame: Frame
-    partial: bool
-    """Whether the loop covers only a slice of its list."""
+    born: int
+    order: Origins
+    """What makes the order of its list unreliable."""
     drives: bool = False
-
-
-@dataclass
-class Saved:
-    """What the program last wrote to one file, table or key."""
-
-    key: str
-    history: Value | None = None
-    blocks: Value | None = None
-    site: Node | None = None
-    cuts: tuple[Cut, ...] = ()
+    """Whether the loop makes requests."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +107,13 @@ class Program:
 
     project: Project
     callers: Callers
-    wrappers: Mapping[str, Mapping[str, str]]
+    wrappers: Mapping[str, Mapping[str, str | int]]
+    _generators: dict[Node, bool] = field(default_factory=dict)
+
+    def is_generator(self, function: Node) -> bool:
+        if function not in self._generators:
+            self._generators[function] = any("yield" in node.kind for node in function.walk(into_scopes=False))
+        return self._generators[function]
 
 
 class Machine(ABC):
@@ -130,6 +126,7 @@ class Machine(ABC):
         self.heap = Heap()
         self.now = 0
         self.steps = 0
+        self.detour_began = 0
         self.stack = [Frame(main, 0)]
         self.passes: list[Pass] = []
         self.catchers: list[Junction] = []
@@ -138,9 +135,12 @@ class Machine(ABC):
         self.memo: dict[object, Value] = {}
         self.instances: dict[Class, Record] = {}
         self.handlers: dict[Node, Function] = {}
+        self.decorated: dict[Unknown, list[tuple[Node, Function]]] = {}
+        """Functions that an object from outside registered, each with its decorator."""
         self.executed: set[Node] = set()
         self.state_read: set[str] = set()
-        self.saved: dict[str, Saved] = {}
+        self.saved: dict[str, Cell] = {}
+        """What the program last wrote to each file, table or key."""
         self.requests: list[Request] = []
         self.uses: dict[tuple[Node, object], Use] = {}
         self.bounded: list[Node] = []
@@ -169,12 +169,20 @@ class Machine(ABC):
     def last_request(self) -> int:
         return self.requests[-1].tick if self.requests else 0
 
+    @property
+    def calls(self) -> tuple[Node, ...]:
+        return tuple(frame.call for frame in self.stack if frame.call)
+
     def tick(self) -> int:
         self.now += 1
         return self.now
 
     def fresh(self, kind: str, node: Node, detail: str = "") -> Origins:
         return frozenset({Origin(kind, self.tick(), detail, node)})
+
+    def config(self, node: Node, name: str = "?") -> Value:
+        """Something from outside that stays the same for the whole run."""
+        return one(self.unknown(node, frozenset({Origin("config", 0, name, node)}), name))
 
     def listing(self, node: Node, items: Iterable[Item] = (), taint: Origins = NO_ORIGINS) -> Value:
         return one(Listing(node, self.tick(), items, taint))
@@ -194,7 +202,7 @@ class Machine(ABC):
             self.uses.setdefault((node, messages[0].root), Use(kind, node, messages[0].root))
 
     def guard(self, node: Node, tested: Origins = NO_ORIGINS, passes: Origins = NO_ORIGINS) -> Guard:
-        subject = next((one.subject for one in reversed(self.passes) if one.subject), None)
+        subject = next((one.subject for one in reversed(self.passes) if one.subject and not one.drives), None)
         return Guard(node, self.tick(), causes(tested), passes, subject)
 
     def close(self, junction: Junction) -> None:
@@ -224,9 +232,18 @@ class Machine(ABC):
         assert isinstance(value, Value)
         return value
 
-    def each(self, node: Node, value: Value, options: Sequence[T], path: Callable[[T], Value | None]) -> Value:
-        """Run a path for each thing that a value may be."""
+    def maybe(self, guard: Guard, path: Callable[[], object]) -> None:
+        def taken() -> None:
+            path()
+
+        self.branch(guard, [taken, lambda: None])
+
+    def each(
+        self, node: Node, value: Value, options: Sequence[T], path: Callable[[T], Value | None], tested: bool = False
+    ) -> Value:
+        """Run a path for each thing that a value may be or, if `tested`, for each case that it picks among."""
         if len(options) == 1:
             return path(options[0]) or UNSET
-        paths = [lambda option=option: path(option) for option in options]
-        return self.branch(self.guard(node, passes=value.taint), paths) if paths else UNSET
+        paths = [partial(path, option) for option in options]
+        guard = self.guard(node, value.taint) if tested else self.guard(node, passes=value.taint)
+        return self.branch(guard, paths) if paths else UNSET

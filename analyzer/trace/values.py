@@ -11,6 +11,7 @@ from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins
 from prefixlint.analyzer.read.node import Node
 
 if TYPE_CHECKING:
+    from prefixlint.analyzer.trace.heap import Guard
     from prefixlint.analyzer.trace.machine import Arguments, Frame
 
 A = TypeVar("A")
@@ -31,7 +32,7 @@ class Text:
     position: int | None = None
     """The index it stands for, when it counts through a list."""
     counted: Listing | None = None
-    """The list whose length it is."""
+    """The list that it indexes or, with no position, whose length it is."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Native:
 @dataclass(frozen=True)
 class Module:
     name: str
+    member: str = ""
+    """Set for `from name import member`, which is looked up when it is used."""
 
 
 @dataclass(eq=False)
@@ -64,6 +67,16 @@ class Class:
     def lineage(self) -> list[Class]:
         above = (one for base in self.bases if isinstance(base, Class) for one in base.lineage())
         return list(dict.fromkeys([self, *above]))
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    """A change to something already sent. The next request decides whether it is an edit."""
+
+    change: Change
+    repeats: bool
+    """Whether the same code had its turn before the first send, so that it alters nothing unless it is selective."""
+    guards: tuple[Guard, ...]
 
 
 class Cell:
@@ -92,6 +105,7 @@ class Thing:
         self.prepared_by: set[Node] = set()
         """Code that changed it before it was first sent."""
         self.filtered_by: Node | None = None
+        self.reloaded = False
         self.drives = False
         """Whether a loop over it makes requests, so that it is a question rather than a part of a history."""
 
@@ -114,7 +128,6 @@ class Listing(Thing):
         self.cell = Cell(Items(tuple(items), taint), born)
         self.kind = "list"
         self.maxlen: Node | None = None
-        self.changed = born
 
     @property
     def items(self) -> tuple[Item, ...]:
@@ -166,10 +179,12 @@ class Unknown(Thing):
         """Keyword arguments of the calls that led to it."""
         self.payload: Value | None = None
         """What it holds in serialized form."""
+        self.table = ""
+        """The store that it is a query on."""
         self.cuts: tuple[Cut, ...] = ()
 
 
-Atom = Const | Text | Function | Native | Module | Class | Thing | Change
+Atom = Const | Text | Function | Native | Module | Class | Thing | Mark
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,15 @@
-"""x"""
+"""The ways to the API. Each module says where one library keeps its system, tools, messages, model and reply."""
+
+from prefixlint.analyzer.trace.apis import agent_sdk, bedrock, http, langchain, litellm, pydantic_ai, sdk, wrappers
+from prefixlint.analyzer.trace.machine import Arguments, Machine
+from prefixlint.analyzer.trace.values import Unknown, Value
+
+LIBRARIES = (wrappers, sdk, litellm, langchain, pydantic_ai, bedrock, http, agent_sdk)
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    for library in LIBRARIES:
+        result: Value | None = library.call(m, callee, arguments)
+        if result is not None:
+            return result
+    return None

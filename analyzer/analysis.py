@@ -1,0 +1,37 @@
+"""The analyzer's front door: files in, conversations out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from prefixlint.analyzer.model import Conversation
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.select.callers import Callers
+from prefixlint.analyzer.select.project import Project
+from prefixlint.analyzer.select.seeds import request_sites
+
+Wrappers = Mapping[str, Mapping[str, str | int]]
+
+
+@dataclass(frozen=True)
+class Traced:
+    conversations: tuple[Conversation, ...] = ()
+    bounded: tuple[Node, ...] = ()
+    """Where a trace hit one of its bounds."""
+
+
+def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: str | None) -> Traced:
+    """Every conversation that the files in `focus` can take part in."""
+    sites = request_sites(project, wrappers, project.connected(focus))
+    if not sites:
+        return Traced()
+    # Most projects make no request, and importing the tracer takes longer than finding that out.
+    from prefixlint.analyzer.compare.conversations import conversations
+    from prefixlint.analyzer.trace.machine import Program
+    from prefixlint.analyzer.trace.worlds import worlds
+
+    found: list[Conversation] = []
+    bounded: list[Node] = []
+    for m in worlds(Program(project, Callers(project, sites), wrappers)):
+        found += conversations(m, target_model)
+        bounded += m.bounded
+    return Traced(tuple(found), tuple(dict.fromkeys(bounded)))

@@ -1,0 +1,50 @@
+"""From the requests of one trace to its conversations."""
+
+from collections.abc import Iterator, Sequence
+
+from prefixlint.analyzer.compare import histories, links, prompts, replays
+from prefixlint.analyzer.contract.models import is_other_vendor, model
+from prefixlint.analyzer.model import Conversation, Edit, Request, Use
+from prefixlint.analyzer.trace.machine import Machine
+
+
+def conversations(m: Machine, target_model: str | None) -> Iterator[Conversation]:
+    steps = links.steps(m.requests)
+    first_sent: dict[object, int] = {}
+    for request in m.requests:
+        for message in request.messages:
+            first_sent.setdefault(message.identity, request.tick)
+    groups = links.groups(m.requests, steps)
+    group_of = {request: at for at, group in enumerate(groups) for request in group}
+    steps_of: list[list[links.Step]] = [[] for _ in groups]
+    for step in steps:
+        steps_of[group_of[step[0]]].append(step)
+    uses: dict[object, list[Use]] = {}
+    for use in m.uses.values():
+        uses.setdefault(use.message, []).append(use)
+    reads = "input_transformations" in m.state_read
+    for group, own in zip(groups, steps_of, strict=True):
+        identities = dict.fromkeys(message.identity for request in group for message in request.messages)
+        yield Conversation(
+            requests=tuple(group),
+            steps=tuple(own),
+            edits=tuple(_edits(own, first_sent)),
+            uses=tuple(use for identity in identities for use in uses.get(identity, ())),
+            models={request: tuple(map(model, _names(request, target_model))) for request in group},
+            reads_transformations=reads,
+        )
+
+
+def _names(request: Request, target_model: str | None) -> list[str]:
+    return [target_model] if target_model else [name for name in request.models if not is_other_vendor(name)] or [""]
+
+
+def _edits(steps: Sequence[links.Step], first_sent: dict[object, int]) -> Iterator[Edit]:
+    continued = {(before.node, before.stack) for before, _ in steps}
+    for before, after in steps:
+        is_side_call = (after.node, after.stack) not in continued
+        for edit in [*prompts.edits(before, after), *histories.edits(before, after, first_sent)]:
+            # A side call breaks nothing unless it replays thinking or counts on the cache.
+            if not is_side_call or edit.thinking or after.caching:
+                yield edit
+        yield from replays.edits(before, after)

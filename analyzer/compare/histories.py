@@ -1,0 +1,160 @@
+"""How the messages of a request fail to extend those of the one before."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from prefixlint.analyzer.compare.matching import fresh, is_proven, same_message, substance
+from prefixlint.analyzer.model import Edit, Message, Request, first_thinking
+from prefixlint.analyzer.origins import CHANGING, literals, of_kind
+from prefixlint.analyzer.read.node import Node
+
+TOOL_BLOCKS = ("tool_use", "tool_result")
+
+
+def edits(before: Request, after: Request, first_sent: dict[object, int]) -> Iterator[Edit]:
+    for new in after.histories:
+        options = [Pair(before, after, old, new, first_sent) for old in before.histories]
+        pair = max(options, key=lambda one: (len(one.matches), -len(one.old)), default=None)
+        if pair and pair.is_linked:
+            yield from pair.edits()
+
+
+@dataclass
+class Pair:
+    before: Request
+    after: Request
+    old: Sequence[Message]
+    new: Sequence[Message]
+    first_sent: dict[object, int]
+    """The tick of the request that first carried each message."""
+
+    @cached_property
+    def reply_at(self) -> int | None:
+        return next((at for at, one in enumerate(self.new) if self.before.tick in one.replies), None)
+
+    @cached_property
+    def prefix(self) -> Sequence[Message]:
+        """What now stands ahead of the reply, which must be what was sent."""
+        end = len(self.new) if self.reply_at is None else self.reply_at
+        return [one for one in self.new[:end] if self.reply_at is None or one.slot < self.new[end].slot]
+
+    @cached_property
+    def matches(self) -> dict[Message, Message]:
+        found: dict[Message, Message] = {}
+        for old in self.old:
+            twins = [new for new in self.prefix if same_message(old, new, self.after)]
+            ranked = [
+                (one.identity is old.identity, one not in found.values(), substance(one) == substance(old), -at)
+                for at, one in enumerate(twins)
+            ]
+            if twins:
+                found[old] = twins[-max(ranked)[-1]]
+        return found
+
+    @property
+    def is_linked(self) -> bool:
+        return self.reply_at is not None or any(one.foreign for one in self.matches)
+
+    def edit(self, kind: str, node: Node, at: Message | None, **details: object) -> Edit:
+        behind = self.new[self.new.index(at) :] if at else self.new
+        return Edit(kind, node, self.after, first_thinking(behind), self.before, **details)  # type: ignore[arg-type]
+
+    def edits(self) -> Iterator[Edit]:
+        cuts = list(self._cuts())
+        changes = list(self._changes(bool(cuts)))
+        yield from cuts
+        yield from changes
+        yield from self._reordered_keys()
+        if self.reply_at is not None:
+            yield from self._altered({edit.message for edit in changes})
+            gone = list(self._missing()) if not cuts else []
+            yield from gone
+            yield from self._inserted() if not cuts and not gone else ()
+
+    def _cuts(self) -> Iterator[Edit]:
+        kept = [one for one in self.new if one in self.matches.values() or self.before.tick in one.replies]
+        cuts = {cut.node: cut for one in kept for cut in one.cuts if cut.tick > self.before.tick and cut.kind != "head"}
+        for cut in cuts.values():
+            tail = [one for one in self.new if cut in one.cuts]
+            if any(one.lost_thinking for one in tail) and not first_thinking(tail):
+                continue
+            summaries = [one for one in self.new[: self.new.index(tail[0])] if self._is_summary(one)]
+            related = tuple((one.placed, "the summary goes ahead of it here") for one in summaries[:1])
+            yield self.edit("compacted" if summaries else "cut", cut.node, None, related=related, message=tail[0])
+
+    def _is_summary(self, message: Message) -> bool:
+        return message.born > self.before.tick and bool(of_kind(message.content, CHANGING - {"length", "counter"}))
+
+    def _changes(self, was_cut: bool) -> Iterator[Edit]:
+        for message in dict.fromkeys(self.matches.values()):
+            for change in message.changes:
+                if change.tick > self.before.tick and not (change.only_thinking and was_cut):
+                    kind = "stripped" if change.only_thinking else "changed"
+                    yield self.edit(kind, change.node, message, message=message, change=change)
+
+    def _reordered_keys(self) -> Iterator[Edit]:
+        for message in self.matches.values():
+            for origin in of_kind(message.content, ["jsonb"]):
+                if origin.node and origin.tick > self.before.tick:
+                    yield self.edit("order", origin.node, message, causes=(origin,))
+
+    def _altered(self, explained: set[Message | None]) -> Iterator[Edit]:
+        """The same message, rendered differently."""
+        for old, new in self.matches.items():
+            if new in explained or old.foreign or old.identity is not new.identity:
+                continue
+            was, now = substance(old), substance(new)
+            causes = fresh(was, now, self.after)
+            lost = of_kind(was - now, CHANGING | {"input"}) or literals(was) - literals(now)
+            if is_proven(causes) and lost:
+                yield self.edit("rerendered", _content_site(new), new, message=new, causes=tuple(causes))
+            elif lost and self._is_new(old) and not causes and not _has_tools(old):
+                yield self.edit("stored-otherwise", _content_site(old), new, message=old, stored=new)
+            elif (lost and not causes) or (_has_tools(old) and not _has_tools(new)):
+                yield self.edit("flattened", _content_site(new), new, message=new)
+
+    def _is_new(self, message: Message) -> bool:
+        return self.first_sent[message.identity] == self.before.tick and not message.replies
+
+    @cached_property
+    def _strangers(self) -> list[Message]:
+        """Messages ahead of the reply that no request has carried."""
+        slots = {one.slot for one in self.matches.values()}
+        unsent = [one for one in self.prefix if self.first_sent[one.identity] == self.after.tick]
+        return [one for one in unsent if one.slot not in slots and not one.replies and not one.foreign]
+
+    def _missing(self) -> Iterator[Edit]:
+        slots = {one.slot for one in self.matches}
+        for old in self.old:
+            if old in self.matches or old.foreign or (old.slot in slots and not self._is_new(old)):
+                continue
+            later = next((self.matches[one] for one in self.old if one.slot > old.slot and one in self.matches), None)
+            at = later or self.new[self.reply_at or 0]
+            rebuilt = next((one for one in self._strangers if one.node is old.node), None)
+            stored = next((one for one in reversed(self._strangers) if one.role == old.role), None)
+            if rebuilt and later:
+                causes = tuple(fresh(substance(old), substance(rebuilt), self.after))
+                yield self.edit("rerendered", _content_site(rebuilt), rebuilt, message=rebuilt, causes=causes)
+            elif old.replies or old.has("tool_result") or old.role == "tool":
+                if first_thinking(self.new[self.new.index(at) :]) and at.filtered_by:
+                    yield self.edit("cut", at.filtered_by, at, message=at)
+            elif stored:
+                yield self.edit("stored-otherwise", _content_site(old), at, message=old, stored=stored)
+            else:
+                yield self.edit("dropped", old.placed, at, message=old)
+
+    def _inserted(self) -> Iterator[Edit]:
+        for message in self._strangers:
+            yield self.edit("inserted", message.placed, message, message=message)
+        order = [self.new.index(self.matches[one]) for one in self.old if one in self.matches and not one.maybe]
+        if len(set(order)) == len(order) and order != sorted(order):
+            yield self.edit("inserted", self.after.node.keyword("messages") or self.after.node, None)
+
+
+def _has_tools(message: Message) -> bool:
+    return message.has(*TOOL_BLOCKS)
+
+
+def _content_site(message: Message) -> Node:
+    return message.content_node or message.node

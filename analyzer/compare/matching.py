@@ -1,0 +1,40 @@
+"""Tells whether two requests hold the same value or the same message."""
+
+from collections.abc import Iterable
+
+from prefixlint.analyzer.model import Message, Request
+from prefixlint.analyzer.origins import CHANGING, STORES, Origin, Origins, literals, of_kind, without
+
+
+def said_by_user(request: Request) -> Origins:
+    return frozenset(origin for one in request.messages if one.role == "user" for origin in one.content)
+
+
+def fresh(before: Origins, after: Origins, request: Request) -> list[Origin]:
+    """What `after` read anew, and may have got another answer from."""
+    new = of_kind(after - before, CHANGING | {"input"})
+    spoken = said_by_user(request) if any(origin.kind == "input" for origin in new) else frozenset()
+    kept = {origin.detail for origin in of_kind(after & before, ["input"])}
+    return [origin for origin in new if origin.kind != "input" or origin in spoken or origin.detail in kept]
+
+
+def is_proven(causes: Iterable[Origin]) -> bool:
+    return any(origin.kind not in STORES for origin in causes)
+
+
+def substance(message: Message) -> Origins:
+    return without(message.content, ["choice", "position"])
+
+
+def same_message(before: Message, after: Message, request: Request) -> bool:
+    if before.identity is after.identity:
+        return True
+    if before.foreign or after.foreign:
+        return before.foreign is after.foreign
+    if before.role != after.role and before.role and after.role:
+        return False
+    old, new = substance(before), substance(after)
+    if old == new:
+        return True
+    is_rebuilt = before.node is after.node and literals(old) == literals(new)
+    return is_rebuilt and not is_proven(fresh(old, new, request))

@@ -1,0 +1,101 @@
+"""How `system` or `tools` differs between a request and the next."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from prefixlint.analyzer.compare.matching import fresh, is_proven
+from prefixlint.analyzer.model import Edit, Prompt, Request, first_thinking
+from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, Origin, Origins, causes, literals, of_kind
+from prefixlint.analyzer.read.node import Node
+
+OWN_SITE = frozenset({"clock", "random"})
+"""Reported where they are read. Anything else is reported where it is put into the prompt."""
+
+
+def edits(before: Request, after: Request) -> Iterator[Edit]:
+    for part in ("system", "tools"):
+        old, new = getattr(before, part), getattr(after, part)
+        if old.known and new.known:
+            yield from _compare(part, old, new, before, after)
+
+
+def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Request) -> Iterator[Edit]:
+    edit = partial(Edit, request=after, before=before, thinking=first_thinking(after.messages))
+    site = after.node.keyword(part) or after.node
+    if old.given != new.given and not of_kind(old.origins | new.origins, ["choice"]):
+        bare = before if new.given else after
+        yield edit(f"{part}-omitted", bare.node)
+        return
+    volatile = _by_site(fresh(old.origins, new.origins, after), new, site)
+    chosen = _choices(old.origins, new.origins, after)
+    for node, found in volatile.items():
+        kind = "replaced" if _is_kept(found, chosen, old) else "volatile"
+        yield edit(f"{part}-{kind}", node, causes=tuple(found), unproven=not is_proven(found), related=_trail(found, new))
+    for choice, reasons in chosen:
+        if choice.node and not _explains(volatile, choice):
+            related = ((choice.entry, "put into the prompt here"),) if choice.entry else ()
+            yield edit(f"{part}-chosen", choice.node, causes=tuple(reasons), unproven=not is_proven(reasons), related=related)
+    if not volatile and not chosen and literals(old.origins) != literals(new.origins):
+        yield edit(f"{part}-replaced", _new_text(old, new, before, after) or site)
+    for origin in of_kind(new.origins - old.origins, UNORDERED):
+        is_reloaded = any(one.reloaded or one.foreign for one in after.messages)
+        if origin.node:
+            kind = "tools-order" if part == "tools" and origin in new.order else "order"
+            yield edit(kind, origin.node, causes=(origin,), unproven=origin.kind == "set" and not is_reloaded)
+
+
+def _by_site(found: list[Origin], prompt: Prompt, fallback: Node) -> dict[Node, list[Origin]]:
+    sites: dict[Node, list[Origin]] = {}
+    for origin in found:
+        placed = next((node for origins, node in prompt.items if origin in origins), None)
+        site = origin.node if origin.kind in OWN_SITE else origin.entry or placed
+        sites.setdefault(site or fallback, []).append(origin)
+    return sites
+
+
+def _is_kept(found: list[Origin], chosen: list[tuple[Origin, list[Origin]]], old: Prompt) -> bool:
+    """Whether it is text that was set once and stays, rather than something read for each request."""
+    return all(origin.kind == "input" for origin in found) and any(of_kind(why, ["event"]) for _, why in chosen)
+
+
+def _trail(found: list[Origin], prompt: Prompt) -> tuple[tuple[Node, str], ...]:
+    read = [(origin.node, "read here") for origin in found if origin.node and origin.kind not in OWN_SITE]
+    placed = [(node, "put into the prompt here") for origins, node in prompt.items if not origins.isdisjoint(found)]
+    spliced = [(one.entry, "put into the prompt here") for one in found if one.entry and one.kind in OWN_SITE]
+    return tuple(dict.fromkeys([*read[:2], *placed[:1], *spliced[:1]]))
+
+
+def _choices(old: Origins, new: Origins, after: Request) -> list[tuple[Origin, list[Origin]]]:
+    """Branches that were decided again, on something that changes, and that lead to different text."""
+    decided_on = causes(of_kind(old, ["choice"]))
+    found = {}
+    for choice in of_kind(new - old, ["choice"]):
+        reasons = fresh(decided_on, choice.causes, after)
+        twins = [one for one in of_kind(old | new, ["choice"]) if one.node is choice.node]
+        if reasons and any(twin.differs and twin.differs() for twin in twins):
+            found[choice.node] = choice, reasons
+    return list(found.values())
+
+
+def _explains(volatile: dict[Node, list[Origin]], choice: Origin) -> bool:
+    """`if notes: system += notes` is one edit, not two."""
+    assert choice.node
+    found = NO_ORIGINS.union(*volatile.values())
+    is_near = any(choice.node.statement.contains(site) for site in volatile)
+    return is_near or not found.isdisjoint(choice.causes)
+
+
+def _new_text(old: Prompt, new: Prompt, before: Request, after: Request) -> Node | None:
+    """Where the first piece that was not there before is put in."""
+    if before.node is not after.node or before.stack != after.stack:
+        return _parting(before, after)
+    added = of_kind(new.origins - old.origins, ["literal"])
+    placed = (node for origins, node in new.items if not origins.isdisjoint(added))
+    return next(placed, None) or next((origin.entry or origin.node for origin in added), None)
+
+
+def _parting(before: Request, after: Request) -> Node:
+    """The call at which two paths to a request part; of the two, the later one in the file."""
+    pairs = zip((*before.stack, before.node), (*after.stack, after.node), strict=False)
+    calls = [pair for pair in pairs if pair[0] is not pair[1] and all(node.kind == "call" for node in pair)]
+    return max(calls[0] if calls else (before.node, after.node), key=lambda node: node.order)

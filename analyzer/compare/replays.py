@@ -1,0 +1,48 @@
+"""Whether each reply is sent back as it came."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from prefixlint.analyzer.contract.models import THINKING
+from prefixlint.analyzer.model import Edit, Message, Request
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.trace.replies import BLOCKS
+
+ALL_THINKING = {at for at, kind in enumerate(BLOCKS) if kind in THINKING}
+
+
+def edits(before: Request, after: Request) -> Iterator[Edit]:
+    for message in after.messages:
+        if before.tick in message.replies and not message.lost_thinking:
+            yield from _replay(message, before, after)
+
+
+def _replay(message: Message, before: Request, after: Request) -> Iterator[Edit]:
+    places = [block.position for block in message.blocks if block.position is not None]
+    kept = [block for block in message.blocks if block.type in THINKING]
+    site = _site(message)
+    if not kept:
+        if message.has("tool_use"):
+            yield Edit("thinking-lost", site, after, None, before, message=message)
+        return
+    if any(block.position is None for block in kept):
+        return
+    related = tuple((block.placed, "only this thinking is kept") for block in kept[:1] if block.placed)
+    related += _tests(kept[0].placed)
+    if not ALL_THINKING.issubset(places):
+        yield Edit("thinking-gap", site, after, message.placed, before, related, message=message)
+    elif any(first > second for first, second in pairwise(dict.fromkeys(places))):
+        yield Edit("regrouped", message.content_node or site, after, message.placed, before, message=message)
+
+
+def _site(message: Message) -> Node:
+    """The loop that picks the blocks, or else the content itself."""
+    loop = next((block.loop for block in message.blocks if block.loop), None)
+    return loop or message.content_node or message.node
+
+
+def _tests(placed: Node | None) -> tuple[tuple[Node, str], ...]:
+    block = placed and placed.inside("block")
+    if block and block.parent and block.parent.kind == "if" and (at := block.parent.kids.index(block)) % 2:
+        return ((block.parent.kids[at - 1], "picked by this test"),)
+    return ()

@@ -1,0 +1,41 @@
+"""boto3's Bedrock runtime: `converse` and `invoke_model`."""
+
+from prefixlint.analyzer.trace import copies
+from prefixlint.analyzer.trace.apis.http import body_fields
+from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
+from prefixlint.analyzer.trace.inspect import field
+from prefixlint.analyzer.trace.machine import Arguments, Machine
+from prefixlint.analyzer.trace.replies import Reply, returns
+from prefixlint.analyzer.trace.values import UNSET, Record, Unknown, Value, const, one
+
+BLOCK_KEYS = {"thinking": "reasoningContent", "redacted_thinking": "reasoningContent", "tool_use": "toolUse"}
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    method, named, node = callee.name.rpartition(".")[2], arguments.named, arguments.node
+    if "modelId" not in named or not method.startswith(("converse", "invoke_model")):
+        return None
+    if method.startswith("converse"):
+        fields = {**named, "tools": field(named.get("toolConfig", UNSET), "tools")}
+        fields["extra_body"] = named.get("additionalModelRequestFields", UNSET)
+    else:
+        fields = body_fields(named.get("body", UNSET))
+    api = "converse" if method.startswith("converse") else "boto3"
+    outgoing = Outgoing(node, api, {**fields, "model": named["modelId"]}, platform="bedrock")
+    if not outgoing.is_for_claude(m):
+        return None
+    reply = send(m, outgoing)
+    if api == "converse":
+        blocks = [_block(m, reply, block) for block in reply.of_type("text", *BLOCK_KEYS)]
+        message = m.record(node, role=const("assistant"), content=reply.some(blocks))
+        return one(reply.record("dict", output=one(m.record(node, message=one(message)))))
+    body = m.unknown(node, name="body")
+    body.payload = copies.deep(m, one(reply.message()), node, "plain")
+    return one(reply.record("dict", body=one(reply.record(read=returns(one(body))))))
+
+
+def _block(m: Machine, reply: Reply, block: Record) -> Record:
+    key = BLOCK_KEYS.get(block.get("type").constant)
+    converted = m.record(block.node, **{key: one(reply.record("dict"))} if key else {"text": block.get("text")})
+    converted.position = block.position
+    return converted

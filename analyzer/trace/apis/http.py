@@ -1,0 +1,35 @@
+"""Plain HTTP to `/v1/messages`, with any client that has a `post`."""
+
+from prefixlint.analyzer.contract.models import is_other_vendor
+from prefixlint.analyzer.origins import literals
+from prefixlint.analyzer.trace import copies
+from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
+from prefixlint.analyzer.trace.inspect import field, origins_of
+from prefixlint.analyzer.trace.machine import Arguments, Machine
+from prefixlint.analyzer.trace.replies import returns
+from prefixlint.analyzer.trace.values import UNSET, Record, Unknown, Value, one, union
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    if callee.name == "urllib.request.urlopen" and arguments.get(0).each(Record):
+        return arguments.get(0)
+    if not callee.name.endswith((".post", "request.Request")):
+        return None
+    url = arguments.get(0, "url")
+    if not any(part.rstrip("/").endswith("/messages") for part in [*url.strings, *literals(origins_of(url))]):
+        return None
+    fields = body_fields(union(arguments.get(1, name) for name in ("json", "data", "content")))
+    outgoing = Outgoing(arguments.node, "http", {**fields, "extra_headers": arguments.get(9, "headers")})
+    outgoing.default_headers = UNSET if "headers" in arguments.named else None
+    if "messages" not in fields or "model" not in fields or any(map(is_other_vendor, outgoing.models)):
+        return None
+    reply = send(m, outgoing)
+    body = m.unknown(arguments.node, name="body")
+    body.payload = copies.deep(m, one(reply.message()), arguments.node, "plain")
+    return one(reply.record(json=returns(body.payload), read=returns(one(body)), text=one(body)))
+
+
+def body_fields(body: Value) -> dict[str, Value]:
+    """The fields of a request body, given as a dict or as JSON text."""
+    body = union([body, *(unknown.payload for unknown in body.each(Unknown) if unknown.payload)])
+    return {str(key): field(body, key) for record in body.each(Record) for key, _ in record.entries()}

@@ -1,0 +1,61 @@
+"""pydantic-ai: instructions are computed again for each run, and processors edit the history."""
+
+import re
+
+from prefixlint.analyzer.trace import lists
+from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
+from prefixlint.analyzer.trace.inspect import elements
+from prefixlint.analyzer.trace.machine import Arguments, Machine
+from prefixlint.analyzer.trace.replies import returns
+from prefixlint.analyzer.trace.values import UNSET, Function, Item, Unknown, Value, const, one, union
+
+CALL = re.compile(r"pydantic_ai\.(agent\.)?Agent\(\)\.(run|run_sync|run_stream)")
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    if callee.name.startswith("pydantic_ai") and callee.name.endswith(".ProcessHistory"):
+        return arguments.get(0, "processor")
+    if not CALL.fullmatch(callee.name) or not callee.parent:
+        return None
+    node, settings = arguments.node, {**callee.settings, **arguments.named}
+    question = one(m.record(node, role=const("user"), content=arguments.get(0, "user_prompt")))
+    earlier = lists.flatten(m, arguments.get(9, "message_history"), node).items
+    history = m.listing(node, [*earlier, Item(question, node)])
+    for processor in _functions(settings, "history_processors", "capabilities"):
+        history = _run(m, processor, arguments, history)
+    fields = {
+        "model": settings.get("model") or settings.get("Agent", UNSET),
+        "system": m.list_of(node, _instructions(m, callee.parent, arguments)),
+        "tools": settings.get("tools", UNSET),
+        "messages": history,
+    }
+    outgoing = Outgoing(node, "pydantic-ai", fields, default_headers=None)
+    if not outgoing.is_for_claude(m):
+        return None
+    reply = send(m, outgoing)
+    answer = one(m.record(node, role=const("assistant"), content=reply.some(reply.blocks)))
+    everything = m.listing(node, [*lists.flatten(m, history, node).items, Item(answer, node)])
+    new = m.list_of(node, [question, answer])
+    return one(reply.record(all_messages=returns(everything), new_messages=returns(new)))
+
+
+def _functions(settings: dict[str, Value], *names: str) -> list[Function]:
+    given = union(settings.get(name, UNSET) for name in names)
+    return union([given, *(item.value for item in elements(given))]).each(Function)
+
+
+def _run(m: Machine, function: Function, arguments: Arguments, *last: Value) -> Value:
+    """The run's context is an optional first argument."""
+    context = one(m.record(arguments.node, "object", deps=arguments.get(9, "deps")))
+    takes_context = len(function.node.kids[-2].kids) > len(last)
+    return m.call(one(function), Arguments(arguments.node, [context, *last] if takes_context else [*last]))
+
+
+def _instructions(m: Machine, agent: Unknown, arguments: Arguments) -> list[Value]:
+    """A `system_prompt` is computed once for a history, unless it is marked dynamic."""
+    given = union([agent.settings.get("instructions", UNSET), arguments.get(9, "instructions")])
+    functions = _functions({"": given}, "")
+    for decorator, function in m.decorated.get(agent, []):
+        if ".instructions" in decorator.code or "dynamic=True" in decorator.code:
+            functions.append(function)
+    return [given, *(_run(m, function, arguments) for function in functions)]

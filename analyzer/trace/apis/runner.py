@@ -1,0 +1,55 @@
+"""The SDK's `tool_runner`, which keeps its own history."""
+
+from dataclasses import replace
+
+from prefixlint.analyzer.trace import inspect, list_edits, lists
+from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
+from prefixlint.analyzer.trace.machine import Arguments, Machine
+from prefixlint.analyzer.trace.replies import Reply
+from prefixlint.analyzer.trace.values import NONE, Cell, Item, Listing, Native, Record, Value, const, one
+
+
+class Runner:
+    def __init__(self, m: Machine, outgoing: Outgoing) -> None:
+        self.m, self.outgoing, self.node = m, outgoing, outgoing.node
+        messages = one(lists.flatten(m, outgoing.get("messages"), self.node))
+        self.params = Cell(one(m.record(self.node, **{**outgoing.fields, "messages": messages})), m.tick())
+
+    def step(self, _: Arguments) -> Value:
+        params: Value = self.params.value
+        names = {key for record in params.each(Record) for key, _ in record.entries()}
+        fields = {str(name): inspect.field(params, name).tainted(params.taint) for name in names}
+        reply = send(self.m, replace(self.outgoing, fields=fields))
+        message = reply.message()
+        stored = self.m.record(self.node, role=const("assistant"), content=message.get("content"))
+        self.append(Arguments(self.node, [one(stored), self._results(reply)]))
+        return reply.stream(message) if "stream" in fields else one(message)
+
+    def _results(self, reply: Reply) -> Value:
+        result = self.m.record(self.node, type=const("tool_result"), content=reply.said())
+        return one(self.m.record(self.node, role=const("user"), content=self.m.list_of(self.node, [one(result)])))
+
+    def append(self, arguments: Arguments) -> Value:
+        for history in inspect.field(self.params.value, "messages").each(Listing):
+            list_edits.add(self.m, history, [Item(one, arguments.node) for one in arguments.positional], arguments.node)
+        return NONE
+
+    def set_params(self, arguments: Arguments) -> Value:
+        given = arguments.get(0)
+        params = given if given.each(Record) else self.m.call(given, Arguments(arguments.node, [self.params.value]))
+        if params.each(Record):
+            self.m.heap.write(self.params, params, arguments.node)
+        return NONE
+
+
+def start(m: Machine, outgoing: Outgoing) -> Value:
+    runner = Runner(m, outgoing)
+    methods = {
+        "__next__": runner.step,
+        "until_done": runner.step,
+        "append_messages": runner.append,
+        "set_messages_params": runner.set_params,
+    }
+    record = m.record(outgoing.node, "sdk", **{name: one(Native(run)) for name, run in methods.items()})
+    record.rest = m.unknown(outgoing.node, name="runner")
+    return one(record)

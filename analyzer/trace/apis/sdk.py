@@ -1,0 +1,67 @@
+"""The `anthropic` package."""
+
+import re
+
+from prefixlint.analyzer.contract.models import is_other_vendor
+from prefixlint.analyzer.origins import of_kind
+from prefixlint.analyzer.trace import copies, inspect
+from prefixlint.analyzer.trace.apis import runner
+from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
+from prefixlint.analyzer.trace.inspect import elements
+from prefixlint.analyzer.trace.machine import Arguments, Machine
+from prefixlint.analyzer.trace.replies import returns
+from prefixlint.analyzer.trace.values import UNSET, Record, Unknown, Value, one
+
+CALL = re.compile(r"\.messages(?:\.with_\w+_response)?\.(batches(?:\.with_\w+)?\.)?(create|stream|parse|count_tokens|tool_runner)$")
+PLATFORMS = {"Bedrock": "bedrock", "Vertex": "vertex", "GoogleCloud": "vertex"}
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    if callee.name.startswith("anthropic.types.") and arguments.named:
+        kind = "sdk" if re.search(r"(Block|Message)$", callee.name) else "dict"
+        return one(m.record(arguments.node, kind, **arguments.named))
+    match = CALL.search(callee.name)
+    if not match or not _is_claude(m, callee, arguments):
+        return None
+    if match[1]:
+        for item in elements(arguments.get(0, "requests")):
+            for params in inspect.field(item.value, "params").each(Record):
+                send(m, _outgoing(callee, Arguments(arguments.node, [], dict(params.entries()), params.rest), "batch"))
+        return m.config(arguments.node)
+    outgoing = _outgoing(callee, arguments, match[2])
+    if outgoing.models and all(map(is_other_vendor, outgoing.models)):
+        return None
+    return runner.start(m, outgoing) if match[2] == "tool_runner" else _answer(m, callee, outgoing)
+
+
+def _is_claude(m: Machine, callee: Unknown, arguments: Arguments) -> bool:
+    """Other vendors have a `messages.create` too, with other arguments."""
+    m.needed.update(origin.detail for origin in of_kind(callee.origins, ["skipped"]))
+    if callee.name.startswith("anthropic."):
+        return True
+    named = arguments.named
+    is_shaped = ("messages" in named and ("model" in named or "max_tokens" in named)) or "requests" in named
+    return is_shaped and not callee.name.startswith(("openai.", "twilio."))
+
+
+def _outgoing(callee: Unknown, arguments: Arguments, method: str) -> Outgoing:
+    platform = next((name for suffix, name in PLATFORMS.items() if suffix in callee.name), "api")
+    is_seen = callee.name.startswith("anthropic.")
+    headers = callee.settings.get("default_headers", UNSET) if is_seen else None
+    fields = dict(arguments.named)
+    if arguments.open and "messages" not in fields:
+        fields["messages"] = one(arguments.open)
+    return Outgoing(arguments.node, "sdk", fields, method, platform, bool(arguments.open), headers)
+
+
+def _answer(m: Machine, callee: Unknown, outgoing: Outgoing) -> Value:
+    reply = send(m, outgoing)
+    if outgoing.method == "count_tokens":
+        return one(m.unknown(outgoing.node, m.fresh("length", outgoing.node)))
+    message = reply.message()
+    streams = outgoing.get("stream")
+    result = reply.stream(message) if outgoing.method == "stream" or streams.atoms else one(message)
+    if "_response." in callee.name:
+        as_json = returns(copies.deep(m, one(message), outgoing.node, "plain"))
+        return one(reply.record(parse=returns(result), json=as_json))
+    return result

@@ -1,0 +1,141 @@
+"""Calls to the project's own functions."""
+
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.select.callers import unit_of
+from prefixlint.analyzer.trace import classes, dicts, lists
+from prefixlint.analyzer.trace.inspect import holds_history, origins_of
+from prefixlint.analyzer.trace.machine import Arguments, Frame, Machine
+from prefixlint.analyzer.trace.scopes import capture
+from prefixlint.analyzer.trace.values import (
+    ANY_KEY,
+    NONE,
+    UNSET,
+    Function,
+    Listing,
+    Record,
+    Unknown,
+    Value,
+    one,
+    union,
+)
+
+MAX_DEPTH = 40
+MAX_DETOUR = 6
+DETOUR_STEPS = 6_000
+"""Code that leads to no request and is handed no history gets this much attention."""
+CACHES = frozenset({"cache", "lru_cache", "cached_property", "cache_resource", "cache_data"})
+RETURN = "return"
+
+
+def define(m: Machine, node: Node) -> Value:
+    parameters = node.kids[-2].kids
+    defaults = tuple(UNSET if one.kids[1].kind == "empty" else m.eval(one.kids[1]) for one in parameters)
+    return one(Function(node, capture(m.frame), defaults))
+
+
+def evaluate(m: Machine, node: Node) -> Value:
+    function = node.kids[0]
+    if function.kind == "attr" and function.kids[0].kind == "call" and function.kids[0].kids[0].text == "super":
+        callee = classes.parent(m, function.text, function)
+    else:
+        callee = m.eval(function)
+    arguments = Arguments(node)
+    for kid in node.kids[1:]:
+        if kid.kind == "keyword":
+            arguments.named[kid.text] = m.eval(kid.kids[0])
+        elif kid.kind == "star":
+            arguments.positional += [item.value for item in lists.flatten(m, m.eval(kid.kids[0]), kid).items]
+        elif kid.kind == "stars":
+            spread(m, arguments, m.eval(kid.kids[0]), kid)
+        else:
+            arguments.positional.append(m.eval(kid))
+    return m.call(callee, arguments) if m.heap.alive else UNSET
+
+
+def spread(m: Machine, arguments: Arguments, value: Value, node: Node) -> None:
+    merged = m.record(node)
+    dicts.merge(m, merged, value, node)
+    arguments.open = arguments.open or merged.rest
+    arguments.named.update({"**" if key is ANY_KEY else str(key): one for key, one in merged.entries()})
+
+
+def invoke(m: Machine, function: Function, arguments: Arguments) -> Value:
+    node = function.node
+    given = union(arguments.values)
+    on_chain = unit_of(node) in m.program.callers and (node.kind == "def" or node.inside("def") is not None)
+    detour = 0 if on_chain else m.frame.detour + 1
+    if detour == 1:
+        m.detour_began = m.steps
+    if sum(frame.node is node for frame in m.stack) >= (1 if m.frame.detour > 1 else 2):
+        return next((value for value in arguments.values if value.each(Listing)), None) or _unfollowed(m, arguments)
+    is_far = detour > MAX_DETOUR or (detour > 1 and m.steps - m.detour_began > DETOUR_STEPS)
+    if len(m.stack) > MAX_DEPTH or (is_far and not holds_history(given)):
+        m.bounded += [arguments.node] if on_chain or holds_history(given) else []
+        return _unfollowed(m, arguments)
+    if classes.decorators(node) & CACHES:
+        key = function, origins_of(given)
+        if key not in m.memo:
+            m.memo[key] = _run(m, function, arguments, detour)
+        return m.memo[key]
+    return _run(m, function, arguments, detour)
+
+
+def _unfollowed(m: Machine, arguments: Arguments) -> Value:
+    return one(m.unknown(arguments.node, origins_of(*arguments.values)))
+
+
+def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> Value:
+    node, heap = function.node, m.heap
+    frame = Frame(node, m.tick(), function.closure, function=function, call=arguments.node, detour=detour)
+    _bind(m, frame, function, arguments)
+    frame.exit = heap.open()
+    frame.yields = Listing(node, m.tick()) if m.program.is_generator(node) else None
+    m.executed.add(node)
+    m.stack.append(frame)
+    try:
+        if node.kind == "lambda":
+            heap.write(frame.cell(RETURN), m.eval(node.kids[-1]), node)
+        else:
+            m.run(node.kids[-1])
+            if heap.alive:
+                heap.write(frame.cell(RETURN), NONE, None)
+    finally:
+        m.stack.pop()
+    if not heap.alive and not frame.exit.outcomes:
+        heap.rewind(frame.exit)  # It only raises, as an abstract method does.
+        return _unfollowed(m, arguments)
+    m.close(frame.exit)
+    frame.finished = not frame.captured
+    return _result(frame)
+
+
+def _result(frame: Frame) -> Value:
+    if not frame.yields:
+        returned: Value = frame.cell(RETURN).value
+        return returned
+    if classes.decorators(frame.node) & {"contextmanager", "asynccontextmanager"}:
+        return union(item.value for item in frame.yields.items)
+    return one(frame.yields)
+
+
+def _bind(m: Machine, frame: Frame, function: Function, arguments: Arguments) -> None:
+    positional = [*([one(function.receiver)] if function.receiver else []), *arguments.positional]
+    named = dict(arguments.named)
+    for parameter, default in zip(function.node.kids[-2].kids, function.defaults, strict=True):
+        if parameter.kind == "star_param":
+            value, positional = m.list_of(parameter, positional), []
+        elif parameter.kind == "stars_param":
+            rest = Record(parameter, m.tick(), "dict", named)
+            rest.rest, value = arguments.open, one(rest)
+        elif parameter.kind == "param" and positional:
+            value = positional.pop(0)
+        else:
+            value = named.pop(parameter.text, default)
+        is_injected = any(one.name.endswith("Depends()") for one in value.each(Unknown))
+        frame.cell(parameter.text).value = value if value.atoms and not is_injected else _absent(m, parameter, arguments)
+
+
+def _absent(m: Machine, parameter: Node, arguments: Arguments) -> Value:
+    if arguments.open:
+        return one(dicts.child(m, arguments.open, parameter.text, parameter))
+    return m.config(parameter, f"?.{parameter.text}")

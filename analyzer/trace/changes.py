@@ -1,0 +1,35 @@
+"""Marks changes to things that a request has already carried."""
+
+from prefixlint.analyzer.model import Change
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.trace.inspect import block_type, is_old, is_thinking, substance, things, was_sent
+from prefixlint.analyzer.trace.machine import Machine
+from prefixlint.analyzer.trace.values import Listing, Mark, Thing, Value
+
+
+def altered(m: Machine, thing: Thing, site: Node, old: Value, new: Value, selective: bool = False) -> None:
+    """Part of `thing` goes from `old` to `new`."""
+    if not is_old(thing):
+        thing.root.prepared_by.add(site)
+        return
+    same_text = substance(old) == substance(new)
+    less_thinking = _thinking(new) < _thinking(old)
+    if same_text and not less_thinking and not _is_thinned(new, m.last_request):
+        return
+    selective = selective or any(one.item.cuts for one in m.passes if not one.drives)
+    in_place = bool(thing.sent)
+    repeats = not (in_place and was_sent(thing)) or site in thing.root.prepared_by
+    change = Change(site, m.tick(), block_type(thing) or "message", same_text and less_thinking, in_place, m.calls)
+    mark = Mark(change, repeats and not selective, m.heap.guards)
+    earlier = (one for one in thing.changes.value.each(Mark) if one.change.node is not site)
+    m.heap.write(thing.changes, Value((*earlier, mark)), None)
+
+
+def _thinking(value: Value) -> int:
+    return sum(is_thinking(thing) for thing in things(value, 2))
+
+
+def _is_thinned(value: Value, since: int) -> bool:
+    """Whether it is a list that may have lost items, which its origins do not show."""
+    lists = [thing for thing in things(value, 3) if isinstance(thing, Listing) and thing.born > since]
+    return any(one.filtered_by or any(item.cuts for item in one.items) for one in lists)

@@ -1,0 +1,45 @@
+"""The machine: hands each node to the module that knows its kind."""
+
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.trace import calls, classes, outside, statements
+from prefixlint.analyzer.trace.expressions import EXPRESSIONS
+from prefixlint.analyzer.trace.inspect import origins_of
+from prefixlint.analyzer.trace.machine import MAX_STEPS, Arguments, Machine, OutOfSteps
+from prefixlint.analyzer.trace.values import Atom, Class, Function, Native, Record, Unknown, Value, one
+
+
+class Interpreter(Machine):
+    def eval(self, node: Node) -> Value:
+        self.steps += 1
+        if self.steps > MAX_STEPS:
+            raise OutOfSteps
+        return EXPRESSIONS[node.kind](self, node)
+
+    def run(self, block: Node) -> None:
+        for statement in block.kids:
+            if not self.heap.alive:
+                return
+            statements.STATEMENTS[statement.kind](self, statement)
+
+    def assign(self, target: Node, value: Value, site: Node) -> None:
+        statements.assign(self, target, value, site)
+
+    def call(self, callee: Value, arguments: Arguments) -> Value:
+        options = [atom for atom in callee.atoms if isinstance(atom, Function | Native | Class | Record | Unknown)]
+        if not options:
+            return one(self.unknown(arguments.node, origins_of(callee, *arguments.values)))
+        return self.each(arguments.node, callee, options, lambda atom: self._call(atom, arguments))
+
+    def _call(self, callee: Atom, arguments: Arguments) -> Value:
+        if isinstance(callee, Function):
+            return calls.invoke(self, callee, arguments)
+        if isinstance(callee, Native):
+            return callee.run(arguments)
+        if isinstance(callee, Class):
+            return classes.instantiate(self, callee, arguments)
+        if isinstance(callee, Unknown):
+            return outside.call(self, callee, arguments)
+        method = None
+        if isinstance(callee, Record) and callee.cls:
+            method = classes.member(self, callee.cls, callee, "__call__", arguments.node)
+        return self.call(method or self.config(arguments.node), arguments)

@@ -1,0 +1,139 @@
+"""Changing lists in place."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from prefixlint.analyzer.model import Cut
+from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, Origins, of_kind, without
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.trace import lists
+from prefixlint.analyzer.trace.changes import altered
+from prefixlint.analyzer.trace.inspect import holds_old, is_message, origins_of
+from prefixlint.analyzer.trace.machine import Arguments, Machine
+from prefixlint.analyzer.trace.values import NONE, Item, Items, Listing, Record, Thing, Value, one, text, union
+
+ADDERS = frozenset({"append", "extend", "insert", "appendleft"})
+METHODS = ADDERS | {"pop", "popleft", "remove", "clear", "copy", "sort", "reverse"}
+
+
+def store(m: Machine, listing: Listing, items: Iterable[Item], site: Node, taint: Origins | None = None) -> None:
+    new = Items(tuple(items)[-lists.MAX_ITEMS :], listing.taint if taint is None else taint)
+    if not lists.holds_messages(listing.items):
+        before, after = (Listing(site, m.tick(), side) for side in (listing.items, new.items))
+        altered(m, listing, site, one(before), one(after))
+    m.heap.write(listing.cell, new, site)
+
+
+def add(m: Machine, listing: Listing, new: Sequence[Item], site: Node, at: int | None = None) -> None:
+    """Items added in a loop take after the loop's item: its cuts, and its unreliable order."""
+    taint = listing.taint
+    for turn in m.passes:
+        if turn.born > listing.born and not turn.drives:
+            taint |= turn.order
+            loop = turn.node if turn.subject else None
+            new = [replace(item, cuts=item.cuts + turn.item.cuts, loop=item.loop or loop) for item in new]
+            tests = (guard.node for guard in m.heap.guards if guard.tick > turn.born and guard.causes)
+            listing.filtered_by = listing.filtered_by or next(tests, None)
+    items = list(listing.items)
+    items[slice(len(items) if at is None else at, at)] = new
+    if listing.maxlen:
+        items = lists.marked(items, Cut("tail", listing.maxlen, m.tick()))
+    if lists.holds_messages(new) and of_kind(origins_of(*(item.value for item in new), depth=4), ["reply"]):
+        m.heap.write(m.unanswered, NONE, None)
+    store(m, listing, items, site, taint)
+
+
+def extend(m: Machine, listing: Listing, value: Value, site: Node) -> None:
+    source = lists.flatten(m, value, site)
+    add(m, listing, [item if holds_old([item]) else replace(item, placed=site) for item in source.items], site)
+    m.heap.write(listing.cell, Items(listing.items, listing.taint | source.taint), site)
+
+
+def remove_at(m: Machine, listing: Listing, index: int | None, site: Node) -> Value:
+    items = list(listing.items)
+    found = lists.places(items, index)
+    removed = union(items[at].value for at in found)
+    is_exact = index is not None and found and not holds_old([items[found[0]]])
+    if found and (index == -1 or is_exact):
+        del items[found[0]]
+    elif index is None or index >= 0:
+        items = lists.marked(items, Cut("tail", site, m.tick()))
+    elif found:
+        del items[found[0]]
+    store(m, listing, items, site)
+    return removed
+
+
+def remove_value(m: Machine, listing: Listing, value: Value, site: Node) -> None:
+    rest = [item for item in listing.items if item.value.atoms != value.atoms]
+    is_turn = any(is_message(thing) for thing in value.each(Thing))
+    if len(rest) < len(listing.items) and not (is_turn and listing.items[-1].value.atoms != value.atoms):
+        store(m, listing, rest, site)
+    else:
+        store(m, listing, lists.marked(listing.items, Cut("filter", site, m.tick())), site)
+
+
+def set_item(m: Machine, listing: Listing, key: Value, value: Value, site: Node) -> None:
+    items = list(listing.items)
+    index = lists.position(key)
+    found = lists.places(items, index, exact=True)
+    for at in found:
+        _stand_in(m, items[at].value, value, site, selective=index is None)
+        new = value if len(found) == 1 else union([items[at].value, value])
+        items[at] = replace(items[at], value=new, placed=site)
+    store(m, listing, items, site)
+
+
+def _stand_in(m: Machine, old: Value, new: Value, site: Node, selective: bool) -> None:
+    """A message put in another's place is that message, changed."""
+    for before in old.each(Record)[:1]:
+        for after in new.each(Record):
+            if after is not before and is_message(before) and (after.sent or not after.source):
+                after.source = after.source or (before if after not in before.lineage() else None)
+                altered(m, after, site, one(before), one(after), selective or bool(before.sent))
+
+
+def set_slice(m: Machine, listing: Listing, target: Node, value: Value | None, site: Node) -> None:
+    """Assign to a slice or, with no value, delete it."""
+    lower, upper, _ = target.kids[1].kids
+    new = list(lists.flatten(m, value, site).items) if value else []
+    start = 0 if lower.kind == "empty" else lists.position(m.eval(lower))
+    stop = None if upper.kind == "empty" else m.eval(upper).constant
+    items = list(listing.items)
+    if upper.kind == "empty":
+        kept = items[:start] if start is not None else lists.marked(items, Cut("head", site, m.tick(), lower.code))
+        store(m, listing, [*kept, *new], site)
+    elif start is not None and stop == start:
+        add(m, listing, [replace(item, placed=site) for item in new], site, start)
+    else:
+        store(m, listing, [*new, *lists.marked(items, Cut("tail", site, m.tick()))], site)
+
+
+def method(m: Machine, listing: Listing, name: str, arguments: Arguments) -> Value:
+    site, first = arguments.node, arguments.get(0)
+    match name:
+        case "append" | "add":
+            add(m, listing, [Item(first, site)], site)
+        case "extend" | "update":
+            extend(m, listing, first, site)
+        case "appendleft":
+            add(m, listing, [Item(first, site)], site, 0)
+        case "insert":
+            add(m, listing, [Item(arguments.get(1), site)], site, lists.position(first) or 0)
+        case "pop" | "popleft":
+            return remove_at(m, listing, lists.position(first) if first.atoms else -(name == "pop"), site)
+        case "remove" | "discard":
+            remove_value(m, listing, first, site)
+        case "clear":
+            store(m, listing, [], site, NO_ORIGINS)
+        case "copy":
+            return one(lists.flatten(m, one(listing), site))
+        case "sort":
+            store(m, listing, listing.items, site, without(listing.taint, UNORDERED))
+        case "reverse":
+            store(m, listing, reversed(listing.items), site)
+        case "union" | "difference" | "intersection":
+            return lists.concatenate(m, site, [listing, lists.flatten(m, first, site)])
+        case _:
+            return text(origins_of(one(listing), *arguments.values, depth=2))
+    return NONE

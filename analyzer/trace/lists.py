@@ -1,0 +1,175 @@
+"""Reading lists: indexes, slices and concatenation."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from prefixlint.analyzer.model import Cut
+from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, of_kind, without
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.trace.inspect import elements, holds_old, is_message, origins_of, was_sent
+from prefixlint.analyzer.trace.machine import Machine
+from prefixlint.analyzer.trace.values import (
+    ANY_KEY,
+    Atom,
+    Item,
+    Listing,
+    Record,
+    Text,
+    Thing,
+    Unknown,
+    Value,
+    const,
+    one,
+    text,
+    union,
+)
+
+MAX_ITEMS = 120
+
+
+def view(m: Machine, unknown: Unknown) -> Listing:
+    """An unknown value as a list: one element stands for all that it held before the trace began."""
+    if not unknown.view:
+        if unknown.table and unknown.payload:
+            items = elements(unknown.payload)
+        else:
+            element = m.unknown(unknown.node, without(unknown.origins, UNORDERED), unknown.name + "[]")
+            element.is_element, element.parent = True, unknown
+            items = [Item(one(element), unknown.node, maybe=True)]
+        marked = (replace(item, cuts=item.cuts + unknown.cuts) for item in items)
+        unknown.view = Listing(unknown.node, unknown.born, marked, frozenset(of_kind(unknown.origins, UNORDERED)))
+    return unknown.view
+
+
+def as_list(m: Machine, atom: Atom, node: Node) -> Listing | None:
+    """What iterating over it gives."""
+    if isinstance(atom, Listing):
+        return atom
+    if isinstance(atom, Unknown):
+        return view(m, atom)
+    if isinstance(atom, Text):
+        return Listing(node, m.tick(), [Item(one(atom), node, maybe=True)])
+    if isinstance(atom, Record) and atom.kind == "row":
+        return Listing(node, m.tick(), [Item(value) for key, value in atom.entries() if isinstance(key, int)])
+    if isinstance(atom, Record) and atom.kind == "dict":
+        return Listing(node, m.tick(), [Item(key_value(atom, key), node) for key, _ in atom.entries()])
+    if isinstance(atom, Record) and (events := atom.get("__iter__").only(Listing)):
+        return events
+    return None
+
+
+def key_value(record: Record, key: object) -> Value:
+    return text(origins_of(record.get(ANY_KEY), depth=1)) if key is ANY_KEY else const(key, record.node)
+
+
+def as_lists(m: Machine, value: Value, node: Node) -> list[Listing]:
+    return [listing for atom in value.atoms if (listing := as_list(m, atom, node))]
+
+
+def flatten(m: Machine, value: Value, node: Node) -> Listing:
+    """One new list with the items of whichever list the value is."""
+    result = Listing(node, m.tick())
+    sources = as_lists(m, value, node)
+    m.each(node, value, sources, lambda source: m.heap.write(result.cell, source.cell.value, None))
+    result.filtered_by = next((source.filtered_by for source in sources if source.filtered_by), None)
+    merged = Listing(node, m.tick(), result.items, result.taint | value.taint)
+    merged.filtered_by, merged.source = result.filtered_by, sources[0] if len(sources) == 1 else None
+    return merged
+
+
+def concatenate(m: Machine, node: Node, parts: Sequence[Listing]) -> Value:
+    items: list[Item] = []
+    for number, part in enumerate(parts):
+        ahead = not holds_old(part.items) and any(holds_old(later.items) for later in parts[number + 1 :])
+        items += [replace(item, placed=node) for item in part.items] if ahead else part.items
+    result = Listing(node, m.tick(), items[-MAX_ITEMS:], NO_ORIGINS.union(*(part.taint for part in parts)))
+    result.filtered_by = next((part.filtered_by for part in parts if part.filtered_by), None)
+    return one(result)
+
+
+def position(key: Value) -> int | None:
+    index = key.only(Text)
+    if index and index.counted and index.position is not None and index.position >= len(index.counted.items) - 1:
+        return index.position - len(index.counted.items) if index.position < len(index.counted.items) else None
+    number = index.position if index else key.constant
+    return number if isinstance(number, int) else None
+
+
+def places(items: Sequence[Item], index: int | None, exact: bool = False) -> list[int]:
+    """Which items an index may mean, given that some may be absent."""
+    if index is None:
+        return list(range(len(items)))
+    order = list(range(len(items)) if index >= 0 else reversed(range(len(items))))
+    skip = index if index >= 0 else -index - 1
+    found = order[skip : skip + 1]
+    spare = 0 if exact else sum(items[at].maybe for at in order[: skip + 1])
+    for at in order[skip + 1 :]:
+        # Code that touches the last message means the one it has just added.
+        if not spare or (index < 0 and holds_old([items[at]]) and not holds_old([items[found[0]]])):
+            break
+        found.append(at)
+        spare -= not items[at].maybe
+    return found
+
+
+def item_at(m: Machine, listing: Listing, key: Value, node: Node) -> Value:
+    index = position(key)
+    if index != -1:
+        m.use(listing, "indexes", node)
+    found = places(listing.items, index, exact=bool(key.only(Text)))
+    value = union(listing.items[at].value for at in found)
+    return value.tainted(origins_of(key, depth=1)) if index is None and not holds_messages(listing.items) else value
+
+
+def holds_messages(items: Iterable[Item]) -> bool:
+    return any(is_message(thing) for item in items for thing in item.value.each(Record))
+
+
+def holds_sent(items: Iterable[Item]) -> bool:
+    return any(was_sent(thing) for item in items for thing in item.value.each(Thing))
+
+
+def marked(items: Iterable[Item], cut: Cut) -> list[Item]:
+    return [replace(item, cuts=(*(one for one in item.cuts if one.node is not cut.node), cut)) for item in items]
+
+
+def sliced(m: Machine, listing: Listing, node: Node) -> Value:
+    """A slice with a bound that the trace can follow is taken. Any other keeps every item, and marks them."""
+    lower, upper, step = node.kids[1].kids
+    items = list(listing.items)
+    if upper.kind != "empty":
+        items = _up_to(m, items, upper, node)
+    if lower.kind != "empty":
+        items = _from(m, items, lower, node)
+    if step.kind != "empty" and m.eval(step).constant == -1:
+        items.reverse()
+    if lower.kind != "empty" or upper.kind != "empty":
+        m.use(listing, "slices", node)
+    result = Listing(node, m.tick(), items, listing.taint)
+    result.source, result.filtered_by = listing, listing.filtered_by
+    return one(result)
+
+
+def _up_to(m: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]:
+    value = m.eval(bound)
+    if position(value) == -1 and items and not _is_foreign(items[-1]):
+        return marked(items[:-1], Cut("head", node, m.tick(), "-1"))
+    if value.constant in (0, 1) and not any(item.maybe for item in items[:1]):
+        return items[: value.constant]
+    return marked(items, Cut("head", node, m.tick(), bound.code))
+
+
+def _from(m: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]:
+    value = m.eval(bound)
+    start = position(value)
+    if start == -1 and (value.constant == -1 or not holds_old(items[:-1])):
+        return items[-1:]
+    if start is not None and start >= 0 and not holds_sent(items[:start]):
+        return [item for at, item in enumerate(items) if at >= start or _is_foreign(item)]
+    if value.constant == 1 and items and _is_foreign(items[0]):
+        return items  # Skips a system row, for all that is known.
+    return marked(items, Cut("tail", node, m.tick(), bound.code))
+
+
+def _is_foreign(item: Item) -> bool:
+    return any(unknown.is_element for unknown in item.value.each(Unknown))

@@ -1,0 +1,113 @@
+"""Decides what to run. Each module that nothing else leads into is traced as a program of its own."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby
+
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.select.callers import unit_of
+from prefixlint.analyzer.trace import entries, imports, loops
+from prefixlint.analyzer.trace.heap import Heap
+from prefixlint.analyzer.trace.interpreter import Interpreter
+from prefixlint.analyzer.trace.machine import Machine, OutOfSteps, Program
+from prefixlint.analyzer.trace.mutators import mutators
+from prefixlint.analyzer.trace.values import Function
+
+MAX_ATTEMPTS = 5
+
+
+def worlds(program: Program) -> Iterator[Machine]:
+    """Outermost code first. What it does not turn out to call is then an entry point itself."""
+    callers = program.callers
+    remaining = {unit for unit in callers.users if not callers.is_dead(unit)}
+    while remaining:
+        for tree, group in groupby(callers.tops(remaining), lambda unit: unit.root):
+            tops = [unit for unit in group if unit in remaining]
+            if tops:
+                m = _trace(program, tree, tops)
+                remaining -= {*tops, *(unit for unit in m.executed if unit.kind != "module")}
+                yield m
+
+
+def _trace(program: Program, tree: Node, tops: list[Node]) -> Machine:
+    """Trace again for as long as a module that was skipped turns out to feed a request."""
+    wanted: set[str] = set()
+    for _ in range(MAX_ATTEMPTS):
+        m = Interpreter(program, tree, wanted)
+        _run(m, tree, tops)
+        if m.needed <= wanted:
+            break
+        wanted = wanted | m.needed
+    else:
+        m.bounded += [request.node for request in m.requests]
+    return m
+
+
+def _run(m: Machine, tree: Node, tops: list[Node]) -> None:
+    _rounds(m, lambda: _bounded(m, tree, partial(imports.execute, m, tree)), repeats=_is_streamlit(tree))
+    pending = [unit for unit in tops if unit.kind == "def" and unit not in m.executed]
+    done = set(m.executed)
+    chosen: list[Node] = []
+
+    def one_round() -> None:
+        for unit in pending:
+            _event(m, unit)
+        # A handler is known only once the code that registers it has run.
+        for unit in [one for one in m.handlers if one not in m.executed and one not in pending and _leads(m, one)]:
+            pending.append(unit)
+            _event(m, unit)
+        if m.requests and not chosen:
+            chosen.extend(unit for unit in mutators(m) if unit not in pending and unit not in done)
+        for unit in chosen:
+            _event(m, unit)
+
+    _rounds(m, one_round, repeats=True)
+
+
+def _leads(m: Machine, handler: Node) -> bool:
+    return unit_of(handler) in m.program.callers
+
+
+def _is_streamlit(tree: Node) -> bool:
+    """Streamlit runs the whole script again at each interaction."""
+    return any(node.kind == "alias" and node.text == "streamlit" for node in tree.walk(into_scopes=False))
+
+
+def _rounds(m: Machine, run: Callable[[], None], repeats: bool) -> None:
+    for count in range(1, loops.MAX_ROUNDS + 1):
+        before = len(m.requests)
+        run()
+        if not repeats or not loops.goes_again(count, m.requests[before:]):
+            return
+
+
+def _event(m: Machine, unit: Node) -> None:
+    """A call that makes a request is taken to happen. Any other may or may not."""
+
+    def run() -> None:
+        module = imports.module_of(m, unit)
+        bound = entries.instance_for(m, module, unit) if module and unit not in m.handlers else None
+        function = m.handlers.get(unit) or (bound and bound.only(Function))
+        if not function:
+            return
+        heap, before = m.heap, len(m.requests)
+        junction = heap.open()
+        heap.guards = (m.guard(unit, m.fresh("event", unit)),)
+        entries.enter(m, function)
+        if len(m.requests) == before:
+            guard = heap.guards[:1]
+            heap.leave(junction)
+            heap.rewind(junction)
+            heap.guards = tuple(m.guard(unit, one.causes) for one in guard)
+            m.close(junction)
+
+    _bounded(m, unit, run)
+
+
+def _bounded(m: Machine, unit: Node, run: Callable[[], object]) -> None:
+    m.steps, m.heap = 0, Heap()
+    try:
+        run()
+    except (OutOfSteps, RecursionError):
+        m.bounded.append(unit)
+        del m.stack[1:], m.passes[:], m.catchers[:]

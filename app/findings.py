@@ -1,0 +1,103 @@
+"""Results as plain data. Paths are relative to the working directory; lines and columns count from 1."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from prefixlint.checks.rule import SEVERITIES
+
+JSON_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Related:
+    path: str
+    line: int
+    message: str
+    cell: int | None = None
+
+
+@dataclass(frozen=True)
+class TextEdit:
+    """Columns count code points, and the end is exclusive."""
+
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    text: str
+    cell: int | None = None
+
+
+@dataclass(frozen=True)
+class Fix:
+    safety: str
+    title: str
+    edits: tuple[TextEdit, ...]
+    note: str = ""
+    """What an unsafe fix changes."""
+    diff: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: str
+    message: str
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    related: tuple[Related, ...]
+    fix: Fix | None
+    fingerprint: str
+    advice: str = ""
+    declined: str = ""
+    """Why there is no fix."""
+    code: str = ""
+    """The whole lines that the finding is on."""
+    cell: int | None = None
+    """In a notebook, the cell that `line` counts within."""
+
+
+@dataclass(frozen=True)
+class FileError:
+    path: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: tuple[Finding, ...] = ()
+    errors: tuple[FileError, ...] = ()
+    files: int = 0
+    parsed: int = 0
+    conversations: int = 0
+    fixed: tuple[Finding, ...] = ()
+    known: int = 0
+    """Findings left out because a baseline or the base commit has them."""
+    patch: str = field(default="", repr=False)
+    """All the fixes of `fixed`, for `git apply`."""
+
+    def fails(self, fail_on: str) -> bool:
+        failing = SEVERITIES[SEVERITIES.index(fail_on) :] if fail_on in SEVERITIES else ()
+        return bool(self.errors) or any(finding.severity in failing for finding in self.findings)
+
+    def to_json(self) -> dict[str, Any]:
+        summary = {"files": self.files, "parsed": self.parsed, "conversations": self.conversations}
+        return {
+            "version": JSON_VERSION,
+            "findings": plain(self.findings),
+            "errors": plain(self.errors),
+            "summary": {**summary, "fixed": len(self.fixed), "known": self.known},
+        }
+
+
+def plain(value: Any) -> Any:
+    """As JSON data, with `cell` only for notebooks."""
+    if isinstance(value, tuple):
+        return [plain(item) for item in value]
+    if hasattr(value, "__dataclass_fields__"):
+        return {key: plain(item) for key, item in vars(value).items() if key != "cell" or item}
+    return value

@@ -1,0 +1,97 @@
+"""Applies fixes in memory, pass after pass, and keeps only those that a fresh analysis bears out."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from prefixlint.app.fingerprints import scope_name, shape
+from prefixlint.app.lint import Linted
+from prefixlint.checks.rule import SEVERITIES, Issue
+from prefixlint.fixes.plan import Declined, Plan
+
+MAX_PASSES = 30
+Key = tuple[str, str, str, str]
+
+
+def key(issue: Issue) -> Key:
+    return issue.rule, issue.node.source.path, scope_name(issue.node), str(shape(issue.node))
+
+
+@dataclass
+class Fixer:
+    files: dict[str, bytes]
+    linted: Linted
+    relint: Callable[[Mapping[str, bytes]], Linted]
+    planner: Callable[[Issue, Linted], Plan | Declined | None]
+    """Gives no plan for an issue that is not to be fixed in this run."""
+    fixed: list[tuple[Issue, Plan]] = field(default_factory=list)
+    refused: dict[Key, Declined] = field(default_factory=dict)
+
+    def run(self) -> None:
+        for _ in range(MAX_PASSES):
+            batch = self._batch()
+            if not batch:
+                return
+            # One bad fix must not cost the others: on failure the first goes alone, and the rest wait.
+            fault = self._attempt(batch)
+            if fault and len(batch) > 1:
+                batch = batch[:1]
+                fault = self._attempt(batch)
+            if fault:
+                self.refused[key(batch[0][0])] = Declined(f"the fix was rolled back: {fault}")
+
+    def _batch(self) -> list[tuple[Issue, Plan]]:
+        """One fix for a request in a pass, so that each sees the betas and arguments that the last one added."""
+        batch: list[tuple[Issue, Plan]] = []
+        taken: set[object] = set()
+        for issue in self.linted.issues:
+            requests = {request.node for conversation, _ in issue.cases for request in conversation.sites}
+            plan = None if key(issue) in self.refused or requests & taken else self.planner(issue, self.linted)
+            if isinstance(plan, Plan) and not any(plan.collides(other) for _, other in batch):
+                batch.append((issue, plan))
+                taken |= requests
+        return batch
+
+    def _attempt(self, batch: list[tuple[Issue, Plan]]) -> str | None:
+        try:
+            changed = Plan("", tuple(splice for _, plan in batch for splice in plan.splices)).apply()
+        except UnicodeError:
+            return "the file's encoding cannot hold the new code"
+        after = self.relint({**self.files, **changed})
+        after.project.read_all(changed)
+        if fault := self._fault(batch, after, changed):
+            return fault
+        self._record(batch, after)
+        self.files.update(changed)
+        self.linted = after
+        return None
+
+    def _fault(self, batch: list[tuple[Issue, Plan]], after: Linted, changed: Mapping[str, bytes]) -> str | None:
+        if any(path in after.project.errors for path in changed):
+            return "the result does not parse"
+        before, now = _tally(self.linted), _tally(after)
+        if worse := sorted(now - before):
+            return f"it would add a {worse[0][0]} finding"
+        if any(now[issue.rule, issue.problem.severity] >= before[issue.rule, issue.problem.severity] for issue, _ in batch):
+            return "it leaves its finding"
+        return None
+
+    def _record(self, batch: list[tuple[Issue, Plan]], after: Linted) -> None:
+        """One fix may end several findings of its conversation."""
+        spare = Counter(issue.rule for issue in self.linted.issues) - Counter(issue.rule for issue in after.issues)
+        remaining = {key(issue) for issue in after.issues}
+        plans = dict(batch)
+        for issue in sorted(self.linted.issues, key=lambda one: one not in plans):
+            if spare[issue.rule] and (issue in plans or key(issue) not in remaining):
+                spare[issue.rule] -= 1
+                shared = (plan for one, plan in batch if not set(one.paths).isdisjoint(issue.paths))
+                self.fixed.append((issue, plans.get(issue) or next(shared, batch[0][1])))
+
+
+def _tally(linted: Linted) -> Counter[tuple[str, str]]:
+    """How many findings of each rule are at each severity or above."""
+    return Counter(
+        (issue.rule, level)
+        for issue in linted.issues
+        for level in SEVERITIES[: SEVERITIES.index(issue.problem.severity) + 1]
+    )

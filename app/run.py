@@ -1,0 +1,98 @@
+"""One run of `check`, from files to a report."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from prefixlint.analyzer.read.limits import with_deep_stack
+from prefixlint.analyzer.read.reader import Reader
+from prefixlint.app import baseline, writing
+from prefixlint.app.describe import describe
+from prefixlint.app.findings import FileError, Report
+from prefixlint.app.fingerprints import fingerprints
+from prefixlint.app.fixing import Fixer, key
+from prefixlint.app.lint import Linted, lint
+from prefixlint.app.patches import patch
+from prefixlint.app.settings import Settings
+from prefixlint.app.workspace import Workspace
+from prefixlint.checks.rule import Issue
+from prefixlint.fixes.plan import Declined, Plan
+
+
+@dataclass(frozen=True)
+class Options:
+    fix: bool = False
+    unsafe: bool = False
+    write: bool = False
+    since: str | None = None
+    cache: bool = True
+    jobs: int = 1
+
+
+def run(workspace: Workspace, settings: Settings, options: Options) -> Report:
+    return with_deep_stack(Run(workspace, settings, options).report)
+
+
+class Run:
+    def __init__(self, workspace: Workspace, settings: Settings, options: Options) -> None:
+        self.workspace, self.settings, self.options = workspace, settings, options
+        self.reader = Reader(options.cache, options.jobs)
+        self.known: list[baseline.Known] = []
+        self.errors = dict(workspace.errors)
+
+    def report(self) -> Report:
+        workspace, settings = self.workspace, self.settings
+        if settings.baseline:
+            self.known.append(baseline.load((settings.folder or workspace.base) / settings.baseline))
+        if self.options.since:
+            from prefixlint.app.since import known_at  # Few runs need git.
+
+            self.known.append(known_at(self.options.since, workspace, settings, self.reader))
+        first = self._lint(workspace.files)
+        fixer = Fixer(dict(workspace.files), first, self._lint, self._wanted)
+        if self.options.fix:
+            fixer.run()
+        changed = {path: data for path, data in fixer.files.items() if data is not workspace.files[path]}
+        if self.options.write and (obstacles := writing.write_all(changed, workspace)):
+            self.errors.update({path: f"no fix was written, because {why}" for path, why in obstacles.items()})
+            fixer, changed = replace(fixer, linted=first, fixed=[]), {}
+        self.reader.close()
+        return self._describe(fixer, changed)
+
+    def _lint(self, files: Mapping[str, bytes]) -> Linted:
+        return lint(files, self.workspace.selected, self.settings, self.reader)
+
+    def _is_known(self, issue: Issue, fingerprint: str) -> bool:
+        return any(baseline.is_known(known, fingerprint, issue.problem.severity) for known in self.known)
+
+    def _plan(self, issue: Issue, linted: Linted) -> Plan | Declined | None:
+        from prefixlint.fixes.planner import plan  # Clean runs need none of the fixes.
+
+        found = plan(issue, linted.project, linted.traced.conversations, self.settings.trim_strategy)
+        for path in sorted({one.source.path for one in found.splices}) if isinstance(found, Plan) else ():
+            if self.options.write and (why := writing.obstacle(path, self.workspace)):
+                return Declined(f"{self.workspace.shown(path)} was left alone, because {why}")
+        return found
+
+    def _wanted(self, issue: Issue, linted: Linted) -> Plan | Declined | None:
+        if self.known and self._is_known(issue, fingerprints(linted.issues, self.workspace.top)[issue]):
+            return None
+        found = self._plan(issue, linted)
+        return None if isinstance(found, Plan) and found.changes and not self.options.unsafe else found
+
+    def _describe(self, fixer: Fixer, changed: Mapping[str, bytes]) -> Report:
+        workspace, linted = self.workspace, fixer.linted
+        names = fingerprints(linted.issues, workspace.top)
+        new = [issue for issue in linted.issues if not self._is_known(issue, names[issue])]
+        plans = {issue: fixer.refused.get(key(issue)) or self._plan(issue, linted) for issue in new}
+        old_names = fingerprints([issue for issue, _ in fixer.fixed], workspace.top)
+        errors = {**self.errors, **linted.errors}
+        return Report(
+            findings=tuple(describe(issue, plans[issue], names[issue], workspace) for issue in new),
+            errors=tuple(FileError(workspace.shown(path), errors[path]) for path in sorted(errors)),
+            files=len(workspace.selected),
+            parsed=len(linted.project.trees),
+            conversations=linted.conversations,
+            fixed=tuple(describe(issue, plan, old_names[issue], workspace) for issue, plan in fixer.fixed),
+            known=len(linted.issues) - len(new),
+            patch=patch(workspace.files, changed, workspace.top).decode(errors="surrogateescape"),
+        )

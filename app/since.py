@@ -1,0 +1,56 @@
+"""The findings at the merge base, read from git's objects so that the work tree and index stay as they are."""
+
+import difflib
+from pathlib import Path
+
+from prefixlint.analyzer.read.reader import Reader
+from prefixlint.analyzer.select.files import Walker
+from prefixlint.app import git
+from prefixlint.app.baseline import Known
+from prefixlint.app.fingerprints import fingerprints
+from prefixlint.app.lint import lint
+from prefixlint.app.settings import Settings, UsageError
+from prefixlint.app.workspace import Workspace, absolute
+
+RENAME_SIMILARITY = 0.5
+
+
+def known_at(reference: str, workspace: Workspace, settings: Settings, reader: Reader) -> Known:
+    top = workspace.top
+    try:
+        committed = git.committed(top, merge_base(top, reference))
+    except git.GitError as error:
+        raise UsageError(f"--since {reference}: {error}") from error
+    walker = Walker(settings.exclude, settings.folder or workspace.base)
+    files = {absolute(top / name): data for name, data in committed.items()}
+    files = {
+        path: data
+        for path, data in files.items()
+        if any(Path(path).is_relative_to(root) for root in workspace.roots) and not walker.is_excluded(path)
+    }
+    selected = {path for path in files if path in workspace.selected or path not in workspace.files}
+    issues = lint(files, selected, settings, reader).issues
+    gone = {issue.node.source.path for issue in issues} - set(workspace.files)
+    added = {path: data for path, data in workspace.files.items() if path not in files}
+    renamed = {path: new for path in gone if (new := _successor(files[path], added))}
+    return {name: issue.problem.severity for issue, name in fingerprints(issues, top, renamed).items()}
+
+
+def merge_base(top: Path, reference: str) -> str:
+    is_shallow = git.line(top, "rev-parse", "--is-shallow-repository") == "true"
+    hint = "; this is a shallow clone, so run `git fetch --unshallow` or set `fetch-depth: 0`" if is_shallow else ""
+    try:
+        commit = git.line(top, "rev-parse", "--verify", "--quiet", "--end-of-options", reference + "^{commit}")
+    except git.GitError as error:
+        raise git.GitError("no such ref" + (hint or "; check its spelling, or fetch it first")) from error
+    try:
+        return git.line(top, "merge-base", commit, "HEAD")
+    except git.GitError as error:
+        raise git.GitError("it shares no commit with HEAD" + hint) from error
+
+
+def _successor(old: bytes, added: dict[str, bytes]) -> str | None:
+    lines = old.splitlines()
+    scores = [(difflib.SequenceMatcher(None, lines, new.splitlines()).quick_ratio(), path) for path, new in added.items()]
+    score, path = max(scores, default=(0.0, ""))
+    return path if score >= RENAME_SIMILARITY else None

@@ -1,0 +1,46 @@
+"""A refused request sent again in a way that cannot last."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from prefixlint.analyzer.model import Conversation, Request, first_thinking
+from prefixlint.analyzer.read.node import Node
+from prefixlint.checks.rule import Problem, Rule
+
+MISMATCH = re.compile(r"different conversation|prefix_mismatch|signature")
+
+
+def check(conversation: Conversation) -> Iterator[Problem]:
+    for failed, retry in pairwise(conversation.requests):
+        handler = next(filter(_catches_mismatch, retry.caught), None)
+        if not handler or not first_thinking(retry.messages):
+            continue
+        node = next((call for call in (*retry.stack, retry.node) if handler.contains(call)), handler.kids[0])
+        if "drop_block" in retry.binding - failed.binding and _is_forgotten(conversation, retry):
+            what = "`drop_block` is set for this retry only; every later request is refused once and sent twice"
+            yield Problem(node, "warning", what, retry)
+        elif _shape(failed) == _shape(retry) and "drop_block" not in retry.binding:
+            yield Problem(node, "warning", "a refused request is sent again unchanged; it gets the same 400", retry)
+
+
+def _catches_mismatch(handler: Node) -> bool:
+    """One that tests for some other 400 is about that one."""
+    if any(node.kind == "str" and MISMATCH.search(node.text) for node in handler.walk()):
+        return True
+    tests = (node.kids[0] for node in handler.walk() if node.kind == "if")
+    is_selective = any(node.kind == "str" for test in tests for node in test.walk())
+    return "BadRequestError" in handler.kids[0].code and not is_selective
+
+
+def _is_forgotten(conversation: Conversation, retry: Request) -> bool:
+    later = [after for before, after in conversation.steps if before is retry and not after.caught]
+    return any(not request.binding and "**" not in request.arguments for request in later)
+
+
+def _shape(request: Request) -> object:
+    messages = [(one.identity, one.has_thinking, one.cuts, one.changes) for one in request.messages]
+    return messages, request.models, request.arguments, request.thinking, request.system.origins, request.tools.origins
+
+
+RULE = Rule("blind-retry", "Retry once with `drop_block` and keep that setting, or strip the thinking for good.", check)

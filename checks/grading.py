@@ -1,0 +1,74 @@
+"""Turns an edit into a problem: how bad it is, and what follows from it."""
+
+from prefixlint.analyzer.model import Conversation, Edit, Request
+from prefixlint.analyzer.origins import Origin
+from prefixlint.checks.rule import Problem
+
+TRIGGERS = {
+    "clock": "the clock",
+    "random": "a random value",
+    "counter": "a counter",
+    "length": "the length of the history",
+    "typed": "what the user types",
+    "input": "the caller's input",
+    "reply": "the model's reply",
+    "file": "a file that is read again",
+    "database": "stored data that is read again",
+    "written": "stored data that the program itself updates",
+    "network": "something fetched again",
+    "widget": "a widget's value",
+    "event": "a call made between requests",
+}
+
+
+def problem(conversation: Conversation, edit: Edit, what: str) -> Problem:
+    severity, consequence = grade(conversation, edit)
+    return Problem(edit.node, severity, f"{what}; {consequence}", edit.request, edit, edit.related)
+
+
+def grade(conversation: Conversation, edit: Edit) -> tuple[str, str]:
+    request = edit.request
+    if edit.unproven:
+        return "note", "nothing here shows that it differs, but if it does, the prefix is edited"
+    if edit.thinking and (edit.before or request).thinking != "off":
+        return _behind_thinking(conversation, edit)
+    if conversation.caching:
+        return "warning", "the prompt cache that this code asks for is missed from there on"
+    if any(message.foreign for message in request.messages) and not any(one.replies for one in request.messages):
+        return "note", "that is a 400 if the history, which could not be traced, holds thinking"
+    return "note", "harmless while no thinking is replayed and nothing is cached"
+
+
+def _behind_thinking(conversation: Conversation, edit: Edit) -> tuple[str, str]:
+    request = edit.request
+    checking = [model for model in conversation.models[request] if model.checks]
+    if not checking:
+        name = conversation.models[request][0].id
+        return "warning", f"{name} lets that through, but a model that checks its thinking answers with a 400"
+    if request.api == "agent-sdk":
+        return "warning", "a resumed session either keeps its first prompt or has its thinking refused"
+    if request.binding == {"drop_block"} or (request.method == "batch" and not request.binding):
+        return "warning", "the API then drops the replayed thinking, so the model loses its reasoning"
+    if edit.causes and all(cause.kind == "widget" for cause in edit.causes):
+        return "warning", "changing it in mid-conversation gets a 400"
+    return "error", f"{checking[0].id or 'a current model'} refuses the replayed thinking with a 400"
+
+
+def thinks(conversation: Conversation, request: Request) -> bool:
+    by_default = any(model.thinks for model in conversation.models[request])
+    return request.thinking == "on" or (request.thinking is None and by_default)
+
+
+def trigger(causes: tuple[Origin, ...]) -> str:
+    cause = min(causes, key=lambda one: list(TRIGGERS).index(one.kind) if one.kind in TRIGGERS else len(TRIGGERS))
+    shown = cause.node and cause.node.kind in ("call", "param", "keyword_param", "augment")
+    code = f" (`{cause.node.text if 'param' in cause.node.kind else cause.node.brief()}`)" if cause.node and shown else ""
+    return TRIGGERS.get(cause.kind, "something that changes") + code
+
+
+def named(request: Request, part: str = "messages") -> str:
+    """The user's own name for part of a request."""
+    argument = request.node.keyword(part)
+    if argument and argument.kind in ("name", "attr", "index"):
+        return f"`{argument.brief()}`"
+    return "the history" if part == "messages" else f"`{part}`"

@@ -1,0 +1,49 @@
+"""What a rule is, and what it reports."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from prefixlint.analyzer.model import Conversation, Edit, Request
+from prefixlint.analyzer.read.node import Node
+
+SEVERITIES = ("note", "warning", "error")
+
+
+@dataclass(frozen=True)
+class Problem:
+    node: Node
+    severity: str
+    message: str
+    request: Request | None = None
+    edit: Edit | None = None
+    related: tuple[tuple[Node, str], ...] = ()
+
+
+@dataclass(eq=False)
+class Issue:
+    """One edit, however many requests it reaches."""
+
+    rule: str
+    problem: Problem
+    """The worst of the cases."""
+    cases: list[tuple[Conversation, Problem]] = field(default_factory=list)
+
+    @property
+    def node(self) -> Node:
+        return self.problem.node
+
+    @property
+    def paths(self) -> set[str]:
+        """The files of the edit, of its requests and of the calls that lead to them."""
+        requests = [problem.request for _, problem in self.cases if problem.request]
+        nodes = [self.node, *(node for request in requests for node in (request.node, *request.stack))]
+        return {node.source.path for node in nodes}
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    advice: str
+    """What to do, in a sentence. The full explanation is `manual/<name>.md`."""
+    check: Callable[[Conversation], Iterable[Problem]]
+    default: bool = True

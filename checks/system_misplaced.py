@@ -1,0 +1,54 @@
+"""A system message where the API takes none."""
+
+from collections.abc import Iterator, Sequence
+
+from prefixlint.analyzer.model import Conversation, Edit, Message, Request
+from prefixlint.checks.rule import Problem, Rule
+
+
+def check(conversation: Conversation) -> Iterator[Problem]:
+    for request in conversation.requests:
+        # The frameworks move such a message themselves.
+        for history in request.histories if request.api in ("sdk", "http", "boto3", "converse") else ():
+            for at, message in enumerate(history):
+                if message.role == "system" and (fault := _fault(conversation, request, history, at)):
+                    what = f"the system message `{message.node.brief()}` {FAULTS[fault]}; the API answers with a 400"
+                    edit = Edit(fault, message.placed, request, None, message=message)
+                    yield Problem(message.placed, "error", what, request, edit)
+
+
+FAULTS = {
+    "first": "comes first, where only the `system` parameter may",
+    "unsupported": "goes to a model or an API that has no system role",
+    "after-assistant": "follows an assistant turn",
+    "before-user": "comes right before a user turn",
+}
+
+
+def _fault(conversation: Conversation, request: Request, history: Sequence[Message], at: int) -> str | None:
+    message = history[at]
+    if "output_config" in message.features and not message.blocks:
+        return None
+    before = _neighbours([one for one in reversed(history[:at]) if one.slot != message.slot])
+    after = _neighbours([one for one in history[at:] if one.slot != message.slot])
+    if not before:
+        return "first"
+    if request.api == "converse" or not any(model.system_role for model in conversation.models[request]):
+        return "unsupported"
+    if after == {"user"}:
+        return "before-user"
+    return "after-assistant" if before == {"assistant"} else None
+
+
+def _neighbours(side: Sequence[Message]) -> set[str | None]:
+    """The roles that the nearest turn on one side may have."""
+    roles: set[str | None] = set()
+    for message in side:
+        if message.role != "system":
+            roles.add(message.role)
+            if not message.maybe:
+                break
+    return roles
+
+
+RULE = Rule("system-misplaced", "Put it after a user turn, or at the start in the `system` parameter.", check)
