@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from prefixlint.analyzer.contract.models import THINKING, Model, betas_for
-from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins
+from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, without
 from prefixlint.analyzer.read.node import Node
 
 
@@ -87,6 +87,11 @@ class Message:
         if self.role in ("user", "system"):
             return frozenset()
         return frozenset(origin.tick - 1 for origin in self.content if origin.kind == "reply")
+
+    @cached_property
+    def substance(self) -> Origins:
+        """Its content, without the branches and positions that it was picked by."""
+        return without(self.content, ["choice", "position"])
 
     @property
     def has_thinking(self) -> bool:

@@ -25,8 +25,8 @@ class Origin:
     detail: str = ""
     node: Node | None = field(default=None, compare=False)
     entry: Node | None = field(default=None, compare=False)
-    """Where it was spliced into other text, in the outermost function that did so."""
-    depth: int = field(default=0, compare=False)
+    """Where it was spliced into other text, in `scope`, the last function that did so."""
+    scope: Node | None = field(default=None, compare=False)
     causes: frozenset["Origin"] = field(default=frozenset(), compare=False)
     differs: Callable[[], bool] | None = field(default=None, compare=False)
     """For a choice: whether its branches give different text. Asked only when it reaches a request."""

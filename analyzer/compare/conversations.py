@@ -1,6 +1,6 @@
 """From the requests of one trace to its conversations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from prefixlint.analyzer.compare import histories, links, prompts, replays
 from prefixlint.analyzer.contract.models import is_other_vendor, model
@@ -28,7 +28,7 @@ def conversations(m: Machine, target_model: str | None) -> Iterator[Conversation
         yield Conversation(
             requests=tuple(group),
             steps=tuple(own),
-            edits=tuple(_edits(own, first_sent)),
+            edits=tuple(_edits(own, first_sent, m.forgotten)),
             uses=tuple(use for identity in identities for use in uses.get(identity, ())),
             models={request: tuple(map(model, _names(request, target_model))) for request in group},
             reads_transformations=reads,
@@ -39,11 +39,11 @@ def _names(request: Request, target_model: str | None) -> list[str]:
     return [target_model] if target_model else [name for name in request.models if not is_other_vendor(name)] or [""]
 
 
-def _edits(steps: Sequence[links.Step], first_sent: dict[object, int]) -> Iterator[Edit]:
+def _edits(steps: Sequence[links.Step], first_sent: dict[object, int], forgotten: Container[object]) -> Iterator[Edit]:
     continued = {(before.node, before.stack) for before, _ in steps}
     for before, after in steps:
         is_side_call = (after.node, after.stack) not in continued
-        for edit in [*prompts.edits(before, after), *histories.edits(before, after, first_sent)]:
+        for edit in [*prompts.edits(before, after), *histories.edits(before, after, first_sent, forgotten)]:
             # A side call breaks nothing unless it replays thinking or counts on the cache.
             if not is_side_call or edit.thinking or after.caching:
                 yield edit

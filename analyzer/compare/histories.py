@@ -1,10 +1,10 @@
 """How the messages of a request fail to extend those of the one before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from prefixlint.analyzer.compare.matching import fresh, is_proven, same_message, substance
+from prefixlint.analyzer.compare.matching import fresh, is_proven, same_message
 from prefixlint.analyzer.model import Edit, Message, Request, first_thinking
 from prefixlint.analyzer.origins import CHANGING, literals, of_kind
 from prefixlint.analyzer.read.node import Node
@@ -12,9 +12,10 @@ from prefixlint.analyzer.read.node import Node
 TOOL_BLOCKS = ("tool_use", "tool_result")
 
 
-def edits(before: Request, after: Request, first_sent: dict[object, int]) -> Iterator[Edit]:
+def edits(before: Request, after: Request, first_sent: dict[object, int], forgotten: Container[object]) -> Iterator[Edit]:
     for new in after.histories:
-        options = [Pair(before, after, old, new, first_sent) for old in before.histories]
+        olds = ([one for one in old if one.identity not in forgotten] for old in before.histories)
+        options = [Pair(before, after, old, new, first_sent) for old in olds]
         pair = max(options, key=lambda one: (len(one.matches), -len(one.old)), default=None)
         if pair and pair.is_linked:
             yield from pair.edits()
@@ -45,7 +46,7 @@ class Pair:
         for old in self.old:
             twins = [new for new in self.prefix if same_message(old, new, self.after)]
             ranked = [
-                (one.identity is old.identity, one not in found.values(), substance(one) == substance(old), -at)
+                (one.identity is old.identity, one not in found.values(), one.substance == old.substance, -at)
                 for at, one in enumerate(twins)
             ]
             if twins:
@@ -84,10 +85,12 @@ class Pair:
             yield self.edit("compacted" if summaries else "cut", cut.node, None, related=related, message=tail[0])
 
     def _is_summary(self, message: Message) -> bool:
-        return message.born > self.before.tick and bool(of_kind(message.content, CHANGING - {"length", "counter"}))
+        is_new = message.born > self.before.tick and message.role is not None and not message.foreign
+        return is_new and bool(of_kind(message.content, CHANGING - {"length", "counter"}))
 
     def _changes(self, was_cut: bool) -> Iterator[Edit]:
-        for message in dict.fromkeys(self.matches.values()):
+        sent = {message.identity for message in self.matches.values()}
+        for message in (one for one in self.prefix if one.identity in sent):
             for change in message.changes:
                 if change.tick > self.before.tick and not (change.only_thinking and was_cut):
                     kind = "stripped" if change.only_thinking else "changed"
@@ -104,7 +107,7 @@ class Pair:
         for old, new in self.matches.items():
             if new in explained or old.foreign or old.identity is not new.identity:
                 continue
-            was, now = substance(old), substance(new)
+            was, now = old.substance, new.substance
             causes = fresh(was, now, self.after)
             lost = of_kind(was - now, CHANGING | {"input"}) or literals(was) - literals(now)
             if is_proven(causes) and lost:
@@ -134,7 +137,7 @@ class Pair:
             rebuilt = next((one for one in self._strangers if one.node is old.node), None)
             stored = next((one for one in reversed(self._strangers) if one.role == old.role), None)
             if rebuilt and later:
-                causes = tuple(fresh(substance(old), substance(rebuilt), self.after))
+                causes = tuple(fresh(old.substance, rebuilt.substance, self.after))
                 yield self.edit("rerendered", _content_site(rebuilt), rebuilt, message=rebuilt, causes=causes)
             elif old.replies or old.has("tool_result") or old.role == "tool":
                 if first_thinking(self.new[self.new.index(at) :]) and at.filtered_by:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from prefixlint.analyzer.model import Message, Request
-from prefixlint.analyzer.origins import CHANGING, STORES, Origin, Origins, literals, of_kind, without
+from prefixlint.analyzer.origins import CHANGING, STORES, Origin, Origins, literals, of_kind
 
 
 def said_by_user(request: Request) -> Origins:
@@ -14,16 +14,13 @@ def fresh(before: Origins, after: Origins, request: Request) -> list[Origin]:
     """What `after` read anew, and may have got another answer from."""
     new = of_kind(after - before, CHANGING | {"input"})
     spoken = said_by_user(request) if any(origin.kind == "input" for origin in new) else frozenset()
-    kept = {origin.detail for origin in of_kind(after & before, ["input"])}
-    return [origin for origin in new if origin.kind != "input" or origin in spoken or origin.detail in kept]
+    # An argument that merely takes the place of the last call's is taken to be the same again.
+    passed_again = {origin.node for origin in of_kind(before - after, ["input"])}
+    return [one for one in new if one.kind != "input" or one in spoken or one.node not in passed_again]
 
 
 def is_proven(causes: Iterable[Origin]) -> bool:
     return any(origin.kind not in STORES for origin in causes)
-
-
-def substance(message: Message) -> Origins:
-    return without(message.content, ["choice", "position"])
 
 
 def same_message(before: Message, after: Message, request: Request) -> bool:
@@ -33,7 +30,7 @@ def same_message(before: Message, after: Message, request: Request) -> bool:
         return before.foreign is after.foreign
     if before.role != after.role and before.role and after.role:
         return False
-    old, new = substance(before), substance(after)
+    old, new = before.substance, after.substance
     if old == new:
         return True
     is_rebuilt = before.node is after.node and literals(old) == literals(new)

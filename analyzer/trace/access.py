@@ -39,6 +39,11 @@ def _across(value: Value, read: Callable[[Atom], Value]) -> Value:
 
 
 def attribute(m: Machine, value: Value, name: str, node: Node) -> Value:
+    versions = value.each(Listing)
+    if len(versions) > 1 and name in list_edits.METHODS and any(lists.holds_messages(one.items) for one in versions):
+        # Whichever of these histories it is, that one is changed for certain.
+        methods = [_attribute(m, atom, name, node) for atom in value.atoms if isinstance(atom, Listing | Unknown)]
+        return one(Native(lambda arguments: union([m.call(method, arguments) for method in methods])))
     return _across(value, lambda atom: _attribute(m, atom, name, node))
 
 
@@ -68,7 +73,7 @@ def _attribute(m: Machine, atom: Atom, name: str, node: Node) -> Value:
 def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Value:
     if record.kind == "dict" and name in dicts.METHODS:
         return one(Native(partial(dicts.method, m, record, name)))
-    m.state_read.add(name)
+    m.reads(name)
     if record.get(name).atoms:
         return record.get(name)
     if record.cls and (found := classes.member(m, record.cls, record, name, node)):

@@ -217,6 +217,11 @@ def set_attribute(m: Machine, arguments: Arguments) -> Value:
     return NONE
 
 
+def total(m: Machine, arguments: Arguments) -> Value:
+    """A sum over a history grows with it."""
+    return text(origins_of(*arguments.values) | m.fresh("position", arguments.node))
+
+
 def show(m: Machine, arguments: Arguments) -> Value:
     for listing in union(arguments.values).each(Listing):
         m.use(listing, "exports", arguments.node)
@@ -252,5 +257,6 @@ BUILTINS: dict[str, Callable[[Machine, Arguments], Value]] = {
     "setattr": set_attribute,
     "print": show,
     "input": lambda m, given: text(m.fresh("typed", given.node)),
-    **dict.fromkeys(["sum", "min", "max", "abs", "round", "float"], lambda m, given: text(origins_of(*given.values))),
+    "sum": total,
+    **dict.fromkeys(["min", "max", "abs", "round", "float"], lambda m, given: text(origins_of(*given.values))),
 }

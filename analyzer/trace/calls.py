@@ -23,6 +23,8 @@ MAX_DEPTH = 40
 MAX_DETOUR = 6
 DETOUR_STEPS = 6_000
 """Code that leads to no request and is handed no history gets this much attention."""
+MAX_TOOL_RUNS = 3
+"""By then, whatever a tool does to the conversation has shown."""
 CACHES = frozenset({"cache", "lru_cache", "cached_property", "cache_resource", "cache_data"})
 RETURN = "return"
 
@@ -55,6 +57,9 @@ def evaluate(m: Machine, node: Node) -> Value:
 def spread(m: Machine, arguments: Arguments, value: Value, node: Node) -> None:
     merged = m.record(node)
     dicts.merge(m, merged, value, node)
+    for key, cell in merged.fields.items():
+        if any(not record.get(key).atoms for record in value.each(Record)):
+            cell.value = union([cell.value, NONE])
     arguments.open = arguments.open or merged.rest
     arguments.named.update({"**" if key is ANY_KEY else str(key): one for key, one in merged.entries()})
 
@@ -66,18 +71,35 @@ def invoke(m: Machine, function: Function, arguments: Arguments) -> Value:
     detour = 0 if on_chain else m.frame.detour + 1
     if detour == 1:
         m.detour_began = m.steps
-    if sum(frame.node is node for frame in m.stack) >= (1 if m.frame.detour > 1 else 2):
-        return next((value for value in arguments.values if value.each(Listing)), None) or _unfollowed(m, arguments)
+    if sum(frame.node is node for frame in m.stack) >= (1 if m.frame.detour > 2 else 2):
+        # A function that recurses into data is taken to give that data back.
+        return next(iter(arguments.positional), None) or _unfollowed(m, arguments)
     is_far = detour > MAX_DETOUR or (detour > 1 and m.steps - m.detour_began > DETOUR_STEPS)
     if len(m.stack) > MAX_DEPTH or (is_far and not holds_history(given)):
         m.bounded += [arguments.node] if on_chain or holds_history(given) else []
         return _unfollowed(m, arguments)
+    if detour == 1 and _is_tool_call(given) and not _builds_message(node):
+        m.tool_runs[node] += 1
+        if m.tool_runs[node] > MAX_TOOL_RUNS:
+            return _unfollowed(m, arguments)
+        result = _run(m, function, arguments, detour)
+        # Which fields a tool's result has set depends on more than the trace sees.
+        return union([result, _unfollowed(m, arguments)]) if any(one.cls for one in result.each(Record)) else result
     if classes.decorators(node) & CACHES:
         key = function, origins_of(given)
         if key not in m.memo:
             m.memo[key] = _run(m, function, arguments, detour)
         return m.memo[key]
     return _run(m, function, arguments, detour)
+
+
+def _is_tool_call(given: Value) -> bool:
+    inputs = (*given.each(Unknown), *(record.rest for record in given.each(Record) if record.rest))
+    return any(one.name == "reply.input" for one in inputs) and not holds_history(given)
+
+
+def _builds_message(function: Node) -> bool:
+    return any(node.kind == "str" and node.text in ("role", "tool_use", "tool_result") for node in function.walk())
 
 
 def _unfollowed(m: Machine, arguments: Arguments) -> Value:
@@ -130,7 +152,8 @@ def _bind(m: Machine, frame: Frame, function: Function, arguments: Arguments) ->
         elif parameter.kind == "param" and positional:
             value = positional.pop(0)
         else:
-            value = named.pop(parameter.text, default)
+            is_open = arguments.has_unknown_names
+            value = named.pop(parameter.text, classes.overridable(m, default, parameter) if is_open else default)
         is_injected = any(one.name.endswith("Depends()") for one in value.each(Unknown))
         frame.cell(parameter.text).value = value if value.atoms and not is_injected else _absent(m, parameter, arguments)
 

@@ -14,22 +14,20 @@ def altered(m: Machine, thing: Thing, site: Node, old: Value, new: Value, select
         return
     same_text = substance(old) == substance(new)
     less_thinking = _thinking(new) < _thinking(old)
-    if same_text and not less_thinking and not _is_thinned(new, m.last_request):
+    rebuilt = [one for one in things(new, 3) if isinstance(one, Listing) and one.born > m.last_request]
+    filters = tuple(guard for listing in rebuilt for guard in listing.filters)
+    is_cut = any(item.cuts for listing in rebuilt for item in listing.items)
+    # A list that may have lost items has the same origins as before.
+    if same_text and not (less_thinking or filters or is_cut):
         return
     selective = selective or any(one.item.cuts for one in m.passes if not one.drives)
     in_place = bool(thing.sent)
     repeats = not (in_place and was_sent(thing)) or site in thing.root.prepared_by
     change = Change(site, m.tick(), block_type(thing) or "message", same_text and less_thinking, in_place, m.calls)
-    mark = Mark(change, repeats and not selective, m.heap.guards)
+    mark = Mark(change, repeats and not selective, m.heap.guards + filters)
     earlier = (one for one in thing.changes.value.each(Mark) if one.change.node is not site)
     m.heap.write(thing.changes, Value((*earlier, mark)), None)
 
 
 def _thinking(value: Value) -> int:
     return sum(is_thinking(thing) for thing in things(value, 2))
-
-
-def _is_thinned(value: Value, since: int) -> bool:
-    """Whether it is a list that may have lost items, which its origins do not show."""
-    lists = [thing for thing in things(value, 3) if isinstance(thing, Listing) and thing.born > since]
-    return any(one.filtered_by or any(item.cuts for item in one.items) for one in lists)

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from prefixlint.analyzer.origins import Origin
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import dicts
 from prefixlint.analyzer.trace.machine import Arguments, Frame, Machine
 from prefixlint.analyzer.trace.scopes import capture
-from prefixlint.analyzer.trace.values import UNSET, Atom, Cell, Class, Function, Record, Unknown, Value, one, union
+from prefixlint.analyzer.trace.values import UNSET, Atom, Cell, Class, Const, Function, Record, Unknown, Value, one, text, union
 
 
 def decorators(node: Node) -> set[str]:
@@ -63,6 +64,8 @@ def inherited(m: Machine, cls: Class, name: str, node: Node) -> Value:
 
 def missing(m: Machine, record: Record, name: object, node: Node) -> Value:
     """A field that nothing was seen to set."""
+    if "type" in record.fields and not record.cls and not record.rest:
+        return UNSET
     cell = dicts.cell_of(m, record, name, node)
     if not cell.value.atoms:
         cell.value = m.config(node, f"?.{name if isinstance(name, str) else '*'}")
@@ -100,10 +103,18 @@ def _fill(m: Machine, record: Record, cls: Class, arguments: Arguments) -> None:
     for at, (owner, field) in enumerate(declared(cls)):
         name = field.kids[0].text
         value = arguments.get(at, name)
-        value = value if value.atoms else _default(m, owner, name, arguments.node)
+        if not value.atoms:
+            value = _default(m, owner, name, arguments.node)
+            is_settings = any(base.name.endswith("Settings") for base in outside_bases(cls))
+            value = overridable(m, value, field) if is_settings or arguments.has_unknown_names else value
         record.fields[name] = Cell(value, record.born)
     for name, value in arguments.named.items():
         record.fields[name] = Cell(value, record.born)
+
+
+def overridable(m: Machine, default: Value, node: Node) -> Value:
+    """A plain default that configuration may replace."""
+    return union([default, text({Origin("config", 0, node.brief(), node)})]) if default.only(Const) else default
 
 
 def _default(m: Machine, owner: Class, name: str, node: Node) -> Value:

@@ -165,7 +165,7 @@ def _initializes(m: Machine, test: Node, body: Node) -> Verdict:
     value = m.eval(test.kids[0])
     kept = [atom for atom in value.atoms if isinstance(atom, Thing) and _truth(atom)]
     cell = find_cell(m.frame, test.kids[0].text) if test.kids[0].kind == "name" else None
-    is_set = any(isinstance(atom, Text) for atom in value.atoms) and not (cell and cell.frame is m.frame)
+    is_set = any(isinstance(atom, Text | Unknown) for atom in value.atoms) and not (cell and cell.frame is m.frame)
     return False if kept or is_set else None
 
 

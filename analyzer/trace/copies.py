@@ -5,30 +5,40 @@ from dataclasses import replace
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import dicts, text
 from prefixlint.analyzer.trace.machine import Machine
-from prefixlint.analyzer.trace.values import Atom, Listing, Record, Value, one
+from prefixlint.analyzer.trace.values import Atom, Items, Listing, Record, Value, one
+
+MAX_DEPTH = 8
 
 
-def deep(m: Machine, value: Value, node: Node, form: str = "same", depth: int = 7) -> Value:
+def deep(m: Machine, value: Value, node: Node, form: str = "same") -> Value:
     """`form` is `same`, `loaded` (from storage), `plain` (objects become dicts) or `lossy` (or their `str`)."""
-    if not depth:
-        return value
-    return Value(tuple(_atom(m, atom, node, form, depth - 1) for atom in value.atoms), value.taint)
+    done: dict[Atom, Atom] = {}
+
+    def of_value(value: Value, depth: int) -> Value:
+        if not depth or not any(isinstance(atom, Listing | Record) for atom in value.atoms):
+            return value
+        return Value(tuple(done.get(atom) or of_atom(atom, depth - 1) for atom in value.atoms), value.taint)
+
+    def of_atom(atom: Atom, depth: int) -> Atom:
+        if isinstance(atom, Listing):
+            done[atom] = listing = Listing(atom.node, m.tick())
+            items = (replace(item, value=of_value(item.value, depth)) for item in atom.items)
+            listing.cell.value = Items(tuple(items), atom.taint)
+            listing.source, listing.kind, listing.filters = atom, atom.kind, atom.filters
+        elif isinstance(atom, Record) and form == "lossy" and atom.kind == "sdk":
+            done[atom] = text.derived(one(atom), node).atoms[0]
+        elif isinstance(atom, Record):
+            done[atom] = record = _shell(m, atom, form)
+            for key, cell in record.fields.items():
+                cell.value, cell.site = of_value(cell.value, depth), atom.fields[key].site
+        return done.get(atom, atom)
+
+    return of_value(value, MAX_DEPTH)
 
 
-def _atom(m: Machine, atom: Atom, node: Node, form: str, depth: int) -> Atom:
-    if isinstance(atom, Listing):
-        items = [replace(item, value=deep(m, item.value, node, form, depth)) for item in atom.items]
-        listing = Listing(atom.node, m.tick(), items, atom.taint)
-        listing.source, listing.kind, listing.filtered_by = atom, atom.kind, atom.filtered_by
-        return listing
-    if not isinstance(atom, Record):
-        return atom
-    if form == "lossy" and atom.kind == "sdk":
-        return text.derived(one(atom), node).atoms[0]
+def _shell(m: Machine, source: Record, form: str) -> Record:
     is_alike = form in ("same", "loaded")
-    record = dicts.copy(m, atom, atom.node, atom.kind if is_alike else "dict")
-    record.cls = atom.cls if is_alike else None
-    record.factory, record.reloaded = atom.factory, form == "loaded"
-    for key, cell in record.fields.items():
-        cell.value, cell.site = deep(m, cell.value, node, form, depth), atom.fields[key].site
+    record = dicts.copy(m, source, source.node, source.kind if is_alike else "dict")
+    record.cls = source.cls if is_alike else None
+    record.factory, record.reloaded = source.factory, form == "loaded"
     return record

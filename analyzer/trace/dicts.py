@@ -16,6 +16,7 @@ from prefixlint.analyzer.trace.values import (
     Cell,
     Const,
     Item,
+    Listing,
     Record,
     Thing,
     Unknown,
@@ -61,7 +62,7 @@ def child(m: Machine, parent: Unknown, key: object, node: Node) -> Unknown:
 
 def read(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:
     name = key_of(key)
-    m.state_read.add(name if isinstance(name, str) else "")
+    m.reads(name if isinstance(name, str) else "")
     if isinstance(owner, Unknown):
         found: Value = cell_of(m, owner, name, node).value
         is_lookup = name is ANY_KEY and not owner.fields[name].site
@@ -88,7 +89,7 @@ def _any_entry(m: Machine, record: Record, key: Value, node: Node) -> Value:
 def write(m: Machine, owners: Sequence[Record | Unknown], key: object, value: Value, site: Node) -> None:
     for owner in owners:
         cell = cell_of(m, owner, key, site)
-        if key in WIRE_KEYS:
+        if key in WIRE_KEYS and site.kind != "comprehension":
             altered(m, owner, site, cell.value, value)
         gathers = key is ANY_KEY and any(turn.born > owner.born and not turn.drives for turn in m.passes)
         is_weak = (gathers or len(owners) > 1) and not holds_history(cell.value)
@@ -186,7 +187,9 @@ def _whole(m: Machine, record: Record, name: str, arguments: Arguments) -> Value
         case "values" | "items":
             entries = [(lists.key_value(record, key), value) for key, value in record.entries()]
             shown = [m.list_of(site, entry) if name == "items" else entry[1] for entry in entries]
-            return m.listing(site, [Item(value, site) for value in shown])
+            listing = Listing(site, m.tick(), [Item(value, site) for value in shown])
+            listing.source = record if "role" in record.fields or "type" in record.fields else None
+            return one(listing)
         case _:
             return text(origins_of(*(value for key, value in record.entries() if key not in NOT_CONTENT)))
     return NONE

@@ -32,7 +32,7 @@ def name(m: Machine, node: Node) -> Value:
         return CONSTANTS[node.text]
     if cell := find_cell(m.frame, node.text):
         if not cell.frame:
-            m.state_read.add(node.text)
+            m.reads(node.text)
         return imports.resolve(m, cell.value, node)
     return imports.starred(m, node) or builtin(m, node)
 

@@ -61,7 +61,7 @@ def member(m: Machine, module: str, name: str, node: Node, seen: tuple[tuple[str
     frame = load(m, module)
     cell = frame.cells.get(name) if frame else None
     if cell and cell.value.atoms and (module, name) not in seen:
-        m.state_read.add(name)
+        m.reads(name)
         link = cell.value.only(Module)
         value: Value = cell.value
         return member(m, link.name, link.member, node, (*seen, (module, name))) if link and link.member else value

@@ -8,6 +8,7 @@ from prefixlint.analyzer.trace.values import Atom, Const, Function, Item, Listin
 
 NOT_CONTENT = frozenset({"cache_control", "cachePoint", "type", "role", "defer_loading", "thinking_blocks"})
 MAX_DEPTH = 12
+MAX_BREADTH = 150
 
 
 def parts(atom: Atom) -> list[Value]:
@@ -29,6 +30,7 @@ def things(value: Value, depth: int = MAX_DEPTH) -> Iterator[Thing]:
         found = [atom for part in level for atom in part.atoms if isinstance(atom, Thing) and atom not in seen]
         if not found:
             return
+        found = found[:MAX_BREADTH]
         seen.update(found)
         yield from found
         level = [part for thing in found for part in parts(thing)]
@@ -93,9 +95,13 @@ def has_thinking(value: Value) -> bool:
 
 
 def is_message(thing: Thing) -> bool:
-    if isinstance(thing, Unknown):
-        return thing.is_element and not thing.drives
-    return isinstance(thing, Record) and ("role" in thing.fields or bool(thing.source and is_message(thing.source)))
+    if isinstance(thing, Record):
+        return "role" in thing.fields or ("type" not in thing.fields and _is_foreign(thing.root))
+    return _is_foreign(thing)
+
+
+def _is_foreign(thing: Thing) -> bool:
+    return isinstance(thing, Unknown) and thing.is_element and not thing.drives
 
 
 def foreign_element(thing: Thing) -> Unknown | None:
@@ -109,7 +115,7 @@ def foreign_element(thing: Thing) -> Unknown | None:
 
 
 def was_sent(thing: Thing) -> bool:
-    return any(one.sent for one in thing.lineage())
+    return bool(thing.sent or thing.root.sent)
 
 
 def is_old(thing: Thing) -> bool:
@@ -122,11 +128,16 @@ def holds_old(items: Iterable[Item]) -> bool:
 
 
 def sent_messages(items: Iterable[Item]) -> list[Thing]:
-    return [thing for item in items for thing in item.value.each(Thing) if is_message(thing) and was_sent(thing)]
+    return [thing for item in items for thing in item.value.each(Thing) if thing.root.is_turn]
+
+
+def has_sent_message(items: Iterable[Item]) -> bool:
+    atoms = (atom for item in items for atom in item.value.atoms)
+    return any(isinstance(atom, Thing) and atom.root.is_turn for atom in atoms)
 
 
 def holds_history(value: Value, depth: int = 3) -> bool:
-    return any(isinstance(thing, Listing) and sent_messages(thing.items) for thing in things(value, depth))
+    return any(isinstance(thing, Listing) and has_sent_message(thing.items) for thing in things(value, depth))
 
 
 def field(value: Value, *keys: str) -> Value:

@@ -8,8 +8,8 @@ from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import NO_ORIGINS, POSITIONAL, Origin, Origins
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace.heap import Guard, Outcome
-from prefixlint.analyzer.trace.inspect import holds_history, is_message, is_old, sent_messages, substance
-from prefixlint.analyzer.trace.values import Cell, Item, Items, Thing, Value, union
+from prefixlint.analyzer.trace.inspect import has_sent_message, holds_history, is_message, is_old, substance
+from prefixlint.analyzer.trace.values import Cell, Item, Items, Listing, Thing, Value, latest, union
 
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ def _without_resets(outcomes: list[Outcome]) -> list[Outcome]:
     if len(outcomes) == 1:
         return outcomes
     for cell in dict.fromkeys(cell for outcome in outcomes for cell in outcome.writes):
-        if _has_history(cell.value):
+        if not (cell.frame and not cell.value.each(Listing)) and _has_history(cell.value):
             keeps = [one for one in outcomes if cell not in one.writes or _has_history(one.writes[cell][0])]
             outcomes = keeps or outcomes
     return outcomes
@@ -40,8 +40,8 @@ def _without_resets(outcomes: list[Outcome]) -> list[Outcome]:
 
 def _has_history(value: Value | Items) -> bool:
     if isinstance(value, Items):
-        return bool(sent_messages(value.items))
-    return any(isinstance(atom, Thing) for atom in value.atoms) and holds_history(value, 4)
+        return has_sent_message(value.items)
+    return any(isinstance(atom, Thing) for atom in value.atoms) and holds_history(value, 3)
 
 
 class Fork:
@@ -129,7 +129,7 @@ def _same(left: Item, right: Item) -> bool:
 def _merge(left: Item, right: Item) -> Item:
     if left is right:
         return left
-    cuts = tuple(dict.fromkeys(left.cuts + right.cuts))
+    cuts = latest(left.cuts, right.cuts)
     return replace(left, value=union([left.value, right.value]), maybe=left.maybe or right.maybe, cuts=cuts)
 
 

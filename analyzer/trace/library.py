@@ -41,7 +41,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         calls.spread(m, given, arguments.get(9, "kwargs"), node)
         m.call(arguments.named["target"], given)
         return m.config(node)
-    if last in ("run_until_complete", "create_task", "sync_to_async"):
+    if last in ("run_until_complete", "create_task", "sync_to_async", "Json", "Jsonb"):
         return arguments.get(0)
     match = SOURCE.search(name)
     is_clock = len(arguments.positional) == READS_CLOCK_BY_DEFAULT.get(name)

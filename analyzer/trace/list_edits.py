@@ -8,17 +8,23 @@ from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, Origins, of_kind,
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import lists
 from prefixlint.analyzer.trace.changes import altered
-from prefixlint.analyzer.trace.inspect import holds_old, is_message, origins_of
+from prefixlint.analyzer.trace.inspect import holds_old, is_message, is_old, origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine
-from prefixlint.analyzer.trace.values import NONE, Item, Items, Listing, Record, Thing, Value, one, text, union
+from prefixlint.analyzer.trace.values import NONE, Item, Items, Listing, Record, Thing, Value, latest, one, text, union
 
+MAX_FILTERS = 8
+MAX_ALIKE = 14
+"""More items than this from one place in a loop share the last slot."""
 ADDERS = frozenset({"append", "extend", "insert", "appendleft"})
 METHODS = ADDERS | {"pop", "popleft", "remove", "clear", "copy", "sort", "reverse"}
 
 
 def store(m: Machine, listing: Listing, items: Iterable[Item], site: Node, taint: Origins | None = None) -> None:
-    new = Items(tuple(items)[-lists.MAX_ITEMS :], listing.taint if taint is None else taint)
-    if not lists.holds_messages(listing.items):
+    m.steps += len(listing.items)
+    new = Items(lists.capped(m, list(items)), listing.taint if taint is None else taint)
+    if not is_old(listing):
+        listing.root.prepared_by.add(site)
+    elif not lists.holds_messages(listing.items):
         before, after = (Listing(site, m.tick(), side) for side in (listing.items, new.items))
         altered(m, listing, site, one(before), one(after))
     m.heap.write(listing.cell, new, site)
@@ -31,11 +37,16 @@ def add(m: Machine, listing: Listing, new: Sequence[Item], site: Node, at: int |
         if turn.born > listing.born and not turn.drives:
             taint |= turn.order
             loop = turn.node if turn.subject else None
-            new = [replace(item, cuts=item.cuts + turn.item.cuts, loop=item.loop or loop) for item in new]
-            tests = (guard.node for guard in m.heap.guards if guard.tick > turn.born and guard.causes)
-            listing.filtered_by = listing.filtered_by or next(tests, None)
+            new = [replace(item, cuts=latest(item.cuts, turn.item.cuts), loop=item.loop or loop) for item in new]
+            tests = [guard for guard in m.heap.guards if guard.tick > turn.born and guard.causes]
+            listing.filters = (*listing.filters, *tests)[-MAX_FILTERS:]
     items = list(listing.items)
-    items[slice(len(items) if at is None else at, at)] = new
+    alike = [n for n, item in enumerate(items) if item.placed is site] if m.passes and len(items) > MAX_ALIKE else []
+    if len(alike) > MAX_ALIKE and not lists.holds_messages(new):
+        last = items[alike[-1]]
+        items[alike[-1]] = replace(last, value=union([last.value, *(item.value for item in new)]), maybe=True)
+    else:
+        items[slice(len(items) if at is None else at, at)] = new
     if listing.maxlen:
         items = lists.marked(items, Cut("tail", listing.maxlen, m.tick()))
     if lists.holds_messages(new) and of_kind(origins_of(*(item.value for item in new), depth=4), ["reply"]):
@@ -54,7 +65,9 @@ def remove_at(m: Machine, listing: Listing, index: int | None, site: Node) -> Va
     found = lists.places(items, index)
     removed = union(items[at].value for at in found)
     is_exact = index is not None and found and not holds_old([items[found[0]]])
-    if found and (index == -1 or is_exact):
+    if is_exact and listing.born < m.last_request and not lists.holds_messages(items) and index != -1:
+        items[found[0]] = replace(items[found[0]], maybe=True)  # It has grown longer than the trace saw.
+    elif found and (index == -1 or is_exact):
         del items[found[0]]
     elif index is None or index >= 0:
         items = lists.marked(items, Cut("tail", site, m.tick()))
@@ -76,7 +89,7 @@ def remove_value(m: Machine, listing: Listing, value: Value, site: Node) -> None
 def set_item(m: Machine, listing: Listing, key: Value, value: Value, site: Node) -> None:
     items = list(listing.items)
     index = lists.position(key)
-    found = lists.places(items, index, exact=True)
+    found = lists.places(items, index, exact=True)[-MAX_ALIKE:]
     for at in found:
         _stand_in(m, items[at].value, value, site, selective=index is None)
         new = value if len(found) == 1 else union([items[at].value, value])
@@ -88,7 +101,7 @@ def _stand_in(m: Machine, old: Value, new: Value, site: Node, selective: bool) -
     """A message put in another's place is that message, changed."""
     for before in old.each(Record)[:1]:
         for after in new.each(Record):
-            if after is not before and is_message(before) and (after.sent or not after.source):
+            if after is not before and "role" in after.fields and (after.sent or not after.source):
                 after.source = after.source or (before if after not in before.lineage() else None)
                 altered(m, after, site, one(before), one(after), selective or bool(before.sent))
 

@@ -19,12 +19,14 @@ from prefixlint.analyzer.trace.values import (
     Unknown,
     Value,
     const,
+    latest,
     one,
     text,
     union,
 )
 
 MAX_ITEMS = 120
+KEPT_FIRST, KEPT_LAST = 4, 8
 
 
 def view(m: Machine, unknown: Unknown) -> Listing:
@@ -71,9 +73,9 @@ def flatten(m: Machine, value: Value, node: Node) -> Listing:
     result = Listing(node, m.tick())
     sources = as_lists(m, value, node)
     m.each(node, value, sources, lambda source: m.heap.write(result.cell, source.cell.value, None))
-    result.filtered_by = next((source.filtered_by for source in sources if source.filtered_by), None)
     merged = Listing(node, m.tick(), result.items, result.taint | value.taint)
-    merged.filtered_by, merged.source = result.filtered_by, sources[0] if len(sources) == 1 else None
+    merged.filters = next((source.filters for source in sources if source.filters), ())
+    merged.source = sources[0] if len(sources) == 1 else None
     return merged
 
 
@@ -83,8 +85,18 @@ def concatenate(m: Machine, node: Node, parts: Sequence[Listing]) -> Value:
         ahead = not holds_old(part.items) and any(holds_old(later.items) for later in parts[number + 1 :])
         items += [replace(item, placed=node) for item in part.items] if ahead else part.items
     result = Listing(node, m.tick(), items[-MAX_ITEMS:], NO_ORIGINS.union(*(part.taint for part in parts)))
-    result.filtered_by = next((part.filtered_by for part in parts if part.filtered_by), None)
+    result.filters = next((part.filters for part in parts if part.filters), ())
     return one(result)
+
+
+def capped(m: Machine, items: list[Item]) -> tuple[Item, ...]:
+    """A long history shows nothing that a short one does not, so its middle is forgotten."""
+    if len(items) > KEPT_FIRST + KEPT_LAST and holds_messages(items[KEPT_FIRST:-KEPT_LAST]):
+        middle = items[KEPT_FIRST:-KEPT_LAST]
+        dropped = [item for item in middle if holds_sent([item]) or len(middle) > KEPT_LAST]
+        m.forgotten.update(thing.root for item in dropped for thing in item.value.each(Thing))
+        items = [item for item in items if not any(item is one for one in dropped)]
+    return tuple(items[-MAX_ITEMS:])
 
 
 def position(key: Value) -> int | None:
@@ -130,7 +142,7 @@ def holds_sent(items: Iterable[Item]) -> bool:
 
 
 def marked(items: Iterable[Item], cut: Cut) -> list[Item]:
-    return [replace(item, cuts=(*(one for one in item.cuts if one.node is not cut.node), cut)) for item in items]
+    return [replace(item, cuts=latest(item.cuts, [cut])) for item in items]
 
 
 def sliced(m: Machine, listing: Listing, node: Node) -> Value:
@@ -146,7 +158,7 @@ def sliced(m: Machine, listing: Listing, node: Node) -> Value:
     if lower.kind != "empty" or upper.kind != "empty":
         m.use(listing, "slices", node)
     result = Listing(node, m.tick(), items, listing.taint)
-    result.source, result.filtered_by = listing, listing.filtered_by
+    result.source, result.filters = listing, listing.filters
     return one(result)
 
 

@@ -14,6 +14,7 @@ from prefixlint.analyzer.trace.values import Item, Listing, Record, Thing, Unkno
 
 MAX_ROUNDS = 3
 MAX_PASSES = 40
+MAX_FULL_RUNS = 3
 Body = Callable[[Value], None]
 
 
@@ -23,6 +24,12 @@ def goes_again(rounds: int, made: Sequence[Request]) -> bool:
         return False
     replayed = (len({one.slot for one in request.messages if one.replies}) for request in made)
     return rounds < 2 or max(replayed) == 1
+
+
+def _repeats(m: Machine, loop: Node, rounds: int, made: Sequence[Request]) -> bool:
+    """A loop that has gone round in a few conversations has shown what it does, and from then on runs once."""
+    m.loop_runs[loop] += bool(made) and rounds == 1
+    return m.loop_runs[loop] <= MAX_FULL_RUNS and goes_again(rounds, made)
 
 
 def iterate(m: Machine, node: Node, value: Value, body: Body) -> None:
@@ -41,7 +48,7 @@ def _through(m: Machine, node: Node, listing: Listing, body: Body) -> None:
     for item in items:
         made = _visit(m, node, listing, item, body)
         rounds += bool(made)
-        if made and not goes_again(rounds, made):
+        if made and not _repeats(m, node, rounds, made):
             return
     stands_for_many = len(items) == 1 and (items[0].maybe or listing.kind == "range")
     while stands_for_many and m.heap.alive and goes_again(rounds, made):
@@ -78,7 +85,7 @@ def _visit(m: Machine, node: Node, listing: Listing, item: Item, body: Body) -> 
                 finally:
                     m.passes.pop()
 
-    is_split = len(item.value.each(Record)) > 1
+    is_split = bool(item.value.each(Record)) and len(item.value.each(Thing)) > 1
     options = [Value((atom,), item.value.taint) for atom in item.value.atoms] if is_split else [item.value]
     visit = partial(m.each, node, item.value, options, run)
     if m.heap.alive and item.maybe:
@@ -128,7 +135,7 @@ def run_while(m: Machine, node: Node) -> None:
             conditions.decide(m, test, lambda: None, lambda: m.heap.leave(exits))
         if m.heap.alive:
             _run_body(m, block, exits)
-        if not m.heap.alive or not goes_again(rounds, m.requests[before:]):
+        if not m.heap.alive or not _repeats(m, node, rounds, m.requests[before:]):
             break
     if is_endless and exits.outcomes and len(m.requests) > before:
         m.heap.alive = False  # It ends only where it says so.
@@ -170,7 +177,10 @@ def _clauses(m: Machine, node: Node, clauses: Sequence[Node], result: Record | L
         m.assign(target, element, target)
         passing(tests)
 
-    iterate(m, iterable, m.eval(iterable), body)
+    value = m.eval(iterable)
+    if isinstance(result, Record) and (source := value.only(Listing)) and isinstance(source.source, Record):
+        result.source = source.source  # `{k: v for k, v in block.items() if ...}` is a copy of the block.
+    iterate(m, iterable, value, body)
 
 
 def as_set(m: Machine, listing: Listing, node: Node) -> Value:

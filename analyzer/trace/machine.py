@@ -1,6 +1,7 @@
 """The state of one trace, and the operations that every part of the tracer shares."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -30,7 +31,8 @@ from prefixlint.analyzer.trace.values import (
 )
 
 T = TypeVar("T")
-MAX_STEPS = 400_000
+NEAR = 3
+MAX_STEPS = 500_000
 """For one call of one entry point."""
 
 
@@ -81,6 +83,10 @@ class Arguments:
 
     def get(self, index: int, name: str = "") -> Value:
         return self.positional[index] if index < len(self.positional) else self.named.get(name, UNSET)
+
+    @property
+    def has_unknown_names(self) -> bool:
+        return bool(self.open) or "**" in self.named
 
     @property
     def values(self) -> list[Value]:
@@ -141,6 +147,10 @@ class Machine(ABC):
         self.state_read: set[str] = set()
         self.saved: dict[str, Cell] = {}
         """What the program last wrote to each file, table or key."""
+        self.forgotten: set[Thing] = set()
+        """Messages that the trace dropped to keep a history short."""
+        self.tool_runs: Counter[Node] = Counter()
+        self.loop_runs: Counter[Node] = Counter()
         self.requests: list[Request] = []
         self.uses: dict[tuple[Node, object], Use] = {}
         self.bounded: list[Node] = []
@@ -175,6 +185,7 @@ class Machine(ABC):
 
     def tick(self) -> int:
         self.now += 1
+        self.steps += 1
         return self.now
 
     def fresh(self, kind: str, node: Node, detail: str = "") -> Origins:
@@ -196,6 +207,11 @@ class Machine(ABC):
     def unknown(self, node: Node, origins: Origins = NO_ORIGINS, name: str = "?") -> Unknown:
         return Unknown(node, self.tick(), name, origins)
 
+    def reads(self, name: str) -> None:
+        """State that code near a request reads is worth finding the writers of."""
+        if self.frame.detour <= NEAR:
+            self.state_read.add(name)
+
     def use(self, listing: Listing, kind: str, node: Node) -> None:
         """Remember who reads a history, since a fix must not surprise them."""
         if messages := sent_messages(listing.items):
@@ -213,6 +229,7 @@ class Machine(ABC):
         heap.leave(junction)
         heap.rewind(junction)
         if junction.outcomes:
+            self.steps += sum(len(outcome.writes) for outcome in junction.outcomes)
             heap.apply(join_all(junction.outcomes, self.tick))
         else:
             heap.alive = False

@@ -1,5 +1,6 @@
 """Finds code that nothing traced has called, but that can change what a conversation sends."""
 
+import re
 from collections.abc import Iterable
 
 from prefixlint.analyzer.read.node import Node
@@ -7,15 +8,16 @@ from prefixlint.analyzer.select.callers import units
 from prefixlint.analyzer.trace.machine import Machine
 
 MUTATING = frozenset({"append", "extend", "insert", "pop", "popleft", "remove", "update", "add", "discard"})
+WRITES = re.compile(r"\s*(?:insert[\w\s]*?into|update)\s+(\w+)", re.I)
 MAX_LEVELS = 3
-MAX_MUTATORS = 30
+MAX_MUTATORS = 60
 
 
 def mutators(m: Machine) -> list[Node]:
     """Handlers and public functions that write to state which the trace read, themselves or through helpers."""
     trees = [frame.node for frame in m.modules.values()]
     defined = list(dict.fromkeys([*(unit for tree in trees for unit in units(tree)), *m.handlers]))
-    found = {unit for unit in defined if unit.text != "__init__" and _written(unit) & m.state_read}
+    found = {unit for unit in defined if unit.text != "__init__" and (_written(unit) & m.state_read or _stores(m, unit))}
     mentioned = {unit: _mentioned(unit) for unit in defined} if found else {}
     for _ in range(MAX_LEVELS):
         names = {unit.text for unit in found}
@@ -31,6 +33,12 @@ def _is_entry(m: Machine, unit: Node, trees: Iterable[Node]) -> bool:
         return False
     mentions = m.program.callers.mentions
     return not any(user is not unit for tree in trees for user in mentions.of(unit.text, tree))
+
+
+def _stores(m: Machine, unit: Node) -> bool:
+    """Whether it writes to a table that the trace read."""
+    statements = (WRITES.match(node.text) for node in unit.walk() if node.kind == "str")
+    return any(match[1] in m.saved for match in statements if match)
 
 
 def _mentioned(unit: Node) -> frozenset[str]:

@@ -5,7 +5,7 @@ from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace.machine import Machine
 from prefixlint.analyzer.trace.values import Cell, Item, Listing, Native, Record, Value, const, one, text, union
 
-BLOCKS = ("thinking", "text", "thinking", "redacted_thinking", "server_tool_use", "text", "tool_use")
+BLOCKS = ("thinking", "text", "thinking", "redacted_thinking", "server_tool_use", "tool_use", "text")
 EMPTY_THINKING = 2
 FIELDS = {
     "thinking": ("thinking", "signature"),

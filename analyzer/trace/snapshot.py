@@ -71,7 +71,7 @@ def _message(m: Machine, listing: Listing, slot: int, item: Item, thing: Thing) 
         lost_thinking=not has_thinking(value) and _had_thinking(thing),
         cuts=item.cuts,
         changes=tuple(_changes(m, inner)),
-        filtered_by=listing.filtered_by,
+        filtered_by=listing.filters[0].node if listing.filters else None,
         foreign=element.node if element else None,
         reloaded=any(one.reloaded for one in thing.lineage()),
         features=features(inner),
@@ -131,6 +131,8 @@ def _urls(inner: Sequence[Thing]) -> Iterator[tuple[str, Node]]:
 
 def mark_sent(value: Value, tick: int) -> None:
     for item in elements(value):
+        for message in item.value.each(Thing):
+            message.root.is_turn = True
         for thing in things(item.value, 6):
             for earlier in thing.lineage():
                 earlier.sent = earlier.sent or tick

@@ -1,13 +1,14 @@
 """SQL statements on a table that holds messages."""
 
 import re
+from dataclasses import replace
 
 from prefixlint.analyzer.origins import literals
 from prefixlint.analyzer.read.node import Node
-from prefixlint.analyzer.trace import dicts, storage
+from prefixlint.analyzer.trace import copies, dicts, storage
 from prefixlint.analyzer.trace.inspect import elements, origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine
-from prefixlint.analyzer.trace.values import NONE, UNSET, Cell, Item, Record, Unknown, Value, const, one, union
+from prefixlint.analyzer.trace.values import NONE, UNSET, Cell, Item, Record, Unknown, Value, const, one, text, union
 
 RUNS = frozenset({"execute", "fetch", "fetchrow", "fetchval", "fetch_all", "fetch_one", "execute_fetchall"})
 INSERT = re.compile(r"\b(?:insert|replace)\b[\w\s]*?\binto\s+[\"`]?([\w.]+)[\"`]?\s*\((.*?)\)\s*values\s*\((.*)", re.I | re.S)
@@ -56,8 +57,8 @@ def _write(m: Machine, statement: str, arguments: Arguments) -> Value | None:
     if update := UPDATE.search(statement):
         pairs = re.findall(r"(\w+)\s*=\s*([^,\s]+)", update[2])
         row = _row(m, [name for name, _ in pairs], [value for _, value in pairs], arguments)
-        holds_blob = any(one.payload for _, value in row.each(Record)[0].entries() for one in value.each(Unknown))
-        return storage.add_row(m, update[1], row, node, replaces=True) if holds_blob else NONE
+        is_log = any("role" in one.fields for item in storage.stored(m, update[1]) for one in item.value.each(Record))
+        return NONE if is_log else storage.add_row(m, update[1], row, node, replaces=True)
     if delete := DELETE.search(statement):
         keeps_some = re.search(r"\blimit\b|\boffset\b|<", delete[2], re.I)
         return storage.trim(m, delete[1], node) if keeps_some else storage.save(m, delete[1], UNSET, node)
@@ -79,7 +80,7 @@ def _row(m: Machine, names: list[str], slots: list[str], arguments: Arguments) -
             fields[name] = named.get(re.sub(r"^%\(|\)s$|^:", "", placeholder[0]))
         else:
             fields[name] = values.pop(0) if values else UNSET
-    return one(Record(node, m.tick(), "row", fields))
+    return copies.deep(m, one(Record(node, m.tick(), "row", fields)), node)
 
 
 def _select(m: Machine, statement: str, columns: str, node: Node) -> Unknown:
@@ -88,7 +89,7 @@ def _select(m: Machine, statement: str, columns: str, node: Node) -> Unknown:
     is_limited = re.search(r"\blimit\b(?!\s+1\b)", statement, re.I)
     result = storage.rows(m, table, node, bool(order and order[-1]), _limit_site(node) if is_limited else None)
     for item in elements(result.payload or UNSET):
-        _project(item, _names(columns))
+        _project(item, _names(columns), result)
     return result
 
 
@@ -96,10 +97,11 @@ def _limit_site(call: Node) -> Node:
     return next((node for node in call.walk() if node.kind == "str" and "limit" in node.text.lower()), call)
 
 
-def _project(item: Item, names: list[str]) -> None:
+def _project(item: Item, names: list[str], query: Unknown) -> None:
     """A row holds the selected columns, by name and by number."""
+    unwritten = {replace(origin, kind="database") for origin in query.origins}
     for row in item.value.each(Record):
         chosen = list(row.fields) if names == ["*"] else names
-        cells = [row.fields.get(name) or Cell(const(name), row.born) for name in chosen]
+        cells = [row.fields.get(name) or Cell(text(unwritten), row.born) for name in chosen]
         row.kind = "row"
         row.fields = {**dict(zip(chosen, cells, strict=True)), **dict(enumerate(cells))}

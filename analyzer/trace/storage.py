@@ -11,6 +11,7 @@ from prefixlint.analyzer.trace.inspect import elements, holds_history, origins_o
 from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.values import NONE, UNSET, Cell, Class, Item, Listing, Record, Unknown, Value, one, union
 
+MAX_ROWS = 40
 SAVE_OR_LOAD = re.compile(r"(save|store|load|fetch)(?:_(\w+))?")
 QUERIES = frozenset({"query", "select", "table", "from_", "collection"})
 INSERTS = frozenset({"insert", "insert_one", "create", "acreate", "add"})
@@ -42,25 +43,30 @@ def load(m: Machine, key: str, kind: str, node: Node) -> Value:
 
 
 def add_row(m: Machine, table: str, row: Value, site: Node, replaces: bool = False) -> Value:
-    kept = [] if replaces else _stored(m, table)
-    return save(m, table, m.listing(site, [*kept, Item(row, site)]), site)
+    kept = stored(m, table)
+    if replaces:
+        for new in row.each(Record):
+            old = (entry for item in kept for one in item.value.each(Record) for entry in one.fields.items())
+            new.fields = {**dict(old), **new.fields}
+        kept = []
+    return save(m, table, m.listing(site, [*kept, Item(row, site)][-MAX_ROWS:]), site)
 
 
-def _stored(m: Machine, table: str) -> list[Item]:
+def stored(m: Machine, table: str) -> list[Item]:
     return list(lists.flatten(m, slot(m, table).value, m.frame.node).items)
 
 
 def trim(m: Machine, table: str, site: Node) -> Value:
-    return save(m, table, m.listing(site, lists.marked(_stored(m, table), Cut("tail", site, m.tick()))), site)
+    return save(m, table, m.listing(site, lists.marked(stored(m, table), Cut("tail", site, m.tick()))), site)
 
 
 def rows(m: Machine, table: str, node: Node, newest_first: bool = False, limit: Node | None = None) -> Unknown:
     """A query. Until the program has stored a row, the table holds only what it held before the run."""
     result = m.unknown(node, m.fresh("written" if slot(m, table).value.atoms else "database", node, table), "rows")
     result.table = table
-    if items := _stored(m, table):
-        stored = m.listing(node, reversed(items) if newest_first else items)
-        result.payload = copies.deep(m, stored, node, "loaded")
+    if items := stored(m, table):
+        listed = m.listing(node, reversed(items) if newest_first else items)
+        result.payload = copies.deep(m, listed, node, "loaded")
     if limit:
         result.cuts = (Cut("tail", limit, m.tick()),)
     return result
@@ -96,7 +102,7 @@ def _redis(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Va
     node, key = arguments.node, "redis:" + key_from(origins_of(arguments.get(0)))
     if method in ("rpush", "lpush"):
         added = [Item(value, node) for value in arguments.positional[1:]]
-        items = [*_stored(m, key), *added] if method == "rpush" else [*reversed(added), *_stored(m, key)]
+        items = [*stored(m, key), *added] if method == "rpush" else [*reversed(added), *stored(m, key)]
         return save(m, key, m.listing(node, items), node)
     if method == "ltrim":
         return trim(m, key, node)
@@ -134,7 +140,7 @@ def _refine(m: Machine, query: Unknown, table: str, method: str, arguments: Argu
     if method in ("append", "extend", "reverse", "copy"):
         return None
     is_limit = method == "limit" and arguments.get(0).constant != 1
-    result = rows(m, table, node, limit=node if is_limit else None)
+    result = rows(m, table, node, limit=node.kids[-1] if is_limit else None)
     result.cuts += query.cuts
     result.payload = query.payload or result.payload
     own = node.source.text[node.kids[0].end : node.end]

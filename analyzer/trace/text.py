@@ -1,7 +1,6 @@
 """Strings and numbers."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins
 from prefixlint.analyzer.read.node import Node
@@ -16,10 +15,12 @@ FOLDED = KEEP_TEXT | {"lower", "upper", "startswith", "endswith", "removeprefix"
 
 def spliced(m: Machine, value: Value, node: Node) -> Origins:
     """A value's origins, each noting where it went into other text."""
-    depth = len(m.stack)
+    scope = m.frame.node.scope if m.frame.node.kind == "comprehension" else m.frame.node
     return frozenset(
-        replace(origin, entry=node, depth=depth) if not origin.entry or depth < origin.depth else origin
-        for origin in origins_of(value)
+        one
+        if one.scope is scope or (one.entry and not one.tick)
+        else Origin(one.kind, one.tick, one.detail, one.node, node, scope, one.causes, one.differs)
+        for one in origins_of(value)
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,15 +17,16 @@ if TYPE_CHECKING:
 
 A = TypeVar("A")
 MAX_ALTERNATIVES = 16
+MAX_VERSIONS = 2
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Const:
     value: Any
     origins: Origins = field(default=NO_ORIGINS, compare=False)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Text:
     """A string or number that is known only by its origins."""
 
@@ -101,10 +103,11 @@ class Thing:
         """What it is a copy or a rendering of."""
         self.sent = 0
         """When a request first carried it, or a copy of it."""
+        self.is_turn = False
+        """Whether it was carried as a message, rather than inside one."""
         self.changes = Cell(UNSET, born)
         self.prepared_by: set[Node] = set()
         """Code that changed it before it was first sent."""
-        self.filtered_by: Node | None = None
         self.reloaded = False
         self.drives = False
         """Whether a loop over it makes requests, so that it is a question rather than a part of a history."""
@@ -117,7 +120,10 @@ class Thing:
 
     @property
     def root(self) -> Thing:
-        return list(self.lineage())[-1]
+        thing = self
+        while thing.source and not thing.source.drives:
+            thing = thing.source
+        return thing
 
 
 class Listing(Thing):
@@ -128,6 +134,8 @@ class Listing(Thing):
         self.cell = Cell(Items(tuple(items), taint), born)
         self.kind = "list"
         self.maxlen: Node | None = None
+        self.filters: tuple[Guard, ...] = ()
+        """The tests that decided which items a loop put into it."""
 
     @property
     def items(self) -> tuple[Item, ...]:
@@ -187,8 +195,10 @@ class Unknown(Thing):
 Atom = Const | Text | Function | Native | Module | Class | Thing | Mark
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Value:
+    """Never changed once made. It is not frozen only because that triples the cost of making one."""
+
     atoms: tuple[Atom, ...]
     taint: Origins = NO_ORIGINS
 
@@ -211,7 +221,7 @@ class Value:
         return Value(self.atoms, self.taint | taint) if taint else self
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Item:
     value: Value
     placed: Node | None = field(default=None, compare=False)
@@ -222,7 +232,7 @@ class Item:
     """The loop over a reply's blocks that let this one through."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Items:
     items: tuple[Item, ...]
     taint: Origins = NO_ORIGINS
@@ -230,6 +240,12 @@ class Items:
 
 ANY_KEY = object()
 """All keys that are not constants share one slot: the trace follows one user's conversation."""
+
+
+def latest(*groups: Iterable[Cut]) -> tuple[Cut, ...]:
+    """The last cut made at each place."""
+    ordered = sorted((cut for group in groups for cut in group), key=lambda cut: cut.tick)
+    return tuple({(cut.node, cut.kind): cut for cut in ordered}.values())
 
 
 def one(atom: Atom) -> Value:
@@ -250,11 +266,28 @@ def union(values: Iterable[Value]) -> Value:
     if len(parts) == 1:
         return parts[0]
     atoms = tuple(dict.fromkeys(atom for value in parts for atom in value.atoms))
+    if len(atoms) > MAX_VERSIONS:
+        atoms = _newest_versions(atoms)
     if len(atoms) > MAX_ALTERNATIVES:
         texts = [atom for atom in atoms if isinstance(atom, Text | Const)]
         folded = [Text(NO_ORIGINS.union(*(atom.origins for atom in texts)))] if texts else []
         atoms = (*folded, *[atom for atom in atoms if not isinstance(atom, Text | Const)][-MAX_ALTERNATIVES:])
     return Value(atoms, NO_ORIGINS.union(*(value.taint for value in parts)))
+
+
+def _newest_versions(atoms: tuple[Atom, ...]) -> tuple[Atom, ...]:
+    """Code that copies a value in a branch, again and again, would otherwise double it each time."""
+    seen: Counter[object] = Counter()
+    dropped = set()
+    for thing in sorted((atom for atom in atoms if isinstance(atom, Thing)), key=_worth, reverse=True):
+        version = thing.node if isinstance(thing, Unknown) else thing.root
+        seen[version] += 1
+        dropped.update([thing] if seen[version] > MAX_VERSIONS else [])
+    return tuple(atom for atom in atoms if atom not in dropped) if dropped else atoms
+
+
+def _worth(thing: Thing) -> tuple[int, int]:
+    return len(thing.items) if isinstance(thing, Listing) else 0, thing.born
 
 
 UNSET = Value(())

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
 
+from prefixlint.analyzer.model import Request
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.callers import unit_of
 from prefixlint.analyzer.trace import entries, imports, loops
@@ -48,20 +49,30 @@ def _run(m: Machine, tree: Node, tops: list[Node]) -> None:
     pending = [unit for unit in tops if unit.kind == "def" and unit not in m.executed]
     done = set(m.executed)
     chosen: list[Node] = []
+    settled: set[Node] = set()
 
     def one_round() -> None:
         for unit in pending:
-            _event(m, unit)
+            if unit not in settled:
+                before = len(m.requests)
+                _event(m, unit)
+                if unit is not pending[0] and _continues(m.requests[before:]):
+                    settled.add(unit)
         # A handler is known only once the code that registers it has run.
         for unit in [one for one in m.handlers if one not in m.executed and one not in pending and _leads(m, one)]:
             pending.append(unit)
             _event(m, unit)
         if m.requests and not chosen:
             chosen.extend(unit for unit in mutators(m) if unit not in pending and unit not in done)
-        for unit in chosen:
-            _event(m, unit)
+            for unit in chosen:
+                _event(m, unit)
 
     _rounds(m, one_round, repeats=True)
+
+
+def _continues(made: list[Request]) -> bool:
+    """An entry point that took up a history which others had begun need not be called again."""
+    return bool(made) and any(message.replies for message in made[0].messages)
 
 
 def _leads(m: Machine, handler: Node) -> bool:

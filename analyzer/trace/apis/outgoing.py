@@ -52,7 +52,7 @@ def hoist_system(m: Machine, outgoing: Outgoing) -> Outgoing:
     while items and inspect.field(items[0].value, "role").constant == "system":
         leading.append(replace(items[0], value=inspect.field(items.pop(0).value, "content")))
     messages = Listing(outgoing.node, m.tick(), items, source.taint)
-    messages.filtered_by = source.filtered_by
+    messages.filters = source.filters
     system = {"system": m.listing(outgoing.node, leading)} if leading else {}
     return replace(outgoing, fields={**outgoing.fields, **system, "messages": one(messages)})
 
@@ -82,6 +82,7 @@ def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Reques
     features = {name for history in frozen for message in history for name in message.features}
     marks = snapshot.features(list(things(union(settings), 3)))
     thinking = inspect.field(outgoing.get("thinking"), "type").strings
+    thinking = [] if Const(None) in outgoing.get("thinking").atoms and "disabled" in thinking else thinking
     binding = inspect.field(outgoing.get("thinking"), "block_binding", "prefix_mismatch_behavior")
     caught = m.caught.value.each(Unknown)
     return Request(
