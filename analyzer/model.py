@@ -118,8 +118,10 @@ class Prompt:
     """Each tool or block, and where it was put into the list."""
     order: Origins = NO_ORIGINS
     """What decides the order of the items themselves."""
-    definitions: tuple[Node, ...] = ()
-    """Where each tool was built. Empty unless all are plain dicts with a name."""
+    definitions: tuple[tuple[Node | None, bool], ...] = ()
+    """Where each tool was written out, if it was, and whether it may be absent."""
+    is_text: bool = False
+    """Whether it is a string rather than a list."""
 
 
 @dataclass(frozen=True)
@@ -173,7 +175,7 @@ class Request:
         return sorted(one for one in self.features if betas_for(one) and self.betas.names.isdisjoint(betas_for(one)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Edit:
     """One way in which a request does not extend the one before it."""
 
@@ -193,7 +195,7 @@ class Edit:
     """The value is read again, but nothing shows that it changes."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Conversation:
     requests: tuple[Request, ...]
     steps: tuple[tuple[Request, Request], ...]

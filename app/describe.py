@@ -52,7 +52,9 @@ def _related(issue: Issue, workspace: Workspace) -> tuple[Related, ...]:
     if issue.problem.edit and issue.problem.edit.thinking:
         places.append((issue.problem.edit.thinking, "thinking is stored here"))
     found = (
-        Related(workspace.shown(node.source.path), node.source.position(node.start)[0], text, node.source.cell(node.start))
+        Related(
+            workspace.shown(node.source.path), node.source.position(node.start)[0], text, node.source.cell(node.start)
+        )
         for node, text in [*places, *issue.problem.related]
     )
     return tuple(dict.fromkeys(found))

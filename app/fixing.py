@@ -72,7 +72,9 @@ class Fixer:
         before, now = _tally(self.linted), _tally(after)
         if worse := sorted(now - before):
             return f"it would add a {worse[0][0]} finding"
-        if any(now[issue.rule, issue.problem.severity] >= before[issue.rule, issue.problem.severity] for issue, _ in batch):
+        if any(
+            now[issue.rule, issue.problem.severity] >= before[issue.rule, issue.problem.severity] for issue, _ in batch
+        ):
             return "it leaves its finding"
         return None
 

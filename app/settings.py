@@ -52,7 +52,10 @@ class Settings:
         changes = {key: value for key, value in given.items() if value}
         chosen = (*changes.get("select", ()), *changes.get("extend_select", ()))
         changes["ignore"] = (*(name for name in self.ignore if name not in chosen), *changes.get("ignore", ()))
-        changes["extend_select"] = (*(() if "select" in changes else self.extend_select), *changes.get("extend_select", ()))
+        changes["extend_select"] = (
+            *(() if "select" in changes else self.extend_select),
+            *changes.get("extend_select", ()),
+        )
         return replace(self, **changes)
 
 
@@ -85,7 +88,9 @@ def in_folder(folder: Path) -> Settings | None:
         try:
             table = _table(path) if path.is_file() else None
             if table is not None:
-                return Settings(**{key.replace("-", "_"): _value(key, one) for key, one in table.items()}, folder=folder)
+                return Settings(
+                    **{key.replace("-", "_"): _value(key, one) for key, one in table.items()}, folder=folder
+                )
         except (UsageError, OSError, ValueError, RecursionError) as error:
             raise UsageError(f"{path}: {error}") from error
     return None

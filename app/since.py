@@ -51,6 +51,8 @@ def merge_base(top: Path, reference: str) -> str:
 
 def _successor(old: bytes, added: dict[str, bytes]) -> str | None:
     lines = old.splitlines()
-    scores = [(difflib.SequenceMatcher(None, lines, new.splitlines()).quick_ratio(), path) for path, new in added.items()]
+    scores = [
+        (difflib.SequenceMatcher(None, lines, new.splitlines()).quick_ratio(), path) for path, new in added.items()
+    ]
     score, path = max(scores, default=(0.0, ""))
     return path if score >= RENAME_SIMILARITY else None

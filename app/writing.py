@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import stat
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -30,7 +29,7 @@ def obstacle(path: str, workspace: Workspace) -> str | None:
     if not any(real.is_relative_to(root.resolve()) for root in workspace.roots):
         return "it links outside the project"
     try:
-        if not real.stat().st_mode & stat.S_IWUSR or not os.access(real, os.W_OK) or not os.access(real.parent, os.W_OK):
+        if not os.access(real, os.W_OK) or not os.access(real.parent, os.W_OK):
             return "it is read-only"
         return None if real.read_bytes() == workspace.files[path] else "it changed during the run"
     except OSError as error:

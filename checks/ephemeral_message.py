@@ -13,4 +13,6 @@ def check(conversation: Conversation) -> Iterator[Problem]:
         yield problem(conversation, edit, f"`{edit.node.brief()}` is sent once but {fate} in {named(edit.request)}")
 
 
-RULE = Rule("ephemeral-message", "Store exactly what was sent; for a reminder, store a system message with `clear_at`.", check)
+RULE = Rule(
+    "ephemeral-message", "Store exactly what was sent; for a reminder, store a system message with `clear_at`.", check
+)

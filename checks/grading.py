@@ -62,7 +62,9 @@ def thinks(conversation: Conversation, request: Request) -> bool:
 def trigger(causes: tuple[Origin, ...]) -> str:
     cause = min(causes, key=lambda one: list(TRIGGERS).index(one.kind) if one.kind in TRIGGERS else len(TRIGGERS))
     shown = cause.node and cause.node.kind in ("call", "param", "keyword_param", "augment")
-    code = f" (`{cause.node.text if 'param' in cause.node.kind else cause.node.brief()}`)" if cause.node and shown else ""
+    code = (
+        f" (`{cause.node.text if 'param' in cause.node.kind else cause.node.brief()}`)" if cause.node and shown else ""
+    )
     return TRIGGERS.get(cause.kind, "something that changes") + code
 
 

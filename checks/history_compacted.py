@@ -13,4 +13,8 @@ def check(conversation: Conversation) -> Iterator[Problem]:
         yield problem(conversation, edit, what)
 
 
-RULE = Rule("history-compacted", "Strip the thinking from the kept turns, keep the summary alone, or use server compaction.", check)
+RULE = Rule(
+    "history-compacted",
+    "Strip the thinking from the kept turns, keep the summary alone, or use server compaction.",
+    check,
+)

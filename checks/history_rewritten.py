@@ -22,4 +22,6 @@ def check(conversation: Conversation) -> Iterator[Problem]:
         yield problem(conversation, edit, what)
 
 
-RULE = Rule("history-rewritten", "Shorten a message before it is first sent, or have the server clear old tool results.", check)
+RULE = Rule(
+    "history-rewritten", "Shorten a message before it is first sent, or have the server clear old tool results.", check
+)

@@ -15,4 +15,8 @@ def check(conversation: Conversation) -> Iterator[Problem]:
         yield problem(conversation, edit, f"`{code}` cuts messages that were sent from {named(edit.request)}")
 
 
-RULE = Rule("history-truncated", "Send the whole history and turn on server compaction, or strip the kept turns' thinking at the cut.", check)
+RULE = Rule(
+    "history-truncated",
+    "Send the whole history and turn on server compaction, or strip the kept turns' thinking at the cut.",
+    check,
+)

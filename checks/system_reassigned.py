@@ -18,4 +18,6 @@ def check(conversation: Conversation) -> Iterator[Problem]:
         yield problem(conversation, edit, what)
 
 
-RULE = Rule("system-reassigned", "Keep `system` as first sent, and append a system message when the instructions change.", check)
+RULE = Rule(
+    "system-reassigned", "Keep `system` as first sent, and append a system message when the instructions change.", check
+)

@@ -18,7 +18,9 @@ def check(conversation: Conversation) -> Iterator[Problem]:
     for edit in conversation.edits_of("stripped"):
         # Stripping it for good is the documented recovery. Stripping it from each request anew is not.
         if edit.change and not edit.change.in_place and not edit.request.caught and conversation.caching:
-            what = f"`{edit.node.brief()}` strips thinking that was already sent; the prompt cache is missed from there on"
+            what = (
+                f"`{edit.node.brief()}` strips thinking that was already sent; the prompt cache is missed from there on"
+            )
             yield Problem(edit.node, "warning", what, edit.request, edit)
 
 

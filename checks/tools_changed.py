@@ -18,4 +18,8 @@ def check(conversation: Conversation) -> Iterator[Problem]:
         yield problem(conversation, edit, what)
 
 
-RULE = Rule("tools-changed", "Keep `tools` fixed; switch tools with `tool_addition` and `tool_removal`, or all with `tool_choice`.", check)
+RULE = Rule(
+    "tools-changed",
+    "Keep `tools` fixed; switch tools with `tool_addition` and `tool_removal`, or all with `tool_choice`.",
+    check,
+)

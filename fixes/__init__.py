@@ -1,1 +1,1 @@
-"""Rewrites a program into append-only form."""
+"""Rewrites into append-only form. Each fix turns one issue into splices, or declines with a reason."""

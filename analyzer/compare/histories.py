@@ -12,10 +12,11 @@ from prefixlint.analyzer.read.node import Node
 TOOL_BLOCKS = ("tool_use", "tool_result")
 
 
-def edits(before: Request, after: Request, first_sent: dict[object, int], forgotten: Container[object]) -> Iterator[Edit]:
+def edits(
+    before: Request, after: Request, first_sent: dict[object, int], forgotten: Container[object]
+) -> Iterator[Edit]:
     for new in after.histories:
-        olds = ([one for one in old if one.identity not in forgotten] for old in before.histories)
-        options = [Pair(before, after, old, new, first_sent) for old in olds]
+        options = [Pair(before, after, old, new, first_sent, forgotten) for old in before.histories]
         pair = max(options, key=lambda one: (len(one.matches), -len(one.old)), default=None)
         if pair and pair.is_linked:
             yield from pair.edits()
@@ -29,6 +30,8 @@ class Pair:
     new: Sequence[Message]
     first_sent: dict[object, int]
     """The tick of the request that first carried each message."""
+    forgotten: Container[object]
+    """Messages that the trace dropped, not the program."""
 
     @cached_property
     def reply_at(self) -> int | None:
@@ -78,7 +81,7 @@ class Pair:
         cuts = {cut.node: cut for one in kept for cut in one.cuts if cut.tick > self.before.tick and cut.kind != "head"}
         for cut in cuts.values():
             tail = [one for one in self.new if cut in one.cuts]
-            if any(one.lost_thinking for one in tail) and not first_thinking(tail):
+            if any(one.lost_thinking and one.blocks for one in tail) and not first_thinking(tail):
                 continue
             summaries = [one for one in self.new[: self.new.index(tail[0])] if self._is_summary(one)]
             related = tuple((one.placed, "the summary goes ahead of it here") for one in summaries[:1])
@@ -105,7 +108,8 @@ class Pair:
     def _altered(self, explained: set[Message | None]) -> Iterator[Edit]:
         """The same message, rendered differently."""
         for old, new in self.matches.items():
-            if new in explained or old.foreign or old.identity is not new.identity:
+            twins = [one for one in self.prefix if one.identity is old.identity]
+            if old.foreign or new not in twins or any(one in explained or one.changes for one in twins):
                 continue
             was, now = old.substance, new.substance
             causes = fresh(was, now, self.after)
@@ -130,7 +134,8 @@ class Pair:
     def _missing(self) -> Iterator[Edit]:
         slots = {one.slot for one in self.matches}
         for old in self.old:
-            if old in self.matches or old.foreign or (old.slot in slots and not self._is_new(old)):
+            is_kept = old in self.matches or (old.slot in slots and not self._is_new(old))
+            if is_kept or old.foreign or old.identity in self.forgotten:
                 continue
             later = next((self.matches[one] for one in self.old if one.slot > old.slot and one in self.matches), None)
             at = later or self.new[self.reply_at or 0]

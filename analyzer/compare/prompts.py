@@ -30,11 +30,15 @@ def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Reques
     chosen = _choices(old.origins, new.origins, after)
     for node, found in volatile.items():
         kind = "replaced" if _is_kept(found, chosen, old) else "volatile"
-        yield edit(f"{part}-{kind}", node, causes=tuple(found), unproven=not is_proven(found), related=_trail(found, new))
+        yield edit(
+            f"{part}-{kind}", node, causes=tuple(found), unproven=not is_proven(found), related=_trail(found, new)
+        )
     for choice, reasons in chosen:
         if choice.node and not _explains(volatile, choice):
             related = ((choice.entry, "put into the prompt here"),) if choice.entry else ()
-            yield edit(f"{part}-chosen", choice.node, causes=tuple(reasons), unproven=not is_proven(reasons), related=related)
+            yield edit(
+                f"{part}-chosen", choice.node, causes=tuple(reasons), unproven=not is_proven(reasons), related=related
+            )
     if not volatile and not chosen and literals(old.origins) != literals(new.origins):
         yield edit(f"{part}-replaced", _new_text(old, new, before, after) or site)
     for origin in of_kind(new.origins - old.origins, UNORDERED):

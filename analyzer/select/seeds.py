@@ -26,7 +26,10 @@ class Doorway:
 
 
 DOORWAYS = (
-    Doorway((b"litellm.completion", b"litellm.acompletion", b"from litellm import"), frozenset({"completion", "acompletion"})),
+    Doorway(
+        (b"litellm.completion", b"litellm.acompletion", b"from litellm import"),
+        frozenset({"completion", "acompletion"}),
+    ),
     Doorway(
         (b"ChatAnthropic", b"ChatBedrock", b"init_chat_model"), frozenset({"invoke", "ainvoke", "stream", "astream"})
     ),

@@ -113,7 +113,10 @@ def ranged(m: Machine, arguments: Arguments) -> Value:
 
 def zipped(m: Machine, arguments: Arguments) -> Value:
     columns = [lists.flatten(m, value, arguments.node).items for value in arguments.positional]
-    rows = [[column[min(at, len(column) - 1)] for column in columns if column] for at in range(max(map(len, [(), *columns])))]
+    rows = [
+        [column[min(at, len(column) - 1)] for column in columns if column]
+        for at in range(max(map(len, [(), *columns])))
+    ]
     pairs = (replace(row[0], value=m.list_of(arguments.node, (item.value for item in row))) for row in rows)
     return m.listing(arguments.node, pairs)
 

@@ -3,7 +3,7 @@
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.callers import unit_of
 from prefixlint.analyzer.trace import classes, dicts, lists
-from prefixlint.analyzer.trace.inspect import holds_history, origins_of
+from prefixlint.analyzer.trace.inspect import holds_history, origins_of, was_sent
 from prefixlint.analyzer.trace.machine import Arguments, Frame, Machine
 from prefixlint.analyzer.trace.scopes import capture
 from prefixlint.analyzer.trace.values import (
@@ -20,7 +20,7 @@ from prefixlint.analyzer.trace.values import (
 )
 
 MAX_DEPTH = 40
-MAX_DETOUR = 6
+MAX_DETOUR = 7
 DETOUR_STEPS = 6_000
 """Code that leads to no request and is handed no history gets this much attention."""
 MAX_TOOL_RUNS = 3
@@ -71,7 +71,7 @@ def invoke(m: Machine, function: Function, arguments: Arguments) -> Value:
     detour = 0 if on_chain else m.frame.detour + 1
     if detour == 1:
         m.detour_began = m.steps
-    if sum(frame.node is node for frame in m.stack) >= (1 if m.frame.detour > 2 else 2):
+    if sum(frame.node is node for frame in m.stack) >= _recursion_limit(m, arguments):
         # A function that recurses into data is taken to give that data back.
         return next(iter(arguments.positional), None) or _unfollowed(m, arguments)
     is_far = detour > MAX_DETOUR or (detour > 1 and m.steps - m.detour_began > DETOUR_STEPS)
@@ -91,6 +91,14 @@ def invoke(m: Machine, function: Function, arguments: Arguments) -> Value:
             m.memo[key] = _run(m, function, arguments, detour)
         return m.memo[key]
     return _run(m, function, arguments, detour)
+
+
+def _recursion_limit(m: Machine, arguments: Arguments) -> int:
+    """A walk down known data ends by itself; five levels reach from a history to a block's fields."""
+    atoms = arguments.get(0).atoms
+    if atoms and all(isinstance(one, Listing | Record) and was_sent(one) for one in atoms):
+        return 5
+    return 1 if m.frame.detour > 2 else 2
 
 
 def _is_tool_call(given: Value) -> bool:
@@ -155,7 +163,9 @@ def _bind(m: Machine, frame: Frame, function: Function, arguments: Arguments) ->
             is_open = arguments.has_unknown_names
             value = named.pop(parameter.text, classes.overridable(m, default, parameter) if is_open else default)
         is_injected = any(one.name.endswith("Depends()") for one in value.each(Unknown))
-        frame.cell(parameter.text).value = value if value.atoms and not is_injected else _absent(m, parameter, arguments)
+        frame.cell(parameter.text).value = (
+            value if value.atoms and not is_injected else _absent(m, parameter, arguments)
+        )
 
 
 def _absent(m: Machine, parameter: Node, arguments: Arguments) -> Value:

@@ -7,7 +7,20 @@ from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import dicts
 from prefixlint.analyzer.trace.machine import Arguments, Frame, Machine
 from prefixlint.analyzer.trace.scopes import capture
-from prefixlint.analyzer.trace.values import UNSET, Atom, Cell, Class, Const, Function, Record, Unknown, Value, one, text, union
+from prefixlint.analyzer.trace.values import (
+    UNSET,
+    Atom,
+    Cell,
+    Class,
+    Const,
+    Function,
+    Record,
+    Unknown,
+    Value,
+    one,
+    text,
+    union,
+)
 
 
 def decorators(node: Node) -> set[str]:

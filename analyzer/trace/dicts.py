@@ -53,7 +53,9 @@ def cell_of(m: Machine, owner: Record | Unknown, key: object, node: Node) -> Cel
 def child(m: Machine, parent: Unknown, key: object, node: Node) -> Unknown:
     origins = parent.origins
     if is_identity(key) and any(origin.kind == "input" for origin in origins):
-        origins = frozenset(Origin("config", 0, one.detail, one.node) if one.kind == "input" else one for one in origins)
+        origins = frozenset(
+            Origin("config", 0, one.detail, one.node) if one.kind == "input" else one for one in origins
+        )
     result = Unknown(node, parent.born, f"{parent.name}.{key if isinstance(key, str) else '*'}", origins)
     result.parent, result.settings = parent, parent.settings
     result.payload, result.table, result.cuts = parent.payload, parent.table, parent.cuts
@@ -92,7 +94,10 @@ def write(m: Machine, owners: Sequence[Record | Unknown], key: object, value: Va
         if key in WIRE_KEYS and site.kind != "comprehension":
             altered(m, owner, site, cell.value, value)
         gathers = key is ANY_KEY and any(turn.born > owner.born and not turn.drives for turn in m.passes)
-        is_weak = (gathers or len(owners) > 1) and not holds_history(cell.value)
+        # A loop over a slice sees every item, though the program changes only some.
+        is_sliced = key in WIRE_KEYS and any(turn.item.cuts and not turn.drives for turn in m.passes)
+        is_unsure = is_sliced and substance(cell.value) != substance(value)
+        is_weak = (gathers or is_unsure or len(owners) > 1) and not holds_history(cell.value)
         m.heap.write(cell, union([cell.value, value]) if is_weak and value.atoms else value, site)
 
 

@@ -90,5 +90,3 @@ def enter(m: Machine, function: Function) -> None:
 def _memory(function: Function, parameter: str) -> object:
     """Handlers of one module share an argument such as `context`."""
     return (function.node.root, parameter) if parameter in ("context", "ctx", "state") else (function.node, parameter)
-
-

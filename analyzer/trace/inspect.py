@@ -4,7 +4,19 @@ from collections.abc import Iterable, Iterator
 
 from prefixlint.analyzer.contract.models import THINKING
 from prefixlint.analyzer.origins import Origin, Origins
-from prefixlint.analyzer.trace.values import Atom, Const, Function, Item, Listing, Record, Text, Thing, Unknown, Value, union
+from prefixlint.analyzer.trace.values import (
+    Atom,
+    Const,
+    Function,
+    Item,
+    Listing,
+    Record,
+    Text,
+    Thing,
+    Unknown,
+    Value,
+    union,
+)
 
 NOT_CONTENT = frozenset({"cache_control", "cachePoint", "type", "role", "defer_loading", "thinking_blocks"})
 MAX_DEPTH = 12

@@ -98,16 +98,19 @@ class Fork:
         return Items(tuple(items), taint)
 
     def _middle(self, ours: Sequence[Item], theirs: Sequence[Item]) -> list[Item]:
+        """Versions of one message or block share a slot, and what lies between them is aligned."""
+        theirs_roots = [_roots(item) for item in theirs]
+        for at, item in enumerate(ours if theirs else ()):
+            roots = _roots(item)
+            twin = next((n for n, other in enumerate(theirs_roots) if not roots.isdisjoint(other)), None)
+            if twin is not None:
+                rest = self._middle(ours[at + 1 :], theirs[twin + 1 :])
+                return [*self._aligned(ours[:at], theirs[:twin]), _merge(item, theirs[twin]), *rest]
+        return self._aligned(ours, theirs)
+
+    def _aligned(self, ours: Sequence[Item], theirs: Sequence[Item]) -> list[Item]:
+        """At the end, so that `messages[-1]` is the last thing that either branch added."""
         longer, shorter = (ours, theirs) if len(ours) >= len(theirs) else (theirs, ours)
-        known = {atom for item in longer for atom in item.value.atoms if isinstance(atom, Thing)}
-        if any(atom in known for item in shorter for atom in item.value.atoms):
-            extra = [item for item in shorter if not known.issuperset(item.value.atoms)]
-            common = {item.value.atoms: item for item in shorter}
-            return [
-                _merge(item, common[item.value.atoms]) if item.value.atoms in common else replace(item, maybe=True)
-                for item in (*longer, *extra)
-            ]
-        # Aligned at the end, so that `messages[-1]` is the last thing that either branch added.
         spare = len(longer) - len(shorter)
         cuts = self._filter(longer[:spare])
         optional = [replace(item, maybe=True, cuts=item.cuts + cuts) for item in longer[:spare]]
@@ -120,6 +123,10 @@ class Fork:
             if guard.subject and guard.subject.root in roots and any(one.kind in POSITIONAL for one in guard.causes):
                 return (Cut("filter", guard.node, guard.tick),)
         return ()
+
+
+def _roots(item: Item) -> set[Thing]:
+    return {thing.root for thing in item.value.each(Thing)}
 
 
 def _same(left: Item, right: Item) -> bool:

@@ -9,7 +9,19 @@ from prefixlint.analyzer.origins import UNORDERED, Origin, of_kind, without
 from prefixlint.analyzer.trace import calls, copies, dicts, lists
 from prefixlint.analyzer.trace.inspect import origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine
-from prefixlint.analyzer.trace.values import NONE, Function, Items, Listing, Native, Record, Text, Unknown, Value, one, union
+from prefixlint.analyzer.trace.values import (
+    NONE,
+    Function,
+    Items,
+    Listing,
+    Native,
+    Record,
+    Text,
+    Unknown,
+    Value,
+    one,
+    union,
+)
 
 SOURCES = {
     "clock": r"(datetime|date|arrow|pendulum|Timestamp|timezone)\.(now|utcnow|today|localtime)"

@@ -17,7 +17,9 @@ def mutators(m: Machine) -> list[Node]:
     """Handlers and public functions that write to state which the trace read, themselves or through helpers."""
     trees = [frame.node for frame in m.modules.values()]
     defined = list(dict.fromkeys([*(unit for tree in trees for unit in units(tree)), *m.handlers]))
-    found = {unit for unit in defined if unit.text != "__init__" and (_written(unit) & m.state_read or _stores(m, unit))}
+    found = {
+        unit for unit in defined if unit.text != "__init__" and (_written(unit) & m.state_read or _stores(m, unit))
+    }
     mentioned = {unit: _mentioned(unit) for unit in defined} if found else {}
     for _ in range(MAX_LEVELS):
         names = {unit.text for unit in found}

@@ -64,7 +64,11 @@ class Reply:
         events = [Item(one(self._events(block)), self.node, maybe=True) for block in self.blocks]
         ending = [self._event(kind, message=one(message)) for kind in ("message_delta", "message_stop")]
         listing = self.m.listing(self.node, [*events, *(Item(event, self.node) for event in ending)])
-        for name, value in {"text_stream": pieces, "get_final_text": returns(self.said(1)), "__iter__": listing}.items():
+        for name, value in {
+            "text_stream": pieces,
+            "get_final_text": returns(self.said(1)),
+            "__iter__": listing,
+        }.items():
             stream.fields[name] = Cell(value, stream.born)
         stream.fields.update(message.fields)
         return one(stream)

@@ -11,7 +11,9 @@ from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.values import NONE, UNSET, Cell, Item, Record, Unknown, Value, const, one, text, union
 
 RUNS = frozenset({"execute", "fetch", "fetchrow", "fetchval", "fetch_all", "fetch_one", "execute_fetchall"})
-INSERT = re.compile(r"\b(?:insert|replace)\b[\w\s]*?\binto\s+[\"`]?([\w.]+)[\"`]?\s*\((.*?)\)\s*values\s*\((.*)", re.I | re.S)
+INSERT = re.compile(
+    r"\b(?:insert|replace)\b[\w\s]*?\binto\s+[\"`]?([\w.]+)[\"`]?\s*\((.*?)\)\s*values\s*\((.*)", re.I | re.S
+)
 UPDATE = re.compile(r"^\s*update\s+([\w.]+)\s+set\s+(.*)", re.I | re.S)
 SELECT = re.compile(r"^\s*select\s+(.*?)\s+from\s.*?(?:from\s+)?([\w.]+)", re.I | re.S)
 DELETE = re.compile(r"^\s*delete\s+from\s+([\w.]+)(.*)", re.I | re.S)

@@ -1,5 +1,6 @@
 """A request in the Messages API's own terms, whichever library sends it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from prefixlint.analyzer.contract.models import CLAUDE, is_other_vendor
@@ -10,7 +11,19 @@ from prefixlint.analyzer.trace import inspect, lists, snapshot
 from prefixlint.analyzer.trace.inspect import block_type, elements, origins_of, things
 from prefixlint.analyzer.trace.machine import Machine
 from prefixlint.analyzer.trace.replies import Reply
-from prefixlint.analyzer.trace.values import NONE, UNSET, Const, Item, Listing, Record, Unknown, Value, const, one, union
+from prefixlint.analyzer.trace.values import (
+    NONE,
+    UNSET,
+    Const,
+    Item,
+    Listing,
+    Record,
+    Unknown,
+    Value,
+    const,
+    one,
+    union,
+)
 
 HEADER = "anthropic-beta"
 
@@ -121,8 +134,6 @@ def _prompt(outgoing: Outgoing, name: str) -> Prompt:
     value = outgoing.get(name)
     value = Value(tuple(atom for atom in value.atoms if not _is_omitted(atom)), value.taint)
     items = elements(value)
-    records = [item.value.only(Record) for item in items]
-    named = [record.node for record in records if record and record.get("name").strings and not record.source]
     taint = frozenset(origin for listing in value.each(Listing) for origin in listing.taint)
     return Prompt(
         origins=origins_of(value),
@@ -130,8 +141,20 @@ def _prompt(outgoing: Outgoing, name: str) -> Prompt:
         known=bool(value.atoms) or not outgoing.is_open,
         items=tuple((origins_of(item.value), item.placed or outgoing.node) for item in items),
         order=frozenset(of_kind(taint, UNORDERED)),
-        definitions=tuple(named) if len(named) == len(items) and not value.each(Unknown) else (),
+        definitions=tuple(_definitions(value)),
+        is_text=not value.each(Listing),
     )
+
+
+def _definitions(tools: Value) -> Iterator[tuple[Node | None, bool]]:
+    options = tools.each(Listing)
+    if len(options) < len(tools.atoms):
+        yield None, True
+    for item in elements(tools):
+        is_certain = all(any(one.value == item.value and not one.maybe for one in other.items) for other in options)
+        for atom in item.value.atoms:
+            is_written = isinstance(atom, Record) and atom.get("name").strings and not atom.source
+            yield atom.node if isinstance(atom, Record) and is_written else None, not is_certain
 
 
 def _is_omitted(atom: object) -> bool:

@@ -12,7 +12,9 @@ from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.replies import returns
 from prefixlint.analyzer.trace.values import UNSET, Record, Unknown, Value, one
 
-CALL = re.compile(r"\.messages(?:\.with_\w+_response)?\.(batches(?:\.with_\w+)?\.)?(create|stream|parse|count_tokens|tool_runner)$")
+CALL = re.compile(
+    r"\.messages(?:\.with_\w+_response)?\.(batches(?:\.with_\w+)?\.)?(create|stream|parse|count_tokens|tool_runner)$"
+)
 PLATFORMS = {"Bedrock": "bedrock", "Vertex": "vertex", "GoogleCloud": "vertex"}
 
 

@@ -1,0 +1,114 @@
+"""Finds a request's arguments, and adds betas and context edits to it."""
+
+import re
+from collections.abc import Iterable
+
+from prefixlint.analyzer.contract.models import betas_for
+from prefixlint.analyzer.model import Request
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.select.seeds import SDK_METHODS
+from prefixlint.fixes import syntax
+from prefixlint.fixes.editor import Editor
+from prefixlint.fixes.plan import Declined
+from prefixlint.fixes.syntax import need, where
+
+CLASS_TEST = re.compile(rb"isinstance\([^\n]*\b(?:TextBlock|ToolUseBlock|ThinkingBlock|Message)\b")
+
+
+def argument(call: Node, name: str) -> Node | None:
+    """A keyword, or an entry of a `**` dict that is set once in the same function."""
+    if found := call.keyword(name):
+        return found
+    for spread in (kid.kids[0] for kid in call.kids if kid.kind == "stars"):
+        mapping = syntax.definition(spread) or spread
+        stores = (node for node in syntax.function_of(call).walk() if node.kind == "assign")
+        later = [
+            one.kids[-1] for one in stores if re.fullmatch(rf"{re.escape(spread.code)}\[.{name}.\]", one.kids[0].code)
+        ]
+        options = [*filter(None, [syntax.entry(mapping, name)]), *later]
+        if len(options) == 1:
+            return options[0]
+    return None
+
+
+def given(request: Request, name: str) -> Node | None:
+    """The argument, or None if it is surely not passed."""
+    found = argument(request.node, name)
+    need(found or not {name, "**"} & request.arguments, f"`{name}` of {where(request.node)} is set out of sight")
+    return found
+
+
+def per_site(requests: Iterable[Request]) -> list[Request]:
+    return list({request.node: request for request in requests}.values())
+
+
+def add_beta(editor: Editor, requests: Iterable[Request], *features: str) -> None:
+    """Adds to whichever of the three ways to set the header wins."""
+    for request in per_site(requests):
+        need(request.method != "batch", "a batch takes its betas for all items at once")
+        wanted = [betas_for(one)[0] for one in features if request.betas.names.isdisjoint(betas_for(one))]
+        if wanted:
+            _add_names(editor, request, list(dict.fromkeys(wanted)))
+
+
+def _add_names(editor: Editor, request: Request, wanted: list[str]) -> None:
+    headers = given(request, "extra_headers")
+    if headers and headers.kind != "dict":
+        raise Declined(f"{where(headers)} may set the beta header")
+    quoted = ", ".join(f'"{name}"' for name in wanted)
+    if header := headers and syntax.entry(headers, "anthropic-beta"):
+        if header.kind == "str":
+            editor.replace(header, '"$value"', value=",".join([header.text, *wanted]))
+        else:
+            editor.replace(header, f'$old + ",{",".join(wanted)}"', old=syntax.operand(header))
+    elif betas := given(request, "betas"):
+        if betas.kind == "list":
+            editor.add(betas, quoted)
+        else:
+            old = syntax.operand(betas) if request.betas.built else f"({syntax.operand(betas)} or [])"
+            editor.replace(betas, f"[*$old, {quoted}]", old=old)
+    else:
+        defaults = "".join(f'"{name}", ' for name in _client_betas(editor, request))
+        editor.add(request.node, f"betas=[{defaults}{quoted}]")
+        use_beta_method(editor, request)
+
+
+def _client_betas(editor: Editor, request: Request) -> tuple[str, ...]:
+    """`betas=` replaces the client's own header, so that has to be repeated."""
+    if request.betas.defaults is not None:
+        need(all(re.fullmatch(r"[\w.-]+", name) for name in request.betas.defaults), "the client's betas are unusual")
+        return request.betas.defaults
+    sets_headers = any(b"default_headers" in data for data in editor.project.files.values())
+    need(not sets_headers, "the client may set a beta header of its own, which `betas=` would replace")
+    return ()
+
+
+def use_beta_method(editor: Editor, request: Request) -> None:
+    methods = (kid for kid in request.node.kids if kid.kind == "attr" and kid.text in SDK_METHODS)
+    resources = [
+        node for method in methods for node in method.walk() if node.kind == "attr" and node.text == "messages"
+    ]
+    need(resources, f"{where(request.node)} is reached through an alias, which may not be the beta client")
+    resource = resources[0]
+    if ".beta." not in resource.code:
+        files = editor.project.connected({resource.source.path})
+        tests_classes = any(CLASS_TEST.search(editor.project.files[path]) for path in files)
+        need(not tests_classes, "the code tests for the SDK's non-beta classes, and a beta call returns others")
+        start = resource.end - len("messages")
+        editor.splice(resource, start, start, "beta.")
+
+
+def add_context_edit(editor: Editor, requests: Iterable[Request], kind: str, template: str) -> None:
+    for request in per_site(requests):
+        if kind in request.features:
+            continue
+        need("compaction" not in request.features, "on-demand compaction cannot be combined with context management")
+        add_beta(editor, [request], kind)
+        use_beta_method(editor, request)
+        existing = given(request, "context_management")
+        if existing is None:
+            editor.add(request.node, 'context_management={\n    "edits": [' + template + "]\n}")
+        elif (edits := syntax.entry(existing, "edits")) and edits.kind == "list":
+            editor.add(edits, template)
+        else:
+            raise Declined(f"{where(existing)} already sets `context_management`, in a way that cannot be added to")

@@ -1,0 +1,46 @@
+"""What every fix is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from prefixlint.analyzer.contract.models import Model, model, platform_has
+from prefixlint.analyzer.model import Conversation, Edit, Request
+from prefixlint.analyzer.read.node import Node
+from prefixlint.fixes import leftovers
+from prefixlint.fixes.editor import Editor
+from prefixlint.fixes.plan import Plan
+
+
+@dataclass
+class Job:
+    editor: Editor
+    node: Node
+    edit: Edit
+    edits: Sequence[Edit]
+    """Every case of the finding."""
+    conversations: Sequence[Conversation]
+    """Those that the edit reaches."""
+    everything: Sequence[Conversation]
+    trim_strategy: str
+
+    @property
+    def requests(self) -> list[Request]:
+        return [request for conversation in self.conversations for request in conversation.requests]
+
+    @property
+    def models(self) -> list[Model]:
+        return [one for conversation in self.conversations for group in conversation.models.values() for one in group]
+
+    @property
+    def has_system_role(self) -> bool:
+        return all(one.system_role for one in self.models)
+
+    def supports(self, feature: str) -> bool:
+        return all(platform_has(platform, feature) for request in self.requests for platform in request.platforms)
+
+    def finish(self, title: str, changes: str = "", needs_new_model: bool = False) -> Plan:
+        written = sorted({name for request in self.requests for name in request.models if not model(name).system_role})
+        if needs_new_model and written:
+            changes += f" The code still names {written[0]}; move to the target model in the same change."
+        leftovers.sweep_up(self.editor)
+        return self.editor.finish(title, changes.strip())

@@ -1,0 +1,101 @@
+"""Removes the imports, constants, variables and helpers that a fix leaves without a use."""
+
+import re
+from collections.abc import Iterator
+
+from prefixlint.analyzer.read.node import Node
+from prefixlint.fixes import syntax
+from prefixlint.fixes.editor import Editor
+
+MAX_ROUNDS = 6
+
+
+def sweep_up(editor: Editor) -> None:
+    dropped: set[Node] = set()
+    for _ in range(MAX_ROUNDS):
+        dead = [one for use in _lost_uses(editor, dropped) for one in _definitions(editor, use) if one not in dropped]
+        dead = [one for one in dict.fromkeys(dead) if not _is_used(editor, one, dropped)]
+        if not dead:
+            break
+        dropped.update(dead)
+        for node in dead:
+            if node.kind != "alias":
+                editor.remove(node)
+    for statement in {alias.parent: None for alias in dropped if alias.kind == "alias" and alias.parent}:
+        if dropped.issuperset(statement.kids):
+            editor.remove(statement)
+        else:
+            for alias in [kid for kid in statement.kids if kid in dropped]:
+                editor.drop(alias)
+
+
+def _is_gone(editor: Editor, node: Node, dropped: set[Node]) -> bool:
+    spans = (one for one in editor.splices if one.source is node.source)
+    is_replaced = any(one.start <= node.start and node.end <= one.end for one in spans)
+    return is_replaced or node in dropped or any(one.contains(node) for one in editor.removed)
+
+
+def _lost_uses(editor: Editor, dropped: set[Node]) -> list[Node]:
+    paths = {one.source.path for one in editor.splices} | {one.source.path for one in editor.removed}
+    nodes = (node for tree in editor.project.read_all(paths) for node in tree.walk())
+    return [node for node in nodes if node.kind in ("name", "attr", "alias") and _is_gone(editor, node, dropped)]
+
+
+def _definitions(editor: Editor, use: Node) -> Iterator[Node]:
+    project, name = editor.project, use.text
+    if use.kind == "name":
+        local = syntax.assignments(syntax.function_of(use), name) or syntax.assignments(use.root, name)
+        yield from (one for one in local if len(local) == 1 and len(one.kids) < 4 and _is_inert(one.kids[-1]))
+        aliases = (node for node in use.root.walk() if node.kind == "alias")
+        yield from (one for one in aliases if _bound(one) == name)
+    paths = {use.source.path} | (project.imports(use.source.path) if use.kind != "name" else set())
+    trees = project.read_all(path for path in paths if f"def {name}(".encode() in project.files[path])
+    found = [node for tree in trees for node in tree.walk() if node.kind == "def" and node.text == name]
+    is_plain = len(found) == 1 and all(kid.text == "staticmethod" for kid in found[0].kids[0].kids)
+    if is_plain and found[0].parent and len(found[0].parent.kids) > 1 and not name.startswith("__"):
+        yield found[0]
+
+
+def _is_inert(value: Node) -> bool:
+    return syntax.is_pure(value) or value.kind == "comprehension"
+
+
+def _bound(alias: Node) -> str:
+    return alias.kids[0].text or alias.text.partition(".")[0]
+
+
+def _is_used(editor: Editor, definition: Node, dropped: set[Node]) -> bool:
+    name = _bound(definition) if definition.kind == "alias" else definition.text or definition.kids[0].text
+    word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+    new_code = [one.text for one in editor.splices]
+    new_code += [
+        text for new in editor.additions.values() for template, parts in new for text in (template, *parts.values())
+    ]
+    if _is_gone(editor, definition, set()) or any(word.search(text) for text in new_code):
+        return True
+    project, path = editor.project, definition.source.path
+    scopes = [syntax.function_of(definition) if definition.kind != "def" else definition.root]
+    if scopes[0].kind == "module":
+        others = project.importers(path) if definition.kind == "alias" else set(project.files) - {path}
+        others = {one for one in others if name.encode() in project.files[one]}
+        if definition.kind != "def":
+            others &= project.importers(path)
+        scopes += project.read_all(others)
+    return any(
+        not definition.contains(node) and not _is_gone(editor, node, dropped) and _reaches(node, definition)
+        for scope in scopes
+        for node in scope.walk()
+        if node.text == name and node.kind in ("name", "attr", "alias", "str")
+    )
+
+
+def _reaches(use: Node, definition: Node) -> bool:
+    """Another file's own function or import of the same name is not a use."""
+    if use.source is definition.source:
+        return True
+    if use.kind == "name":
+        return any(node.kind == "alias" and node.text == "*" for node in use.root.walk(into_scopes=False))
+    if definition.kind == "alias":
+        module = definition.source.path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+        return use.kind == "alias" and bool(use.parent) and use.parent.text.endswith(module)  # type: ignore[union-attr]
+    return True

@@ -1,0 +1,62 @@
+"""Whether other code would notice a change in what a history holds."""
+
+from collections.abc import Container
+
+from prefixlint.analyzer.model import Use
+from prefixlint.analyzer.read.node import Node
+from prefixlint.fixes.job import Job
+from prefixlint.fixes.syntax import need, where
+
+VERBS = {
+    "counts": "counts",
+    "indexes": "indexes",
+    "slices": "slices",
+    "iterates": "goes through",
+    "exports": "prints or saves",
+    "passes": "hands on",
+}
+
+
+def undisturbed(job: Job, kinds: Container[str] = VERBS, role: str = "") -> None:
+    """Declines unless every reader is blind to the change; `role` is that of the messages to be added."""
+    for use in (use for conversation in job.conversations for use in conversation.uses):
+        if (
+            use.kind in kinds
+            and not _is_blind(use, role)
+            and not any(one.contains(use.node) for one in job.editor.removed)
+        ):
+            need(False, f"{where(use.node)} {VERBS[use.kind]} the history, and the fix changes what it holds")
+
+
+def _is_blind(use: Use, role: str) -> bool:
+    node = use.node
+    if use.kind == "indexes":
+        return node.kids[1].code == "0"
+    if use.kind == "counts":
+        return bool(node.parent and node.parent.kind == "compare" and node.parent.kids[-1].code == "0")
+    if use.kind == "iterates":
+        function = node.inside("def")
+        return _picks_other_roles(node, role) or bool(function and "_" in function.text[:1] and _is_ours(function))
+    return False
+
+
+def _is_ours(function: Node) -> bool:
+    return function.text.startswith(("_tool_changes", "_instruction_change", "_without_thinking", "_since_compaction"))
+
+
+def _picks_other_roles(iterable: Node, role: str) -> bool:
+    """`for m in history: if m["role"] == "user": ...` never sees a system message."""
+    loop = iterable.parent
+    if loop and loop.kind == "for" and [(kid.kind, len(kid.kids)) for kid in loop.kids[2].kids] == [("if", 2)]:
+        test = loop.kids[2].kids[0].kids[0]
+    elif loop and loop.kind == "clause" and len(loop.kids) > 2:
+        test = loop.kids[2]
+    else:
+        return False
+    test = test.kids[0] if test.text == "And" else test
+    return (
+        bool(role)
+        and test.text == "Equal"
+        and "role" in test.kids[0].code
+        and test.kids[1].text in {"user", "assistant"} - {role}
+    )

@@ -1,0 +1,51 @@
+"""A reply is stored whole."""
+
+from prefixlint.analyzer.read.node import Node
+from prefixlint.fixes import readers, syntax
+from prefixlint.fixes.job import Job
+from prefixlint.fixes.plan import Declined, Plan
+from prefixlint.fixes.syntax import need, where
+
+
+def fix(job: Job) -> Plan:
+    message, blocks = job.edit.message, job.node
+    others = [
+        edit
+        for one in job.conversations
+        for edit in one.edits
+        if not edit.kind.startswith("thinking") and not edit.unproven
+    ]
+    if others:
+        raise Declined(f"restoring thinking would turn the edit at {where(others[0].node)} into a 400; fix that first")
+    need(
+        blocks.kind == "attr" and blocks.text == "content" and syntax.is_path(blocks),
+        "the reply is rebuilt from parts; store `response.content`",
+    )
+    content = message and message.content_node
+    if not message or not content or syntax.function_of(content) is not syntax.function_of(blocks):
+        raise Declined("the reply is rebuilt in another function than the one that stores it")
+    uses_tools = any(request.tools.given for request in job.requests)
+    need(
+        message.has("tool_use") or not uses_tools,
+        "the stored reply leaves out tool calls, which would then need results",
+    )
+    readers.undisturbed(job, ["iterates", "exports", "passes"])
+    loop = blocks.parent.parent if blocks.parent and blocks.parent.kind == "clause" else None
+    is_as_is = bool(loop and blocks.parent and loop.kids[0].code == blocks.parent.kids[0].code)
+    job.editor.replace(content, "$blocks" if is_as_is else "[block.to_dict() for block in $blocks]", blocks=blocks.code)
+    if content.kind == "name" and not loop:
+        _remove_building(job, content)
+    changes = "" if job.edit.kind == "thinking-gap" else "Thinking is now replayed, and counts as input."
+    return job.finish("Store the reply's content whole", changes)
+
+
+def _remove_building(job: Job, variable: Node) -> None:
+    """The list that the blocks were gathered in, unless something else reads it."""
+    uses = [one for one in syntax.mentions(syntax.function_of(variable), variable.text) if one is not variable]
+    statements = [one.statement for one in uses]
+    if all(
+        syntax.method_call(one, "append") or (one.kind in ("assign", "declare") and one.kids[-1].code == "[]")
+        for one in statements
+    ):
+        for statement in statements:
+            job.editor.remove(statement)

@@ -1,0 +1,74 @@
+"""A client-side cut becomes server compaction."""
+
+from prefixlint.analyzer.read.node import Node
+from prefixlint.fixes import arguments, pruning, readers, stripping, syntax
+from prefixlint.fixes.editor import Editor
+from prefixlint.fixes.job import Job
+from prefixlint.fixes.plan import Declined, Plan
+from prefixlint.fixes.syntax import need, where
+
+COMPACT = '{"type": "compact_20260112", "trigger": {"type": "input_tokens", "value": 50_000}}'
+CHANGES = (
+    "Relies on a beta. Requests now grow to 50,000 input tokens before the server summarizes them, which is billed, "
+    "and the client's list is no longer bounded."
+)
+
+
+def fix(job: Job) -> Plan:
+    if job.trim_strategy == "strip-thinking":
+        return stripping.fix(job)
+    try:
+        return _compact(job)
+    except Declined as first:
+        job.editor = Editor(job.editor.project)
+        try:
+            return stripping.fix(job)
+        except Declined:
+            raise first from None
+
+
+def _compact(job: Job) -> Plan:
+    need(all(one.thinks or one.system_role for one in job.models), "this model may not have server compaction")
+    replies = [one for request in job.requests for one in request.messages if one.replies]
+    is_whole = replies and all(
+        one.has_thinking and not any(_picks(block.loop) for block in one.blocks) for one in replies
+    )
+    need(is_whole, "replies are not stored whole, so a compaction block would be lost; store `response.content` first")
+    need(not any(one.reloaded for one in replies), "the stored history would grow without bound")
+    _remove_cut(job, job.node)
+    readers.undisturbed(job, ["exports", "passes"])
+    arguments.add_context_edit(job.editor, job.requests, "compact_20260112", COMPACT)
+    return job.finish("Send the whole history and let the server compact it", CHANGES, True)
+
+
+def _picks(iterable: Node | None) -> bool:
+    """Whether a loop over a reply's blocks names their types, and so may leave out a new one."""
+    loop = iterable and iterable.parent
+    return bool(loop and any(node.kind == "str" and node.text in ("text", "tool_use") for node in loop.walk()))
+
+
+def _remove_cut(job: Job, node: Node) -> None:
+    statement = node.statement
+    if function := pruning.pruner_of(node):
+        pruning.remove_calls(job, function)
+    elif node.kind == "call" and node.kids[0].text == "deque":
+        job.editor.drop(next((kid for kid in node.kids if kid.text == "maxlen"), node.kids[-1]))
+    elif node.kind == "delete" or syntax.method_call(statement, "pop", "popleft") or _is_self_trim(statement):
+        pruning.remove_loop(job, node)
+    elif node.kind == "index" and not (
+        node.parent and node.parent.kind == "binary" and node.parent.code.count(node.kids[0].code) > 1
+    ):
+        is_read_once = node.parent and node.parent.kind in ("keyword", "star", "clause", "for", "binary")
+        job.editor.replace(node, "$history" if is_read_once else "list($history)", history=node.kids[0].code)
+    else:
+        raise Declined(f"{where(node)} does more than cut the history")
+
+
+def _is_self_trim(statement: Node) -> bool:
+    """`h = h[-n:]`, or `h = h[:1] + h[-n:]`."""
+    if statement.kind != "assign" or len(statement.kids) != 2:
+        return False
+    target, value = statement.kids[0].code.removesuffix("[:]"), statement.kids[1]
+    parts = value.kids if value.kind == "binary" else [value]
+    parts = [part.kids[0] if part.kind == "list" and len(part.kids) == 1 else part for part in parts]
+    return all(part.kind == "index" and part.kids[0].code == target for part in parts)
