@@ -8,8 +8,9 @@ from prefixlint.analyzer.model import Request
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.seeds import SDK_METHODS
 from prefixlint.fixes import syntax
-from prefixlint.fixes.editor import Editor
+from prefixlint.fixes.editor import MAX_LINE, Editor
 from prefixlint.fixes.plan import Declined
+from prefixlint.fixes.style import indent_of
 from prefixlint.fixes.syntax import need, where
 
 CLASS_TEST = re.compile(rb"isinstance\([^\n]*\b(?:TextBlock|ToolUseBlock|ThinkingBlock|Message)\b")
@@ -107,7 +108,9 @@ def add_context_edit(editor: Editor, requests: Iterable[Request], kind: str, tem
         use_beta_method(editor, request)
         existing = given(request, "context_management")
         if existing is None:
-            editor.add(request.node, 'context_management={\n    "edits": [' + template + "]\n}")
+            is_tight = len(indent_of(request.node) + template) + len('        "edits": []') > MAX_LINE
+            items = f"\n        {template}\n    " if is_tight else template
+            editor.add(request.node, 'context_management={\n    "edits": [' + items + "]\n}")
         elif (edits := syntax.entry(existing, "edits")) and edits.kind == "list":
             editor.add(edits, template)
         else:

@@ -174,6 +174,8 @@ class Editor:
         )
         self._require_own_lines(statement)
         start, end = source.line_start(statement.start), source.next_line(statement.end)
+        if self._is_about_removed(source.text[self._above_comments(statement) : start]):
+            start = self._above_comments(statement)
         above = re.search(r"(?:\r?\n[ \t]*)*$", source.text[max(start - 40, 0) : start])
         below = re.match(r"(?:[ \t]*\r?\n)*", source.text[end:])
         assert above and below
@@ -186,6 +188,10 @@ class Editor:
         for _ in range(spare):
             end = source.next_line(end)
         self.splice(statement, start, end, "")
+
+    def _is_about_removed(self, comments: str) -> bool:
+        """Comments stay, unless they describe a function that goes."""
+        return any(one.kind == "def" and one.text in comments for one in self.removed)
 
     def finish(self, title: str, changes: str = "") -> Plan:
         for container, new in self.additions.items():

@@ -45,6 +45,8 @@ def _definitions(editor: Editor, use: Node) -> Iterator[Node]:
     project, name = editor.project, use.text
     if use.kind == "name":
         local = syntax.assignments(syntax.function_of(use), name) or syntax.assignments(use.root, name)
+        function = use.inside("def")
+        local = [] if function and any(one.text == name for one in function.kids[1].kids) else local
         yield from (one for one in local if len(local) == 1 and len(one.kids) < 4 and _is_inert(one.kids[-1]))
         aliases = (node for node in use.root.walk() if node.kind == "alias")
         yield from (one for one in aliases if _bound(one) == name)

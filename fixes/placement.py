@@ -20,6 +20,8 @@ def append_instead(job: Job) -> Plan:
             "its place at the start is the point; put it in `system` before the first request",
         )
         job.editor.splice(node, node.kids[0].end - len("insert"), node.kids[2].start, "append(")
+    beside = (syntax.method_call(one, "insert") for node in inserted for one in (node.statement.parent or node).kids)
+    need(all(call in inserted for call in beside if call), "another `insert` beside it depends on its place")
     positions = [node.kids[1].code for node in sorted(inserted, key=lambda one: one.order)]
     need(positions == [str(at) for at in range(len(positions))], "appending them would change their order")
     for edit in job.edits:

@@ -17,6 +17,8 @@ def fix(job: Job) -> Plan:
     ]
     if others:
         raise Declined(f"restoring thinking would turn the edit at {where(others[0].node)} into a 400; fix that first")
+    if message and blocks is message.content_node and blocks.kind == "list":
+        return _from_picked_blocks(job, blocks)
     need(
         blocks.kind == "attr" and blocks.text == "content" and syntax.is_path(blocks),
         "the reply is rebuilt from parts; store `response.content`",
@@ -37,6 +39,23 @@ def fix(job: Job) -> Plan:
         _remove_building(job, content)
     changes = "" if job.edit.kind == "thinking-gap" else "Thinking is now replayed, and counts as input."
     return job.finish("Store the reply's content whole", changes)
+
+
+def _from_picked_blocks(job: Job, content: Node) -> Plan:
+    """The reply was put together from one block of each kind. Only the call that gets a result may stay."""
+    loops = [one.kids[1] for one in syntax.function_of(content).walk() if one.kind == "for" and one.start < content.start]
+    sources = {one.code for one in loops if one.kind == "attr" and one.text == "content" and syntax.is_path(one)}
+    need(len(sources) == 1, "the reply is rebuilt from parts; store `response.content`")
+    readers.undisturbed(job, ["iterates", "exports", "passes"])
+    calls = [kid for kid in content.kids if (kind := syntax.entry(kid, "type")) and kind.text == "tool_use"]
+    call_id = syntax.entry(calls[0], "id") if len(calls) == 1 else None
+    assert job.edit.message
+    need(call_id or not job.edit.message.has("tool_use"), "it is not clear which tool call gets a result")
+    test = 'block.type != "tool_use"' + " or block.id == $call" * bool(call_id)
+    template = "[\n    block\n    for block in $blocks\n    if " + test + "\n]"
+    job.editor.replace(content, template, blocks=sources.pop(), call=call_id.code if call_id else "")
+    changes = "All of the reply's text and thinking is now replayed, and counts as input."
+    return job.finish("Store every block of the reply but the tool calls that get no result", changes)
 
 
 def _remove_building(job: Job, variable: Node) -> None:

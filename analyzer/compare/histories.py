@@ -1,11 +1,12 @@
 """How the messages of a request fail to extend those of the one before."""
 
+from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from prefixlint.analyzer.compare.matching import fresh, is_proven, same_message
-from prefixlint.analyzer.model import Edit, Message, Request, first_thinking
+from prefixlint.analyzer.model import Cut, Edit, Message, Request, first_thinking
 from prefixlint.analyzer.origins import CHANGING, literals, of_kind
 from prefixlint.analyzer.read.node import Node
 
@@ -15,11 +16,14 @@ TOOL_BLOCKS = ("tool_use", "tool_result")
 def edits(
     before: Request, after: Request, first_sent: dict[object, int], forgotten: Container[object]
 ) -> Iterator[Edit]:
-    for new in after.histories:
-        options = [Pair(before, after, old, new, first_sent, forgotten) for old in before.histories]
-        pair = max(options, key=lambda one: (len(one.matches), -len(one.old)), default=None)
-        if pair and pair.is_linked:
-            yield from pair.edits()
+    """Where a branch left several lists that `messages` may be, each is held against its closest counterpart."""
+    pairs = [Pair(before, after, old, new, first_sent, forgotten) for old in before.histories for new in after.histories]
+    pairs = sorted((pair for pair in pairs if pair.is_linked), key=lambda pair: pair.distance)
+    for pair in {id(pair.new): pair for pair in reversed(pairs)}.values():
+        yield from pair.edits()
+    kept = {old for pair in pairs for old in pair.matches}
+    for pair in {id(pair.old): pair for pair in reversed(pairs)}.values():
+        yield from (edit for old, edit in pair.losses if old not in kept)
 
 
 @dataclass
@@ -60,26 +64,38 @@ class Pair:
     def is_linked(self) -> bool:
         return self.reply_at is not None or any(one.foreign for one in self.matches)
 
+    @property
+    def distance(self) -> tuple[int, int]:
+        return len(self.old) - len(self.matches) + len(self._strangers), -len(self.matches)
+
+    @cached_property
+    def losses(self) -> list[tuple[Message, Edit]]:
+        """Each message that is gone, unless a cut accounts for it."""
+        if self.reply_at is None or self._new_cuts():
+            return []
+        return [(old, edit) for old in self._missing() if (edit := self._loss(old))]
+
     def edit(self, kind: str, node: Node, at: Message | None, **details: object) -> Edit:
         behind = self.new[self.new.index(at) :] if at else self.new
         return Edit(kind, node, self.after, first_thinking(behind), self.before, **details)  # type: ignore[arg-type]
 
     def edits(self) -> Iterator[Edit]:
-        cuts = list(self._cuts())
+        cuts = self._new_cuts()
         changes = list(self._changes(bool(cuts)))
-        yield from cuts
+        yield from self._harmful(cuts)
         yield from changes
         yield from self._reordered_keys()
         if self.reply_at is not None:
             yield from self._altered({edit.message for edit in changes})
-            gone = list(self._missing()) if not cuts else []
-            yield from gone
-            yield from self._inserted() if not cuts and not gone else ()
+            yield from self._inserted() if not cuts and not self.losses else ()
 
-    def _cuts(self) -> Iterator[Edit]:
+    def _new_cuts(self) -> list[Cut]:
         kept = [one for one in self.new if one in self.matches.values() or self.before.tick in one.replies]
         cuts = {cut.node: cut for one in kept for cut in one.cuts if cut.tick > self.before.tick and cut.kind != "head"}
-        for cut in cuts.values():
+        return list(cuts.values())
+
+    def _harmful(self, cuts: list[Cut]) -> Iterator[Edit]:
+        for cut in cuts:
             tail = [one for one in self.new if cut in one.cuts]
             if any(one.lost_thinking and one.blocks for one in tail) and not first_thinking(tail):
                 continue
@@ -129,33 +145,38 @@ class Pair:
         """Messages ahead of the reply that no request has carried."""
         slots = {one.slot for one in self.matches.values()}
         unsent = [one for one in self.prefix if self.first_sent[one.identity] == self.after.tick]
-        return [one for one in unsent if one.slot not in slots and not one.replies and not one.foreign]
+        began = min((self.first_sent[one.identity] for one in self.old), default=0)
+        ours = [one for one in unsent if all(tick < began for tick in one.replies)]
+        return [one for one in ours if one.slot not in slots and not one.foreign]
 
-    def _missing(self) -> Iterator[Edit]:
+    def _missing(self) -> Iterator[Message]:
         slots = {one.slot for one in self.matches}
         for old in self.old:
             is_kept = old in self.matches or (old.slot in slots and not self._is_new(old))
-            if is_kept or old.foreign or old.identity in self.forgotten:
-                continue
-            later = next((self.matches[one] for one in self.old if one.slot > old.slot and one in self.matches), None)
-            at = later or self.new[self.reply_at or 0]
-            rebuilt = next((one for one in self._strangers if one.node is old.node), None)
-            stored = next((one for one in reversed(self._strangers) if one.role == old.role), None)
-            if rebuilt and later:
-                causes = tuple(fresh(old.substance, rebuilt.substance, self.after))
-                yield self.edit("rerendered", _content_site(rebuilt), rebuilt, message=rebuilt, causes=causes)
-            elif old.replies or old.has("tool_result") or old.role == "tool":
-                if first_thinking(self.new[self.new.index(at) :]) and at.filtered_by:
-                    yield self.edit("cut", at.filtered_by, at, message=at)
-            elif stored:
-                yield self.edit("stored-otherwise", _content_site(old), at, message=old, stored=stored)
-            else:
-                yield self.edit("dropped", old.placed, at, message=old)
+            if not (is_kept or old.foreign or old.identity in self.forgotten):
+                yield old
+
+    def _loss(self, old: Message) -> Edit | None:
+        later = next((self.matches[one] for one in self.old if one.slot > old.slot and one in self.matches), None)
+        at = later or self.new[self.reply_at or 0]
+        rebuilt = next((one for one in self._strangers if one.node is old.node), None)
+        if rebuilt and later:
+            causes = tuple(fresh(old.substance, rebuilt.substance, self.after))
+            return self.edit("rerendered", _content_site(rebuilt), rebuilt, message=rebuilt, causes=causes)
+        if old.replies or old.has("tool_result") or old.role == "tool":
+            # Keeping only the final text of each turn is common, and harmless unless thinking follows.
+            is_harmful = first_thinking(self.new[self.new.index(at) :])
+            return self.edit("cut", at.filtered_by, at, message=at) if is_harmful and at.filtered_by else None
+        if stored := next((one for one in reversed(self._strangers) if one.role == old.role), None):
+            return self.edit("stored-otherwise", _content_site(old), at, message=old, stored=stored)
+        return self.edit("dropped", old.placed, at, message=old)
 
     def _inserted(self) -> Iterator[Edit]:
         for message in self._strangers:
             yield self.edit("inserted", message.placed, message, message=message)
-        order = [self.new.index(self.matches[one]) for one in self.old if one in self.matches and not one.maybe]
+        counts = Counter(one.identity for one in self.old)
+        certain = [one for one in self.matches if not one.maybe and counts[one.identity] == 1]
+        order = [self.new.index(new) for one in certain if (new := self.matches[one]).identity is one.identity]
         if len(set(order)) == len(order) and order != sorted(order):
             yield self.edit("inserted", self.after.node.keyword("messages") or self.after.node, None)
 

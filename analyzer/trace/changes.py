@@ -15,16 +15,16 @@ def altered(m: Machine, thing: Thing, site: Node, old: Value, new: Value, select
     same_text = substance(old) == substance(new)
     less_thinking = _thinking(new) < _thinking(old)
     rebuilt = [one for one in things(new, 3) if isinstance(one, Listing) and one.born > m.last_request]
-    filters = tuple(guard for listing in rebuilt for guard in listing.filters)
+    filters = tuple(guard for listing in rebuilt for guard in listing.one_sided_filters)
     is_cut = any(item.cuts for listing in rebuilt for item in listing.items)
     # A list that may have lost items has the same origins as before.
     if same_text and not (less_thinking or filters or is_cut):
         return
-    selective = selective or any(one.item.cuts for one in m.passes if not one.drives)
+    slices = frozenset(cut.node for turn in m.passes if not turn.drives for cut in turn.item.cuts)
     in_place = bool(thing.sent)
     repeats = not (in_place and was_sent(thing)) or site in thing.root.prepared_by
     change = Change(site, m.tick(), block_type(thing) or "message", same_text and less_thinking, in_place, m.calls)
-    mark = Mark(change, repeats and not selective, m.heap.guards + filters)
+    mark = Mark(change, repeats and not selective, m.heap.guards + filters, slices)
     earlier = (one for one in thing.changes.value.each(Mark) if one.change.node is not site)
     m.heap.write(thing.changes, Value((*earlier, mark)), None)
 

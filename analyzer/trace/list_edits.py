@@ -12,7 +12,7 @@ from prefixlint.analyzer.trace.inspect import holds_old, is_message, is_old, ori
 from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.values import NONE, Item, Items, Listing, Record, Thing, Value, latest, one, text, union
 
-MAX_FILTERS = 8
+MAX_FILTERS = 60
 MAX_ALIKE = 14
 """More items than this from one place in a loop share the last slot."""
 ADDERS = frozenset({"append", "extend", "insert", "appendleft"})
@@ -39,7 +39,7 @@ def add(m: Machine, listing: Listing, new: Sequence[Item], site: Node, at: int |
             loop = turn.node if turn.subject else None
             new = [replace(item, cuts=latest(item.cuts, turn.item.cuts), loop=item.loop or loop) for item in new]
             tests = [guard for guard in m.heap.guards if guard.tick > turn.born and guard.causes]
-            listing.filters = (*listing.filters, *tests)[-MAX_FILTERS:]
+            listing.filters = tuple(dict.fromkeys((*listing.filters, *tests)))[-MAX_FILTERS:]
     items = list(listing.items)
     alike = [n for n, item in enumerate(items) if item.placed is site] if m.passes and len(items) > MAX_ALIKE else []
     if len(alike) > MAX_ALIKE and not lists.holds_messages(new):

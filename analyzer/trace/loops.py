@@ -22,8 +22,9 @@ def goes_again(rounds: int, made: Sequence[Request]) -> bool:
     """A reply is first sent by the second request, so only a third can show an edit to it."""
     if not made or rounds >= MAX_ROUNDS:
         return False
-    replayed = (len({one.slot for one in request.messages if one.replies}) for request in made)
-    return rounds < 2 or max(replayed) == 1
+    histories = (history for request in made for history in request.histories)
+    replayed = [len({one.slot for one in history if one.replies}) for history in histories]
+    return rounds < 2 or max(replayed, default=0) == 1
 
 
 def _repeats(m: Machine, loop: Node, rounds: int, made: Sequence[Request]) -> bool:

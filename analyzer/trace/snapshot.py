@@ -70,8 +70,8 @@ def _message(m: Machine, listing: Listing, slot: int, item: Item, thing: Thing) 
         blocks=blocks,
         lost_thinking=not has_thinking(value) and _had_thinking(thing),
         cuts=item.cuts,
-        changes=tuple(_changes(m, inner)),
-        filtered_by=listing.filters[0].node if listing.filters else None,
+        changes=tuple(_changes(m, inner, item)),
+        filtered_by=next((guard.node for guard in listing.one_sided_filters), None),
         foreign=element.node if element else None,
         reloaded=any(one.reloaded for one in thing.lineage()),
         features=features(inner),
@@ -108,17 +108,22 @@ def _position(block: Record) -> int | None:
     return int(places.pop()) if len(places) == 1 else None
 
 
-def _changes(m: Machine, inner: Sequence[Thing]) -> Iterator[Change]:
+def _changes(m: Machine, inner: Sequence[Thing], item: Item) -> Iterator[Change]:
     marks = {mark: None for thing in inner for one in thing.lineage() for mark in one.changes.value.each(Mark)}
     for mark in marks:
         ended = [guard for guard in mark.guards if guard not in m.heap.guards]
-        if not mark.repeats or any(map(_is_selective, ended)):
+        is_partial = mark.slices - {cut.node for cut in item.cuts}
+        if not mark.repeats or is_partial or any(_is_selective(guard, mark.change) for guard in ended):
             yield mark.change
 
 
-def _is_selective(guard: Guard) -> bool:
+def _is_selective(guard: Guard, change: Change) -> bool:
     """Whether a test may treat one message differently at different requests."""
-    return bool(of_kind(guard.causes, POSITIONAL if guard.subject else CHANGING | POSITIONAL))
+    if guard.subject:
+        return bool(of_kind(guard.causes, POSITIONAL))
+    statement = guard.node.statement
+    encloses = statement.kind in ("if", "while") and any(map(statement.contains, (change.node, *change.stack)))
+    return bool(of_kind(guard.causes, CHANGING | POSITIONAL if encloses else ["length", "position"]))
 
 
 def _urls(inner: Sequence[Thing]) -> Iterator[tuple[str, Node]]:

@@ -79,6 +79,8 @@ class Mark:
     repeats: bool
     """Whether the same code had its turn before the first send, so that it alters nothing unless it is selective."""
     guards: tuple[Guard, ...]
+    slices: frozenset[Node]
+    """The cuts in the lists that were being looped over."""
 
 
 class Cell:
@@ -136,6 +138,11 @@ class Listing(Thing):
         self.maxlen: Node | None = None
         self.filters: tuple[Guard, ...] = ()
         """The tests that decided which items a loop put into it."""
+
+    @property
+    def one_sided_filters(self) -> list[Guard]:
+        """A test that adds an item either way leaves nothing out."""
+        return [one for one in self.filters if not any(it.tick == one.tick and it is not one for it in self.filters)]
 
     @property
     def items(self) -> tuple[Item, ...]:
