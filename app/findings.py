@@ -80,9 +80,8 @@ class Report:
     patch: str = field(default="", repr=False)
     """All the fixes of `fixed`, for `git apply`."""
 
-    def fails(self, fail_on: str) -> bool:
-        failing = SEVERITIES[SEVERITIES.index(fail_on) :] if fail_on in SEVERITIES else ()
-        return bool(self.errors) or any(finding.severity in failing for finding in self.findings)
+    def fails(self, fail_on: str = "warning") -> bool:
+        return bool(self.errors) or any(finding.severity in failing(fail_on) for finding in self.findings)
 
     def to_json(self) -> dict[str, Any]:
         summary = {"files": self.files, "parsed": self.parsed, "conversations": self.conversations}
@@ -92,6 +91,10 @@ class Report:
             "errors": plain(self.errors),
             "summary": {**summary, "fixed": len(self.fixed), "known": self.known},
         }
+
+
+def failing(fail_on: str) -> tuple[str, ...]:
+    return SEVERITIES[SEVERITIES.index(fail_on) :] if fail_on in SEVERITIES else ()
 
 
 def plain(value: Any) -> Any:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from prefixlint.analyzer.select.files import NEVER_SOURCE, SUFFIXES
 
-SAFE = ("core.hooksPath=" + os.devnull, "core.fsmonitor=false", "protocol.ext.allow=never", "submodule.recurse=false")
+SAFE = ("core.hooksPath=" + os.devnull, "core.fsmonitor=false", "submodule.recurse=false")
 INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 REGULAR_FILES = (b"100644", b"100755")
 
@@ -19,7 +19,11 @@ class GitError(Exception):
 def git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
     command = ["git", *(part for setting in SAFE for part in ("-c", setting)), *arguments]
     environment = {key: value for key, value in os.environ.items() if key not in INHERITED}
-    environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+    environment |= {
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_OPTIONAL_LOCKS": "0",
+        "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+    }
     try:
         done = subprocess.run(command, cwd=folder, input=given, capture_output=True, env=environment)
     except OSError as error:

@@ -37,18 +37,18 @@ class Workspace:
 
     def add(self, path: str, is_selected: bool) -> None:
         try:
-            if path not in self.files:
-                self.files[path] = _readable(load(path))
-            self.selected.update([path] if is_selected else [])
+            self.put(path, self.files.get(path) or load(path), is_selected)
         except Unreadable as error:
             self.errors.update({path: str(error)} if is_selected else {})
 
-
-def _readable(data: bytes) -> bytes:
-    """The search for requests reads bytes, and would pass such a file as having none."""
-    if data.startswith(UTF16_MARKS) or b"\0" in data[:200]:
-        raise Unreadable("saved as UTF-16 or binary, which Python cannot run; save it as UTF-8")
-    return data
+    def put(self, path: str, data: bytes, is_selected: bool = True) -> None:
+        # The search for requests reads bytes, and would pass such a file as having none.
+        if data.startswith(UTF16_MARKS) or b"\0" in data[:200]:
+            why = "saved as UTF-16 or binary, which Python cannot run; save it as UTF-8"
+            self.errors.update({path: why} if is_selected else {})
+        else:
+            self.files[path] = data
+            self.selected.update([path] if is_selected else [])
 
 
 def from_paths(paths: Iterable[str | Path], settings: Settings, base: Path) -> Workspace:
@@ -80,6 +80,7 @@ def _add_named(workspace: Workspace, path: Path) -> None:
 
 
 def from_sources(sources: Mapping[str, str | bytes]) -> Workspace:
-    base = Path(absolute("/sources"))
-    files = {absolute(base / name): text.encode() if isinstance(text, str) else text for name, text in sources.items()}
-    return Workspace(base, files, set(files))
+    workspace = Workspace(Path(absolute("/sources")))
+    for name, text in sources.items():
+        workspace.put(absolute(workspace.base / name), text.encode() if isinstance(text, str) else text)
+    return workspace

@@ -1,9 +1,9 @@
 """An order that nothing guarantees, in the prefix."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from prefixlint.analyzer.model import Conversation
-from dataclasses import replace
 from prefixlint.checks.grading import problem
 from prefixlint.checks.rule import Problem, Rule
 

@@ -43,7 +43,9 @@ def fix(job: Job) -> Plan:
 
 def _from_picked_blocks(job: Job, content: Node) -> Plan:
     """The reply was put together from one block of each kind. Only the call that gets a result may stay."""
-    loops = [one.kids[1] for one in syntax.function_of(content).walk() if one.kind == "for" and one.start < content.start]
+    loops = [
+        one.kids[1] for one in syntax.function_of(content).walk() if one.kind == "for" and one.start < content.start
+    ]
     sources = {one.code for one in loops if one.kind == "attr" and one.text == "content" and syntax.is_path(one)}
     need(len(sources) == 1, "the reply is rebuilt from parts; store `response.content`")
     readers.undisturbed(job, ["iterates", "exports", "passes"])

@@ -17,7 +17,9 @@ def edits(
     before: Request, after: Request, first_sent: dict[object, int], forgotten: Container[object]
 ) -> Iterator[Edit]:
     """Where a branch left several lists that `messages` may be, each is held against its closest counterpart."""
-    pairs = [Pair(before, after, old, new, first_sent, forgotten) for old in before.histories for new in after.histories]
+    pairs = [
+        Pair(before, after, old, new, first_sent, forgotten) for old in before.histories for new in after.histories
+    ]
     pairs = sorted((pair for pair in pairs if pair.is_linked), key=lambda pair: pair.distance)
     for pair in {id(pair.new): pair for pair in reversed(pairs)}.values():
         yield from pair.edits()

@@ -22,7 +22,7 @@ from prefixlint.analyzer.trace.values import (
     Unknown,
     Value,
     const,
-    one,
+    just,
     union,
 )
 from prefixlint.analyzer.trace.values import text as opaque_text
@@ -43,7 +43,7 @@ def attribute(m: Machine, value: Value, name: str, node: Node) -> Value:
     if len(versions) > 1 and name in list_edits.METHODS and any(lists.holds_messages(one.items) for one in versions):
         # Whichever of these histories it is, that one is changed for certain.
         methods = [_attribute(m, atom, name, node) for atom in value.atoms if isinstance(atom, Listing | Unknown)]
-        return one(Native(lambda arguments: union([m.call(method, arguments) for method in methods])))
+        return just(Native(lambda arguments: union([m.call(method, arguments) for method in methods])))
     return _across(value, lambda atom: _attribute(m, atom, name, node))
 
 
@@ -57,7 +57,7 @@ def _attribute(m: Machine, atom: Atom, name: str, node: Node) -> Value:
             lists.view(m, atom)
         return dicts.read(m, atom, const(name), node)
     if isinstance(atom, Listing):
-        return one(Native(partial(list_edits.method, m, atom, name)))
+        return just(Native(partial(list_edits.method, m, atom, name)))
     if isinstance(atom, Module):
         return imports.member(m, atom.name, name, node)
     if isinstance(atom, Class):
@@ -65,26 +65,26 @@ def _attribute(m: Machine, atom: Atom, name: str, node: Node) -> Value:
     if isinstance(atom, Const | Text) and atom != Const(None):
         is_called = node.parent and node.parent.kind == "call" and node.parent.kids[0] is node
         if is_called:
-            return one(Native(partial(text.method, m, atom, name)))
-        return one(atom) if name == "value" else opaque_text(atom.origins)
+            return just(Native(partial(text.method, m, atom, name)))
+        return just(atom) if name == "value" else opaque_text(atom.origins)
     return m.config(node, name) if isinstance(atom, Function) else UNSET
 
 
 def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Value:
     if record.kind == "dict" and name in dicts.METHODS:
-        return one(Native(partial(dicts.method, m, record, name)))
+        return just(Native(partial(dicts.method, m, record, name)))
     m.reads(name)
     if record.get(name).atoms:
         return record.get(name)
     if record.cls and (found := classes.member(m, record.cls, record, name, node)):
         return found
     if name in DUMPS and record.kind != "dict":
-        return one(Native(partial(_dump, m, record)))
+        return just(Native(partial(_dump, m, record)))
     if name == "__dict__":
-        return one(record)
+        return just(record)
     if record.kind == "sdk" and not record.rest:
         is_serialized = name in ("model_dump_json", "to_json")
-        return one(Native(lambda _: opaque_text(origins_of(one(record))))) if is_serialized else UNSET
+        return just(Native(lambda _: opaque_text(origins_of(just(record))))) if is_serialized else UNSET
     if record.kind == "dict" and not record.rest and name in ("role", "type", "text", "content"):
         return UNSET
     return classes.missing(m, record, name, node)
@@ -92,8 +92,8 @@ def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Valu
 
 def _dump(m: Machine, record: Record, arguments: Arguments) -> Value:
     if record.get("stop_reason").atoms and arguments.node.kids[0].text == "to_param":
-        return one(m.record(arguments.node, role=record.get("role"), content=record.get("content")))
-    return copies.deep(m, one(record), arguments.node, "plain")
+        return just(m.record(arguments.node, role=record.get("role"), content=record.get("content")))
+    return copies.deep(m, just(record), arguments.node, "plain")
 
 
 def index(m: Machine, node: Node) -> Value:
@@ -108,13 +108,13 @@ def _slice(m: Machine, atom: Atom, node: Node) -> Value:
     if isinstance(atom, Listing):
         return lists.sliced(m, atom, node)
     if not isinstance(atom, Unknown):
-        return text.derived(one(atom), node) if isinstance(atom, Const | Text) else UNSET
+        return text.derived(just(atom), node) if isinstance(atom, Const | Text) else UNSET
     if atom.view or atom.table:
         return lists.sliced(m, lists.view(m, atom), node)
     # It may be a string or a list, so the result is another unknown that can serve as either.
-    result = m.unknown(node, origins_of(text.derived(one(atom), node)), atom.name)
+    result = m.unknown(node, origins_of(text.derived(just(atom), node)), atom.name)
     result.view = lists.sliced(m, lists.view(m, atom), node).only(Listing)
-    return one(result)
+    return just(result)
 
 
 def _item(m: Machine, atom: Atom, key: Value, node: Node) -> Value:
@@ -131,7 +131,7 @@ def _item(m: Machine, atom: Atom, key: Value, node: Node) -> Value:
         return _entry(m, atom, key, node)
     if isinstance(atom, Const | Text):
         return UNSET if atom == Const(None) else opaque_text(atom.origins)
-    return one(atom)
+    return just(atom)
 
 
 def _entry(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:

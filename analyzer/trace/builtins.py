@@ -23,7 +23,7 @@ from prefixlint.analyzer.trace.values import (
     Text,
     Unknown,
     Value,
-    one,
+    just,
     text,
     union,
 )
@@ -37,7 +37,7 @@ def builtin(m: Machine, node: Node) -> Value:
 
 
 def to_list(m: Machine, arguments: Arguments) -> Value:
-    return one(lists.flatten(m, arguments.get(0), arguments.node))
+    return just(lists.flatten(m, arguments.get(0), arguments.node))
 
 
 def to_sorted(m: Machine, arguments: Arguments) -> Value:
@@ -61,7 +61,7 @@ def to_dict(m: Machine, arguments: Arguments) -> Value:
             if pair and len(pair.items) == 2:
                 dicts.write(m, [record], dicts.key_of(pair.items[0].value), pair.items[1].value, node)
         dicts.adopt(m, record, node)
-        return one(record)
+        return just(record)
 
     sources: list[Record | Unknown | None] = [*dicts.owners_in(given)]
     return m.each(node, given, sources or [None], build)
@@ -85,14 +85,14 @@ def enumerated(m: Machine, arguments: Arguments) -> Value:
     ]
     result = Listing(node, m.tick(), items, source.taint)
     result.kind = "enumerate"
-    return one(result)
+    return just(result)
 
 
 def _index(m: Machine, source: Listing, at: int, node: Node) -> Value:
     origins = m.fresh("position", node)
     if any(unknown.is_element for item in source.items for unknown in item.value.each(Unknown)):
         return text(origins)
-    return one(Text(origins, at, source))
+    return just(Text(origins, at, source))
 
 
 def ranged(m: Machine, arguments: Arguments) -> Value:
@@ -102,7 +102,7 @@ def ranged(m: Machine, arguments: Arguments) -> Value:
     if not source:
         result = Listing(node, m.tick(), [Item(text(m.fresh("position", node)))])
         result.kind = "range"
-        return one(result)
+        return just(result)
     items = [replace(item, value=_index(m, source, at, node)) for at, item in enumerate(source.items)]
     if arguments.get(2).constant == -1:
         items.reverse()
@@ -135,7 +135,7 @@ def mapped(keeps: bool, m: Machine, arguments: Arguments) -> Value:
             add()
 
     loops.iterate(m, node, arguments.get(1), body)
-    return one(result)
+    return just(result)
 
 
 def first(m: Machine, arguments: Arguments) -> Value:
@@ -151,7 +151,7 @@ def quantified(wanted: bool, m: Machine, arguments: Arguments) -> Value:
     if (wanted, False) in verdicts:
         return conditions.answer(wanted)
     verdict = (not wanted) if all(one is (not wanted) for one, _ in verdicts) else None
-    return conditions.answer(verdict, one(source))
+    return conditions.answer(verdict, just(source))
 
 
 def is_instance(m: Machine, arguments: Arguments) -> Value:
@@ -206,9 +206,9 @@ def has_attribute(m: Machine, arguments: Arguments) -> Value:
 def get_attribute(m: Machine, arguments: Arguments) -> Value:
     owner, name, default = arguments.get(0), arguments.get(1), arguments.get(2)
     if not name.strings:
-        return one(m.unknown(arguments.node, origins_of(name)))
+        return just(m.unknown(arguments.node, origins_of(name)))
     present = conditions.truth(has_attribute(m, arguments)) if owner.each(Record) else None
-    if default.atoms and (present is False or not owner.atoms or owner.only(Const) or owner.only(Text)):
+    if default.atoms and (present is False or all(isinstance(atom, Const | Text) for atom in owner.atoms)):
         return default
     found = union(access.attribute(m, owner, one, arguments.node) for one in name.strings)
     return found if found.atoms else default

@@ -15,7 +15,7 @@ from prefixlint.analyzer.trace.values import (
     Record,
     Unknown,
     Value,
-    one,
+    just,
     union,
 )
 
@@ -32,7 +32,7 @@ RETURN = "return"
 def define(m: Machine, node: Node) -> Value:
     parameters = node.kids[-2].kids
     defaults = tuple(UNSET if one.kids[1].kind == "empty" else m.eval(one.kids[1]) for one in parameters)
-    return one(Function(node, capture(m.frame), defaults))
+    return just(Function(node, capture(m.frame), defaults))
 
 
 def evaluate(m: Machine, node: Node) -> Value:
@@ -111,7 +111,7 @@ def _builds_message(function: Node) -> bool:
 
 
 def _unfollowed(m: Machine, arguments: Arguments) -> Value:
-    return one(m.unknown(arguments.node, origins_of(*arguments.values)))
+    return just(m.unknown(arguments.node, origins_of(*arguments.values)))
 
 
 def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> Value:
@@ -145,18 +145,18 @@ def _result(frame: Frame) -> Value:
         return returned
     if classes.decorators(frame.node) & {"contextmanager", "asynccontextmanager"}:
         return union(item.value for item in frame.yields.items)
-    return one(frame.yields)
+    return just(frame.yields)
 
 
 def _bind(m: Machine, frame: Frame, function: Function, arguments: Arguments) -> None:
-    positional = [*([one(function.receiver)] if function.receiver else []), *arguments.positional]
+    positional = [*([just(function.receiver)] if function.receiver else []), *arguments.positional]
     named = dict(arguments.named)
     for parameter, default in zip(function.node.kids[-2].kids, function.defaults, strict=True):
         if parameter.kind == "star_param":
             value, positional = m.list_of(parameter, positional), []
         elif parameter.kind == "stars_param":
             rest = Record(parameter, m.tick(), "dict", named)
-            rest.rest, value = arguments.open, one(rest)
+            rest.rest, value = arguments.open, just(rest)
         elif parameter.kind == "param" and positional:
             value = positional.pop(0)
         else:
@@ -170,5 +170,5 @@ def _bind(m: Machine, frame: Frame, function: Function, arguments: Arguments) ->
 
 def _absent(m: Machine, parameter: Node, arguments: Arguments) -> Value:
     if arguments.open:
-        return one(dicts.child(m, arguments.open, parameter.text, parameter))
+        return just(dicts.child(m, arguments.open, parameter.text, parameter))
     return m.config(parameter, f"?.{parameter.text}")

@@ -17,7 +17,7 @@ from prefixlint.analyzer.trace.values import (
     Record,
     Unknown,
     Value,
-    one,
+    just,
     text,
     union,
 )
@@ -39,8 +39,8 @@ def define(m: Machine, node: Node) -> Value:
         m.stack.pop()
     for cell in body.cells.values():
         if (function := cell.value.only(Function)) and function.closure is body:
-            cell.value = one(replace(function, owner=cls))
-    return one(cls)
+            cell.value = just(replace(function, owner=cls))
+    return just(cls)
 
 
 def member(m: Machine, cls: Class, receiver: Atom, name: str, node: Node, skip: int = 0) -> Value | None:
@@ -54,13 +54,13 @@ def member(m: Machine, cls: Class, receiver: Atom, name: str, node: Node, skip: 
 
 def _bind(m: Machine, atom: Atom, cls: Class, receiver: Atom, node: Node) -> Value:
     if not isinstance(atom, Function) or atom.receiver:
-        return one(atom)
+        return just(atom)
     marks = decorators(atom.node)
     if "classmethod" in marks:
-        return one(replace(atom, receiver=cls))
+        return just(replace(atom, receiver=cls))
     if "staticmethod" in marks or isinstance(receiver, Class):
-        return one(atom)
-    bound = one(replace(atom, receiver=receiver))
+        return just(atom)
+    bound = just(replace(atom, receiver=receiver))
     return m.call(bound, Arguments(node)) if marks & {"property", "cached_property"} else bound
 
 
@@ -72,7 +72,7 @@ def inherited(m: Machine, cls: Class, name: str, node: Node) -> Value:
     """A class attribute that an outside base supplies, such as an ORM's `objects`."""
     found = m.unknown(node, name=f"{cls.node.text}.{name}")
     found.table = cls.node.text
-    return one(found)
+    return just(found)
 
 
 def missing(m: Machine, record: Record, name: object, node: Node) -> Value:
@@ -83,7 +83,7 @@ def missing(m: Machine, record: Record, name: object, node: Node) -> Value:
     if not cell.value.atoms:
         cell.value = m.config(node, f"?.{name if isinstance(name, str) else '*'}")
         if record.cls and name == "save":
-            cell.value.each(Unknown)[0].settings = {"row": one(record)}
+            cell.value.each(Unknown)[0].settings = {"row": just(record)}
     value: Value = cell.value
     return value
 
@@ -99,7 +99,7 @@ def instantiate(m: Machine, cls: Class, arguments: Arguments) -> Value:
     node = arguments.node
     record = m.record(node, "object")
     if any(base.name.endswith("TypedDict") for base in outside_bases(cls)):
-        return one(m.record(node, **arguments.named))
+        return just(m.record(node, **arguments.named))
     record.cls = cls
     if init := member(m, cls, record, "__init__", node):
         m.call(init, arguments)
@@ -109,7 +109,7 @@ def instantiate(m: Machine, cls: Class, arguments: Arguments) -> Value:
             m.call(hook, Arguments(node))
     dicts.adopt(m, record, node)
     m.instances.setdefault(cls, record)
-    return one(record)
+    return just(record)
 
 
 def _fill(m: Machine, record: Record, cls: Class, arguments: Arguments) -> None:

@@ -21,7 +21,7 @@ from prefixlint.analyzer.trace.values import (
     Thing,
     Unknown,
     Value,
-    one,
+    just,
     text,
 )
 
@@ -78,7 +78,8 @@ def compare(m: Machine, node: Node) -> Value:
         return answer(None, *values)
     name = NEGATIONS.get(node.text, node.text)
     verdict = agree(_compare(name, a, b) for a in values[0].atoms for b in values[1].atoms)
-    tested = values[:1] if name == "In" and values[1].only(Record) else values
+    table = values[1].only(Record)
+    tested = values[:1] if name == "In" and table else values
     return answer(negated(verdict) if node.text in NEGATIONS else verdict, *tested)
 
 
@@ -128,7 +129,7 @@ def contains(container: Atom, member: Atom) -> Verdict:
         return _no(any(verdict is not False for verdict, _ in verdicts))
     if not isinstance(container, Record | Unknown):
         return None
-    key = dicts.key_of(one(member))
+    key = dicts.key_of(just(member))
     cell = container.fields.get(key) or container.fields.get(ANY_KEY)
     if isinstance(container, Unknown):
         return True if cell and cell.site and cell.value.atoms else None
@@ -180,7 +181,7 @@ def narrow(m: Machine, test: Node, holds: bool) -> None:
         value, site = cell.value, cell.site
         kept = []
         for atom in value.atoms:
-            cell.value = one(atom)
+            cell.value = just(atom)
             kept += [atom] if truth(m.eval(test)) in (holds, None) else []
         cell.value, cell.site = value, site
         m.heap.write(cell, Value(tuple(kept) or value.atoms, value.taint), None)
@@ -225,4 +226,4 @@ def length(m: Machine, value: Value, node: Node) -> Value:
         m.use(listing, "counts", node)
     is_history = any(lists.holds_messages(one.items) or sent_messages(one.items) for one in listings)
     origins = m.fresh("length", node) if is_history else origins_of(value, depth=3)
-    return one(Text(origins, None, listings[0] if len(listings) == 1 else None))
+    return just(Text(origins, None, listings[0] if len(listings) == 1 else None))

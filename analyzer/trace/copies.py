@@ -5,7 +5,7 @@ from dataclasses import replace
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import dicts, text
 from prefixlint.analyzer.trace.machine import Machine
-from prefixlint.analyzer.trace.values import Atom, Items, Listing, Record, Value, one
+from prefixlint.analyzer.trace.values import Atom, Items, Listing, Record, Value, just
 
 MAX_DEPTH = 8
 
@@ -26,7 +26,7 @@ def deep(m: Machine, value: Value, node: Node, form: str = "same") -> Value:
             listing.cell.value = Items(tuple(items), atom.taint)
             listing.source, listing.kind, listing.filters = atom, atom.kind, atom.filters
         elif isinstance(atom, Record) and form == "lossy" and atom.kind == "sdk":
-            done[atom] = text.derived(one(atom), node).atoms[0]
+            done[atom] = text.derived(just(atom), node).atoms[0]
         elif isinstance(atom, Record):
             done[atom] = record = _shell(m, atom, form)
             for key, cell in record.fields.items():

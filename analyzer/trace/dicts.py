@@ -21,7 +21,7 @@ from prefixlint.analyzer.trace.values import (
     Thing,
     Unknown,
     Value,
-    one,
+    just,
     text,
     union,
 )
@@ -46,7 +46,7 @@ def key_of(key: Value) -> Any:
 def cell_of(m: Machine, owner: Record | Unknown, key: object, node: Node) -> Cell:
     if key not in owner.fields:
         rest = owner if isinstance(owner, Unknown) else owner.rest
-        owner.fields[key] = Cell(one(child(m, rest, key, node)) if rest else UNSET, owner.born)
+        owner.fields[key] = Cell(just(child(m, rest, key, node)) if rest else UNSET, owner.born)
     return owner.fields[key]
 
 
@@ -135,7 +135,7 @@ def adopt(m: Machine, record: Record, site: Node) -> None:
 def _renders(record: Record, subject: Thing) -> bool:
     if not ("role" in record.fields and is_message(subject)) and not _same_block(record, subject):
         return False
-    shared = substance(one(record)) & substance(one(subject))
+    shared = substance(just(record)) & substance(just(subject))
     same_role = isinstance(subject, Record) and subject.get("role").atoms == record.get("role").atoms
     return same_role or any(origin.kind != "literal" for origin in shared)
 
@@ -148,7 +148,7 @@ def _same_block(record: Record, subject: Thing) -> bool:
 def _wire(thing: Thing) -> Value:
     if isinstance(thing, Record) and "content" in thing.fields:
         return thing.get("content")
-    return one(thing)
+    return just(thing)
 
 
 def method(m: Machine, owner: Record | Unknown, name: str, arguments: Arguments) -> Value:
@@ -166,7 +166,7 @@ def method(m: Machine, owner: Record | Unknown, name: str, arguments: Arguments)
             write(m, [owner], key_of(key), UNSET, site)
             return found
         case "copy":
-            return one(copy(m, owner, site))
+            return just(copy(m, owner, site))
     assert isinstance(owner, Record)
     return _whole(m, owner, name, arguments)
 
@@ -183,18 +183,18 @@ def _whole(m: Machine, record: Record, name: str, arguments: Arguments) -> Value
     match name:
         case "update":
             merge(m, record, arguments.get(0), site)
-            merge(m, record, one(m.record(site, **arguments.named)), site)
+            merge(m, record, just(m.record(site, **arguments.named)), site)
         case "clear":
             for key in list(record.fields):
                 write(m, [record], key, UNSET, site)
         case "keys":
-            return one(lists.flatten(m, one(record), site))
+            return just(lists.flatten(m, just(record), site))
         case "values" | "items":
             entries = [(lists.key_value(record, key), value) for key, value in record.entries()]
             shown = [m.list_of(site, entry) if name == "items" else entry[1] for entry in entries]
             listing = Listing(site, m.tick(), [Item(value, site) for value in shown])
             listing.source = record if "role" in record.fields or "type" in record.fields else None
-            return one(listing)
+            return just(listing)
         case _:
             return text(origins_of(*(value for key, value in record.entries() if key not in NOT_CONTENT)))
     return NONE

@@ -4,7 +4,7 @@ from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import classes, dicts, imports
 from prefixlint.analyzer.trace.inspect import holds_history, sent_messages, things
 from prefixlint.analyzer.trace.machine import Arguments, Frame, Machine
-from prefixlint.analyzer.trace.values import NONE, Class, Function, Listing, Record, Unknown, Value, one, text, union
+from prefixlint.analyzer.trace.values import NONE, Class, Function, Listing, Record, Unknown, Value, just, text, union
 
 MAX_BUILDING = 3
 
@@ -19,7 +19,7 @@ def instance_for(m: Machine, module: Frame, unit: Node) -> Value | None:
             return None
         scope = cls.body
     if cls is None:
-        return next((one(own) for own in module.cell(unit.text).value.each(Function) if own.node is unit), None)
+        return next((just(own) for own in module.cell(unit.text).value.each(Function) if own.node is unit), None)
     record = instance(m, cls, unit)
     return None if unit.text == "__init__" else classes.member(m, record.cls or cls, record, unit.text, unit)
 
@@ -37,7 +37,7 @@ def instance(m: Machine, cls: Class, node: Node, depth: int = 0) -> Record:
     else:
         required = [field for _, field in classes.declared(cls) if field.kids[2].kind == "empty"]
         named = {field.kids[0].text: m.config(field, f"?.{field.kids[0].text}") for field in required}
-    built = m.call(one(cls), Arguments(node, [], named)).only(Record)
+    built = m.call(just(cls), Arguments(node, [], named)).only(Record)
     m.instances[cls] = built or m.instances[cls]
     return m.instances[cls]
 
@@ -52,12 +52,12 @@ def _given(m: Machine, function: Function, parameter: Node, default: Value, dept
         return default
     cls = _annotated(m, function, parameter)
     if cls and depth < MAX_BUILDING:
-        return one(instance(m, cls, parameter, depth + 1))
+        return just(instance(m, cls, parameter, depth + 1))
     if not varies or dicts.is_identity(parameter.text):
         return m.config(parameter, f"?.{parameter.text}")
     origins = m.fresh("input", parameter, parameter.text)
     is_text = parameter.kids[0].text == "str" and not default.atoms
-    return text(origins) if is_text else one(m.unknown(parameter, origins, f"?.{parameter.text}"))
+    return text(origins) if is_text else just(m.unknown(parameter, origins, f"?.{parameter.text}"))
 
 
 def _annotated(m: Machine, function: Function, parameter: Node) -> Class | None:
@@ -79,8 +79,10 @@ def enter(m: Machine, function: Function) -> None:
     for parameter, default in _parameters(function, bound=function.receiver is not None):
         kept = m.memo.get(_memory(function, parameter.text))
         named[parameter.text] = kept or _given(m, function, parameter, default, 0, varies=True)
-    result = m.call(one(function), Arguments(function.node, [], named))
-    histories = [one(thing) for thing in things(result, 2) if isinstance(thing, Listing) and sent_messages(thing.items)]
+    result = m.call(just(function), Arguments(function.node, [], named))
+    histories = [
+        just(thing) for thing in things(result, 2) if isinstance(thing, Listing) and sent_messages(thing.items)
+    ]
     for name, value in named.items():
         if holds_history(value, 5):
             is_list = value.each(Listing) or any(unknown.view for unknown in value.each(Unknown))

@@ -19,7 +19,7 @@ from prefixlint.analyzer.trace.values import (
     Unknown,
     Value,
     const,
-    one,
+    just,
     union,
 )
 from prefixlint.analyzer.trace.values import text as opaque_text
@@ -66,7 +66,7 @@ def dictionary(m: Machine, node: Node) -> Value:
     record = m.record(node)
     _fill(m, record, kids[1:] if kids and kids[0].kind == "stars" else kids)
     dicts.adopt(m, record, node)
-    return one(record)
+    return just(record)
 
 
 def _fill(m: Machine, record: Record, entries: list[Node]) -> Value:
@@ -82,7 +82,7 @@ def _fill(m: Machine, record: Record, entries: list[Node]) -> Value:
                 m.heap.write(cell, value, entry.kids[1])
             else:
                 cell.value, cell.site = value, entry.kids[1]
-    return one(record)
+    return just(record)
 
 
 def binary(m: Machine, node: Node) -> Value:
@@ -99,9 +99,9 @@ def operate(m: Machine, node: Node, operator: str, operands: list[tuple[Value, N
         merged = dicts.copy(m, first, node)
         for value in values[1:]:
             dicts.merge(m, merged, value, node)
-        return one(merged)
+        return just(merged)
     if operator == "Divide" and (folder := values[0].only(Unknown)):
-        return one(m.unknown(node, origins_of(*values), folder.name))
+        return just(m.unknown(node, origins_of(*values), folder.name))
     is_number = any(isinstance(value.constant, int) for value in values)
     if operator in ("Add", "Modulo") and (not is_number or values[0].strings):
         joined_text = text.concatenate(m, operands)
@@ -117,7 +117,7 @@ def unary(m: Machine, node: Node) -> Value:
     if node.text == "not":
         return conditions.answer(conditions.negated(conditions.truth(value)), value)
     if node.text == "-" and isinstance(value.constant, int):
-        return one(Const(-value.constant, origins_of(value)))
+        return just(Const(-value.constant, origins_of(value)))
     return opaque_text(origins_of(value))
 
 

@@ -64,7 +64,8 @@ class Heap:
     def rewind(self, junction: Junction) -> None:
         trail = self.trail
         while len(trail) > junction.mark:
-            cell, cell.value, cell.site = trail.pop()
+            cell, value, site = trail.pop()
+            cell.value, cell.site = value, site
         self.guards, self.alive = junction.guards, True
 
     def apply(self, outcome: Outcome) -> None:

@@ -6,7 +6,7 @@ from prefixlint.analyzer.select.project import stem
 from prefixlint.analyzer.trace.heap import Heap
 from prefixlint.analyzer.trace.machine import Frame, Machine
 from prefixlint.analyzer.trace.scopes import cell_to_write
-from prefixlint.analyzer.trace.values import Module, Unknown, Value, const, one, union
+from prefixlint.analyzer.trace.values import Module, Unknown, Value, const, just, union
 
 MAX_DEPTH = 160
 
@@ -16,7 +16,7 @@ def run_import(m: Machine, node: Node) -> None:
         bound = alias.kids[0].text
         name = alias.text if bound else alias.text.partition(".")[0]
         module = m.program.project.resolve(name, node.source.path)
-        value = one(Module(module)) if module else external(m, name, alias)
+        value = just(Module(module)) if module else external(m, name, alias)
         m.heap.write(cell_to_write(m.frame, bound or name), value, None)
 
 
@@ -26,16 +26,16 @@ def run_from(m: Machine, node: Node) -> None:
         if alias.text == "*":
             m.frame.stars += [module] if module else []
             continue
-        value = one(Module(module, alias.text)) if module else external(m, f"{node.text}.{alias.text}", alias)
+        value = just(Module(module, alias.text)) if module else external(m, f"{node.text}.{alias.text}", alias)
         m.heap.write(cell_to_write(m.frame, alias.kids[0].text or alias.text), value, None)
 
 
 def external(m: Machine, name: str, node: Node) -> Value:
     if name not in m.externals:
         if name == "streamlit.session_state":
-            m.externals[name] = one(m.record(node))
+            m.externals[name] = just(m.record(node))
         elif name == "sys.stdin":
-            m.externals[name] = one(m.unknown(node, m.fresh("typed", node), name))
+            m.externals[name] = just(m.unknown(node, m.fresh("typed", node), name))
         else:
             m.externals[name] = m.config(node, name)
     return m.externals[name]
@@ -51,7 +51,7 @@ def resolve(m: Machine, value: Value, node: Node) -> Value:
     if not any(isinstance(atom, Module) and atom.member for atom in value.atoms):
         return value
     return union(
-        member(m, atom.name, atom.member, node) if isinstance(atom, Module) and atom.member else one(atom)
+        member(m, atom.name, atom.member, node) if isinstance(atom, Module) and atom.member else just(atom)
         for atom in value.atoms
     )
 
@@ -66,12 +66,12 @@ def member(m: Machine, module: str, name: str, node: Node, seen: tuple[tuple[str
         value: Value = cell.value
         return member(m, link.name, link.member, node, (*seen, (module, name))) if link and link.member else value
     if f"{module}/{name}" in project.modules:
-        return one(Module(f"{module}/{name}"))
+        return just(Module(f"{module}/{name}"))
     if frame and (found := _from_stars(m, frame, name, node, seen)):
         return found
     kind = "skipped" if not frame and project.file_of(module) else "config"
     key = f"{module}:{name}"
-    return m.externals.setdefault(key, one(m.unknown(node, frozenset({Origin(kind, 0, module, node)}), f"?.{name}")))
+    return m.externals.setdefault(key, just(m.unknown(node, frozenset({Origin(kind, 0, module, node)}), f"?.{name}")))
 
 
 def starred(m: Machine, node: Node) -> Value | None:

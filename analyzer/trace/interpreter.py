@@ -5,7 +5,7 @@ from prefixlint.analyzer.trace import calls, classes, outside, statements
 from prefixlint.analyzer.trace.expressions import EXPRESSIONS
 from prefixlint.analyzer.trace.inspect import origins_of
 from prefixlint.analyzer.trace.machine import MAX_STEPS, Arguments, Machine, OutOfSteps
-from prefixlint.analyzer.trace.values import Atom, Class, Function, Native, Record, Unknown, Value, one
+from prefixlint.analyzer.trace.values import Atom, Class, Function, Native, Record, Unknown, Value, just
 
 
 class Interpreter(Machine):
@@ -27,7 +27,7 @@ class Interpreter(Machine):
     def call(self, callee: Value, arguments: Arguments) -> Value:
         options = [atom for atom in callee.atoms if isinstance(atom, Function | Native | Class | Record | Unknown)]
         if not options:
-            return one(self.unknown(arguments.node, origins_of(callee, *arguments.values)))
+            return just(self.unknown(arguments.node, origins_of(callee, *arguments.values)))
         return self.each(arguments.node, callee, options, lambda atom: self._call(atom, arguments))
 
     def _call(self, callee: Atom, arguments: Arguments) -> Value:

@@ -11,7 +11,6 @@ from prefixlint.analyzer.trace.heap import Guard, Outcome
 from prefixlint.analyzer.trace.inspect import has_sent_message, holds_history, is_message, is_old, substance
 from prefixlint.analyzer.trace.values import Cell, Item, Items, Listing, Thing, Value, latest, union
 
-
 T = TypeVar("T")
 
 

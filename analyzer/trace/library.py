@@ -19,7 +19,7 @@ from prefixlint.analyzer.trace.values import (
     Text,
     Unknown,
     Value,
-    one,
+    just,
     union,
 )
 
@@ -47,7 +47,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if last in SCHEDULERS and len(arguments.positional) > SCHEDULERS[last]:
         target, *rest = arguments.positional[SCHEDULERS[last] :]
         result = m.call(target, Arguments(node, rest, arguments.named, arguments.open))
-        return one(m.record(node, "sdk", result=one(Native(lambda _: result)))) if last == "submit" else result
+        return just(m.record(node, "sdk", result=just(Native(lambda _: result)))) if last == "submit" else result
     if last in ("Thread", "Process") and "target" in arguments.named:
         given = Arguments(node, [item.value for item in lists.flatten(m, arguments.get(9, "args"), node).items])
         calls.spread(m, given, arguments.get(9, "kwargs"), node)
@@ -64,7 +64,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
 def _read(m: Machine, kind: str, name: str, arguments: Arguments) -> Value:
     node = arguments.node
     given = origins_of(*arguments.values) if kind in ("network", "random") else frozenset()
-    result = one(m.unknown(node, m.fresh(kind, node) | without(given, UNORDERED), name + "()"))
+    result = just(m.unknown(node, m.fresh(kind, node) | without(given, UNORDERED), name + "()"))
     if kind == "widget" and (key := arguments.named.get("key")) and "streamlit.session_state" in m.externals:
         dicts.write(m, m.externals["streamlit.session_state"].each(Record), dicts.key_of(key), result, node)
     return result
@@ -77,7 +77,7 @@ def _partial(m: Machine, bound: Arguments) -> Value:
         return m.call(bound.get(0), Arguments(node, positional, named, bound.open or given.open))
 
     m.handlers.update({function.node: function for function in bound.get(0).each(Function)})
-    return one(Native(run))
+    return just(Native(run))
 
 
 def _deque(m: Machine, arguments: Arguments) -> Value:
@@ -87,13 +87,13 @@ def _deque(m: Machine, arguments: Arguments) -> Value:
     if limit.atoms and limit != NONE:
         listing.maxlen = node
         listing.cell.value = Items(tuple(lists.marked(listing.items, Cut("tail", node, m.tick()))))
-    return one(listing)
+    return just(listing)
 
 
 def _mapping(m: Machine, arguments: Arguments) -> Value:
     record = m.record(arguments.node)
     record.factory = arguments.get(0) if arguments.node.kids[0].text == "defaultdict" else None
-    return one(record)
+    return just(record)
 
 
 def _replace(m: Machine, arguments: Arguments) -> Value:
@@ -103,17 +103,17 @@ def _replace(m: Machine, arguments: Arguments) -> Value:
         record.cls = cls
         for key, value in arguments.named.items():
             dicts.write(m, [record], key, value, arguments.node)
-        return one(record)
+        return just(record)
 
     value = arguments.get(0)
     if value.each(Listing) or any(unknown.view for unknown in value.each(Unknown)):
-        return one(lists.flatten(m, value, arguments.node))
+        return just(lists.flatten(m, value, arguments.node))
     return m.each(arguments.node, value, dicts.owners_in(value), copy)
 
 
 def _environment(m: Machine, arguments: Arguments) -> Value:
     setting = Text(frozenset({Origin("config", 0, str(arguments.get(0).constant), arguments.node)}))
-    return union([one(setting), arguments.get(1, "default")])
+    return union([just(setting), arguments.get(1, "default")])
 
 
 def serialize(m: Machine, arguments: Arguments) -> Value:
@@ -127,14 +127,14 @@ def serialize(m: Machine, arguments: Arguments) -> Value:
         origins |= m.fresh("jsonb", node)
     result = m.unknown(node, origins, "json")
     result.payload = copies.deep(m, value, node, form)
-    return one(result)
+    return just(result)
 
 
 def deserialize(m: Machine, arguments: Arguments) -> Value:
     def load(atom: object) -> Value:
         if isinstance(atom, Unknown) and atom.payload:
             return copies.deep(m, atom.payload, arguments.node, "loaded")
-        return one(m.unknown(arguments.node, atom.origins, "loaded")) if isinstance(atom, Unknown | Text) else NONE
+        return just(m.unknown(arguments.node, atom.origins, "loaded")) if isinstance(atom, Unknown | Text) else NONE
 
     loaded = [value for atom in arguments.get(0).atoms if (value := load(atom)) is not NONE]
     return union(loaded) if loaded else m.config(arguments.node)
@@ -160,7 +160,7 @@ FUNCTIONS: dict[str, Callable[[Machine, Arguments], Value]] = {
     "dataclasses.replace": _replace,
     "copy.deepcopy": lambda m, given: copies.deep(m, given.get(0), given.node),
     "dataclasses.asdict": lambda m, given: copies.deep(m, given.get(0), given.node, "plain"),
-    "types.SimpleNamespace": lambda m, given: one(m.record(given.node, "object", **given.named)),
+    "types.SimpleNamespace": lambda m, given: just(m.record(given.node, "object", **given.named)),
     "os.getenv": _environment,
     "os.environ.get": _environment,
     "typing.cast": partial(_passes, 1),

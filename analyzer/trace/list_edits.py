@@ -10,7 +10,7 @@ from prefixlint.analyzer.trace import lists
 from prefixlint.analyzer.trace.changes import altered
 from prefixlint.analyzer.trace.inspect import holds_old, is_message, is_old, origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine
-from prefixlint.analyzer.trace.values import NONE, Item, Items, Listing, Record, Thing, Value, latest, one, text, union
+from prefixlint.analyzer.trace.values import NONE, Item, Items, Listing, Record, Thing, Value, just, latest, text, union
 
 MAX_FILTERS = 60
 MAX_ALIKE = 14
@@ -26,7 +26,7 @@ def store(m: Machine, listing: Listing, items: Iterable[Item], site: Node, taint
         listing.root.prepared_by.add(site)
     elif not lists.holds_messages(listing.items):
         before, after = (Listing(site, m.tick(), side) for side in (listing.items, new.items))
-        altered(m, listing, site, one(before), one(after))
+        altered(m, listing, site, just(before), just(after))
     m.heap.write(listing.cell, new, site)
 
 
@@ -103,7 +103,7 @@ def _stand_in(m: Machine, old: Value, new: Value, site: Node, selective: bool) -
         for after in new.each(Record):
             if after is not before and "role" in after.fields and (after.sent or not after.source):
                 after.source = after.source or (before if after not in before.lineage() else None)
-                altered(m, after, site, one(before), one(after), selective or bool(before.sent))
+                altered(m, after, site, just(before), just(after), selective or bool(before.sent))
 
 
 def set_slice(m: Machine, listing: Listing, target: Node, value: Value | None, site: Node) -> None:
@@ -140,7 +140,7 @@ def method(m: Machine, listing: Listing, name: str, arguments: Arguments) -> Val
         case "clear":
             store(m, listing, [], site, NO_ORIGINS)
         case "copy":
-            return one(lists.flatten(m, one(listing), site))
+            return just(lists.flatten(m, just(listing), site))
         case "sort":
             store(m, listing, listing.items, site, without(listing.taint, UNORDERED))
         case "reverse":
@@ -148,5 +148,5 @@ def method(m: Machine, listing: Listing, name: str, arguments: Arguments) -> Val
         case "union" | "difference" | "intersection":
             return lists.concatenate(m, site, [listing, lists.flatten(m, first, site)])
         case _:
-            return text(origins_of(one(listing), *arguments.values, depth=2))
+            return text(origins_of(just(listing), *arguments.values, depth=2))
     return NONE

@@ -19,8 +19,8 @@ from prefixlint.analyzer.trace.values import (
     Unknown,
     Value,
     const,
+    just,
     latest,
-    one,
     text,
     union,
 )
@@ -37,7 +37,7 @@ def view(m: Machine, unknown: Unknown) -> Listing:
         else:
             element = m.unknown(unknown.node, without(unknown.origins, UNORDERED), unknown.name + "[]")
             element.is_element, element.parent = True, unknown
-            items = [Item(one(element), unknown.node, maybe=True)]
+            items = [Item(just(element), unknown.node, maybe=True)]
         marked = (replace(item, cuts=item.cuts + unknown.cuts) for item in items)
         unknown.view = Listing(unknown.node, unknown.born, marked, frozenset(of_kind(unknown.origins, UNORDERED)))
     return unknown.view
@@ -50,7 +50,7 @@ def as_list(m: Machine, atom: Atom, node: Node) -> Listing | None:
     if isinstance(atom, Unknown):
         return view(m, atom)
     if isinstance(atom, Text):
-        return Listing(node, m.tick(), [Item(one(atom), node, maybe=True)])
+        return Listing(node, m.tick(), [Item(just(atom), node, maybe=True)])
     if isinstance(atom, Record) and atom.kind == "row":
         return Listing(node, m.tick(), [Item(value) for key, value in atom.entries() if isinstance(key, int)])
     if isinstance(atom, Record) and atom.kind == "dict":
@@ -86,7 +86,7 @@ def concatenate(m: Machine, node: Node, parts: Sequence[Listing]) -> Value:
         items += [replace(item, placed=node) for item in part.items] if ahead else part.items
     result = Listing(node, m.tick(), items[-MAX_ITEMS:], NO_ORIGINS.union(*(part.taint for part in parts)))
     result.filters = next((part.filters for part in parts if part.filters), ())
-    return one(result)
+    return just(result)
 
 
 def capped(m: Machine, items: list[Item]) -> tuple[Item, ...]:
@@ -159,7 +159,7 @@ def sliced(m: Machine, listing: Listing, node: Node) -> Value:
         m.use(listing, "slices", node)
     result = Listing(node, m.tick(), items, listing.taint)
     result.source, result.filters = listing, listing.filters
-    return one(result)
+    return just(result)
 
 
 def _up_to(m: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]:

@@ -10,7 +10,7 @@ from prefixlint.analyzer.trace import conditions, dicts, list_edits, lists
 from prefixlint.analyzer.trace.heap import Junction
 from prefixlint.analyzer.trace.inspect import origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Frame, Machine, Pass
-from prefixlint.analyzer.trace.values import Item, Listing, Record, Thing, Unknown, Value, one, text, union
+from prefixlint.analyzer.trace.values import Item, Listing, Record, Thing, Unknown, Value, just, text, union
 
 MAX_ROUNDS = 3
 MAX_PASSES = 40
@@ -68,7 +68,7 @@ def _next(m: Machine, node: Node, listing: Listing, first: Value) -> Value:
     origins = origins_of(first, depth=1)
     kind = "typed" if of_kind(origins, ["typed"]) else "input"
     element = m.unknown(node, without(origins, [kind]) | m.fresh(kind, node, node.brief()))
-    return one(element)
+    return just(element)
 
 
 def _visit(m: Machine, node: Node, listing: Listing, item: Item, body: Body) -> Sequence[Request]:
@@ -155,7 +155,7 @@ def comprehension(m: Machine, node: Node) -> Value:
     m.heap.alive = True
     if node.text == "set" and isinstance(result, Listing):
         return as_set(m, result, node)
-    return one(result)
+    return just(result)
 
 
 def _clauses(m: Machine, node: Node, clauses: Sequence[Node], result: Record | Listing) -> None:
@@ -188,4 +188,4 @@ def as_set(m: Machine, listing: Listing, node: Node) -> Value:
     is_ordered = len(listing.items) == 1 and not listing.items[0].maybe
     result = Listing(node, m.tick(), listing.items, listing.taint | (set() if is_ordered else m.fresh("set", node)))
     result.kind = "set"
-    return one(result)
+    return just(result)

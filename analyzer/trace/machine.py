@@ -18,8 +18,8 @@ from prefixlint.analyzer.trace.join import join_all
 from prefixlint.analyzer.trace.values import (
     NONE,
     UNSET,
-    Class,
     Cell,
+    Class,
     Function,
     Item,
     Listing,
@@ -27,7 +27,7 @@ from prefixlint.analyzer.trace.values import (
     Thing,
     Unknown,
     Value,
-    one,
+    just,
 )
 
 T = TypeVar("T")
@@ -193,10 +193,10 @@ class Machine(ABC):
 
     def config(self, node: Node, name: str = "?") -> Value:
         """Something from outside that stays the same for the whole run."""
-        return one(self.unknown(node, frozenset({Origin("config", 0, name, node)}), name))
+        return just(self.unknown(node, frozenset({Origin("config", 0, name, node)}), name))
 
     def listing(self, node: Node, items: Iterable[Item] = (), taint: Origins = NO_ORIGINS) -> Value:
-        return one(Listing(node, self.tick(), items, taint))
+        return just(Listing(node, self.tick(), items, taint))
 
     def list_of(self, node: Node, values: Iterable[Value]) -> Value:
         return self.listing(node, (Item(value, node) for value in values))

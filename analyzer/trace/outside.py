@@ -6,7 +6,7 @@ from prefixlint.analyzer.trace.builtins import BUILTINS
 from prefixlint.analyzer.trace.entries import instance_for
 from prefixlint.analyzer.trace.inspect import holds_history, origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine
-from prefixlint.analyzer.trace.values import Function, Listing, Text, Unknown, Value, one, union
+from prefixlint.analyzer.trace.values import Function, Listing, Text, Unknown, Value, just, union
 
 STRING_METHODS = frozenset({"strip", "rstrip", "lower", "format", "strftime", "isoformat", "startswith"})
 SAME_TEXT = frozenset({"encode", "decode", "strip", "read", "json"})
@@ -34,7 +34,7 @@ def _container(m: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
     if method in STRING_METHODS and not owner.payload and not owner.table:
         return text.method(m, Text(owner.origins), method, arguments)
     if method == "copy":
-        return one(dicts.copy(m, owner, arguments.node)) if owner.is_element else _copy(m, owner, arguments)
+        return just(dicts.copy(m, owner, arguments.node)) if owner.is_element else _copy(m, owner, arguments)
     if method in ("get", "setdefault", "pop") and arguments.positional:
         return dicts.method(m, owner, method, arguments)
     return None
@@ -42,8 +42,8 @@ def _container(m: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
 
 def _copy(m: Machine, owner: Unknown, arguments: Arguments) -> Value:
     result = m.unknown(arguments.node, owner.origins, owner.name)
-    result.view = lists.flatten(m, one(owner), arguments.node)
-    return one(result)
+    result.view = lists.flatten(m, just(owner), arguments.node)
+    return just(result)
 
 
 def _by_name(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
@@ -70,4 +70,4 @@ def _opaque(m: Machine, callee: Unknown, arguments: Arguments) -> Value:
     result.settings = {**callee.settings, method: arguments.get(0), **arguments.named}
     if method in SAME_TEXT:
         result.payload = callee.payload
-    return one(result)
+    return just(result)

@@ -3,7 +3,7 @@
 from prefixlint.analyzer.origins import Origin
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace.machine import Machine
-from prefixlint.analyzer.trace.values import Cell, Item, Listing, Native, Record, Value, const, one, text, union
+from prefixlint.analyzer.trace.values import Cell, Item, Listing, Native, Record, Value, const, just, text, union
 
 BLOCKS = ("thinking", "text", "thinking", "redacted_thinking", "server_tool_use", "tool_use", "text")
 EMPTY_THINKING = 2
@@ -42,13 +42,13 @@ class Reply:
             fields["thinking"] = const("")
         if kind.endswith("tool_use"):
             origins = frozenset({Origin("reply", self.tick, str(position), self.node)})
-            fields["input"] = one(self.m.unknown(self.node, origins, "reply.input"))
+            fields["input"] = just(self.m.unknown(self.node, origins, "reply.input"))
         block = self.m.record(self.node, "sdk", type=const(kind), **fields)
         block.position = position
         return block
 
     def some(self, blocks: list[Record]) -> Value:
-        return self.m.listing(self.node, [Item(one(block), self.node, maybe=True) for block in blocks])
+        return self.m.listing(self.node, [Item(just(block), self.node, maybe=True) for block in blocks])
 
     def of_type(self, *kinds: str) -> list[Record]:
         return [block for block in self.blocks if block.get("type").constant in kinds]
@@ -58,11 +58,11 @@ class Reply:
 
     def stream(self, message: Record) -> Value:
         """One object serves as the stream, the raw response and, for `stream=flag`, the message."""
-        final = returns(one(message))
-        stream = self.record(get_final_message=final, parse=final, current_message_snapshot=one(message))
+        final = returns(just(message))
+        stream = self.record(get_final_message=final, parse=final, current_message_snapshot=just(message))
         pieces = self.m.listing(self.node, [Item(self.said(1), self.node, maybe=True)])
-        events = [Item(one(self._events(block)), self.node, maybe=True) for block in self.blocks]
-        ending = [self._event(kind, message=one(message)) for kind in ("message_delta", "message_stop")]
+        events = [Item(just(self._events(block)), self.node, maybe=True) for block in self.blocks]
+        ending = [self._event(kind, message=just(message)) for kind in ("message_delta", "message_stop")]
         listing = self.m.listing(self.node, [*events, *(Item(event, self.node) for event in ending)])
         for name, value in {
             "text_stream": pieces,
@@ -71,17 +71,17 @@ class Reply:
         }.items():
             stream.fields[name] = Cell(value, stream.born)
         stream.fields.update(message.fields)
-        return one(stream)
+        return just(stream)
 
     def _events(self, block: Record) -> Listing:
         """A block's events come all together or not at all."""
         at = block.position or 0
-        shared = {"index": const(at), "content_block": one(block)}
+        shared = {"index": const(at), "content_block": just(block)}
         events = [self._event("content_block_start", **shared)]
         for kind, name in DELTAS.get(block.get("type").constant, {}).items():
             part = block.get(name) if block.get(name).atoms else self.said(at)
             delta = self.m.record(self.node, "sdk", type=const(kind), **{name: part})
-            events.append(self._event("content_block_delta", index=const(at), delta=one(delta)))
+            events.append(self._event("content_block_delta", index=const(at), delta=just(delta)))
             events.append(self._event(kind.removesuffix("_delta"), **{name: part}))
         events.append(self._event("content_block_stop", **shared))
         group = Listing(self.node, self.m.tick(), [Item(event) for event in events])
@@ -90,12 +90,12 @@ class Reply:
 
     def _event(self, kind: str, **fields: Value) -> Value:
         if kind == "message_delta":
-            fields["delta"] = one(self.record())
-        return one(self.m.record(self.node, "sdk", type=const(kind), usage=self.said(), **fields))
+            fields["delta"] = just(self.record())
+        return just(self.m.record(self.node, "sdk", type=const(kind), usage=self.said(), **fields))
 
     def text(self) -> Value:
         return union(block.get("text") for block in self.of_type("text")[:1])
 
 
 def returns(value: Value) -> Value:
-    return one(Native(lambda _: value))
+    return just(Native(lambda _: value))

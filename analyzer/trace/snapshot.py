@@ -18,7 +18,7 @@ from prefixlint.analyzer.trace.inspect import (
     things,
 )
 from prefixlint.analyzer.trace.machine import Machine
-from prefixlint.analyzer.trace.values import Item, Listing, Mark, Record, Thing, Value, one
+from prefixlint.analyzer.trace.values import Item, Listing, Mark, Record, Thing, Value, just
 
 MESSAGE_FEATURES = frozenset({"clear_at", "output_config", "cache_control", "cachePoint"})
 BLOCK_FEATURES = frozenset({"tool_addition", "tool_removal", "tool_definition"})
@@ -51,7 +51,7 @@ def _without_halves(cuts: list[Cut]) -> tuple[Cut, ...]:
 
 
 def _message(m: Machine, listing: Listing, slot: int, item: Item, thing: Thing) -> Message:
-    value = one(thing)
+    value = just(thing)
     inner = list(things(value, 6))
     role = field(value, "role")
     cell = thing.fields.get("content") if isinstance(thing, Record) else None
@@ -81,7 +81,7 @@ def _message(m: Machine, listing: Listing, slot: int, item: Item, thing: Thing) 
 
 def _had_thinking(thing: Thing) -> bool:
     was_stripped = any(mark.change.only_thinking for one in thing.lineage() for mark in one.changes.value.each(Mark))
-    return was_stripped or any(has_thinking(one(earlier)) for earlier in thing.lineage() if not earlier.reloaded)
+    return was_stripped or any(has_thinking(just(earlier)) for earlier in thing.lineage() if not earlier.reloaded)
 
 
 def features(found: Sequence[Thing]) -> frozenset[str]:

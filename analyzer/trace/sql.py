@@ -8,7 +8,7 @@ from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import copies, dicts, storage
 from prefixlint.analyzer.trace.inspect import elements, origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine
-from prefixlint.analyzer.trace.values import NONE, UNSET, Cell, Item, Record, Unknown, Value, const, one, text, union
+from prefixlint.analyzer.trace.values import NONE, UNSET, Cell, Item, Record, Unknown, Value, const, just, text, union
 
 RUNS = frozenset({"execute", "fetch", "fetchrow", "fetchval", "fetch_all", "fetch_one", "execute_fetchall"})
 INSERT = re.compile(
@@ -24,7 +24,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     method, node = callee.name.rpartition(".")[2], arguments.node
     if method in ("fetchall", "fetchone") and callee.parent:
         query = callee.parent.fields.get("__query__")
-        result = query.value if query else one(callee.parent)
+        result = query.value if query else just(callee.parent)
         return result if method == "fetchall" else _last(m, result, node)
     first = arguments.get(0)
     statement = " ".join(first.strings or sorted(literals(origins_of(first)), key=_opens))
@@ -34,7 +34,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         return found
     if not (select := SELECT.search(statement)):
         return None
-    result = one(_select(m, statement, select[1], node))
+    result = just(_select(m, statement, select[1], node))
     if callee.parent:
         dicts.write(m, [callee.parent], "__query__", result, node)
     return _last(m, result, node) if method in ("fetchrow", "fetch_one") else result
@@ -47,7 +47,7 @@ def _opens(fragment: str) -> tuple[bool, str]:
 
 def _last(m: Machine, query: Value, node: Node) -> Value:
     stored = [item.value for unknown in query.each(Unknown) for item in elements(unknown.payload or UNSET)]
-    return union(stored[-1:]) if stored else one(m.unknown(node, origins_of(query)))
+    return union(stored[-1:]) if stored else just(m.unknown(node, origins_of(query)))
 
 
 def _write(m: Machine, statement: str, arguments: Arguments) -> Value | None:
@@ -82,7 +82,7 @@ def _row(m: Machine, names: list[str], slots: list[str], arguments: Arguments) -
             fields[name] = named.get(re.sub(r"^%\(|\)s$|^:", "", placeholder[0]))
         else:
             fields[name] = values.pop(0) if values else UNSET
-    return copies.deep(m, one(Record(node, m.tick(), "row", fields)), node)
+    return copies.deep(m, just(Record(node, m.tick(), "row", fields)), node)
 
 
 def _select(m: Machine, statement: str, columns: str, node: Node) -> Unknown:

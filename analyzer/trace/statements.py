@@ -10,7 +10,7 @@ from prefixlint.analyzer.trace.heap import Junction
 from prefixlint.analyzer.trace.inspect import origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.scopes import cell_to_write, find_cell
-from prefixlint.analyzer.trace.values import Cell, Const, Function, Listing, Record, Unknown, Value, one, text, union
+from prefixlint.analyzer.trace.values import Cell, Const, Function, Listing, Record, Unknown, Value, just, text, union
 
 PLAIN_DECORATORS = calls.CACHES | {"staticmethod", "classmethod", "property", "wraps", "abstractmethod"}
 
@@ -32,7 +32,7 @@ def _unpack(m: Machine, targets: Sequence[Node], value: Value, site: Node) -> No
             m.assign(target.kids[0], m.listing(site, items[at : len(items) - (len(targets) - at - 1)]), site)
             continue
         index = at if at < star else at - len(targets)
-        parts = [_part(m, one(atom), index, target) for atom in value.atoms]
+        parts = [_part(m, just(atom), index, target) for atom in value.atoms]
         differ = len({part.atoms for part in parts if part.atoms}) > 1
         m.assign(target, union(parts).tainted(value.taint if differ else frozenset()), site)
 
@@ -61,7 +61,9 @@ def run_augment(m: Machine, node: Node) -> None:
     target, operand = node.kids
     old, new = m.eval(target), m.eval(operand)
     if node.text in ("Add", "BitOr") and (old.each(Listing) or (old.each(Unknown) and new.each(Listing))):
-        for listing in lists.as_lists(m, Value((*old.each(Listing), *old.each(Unknown))), node):
+        for listing in lists.as_lists(
+            m, Value(tuple(one for one in old.atoms if isinstance(one, Listing | Unknown))), node
+        ):
             list_edits.extend(m, listing, new, node)
         return
     value = operate(m, node, node.text, [(old, target), (new, operand)])
@@ -160,9 +162,9 @@ def run_try(m: Machine, node: Node) -> None:
 def _handle(m: Machine, node: Node, handlers: list[Node], raised: Junction, failed_request: bool) -> None:
     def run(handler: Node) -> None:
         if handler.text:
-            m.heap.write(m.frame.cell(handler.text), one(m.unknown(handler, reasons)), None)
+            m.heap.write(m.frame.cell(handler.text), just(m.unknown(handler, reasons)), None)
         if failed_request:
-            m.heap.write(m.caught, one(m.unknown(handler)), None)
+            m.heap.write(m.caught, just(m.unknown(handler)), None)
         m.run(handler.kids[1])
 
     reasons = m.fresh("event", node) if failed_request else frozenset()

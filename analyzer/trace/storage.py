@@ -9,7 +9,19 @@ from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import copies, library, lists
 from prefixlint.analyzer.trace.inspect import elements, holds_history, origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine
-from prefixlint.analyzer.trace.values import NONE, UNSET, Cell, Class, Item, Listing, Record, Unknown, Value, one, union
+from prefixlint.analyzer.trace.values import (
+    NONE,
+    UNSET,
+    Cell,
+    Class,
+    Item,
+    Listing,
+    Record,
+    Unknown,
+    Value,
+    just,
+    union,
+)
 
 MAX_ROWS = 40
 SAVE_OR_LOAD = re.compile(r"(save|store|load|fetch)(?:_(\w+))?")
@@ -35,11 +47,11 @@ def load(m: Machine, key: str, kind: str, node: Node) -> Value:
     """The text that was last saved, or else something from before the run."""
     saved: Value = slot(m, key).value
     if not saved.atoms:
-        return one(m.unknown(node, m.fresh(kind, node, "jsonb" if "jsonb" in key else key), kind))
+        return just(m.unknown(node, m.fresh(kind, node, "jsonb" if "jsonb" in key else key), kind))
     result = m.unknown(node, m.fresh("written", node, key), kind)
     payloads = [unknown.payload for unknown in saved.each(Unknown) if unknown.payload]
     result.payload = union(payloads) if payloads else None
-    return one(result)
+    return just(result)
 
 
 def add_row(m: Machine, table: str, row: Value, site: Node, replaces: bool = False) -> Value:
@@ -84,7 +96,7 @@ def _file(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Val
     node, first = arguments.node, arguments.get(0)
     if method == "open":
         is_function = callee.parent is None
-        return one(m.unknown(node, origins_of(first) if is_function else callee.origins, "file"))
+        return just(m.unknown(node, origins_of(first) if is_function else callee.origins, "file"))
     if callee.name in ("json.load", "pickle.load", "yaml.safe_load"):
         loaded = load(m, key_from(origins_of(first)), "file", node)
         return library.deserialize(m, replace(arguments, positional=[loaded]))
@@ -108,7 +120,7 @@ def _redis(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Va
         return trim(m, key, node)
     if method == "lrange":
         is_whole = (arguments.get(1, "start").constant, arguments.get(2, "end").constant) == (0, -1)
-        return one(rows(m, key, node, limit=None if is_whole else node))
+        return just(rows(m, key, node, limit=None if is_whole else node))
     if "redis" not in callee.name.lower() or method not in ("get", "set", "setex"):
         return None
     if method == "get":
@@ -120,13 +132,13 @@ def _orm(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Valu
     node, first = arguments.node, arguments.get(0)
     model = first.only(Class)
     if method in QUERIES and (model or (first.strings and method not in ("query", "select"))):
-        return one(rows(m, model.node.text if model else first.strings[0], node))
+        return just(rows(m, model.node.text if model else first.strings[0], node))
     row = (callee.settings.get("row") or first).only(Record)
     if method in ("add", "save") and row and row.cls and not (callee.parent and callee.parent.view):
-        return add_row(m, row.cls.node.text, one(row), node)
+        return add_row(m, row.cls.node.text, just(row), node)
     table = callee.table or (callee.name.rpartition(".")[0] if method in ("insert_one", "find") else "")
     if table and method in INSERTS:
-        return add_row(m, table, first if first.atoms else one(m.record(node, "sdk", **arguments.named)), node)
+        return add_row(m, table, first if first.atoms else just(m.record(node, "sdk", **arguments.named)), node)
     query = first.only(Unknown)
     if method in ("execute", "exec", "scalars") and query and query.table:
         return first
@@ -148,7 +160,7 @@ def _refine(m: Machine, query: Unknown, table: str, method: str, arguments: Argu
         result.payload = m.listing(node, reversed(elements(result.payload)))
         result.settings = {"newest_first": NONE}
     result.settings = result.settings or query.settings
-    return one(result)
+    return just(result)
 
 
 def _repository(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
@@ -164,4 +176,4 @@ def _repository(m: Machine, callee: Unknown, method: str, arguments: Arguments) 
         return copies.deep(m, slot(m, key).value, node, "loaded")
     loaded = load(m, key, "database", node).each(Unknown)[0]
     loaded.origins |= callee.origins | without(origins_of(*arguments.values), ["literal"])
-    return one(loaded)
+    return just(loaded)

@@ -6,7 +6,7 @@ from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace.inspect import origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine
-from prefixlint.analyzer.trace.values import Const, Item, Text, Value, const, one, text
+from prefixlint.analyzer.trace.values import Const, Item, Text, Value, const, just, text
 
 MAX_CONSTANT = 4_000
 KEEP_TEXT = frozenset({"strip", "lstrip", "rstrip", "encode", "decode"})
@@ -32,7 +32,7 @@ def concatenate(m: Machine, parts: Iterable[tuple[Value, Node]]) -> Value:
         piece = value.only(Const)
         known = [*known, str(piece.value)] if piece and known is not None and len(known) < 50 else None
     if known is not None and sum(map(len, known)) < MAX_CONSTANT:
-        return one(Const("".join(known), frozenset(origins)))
+        return just(Const("".join(known), frozenset(origins)))
     return text(origins)
 
 
@@ -42,7 +42,7 @@ def derived(value: Value, node: Node) -> Value:
 
 
 def method(m: Machine, receiver: Const | Text, name: str, arguments: Arguments) -> Value:
-    value, node = one(receiver), arguments.node
+    value, node = just(receiver), arguments.node
     given = [argument.constant for argument in arguments.positional]
     if isinstance(value.constant, str) and name in FOLDED and all(isinstance(one, str) for one in given):
         return _fold(Const(value.constant, receiver.origins), name, given)
@@ -58,9 +58,9 @@ def method(m: Machine, receiver: Const | Text, name: str, arguments: Arguments) 
 
 def _fold(receiver: Const, name: str, given: list[str]) -> Value:
     if name in ("encode", "decode") or len(given) != (name.startswith(("starts", "ends", "remove"))):
-        return one(receiver)
+        return just(receiver)
     result = getattr(receiver.value, name)(*given)
-    return const(result) if isinstance(result, bool) else one(Const(result, receiver.origins))
+    return const(result) if isinstance(result, bool) else just(Const(result, receiver.origins))
 
 
 def arithmetic(operator: str, left: Value, right: Value) -> Value:
@@ -68,9 +68,9 @@ def arithmetic(operator: str, left: Value, right: Value) -> Value:
     origins = origins_of(left, right, depth=2)
     sign = {"Add": 1, "Subtract": -1}.get(operator)
     if sign and isinstance(a, int) and isinstance(b, int):
-        return one(Const(a + sign * b, origins))
+        return just(Const(a + sign * b, origins))
     index = left.only(Text)
     if sign and index and index.counted and isinstance(b, int):
         start = len(index.counted.items) if index.position is None else index.position
-        return one(Text(origins, start + sign * b, index.counted))
+        return just(Text(origins, start + sign * b, index.counted))
     return text(origins)

@@ -255,17 +255,17 @@ def latest(*groups: Iterable[Cut]) -> tuple[Cut, ...]:
     return tuple({(cut.node, cut.kind): cut for cut in ordered}.values())
 
 
-def one(atom: Atom) -> Value:
+def just(atom: Atom) -> Value:
     return Value((atom,))
 
 
 def const(value: object, node: Node | None = None) -> Value:
     text = "" if value is None else str(value).strip()
-    return one(Const(value, frozenset({Origin("literal", 0, text, node)}) if text else NO_ORIGINS))
+    return just(Const(value, frozenset({Origin("literal", 0, text, node)}) if text else NO_ORIGINS))
 
 
 def text(origins: Iterable[Origin]) -> Value:
-    return one(Text(frozenset(origins)))
+    return just(Text(frozenset(origins)))
 
 
 def union(values: Iterable[Value]) -> Value:

@@ -1,1 +1,1 @@
-"""Checks captured requests."""
+"""Checks what was really sent, offline."""

@@ -3,7 +3,7 @@
 from prefixlint.analyzer.trace import conditions, list_edits
 from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
 from prefixlint.analyzer.trace.machine import Arguments, Machine
-from prefixlint.analyzer.trace.values import UNSET, Item, Listing, Unknown, Value, const, one, union
+from prefixlint.analyzer.trace.values import UNSET, Item, Listing, Unknown, Value, const, just, union
 
 
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
@@ -17,11 +17,11 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     resumes = union(settings.get(name, UNSET) for name in ("resume", "continue_conversation"))
     if not resumes.atoms or conditions.truth(resumes) is False:
         m.memo.pop(node, None)
-    session = m.memo.setdefault(node, one(Listing(node, 0)))
+    session = m.memo.setdefault(node, just(Listing(node, 0)))
     question = m.record(node, role=const("user"), content=arguments.get(0, "prompt"))
-    list_edits.add(m, session.each(Listing)[0], [Item(one(question), node)], node)
+    list_edits.add(m, session.each(Listing)[0], [Item(just(question), node)], node)
     fields = {"model": settings.get("model", UNSET), "system": settings.get("system_prompt", UNSET)}
     reply = send(m, Outgoing(node, "agent-sdk", {**fields, "messages": session}, default_headers=None))
     answer = m.record(node, role=const("assistant"), content=reply.some(reply.blocks))
-    list_edits.add(m, session.each(Listing)[0], [Item(one(answer), node)], node)
-    return one(reply.record().rest or answer)
+    list_edits.add(m, session.each(Listing)[0], [Item(just(answer), node)], node)
+    return just(reply.record().rest or answer)

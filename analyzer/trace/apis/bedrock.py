@@ -6,7 +6,7 @@ from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
 from prefixlint.analyzer.trace.inspect import field
 from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.replies import Reply, returns
-from prefixlint.analyzer.trace.values import UNSET, Record, Unknown, Value, const, one
+from prefixlint.analyzer.trace.values import UNSET, Record, Unknown, Value, const, just
 
 BLOCK_KEYS = {"thinking": "reasoningContent", "redacted_thinking": "reasoningContent", "tool_use": "toolUse"}
 
@@ -28,14 +28,14 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if api == "converse":
         blocks = [_block(m, reply, block) for block in reply.of_type("text", *BLOCK_KEYS)]
         message = m.record(node, role=const("assistant"), content=reply.some(blocks))
-        return one(reply.record("dict", output=one(m.record(node, message=one(message)))))
+        return just(reply.record("dict", output=just(m.record(node, message=just(message)))))
     body = m.unknown(node, name="body")
-    body.payload = copies.deep(m, one(reply.message()), node, "plain")
-    return one(reply.record("dict", body=one(reply.record(read=returns(one(body))))))
+    body.payload = copies.deep(m, just(reply.message()), node, "plain")
+    return just(reply.record("dict", body=just(reply.record(read=returns(just(body))))))
 
 
 def _block(m: Machine, reply: Reply, block: Record) -> Record:
     key = BLOCK_KEYS.get(block.get("type").constant)
-    converted = m.record(block.node, **{key: one(reply.record("dict"))} if key else {"text": block.get("text")})
+    converted = m.record(block.node, **{key: just(reply.record("dict"))} if key else {"text": block.get("text")})
     converted.position = block.position
     return converted

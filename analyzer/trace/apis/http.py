@@ -7,7 +7,7 @@ from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
 from prefixlint.analyzer.trace.inspect import field, origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.replies import returns
-from prefixlint.analyzer.trace.values import UNSET, Record, Unknown, Value, one, union
+from prefixlint.analyzer.trace.values import UNSET, Record, Unknown, Value, just, union
 
 
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
@@ -25,8 +25,8 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         return None
     reply = send(m, outgoing)
     body = m.unknown(arguments.node, name="body")
-    body.payload = copies.deep(m, one(reply.message()), arguments.node, "plain")
-    return one(reply.record(json=returns(body.payload), read=returns(one(body)), text=one(body)))
+    body.payload = copies.deep(m, just(reply.message()), arguments.node, "plain")
+    return just(reply.record(json=returns(body.payload), read=returns(just(body)), text=just(body)))
 
 
 def body_fields(body: Value) -> dict[str, Value]:

@@ -7,7 +7,7 @@ from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.trace import lists
 from prefixlint.analyzer.trace.apis.outgoing import Outgoing, hoist_system, send
 from prefixlint.analyzer.trace.machine import Arguments, Machine
-from prefixlint.analyzer.trace.values import UNSET, Item, Listing, Unknown, Value, const, one, union
+from prefixlint.analyzer.trace.values import UNSET, Item, Listing, Unknown, Value, const, just, union
 
 CALL = re.compile(r"langchain.*\.(ChatAnthropic\w*|ChatBedrock\w*|init_chat_model)\(\).*\.a?(invoke|stream)")
 ROLES = {"System": "system", "Human": "user", "AI": "assistant", "Tool": "user"}
@@ -20,7 +20,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     node, last = arguments.node, callee.name.rpartition(".")[2]
     if role := ROLES.get(last.removesuffix("Message")):
         fields = {**arguments.named, "role": const(role), "content": arguments.get(0, "content")}
-        return one(m.record(node, "sdk", **fields))
+        return just(m.record(node, "sdk", **fields))
     if last == "trim_messages" and arguments.get(0, "messages").atoms:
         items = lists.flatten(m, arguments.get(0, "messages"), node).items
         kind = "head" if arguments.get(9, "strategy").constant == "first" else "tail"
@@ -45,7 +45,7 @@ def _invoke(m: Machine, callee: Unknown, maker: str, method: str, arguments: Arg
     reply = send(m, hoist_system(m, outgoing))
     calls = [reply.record("dict") for _ in reply.of_type("tool_use")]
     message = reply.record(role=const("assistant"), content=reply.some(reply.blocks), tool_calls=reply.some(calls))
-    return one(message) if method == "invoke" else m.listing(node, [Item(one(reply.record()), node, maybe=True)])
+    return just(message) if method == "invoke" else m.listing(node, [Item(just(reply.record()), node, maybe=True)])
 
 
 def _message(m: Machine, item: Item) -> Item:
@@ -56,4 +56,4 @@ def _message(m: Machine, item: Item) -> Item:
     role = str(pair.items[0].value.constant)
     message = m.record(pair.node, role=const(SHORT_ROLES.get(role, role)), content=pair.items[1].value)
     message.source = pair
-    return replace(item, value=one(message))
+    return replace(item, value=just(message))

@@ -5,7 +5,7 @@ import re
 from prefixlint.analyzer.trace.apis.outgoing import Outgoing, hoist_system, send
 from prefixlint.analyzer.trace.inspect import elements, field
 from prefixlint.analyzer.trace.machine import Arguments, Machine
-from prefixlint.analyzer.trace.values import UNSET, Item, Unknown, Value, const, one, union
+from prefixlint.analyzer.trace.values import UNSET, Item, Unknown, Value, const, just, union
 
 CALL = re.compile(r"litellm\.(?:(?:router\.)?Router\(\)\.)?a?completion")
 
@@ -22,7 +22,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if not outgoing.is_for_claude(m):
         return None
     reply = send(m, hoist_system(m, outgoing))
-    calls = [reply.record(id=reply.said(), function=one(reply.record())) for _ in reply.of_type("tool_use")]
+    calls = [reply.record(id=reply.said(), function=just(reply.record())) for _ in reply.of_type("tool_use")]
     message = m.record(
         node,
         "sdk",
@@ -31,6 +31,6 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         tool_calls=reply.some(calls),
         thinking_blocks=reply.some(reply.of_type("thinking", "redacted_thinking")),
     )
-    chunk = reply.record(choices=m.list_of(node, [one(reply.record())]))
-    choices = m.list_of(node, [one(reply.record(message=one(message)))])
-    return one(reply.record(choices=choices, __iter__=m.listing(node, [Item(one(chunk), node, maybe=True)])))
+    chunk = reply.record(choices=m.list_of(node, [just(reply.record())]))
+    choices = m.list_of(node, [just(reply.record(message=just(message)))])
+    return just(reply.record(choices=choices, __iter__=m.listing(node, [Item(just(chunk), node, maybe=True)])))

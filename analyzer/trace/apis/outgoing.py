@@ -21,7 +21,7 @@ from prefixlint.analyzer.trace.values import (
     Unknown,
     Value,
     const,
-    one,
+    just,
     union,
 )
 
@@ -67,7 +67,7 @@ def hoist_system(m: Machine, outgoing: Outgoing) -> Outgoing:
     messages = Listing(outgoing.node, m.tick(), items, source.taint)
     messages.filters = source.filters
     system = {"system": m.listing(outgoing.node, leading)} if leading else {}
-    return replace(outgoing, fields={**outgoing.fields, **system, "messages": one(messages)})
+    return replace(outgoing, fields={**outgoing.fields, **system, "messages": just(messages)})
 
 
 def send(m: Machine, outgoing: Outgoing) -> Reply:

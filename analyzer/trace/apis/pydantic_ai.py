@@ -7,7 +7,7 @@ from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
 from prefixlint.analyzer.trace.inspect import elements
 from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.replies import returns
-from prefixlint.analyzer.trace.values import UNSET, Function, Item, Unknown, Value, const, one, union
+from prefixlint.analyzer.trace.values import UNSET, Function, Item, Unknown, Value, const, just, union
 
 CALL = re.compile(r"pydantic_ai\.(agent\.)?Agent\(\)\.(run|run_sync|run_stream)")
 
@@ -18,7 +18,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if not CALL.fullmatch(callee.name) or not callee.parent:
         return None
     node, settings = arguments.node, {**callee.settings, **arguments.named}
-    question = one(m.record(node, role=const("user"), content=arguments.get(0, "user_prompt")))
+    question = just(m.record(node, role=const("user"), content=arguments.get(0, "user_prompt")))
     earlier = lists.flatten(m, arguments.get(9, "message_history"), node).items
     history = m.listing(node, [*earlier, Item(question, node)])
     for processor in _functions(settings, "history_processors", "capabilities"):
@@ -33,10 +33,10 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if not outgoing.is_for_claude(m):
         return None
     reply = send(m, outgoing)
-    answer = one(m.record(node, role=const("assistant"), content=reply.some(reply.blocks)))
+    answer = just(m.record(node, role=const("assistant"), content=reply.some(reply.blocks)))
     everything = m.listing(node, [*lists.flatten(m, history, node).items, Item(answer, node)])
     new = m.list_of(node, [question, answer])
-    return one(reply.record(all_messages=returns(everything), new_messages=returns(new)))
+    return just(reply.record(all_messages=returns(everything), new_messages=returns(new)))
 
 
 def _functions(settings: dict[str, Value], *names: str) -> list[Function]:
@@ -46,9 +46,9 @@ def _functions(settings: dict[str, Value], *names: str) -> list[Function]:
 
 def _run(m: Machine, function: Function, arguments: Arguments, *last: Value) -> Value:
     """The run's context is an optional first argument."""
-    context = one(m.record(arguments.node, "object", deps=arguments.get(9, "deps")))
+    context = just(m.record(arguments.node, "object", deps=arguments.get(9, "deps")))
     takes_context = len(function.node.kids[-2].kids) > len(last)
-    return m.call(one(function), Arguments(arguments.node, [context, *last] if takes_context else [*last]))
+    return m.call(just(function), Arguments(arguments.node, [context, *last] if takes_context else [*last]))
 
 
 def _instructions(m: Machine, agent: Unknown, arguments: Arguments) -> list[Value]:

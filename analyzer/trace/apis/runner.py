@@ -6,14 +6,14 @@ from prefixlint.analyzer.trace import inspect, list_edits, lists
 from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
 from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.replies import Reply
-from prefixlint.analyzer.trace.values import NONE, Cell, Item, Listing, Native, Record, Value, const, one
+from prefixlint.analyzer.trace.values import NONE, Cell, Item, Listing, Native, Record, Value, const, just
 
 
 class Runner:
     def __init__(self, m: Machine, outgoing: Outgoing) -> None:
         self.m, self.outgoing, self.node = m, outgoing, outgoing.node
-        messages = one(lists.flatten(m, outgoing.get("messages"), self.node))
-        self.params = Cell(one(m.record(self.node, **{**outgoing.fields, "messages": messages})), m.tick())
+        messages = just(lists.flatten(m, outgoing.get("messages"), self.node))
+        self.params = Cell(just(m.record(self.node, **{**outgoing.fields, "messages": messages})), m.tick())
 
     def step(self, _: Arguments) -> Value:
         params: Value = self.params.value
@@ -22,12 +22,12 @@ class Runner:
         reply = send(self.m, replace(self.outgoing, fields=fields))
         message = reply.message()
         stored = self.m.record(self.node, role=const("assistant"), content=message.get("content"))
-        self.append(Arguments(self.node, [one(stored), self._results(reply)]))
-        return reply.stream(message) if "stream" in fields else one(message)
+        self.append(Arguments(self.node, [just(stored), self._results(reply)]))
+        return reply.stream(message) if "stream" in fields else just(message)
 
     def _results(self, reply: Reply) -> Value:
         result = self.m.record(self.node, type=const("tool_result"), content=reply.said())
-        return one(self.m.record(self.node, role=const("user"), content=self.m.list_of(self.node, [one(result)])))
+        return just(self.m.record(self.node, role=const("user"), content=self.m.list_of(self.node, [just(result)])))
 
     def append(self, arguments: Arguments) -> Value:
         for history in inspect.field(self.params.value, "messages").each(Listing):
@@ -50,6 +50,6 @@ def start(m: Machine, outgoing: Outgoing) -> Value:
         "append_messages": runner.append,
         "set_messages_params": runner.set_params,
     }
-    record = m.record(outgoing.node, "sdk", **{name: one(Native(run)) for name, run in methods.items()})
+    record = m.record(outgoing.node, "sdk", **{name: just(Native(run)) for name, run in methods.items()})
     record.rest = m.unknown(outgoing.node, name="runner")
-    return one(record)
+    return just(record)

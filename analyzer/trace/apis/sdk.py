@@ -10,7 +10,7 @@ from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
 from prefixlint.analyzer.trace.inspect import elements
 from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.replies import returns
-from prefixlint.analyzer.trace.values import UNSET, Record, Unknown, Value, one
+from prefixlint.analyzer.trace.values import UNSET, Record, Unknown, Value, just
 
 CALL = re.compile(
     r"\.messages(?:\.with_\w+_response)?\.(batches(?:\.with_\w+)?\.)?(create|stream|parse|count_tokens|tool_runner)$"
@@ -21,7 +21,7 @@ PLATFORMS = {"Bedrock": "bedrock", "Vertex": "vertex", "GoogleCloud": "vertex"}
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if callee.name.startswith("anthropic.types.") and arguments.named:
         kind = "sdk" if re.search(r"(Block|Message)$", callee.name) else "dict"
-        return one(m.record(arguments.node, kind, **arguments.named))
+        return just(m.record(arguments.node, kind, **arguments.named))
     match = CALL.search(callee.name)
     if not match or not _is_claude(m, callee, arguments):
         return None
@@ -52,18 +52,18 @@ def _outgoing(callee: Unknown, arguments: Arguments, method: str) -> Outgoing:
     headers = callee.settings.get("default_headers", UNSET) if is_seen else None
     fields = dict(arguments.named)
     if arguments.open and "messages" not in fields:
-        fields["messages"] = one(arguments.open)
+        fields["messages"] = just(arguments.open)
     return Outgoing(arguments.node, "sdk", fields, method, platform, bool(arguments.open), headers)
 
 
 def _answer(m: Machine, callee: Unknown, outgoing: Outgoing) -> Value:
     reply = send(m, outgoing)
     if outgoing.method == "count_tokens":
-        return one(m.unknown(outgoing.node, m.fresh("length", outgoing.node)))
+        return just(m.unknown(outgoing.node, m.fresh("length", outgoing.node)))
     message = reply.message()
     streams = outgoing.get("stream")
-    result = reply.stream(message) if outgoing.method == "stream" or streams.atoms else one(message)
+    result = reply.stream(message) if outgoing.method == "stream" or streams.atoms else just(message)
     if "_response." in callee.name:
-        as_json = returns(copies.deep(m, one(message), outgoing.node, "plain"))
-        return one(reply.record(parse=returns(result), json=as_json))
+        as_json = returns(copies.deep(m, just(message), outgoing.node, "plain"))
+        return just(reply.record(parse=returns(result), json=as_json))
     return result

@@ -2,7 +2,7 @@
 
 from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
 from prefixlint.analyzer.trace.machine import Arguments, Machine
-from prefixlint.analyzer.trace.values import Unknown, Value, one
+from prefixlint.analyzer.trace.values import Unknown, Value, just
 
 
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
@@ -14,4 +14,4 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         for part, place in parameters.items()
     }
     outgoing = Outgoing(arguments.node, "wrapper", fields, is_open=bool(arguments.open), default_headers=None)
-    return one(send(m, outgoing).message())
+    return just(send(m, outgoing).message())

@@ -1,0 +1,31 @@
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test lint docs benchmark
+
+demo: $(VENV)/.product
+	$(BIN)/prefixlint check --fail-on never corpus/demo
+	$(BIN)/prefixlint check --fail-on never --diff --unsafe-fixes corpus/demo
+
+test: $(VENV)/.tools
+	$(BIN)/python -m pytest -q
+
+lint: $(VENV)/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+
+docs: $(VENV)/.product
+	$(BIN)/python -c "from prefixlint.checks.explanations import reference; print(reference(), end='')" > docs/rules.md
+
+benchmark: $(VENV)/.tools
+	$(BIN)/python benchmarks/speed.py
+
+$(VENV)/.product: pyproject.toml
+	python3 -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -e .
+	touch $@
+
+$(VENV)/.tools: $(VENV)/.product
+	$(BIN)/python -m pip install --quiet -e '.[test,lint]'
+	touch $@

@@ -1,0 +1,86 @@
+"""The contract's rules for one request body, as it goes over the wire."""
+
+import json
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from prefixlint.analyzer.contract.models import Model, betas_for
+
+Json = dict[str, Any]
+OPAQUE = frozenset({"input", "input_schema"})
+"""The user's own data, where a null or a key named `cache_control` counts."""
+
+
+def plain(value: Any, is_opaque: bool = False) -> Any:
+    """Without what the API ignores when it compares: cache markers, nulls, and `1.0` against `1`."""
+    if isinstance(value, dict):
+        kept = (item for item in value.items() if is_opaque or (item[1] is not None and item[0] != "cache_control"))
+        return {key: plain(item, is_opaque or key in OPAQUE) for key, item in kept}
+    if isinstance(value, list):
+        return [plain(item, is_opaque) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def blocks(content: Any) -> list[Json]:
+    """A string is one text block; white space at the ends of a text, and a text of nothing else, do not count."""
+    found = []
+    for block in [{"type": "text", "text": content}] if isinstance(content, str) else plain(content or []):
+        if block["type"] == "text":
+            block = {**block, "text": block["text"].strip()}
+        elif block["type"] == "tool_result" and "content" in block:
+            block = {**block, "content": blocks(block["content"])}
+        found += [block] if block.get("text") != "" else []
+    return found
+
+
+def canonical(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+def bound_tools(body: Json) -> list[Json]:
+    """A deferred tool is no part of the prefix until a message refers to it."""
+    named = {block["tool"].get("name") for block in _all_blocks(body) if block["type"] == "tool_addition"}
+    return [tool for tool in plain(body.get("tools") or []) if not tool.get("defer_loading") or tool["name"] in named]
+
+
+def _all_blocks(body: Json) -> Iterator[Json]:
+    for message in body["messages"]:
+        yield from message["content"] if isinstance(message["content"], list) else ()
+
+
+def misplaced(body: Json, model: Model) -> Iterator[tuple[int, str]]:
+    """Each system message that the API refuses, with the API's words."""
+    messages = body["messages"]
+    turns = [at for at, message in enumerate(messages) if message["role"] != "system"]
+    for at, message in enumerate(messages):
+        if message["role"] != "system" or not message["content"]:
+            continue
+        before = next((messages[one] for one in reversed(turns) if one < at), None)
+        after = next((messages[one] for one in turns if one > at), None)
+        if before is None:
+            yield at, "use the top-level 'system' parameter for the initial system prompt"
+        elif not model.system_role:
+            yield at, "role 'system' is not supported on this model"
+        elif before["role"] == "assistant" and not _ends_in_server_result(before):
+            yield at, "role 'system' must follow a 'user' message"
+        elif after and after["role"] == "user":
+            yield at, "role 'system' must precede an 'assistant' message or end the array"
+        elif message.get("clear_at") == "next_user_message" and any(
+            one["type"] != "text" for one in blocks(message["content"])
+        ):
+            yield at, "a turn-scoped system message supports text blocks only"
+
+
+def _ends_in_server_result(message: Json) -> bool:
+    return any(block["type"].endswith("_tool_result") for block in blocks(message["content"])[-1:])
+
+
+def missing_betas(body: Json, betas: Collection[str]) -> list[str]:
+    features = {key for message in body["messages"] for key in ("clear_at", "output_config") if message.get(key)}
+    for block in _all_blocks(body):
+        if block["type"] in ("tool_addition", "tool_removal"):
+            features.add("tool_definition" if "definition" in block["tool"] else block["type"])
+    features |= {edit["type"] for edit in (body.get("context_management") or {}).get("edits", [])}
+    features |= {key for key in ("compaction", "thread") if body.get(key)}
+    features |= {"block_binding"} & set(body.get("thinking") or {})
+    return sorted({options[0] for one in features if (options := betas_for(one)) and not set(options) & set(betas)})

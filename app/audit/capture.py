@@ -1,0 +1,155 @@
+"""Reads a capture a line at a time, and keeps of each request only what a comparison needs."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, BinaryIO, NamedTuple
+
+from prefixlint.analyzer.contract import wire
+from prefixlint.analyzer.contract.models import THINKING
+from prefixlint.analyzer.contract.wire import Json
+
+MAX_LINE_BYTES = 64_000_000
+EXCERPT = 2_000
+SYSTEM_EXCERPT = 100_000
+
+
+class BadLine(Exception):
+    pass
+
+
+class Part(NamedTuple):
+    """A block or a tool."""
+
+    kind: str
+    digest: bytes
+    excerpt: str
+    position: int = 0
+    token: str = ""
+    """A signature or a tool call's id, which no other conversation has."""
+
+
+def digest(*pieces: bytes) -> bytes:
+    return hashlib.blake2b(b"\0".join(pieces), digest_size=12).digest()
+
+
+def part(block: Json, position: int = 0, size: int = EXCERPT) -> Part:
+    text = wire.canonical(block)
+    shown = block["text"] if block.get("type") == "text" else text
+    token = block.get("signature") or block.get("id") or (block.get("data") if block.get("type") in THINKING else "")
+    token = digest(str(token).encode(errors="replace")).hex() if token else ""
+    return Part(str(block.get("type", "")), digest(text.encode(errors="replace")), shown[:size], position, token)
+
+
+class Turn:
+    __slots__ = ("digest", "parts", "role", "thinking")
+
+    def __init__(self, message: Json) -> None:
+        self.role: str = message["role"]
+        parts = [part(block, at) for at, block in enumerate(wire.blocks(message["content"]))]
+        self.parts = [one for one in parts if one.kind not in THINKING]
+        self.thinking = [one for one in parts if one.kind in THINKING]
+        header = wire.canonical([self.role, message.get("clear_at", "never"), message.get("output_config")])
+        self.digest = digest(header.encode(), *(one.digest for one in self.parts))
+
+    def has(self, kind: str) -> bool:
+        return any(one.kind == kind for one in self.parts)
+
+
+@dataclass(eq=False)
+class Sent:
+    line: int
+    model: str
+    system: list[Part]
+    tools: dict[str, Part]
+    deferred: set[str]
+    turns: list[Turn]
+    reply: Turn | None
+    caching: bool
+    binding: str
+    error: str
+    conversation: int = 0
+    continued: bool = False
+    system_changed: bool = False
+
+    @cached_property
+    def prefixes(self) -> list[bytes]:
+        """A digest of the messages up to and including each one."""
+        chain = [b""]
+        for turn in self.turns:
+            chain.append(digest(chain[-1], turn.digest))
+        return chain[1:]
+
+    @cached_property
+    def setup(self) -> bytes:
+        return digest(*(one.digest for one in self.system), *sorted(one.digest for one in self.tools.values()))
+
+    @cached_property
+    def size(self) -> int:
+        """Roughly the bytes of memory that it takes."""
+        parts = [
+            *self.system,
+            *self.tools.values(),
+            *(one for turn in self.turns for one in turn.parts + turn.thinking),
+        ]
+        return 2_000 + 600 * len(self.turns) + sum(400 + len(one.excerpt) for one in parts)
+
+
+@dataclass
+class Exchange:
+    body: Json
+    response: Json
+    betas: set[str] | None
+    """None if the capture does not show them."""
+    sent: Sent
+
+
+def lines(file: BinaryIO) -> Iterator[tuple[int, bytes | None]]:
+    """Numbered lines, with None for one that is past the limit."""
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+        is_whole = len(line) < MAX_LINE_BYTES or line.endswith(b"\n")
+        while not is_whole and line and not line.endswith(b"\n"):
+            line = file.readline(MAX_LINE_BYTES)
+        if not is_whole or line.strip():
+            yield number, line if is_whole else None
+
+
+def read(number: int, line: bytes | None) -> Exchange:
+    if line is None:
+        raise BadLine(f"longer than the limit of {MAX_LINE_BYTES // 1_000_000} MB")
+    try:
+        record = json.loads(line.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise BadLine(f"not JSON in UTF-8 ({error})") from error
+    try:
+        body, response = record.get("request", record), record.get("response") or {}
+        return Exchange(body, response, _betas(record, body), _sent(number, body, response, b'"cache_control"' in line))
+    except (AttributeError, KeyError, TypeError, RecursionError) as error:
+        raise BadLine(f"not a Messages API request ({type(error).__name__}: {error})") from error
+
+
+def _betas(record: Json, body: Json) -> set[str] | None:
+    given = body.get("anthropic_beta", body.get("betas", record.get("betas")))
+    if "headers" in record:
+        header = next((value for key, value in record["headers"].items() if key.lower() == "anthropic-beta"), "")
+        given = [*(given or ()), *header.split(",")]
+    return None if given is None else {name.strip() for name in given}
+
+
+def _sent(number: int, body: Json, response: Any, caching: bool) -> Sent:
+    tools = {str(tool.get("name") or tool.get("type")): tool for tool in wire.bound_tools(body)}
+    binding = (body.get("thinking") or {}).get("block_binding") or {}
+    return Sent(
+        line=number,
+        model=str(body.get("model", "")),
+        system=[part(block, at, SYSTEM_EXCERPT) for at, block in enumerate(wire.blocks(body.get("system")))],
+        tools={name: part(tool) for name, tool in tools.items()},
+        deferred={name for name, tool in tools.items() if tool.get("defer_loading")},
+        turns=[Turn(message) for message in body["messages"]],
+        reply=Turn({"role": "assistant", "content": response["content"]}) if response.get("content") else None,
+        caching=caching,
+        binding=str(binding.get("prefix_mismatch_behavior", "")),
+        error=str(response["error"].get("message", "error")) if response.get("error") else "",
+    )

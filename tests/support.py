@@ -1,0 +1,82 @@
+import json
+import re
+import subprocess
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from prefixlint.app.cli import main
+
+ROOT = Path(__file__).parent.parent
+CORPUS = ROOT / "corpus"
+EXPECT = re.compile(r"# expect: ([\w-]+)(?: (error|warning|note))?")
+
+CHAT = """\
+import anthropic
+
+client = anthropic.Anthropic()
+history = []
+
+
+def ask(question):
+    history.append({"role": "user", "content": question})
+    reply = client.messages.create(model="claude-fable-5-1", max_tokens=99, system="Help.", messages=history)
+    history.append({"role": "assistant", "content": reply.content})
+"""
+TRIMMED = CHAT.replace("    reply =", "    del history[:-9]\n    reply =")
+CLOCKED = "import time\n" + CHAT.replace('"Help."', 'f"Help. It is {time.ctime()}."')
+
+
+def cli(*arguments, **options):
+    return CliRunner().invoke(main, [str(one) for one in arguments], catch_exceptions=False, **options)
+
+
+def check_json(*arguments):
+    return json.loads(cli("check", "--format", "json", *arguments).stdout)
+
+
+def rules(*arguments):
+    return [finding["rule"] for finding in check_json(*arguments)["findings"]]
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def git(folder, *arguments):
+    return subprocess.run(["git", *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout.strip()
+
+
+def commit(folder, files):
+    if not (folder / ".git").exists():
+        folder.mkdir(exist_ok=True)
+        git(folder, "init", "-q", "-b", "main")
+    write(folder, files)
+    git(folder, "add", "-A")
+    git(folder, "commit", "-qm", "change")
+    return git(folder, "rev-parse", "HEAD")
+
+
+def programs(group):
+    return sorted(path for path in (CORPUS / group).iterdir() if path.suffix == ".py" or (path / "main.py").exists())
+
+
+def sources(program):
+    if program.is_file():
+        return {"main.py": program.read_text(encoding="utf-8")}
+    return {path.relative_to(program).as_posix(): path.read_text(encoding="utf-8") for path in program.rglob("*.py")}
+
+
+def expected(files):
+    return sorted(
+        (name, number, match[1], match[2] or "error")
+        for name, text in files.items()
+        for number, line in enumerate(text.splitlines(), 1)
+        for match in EXPECT.finditer(line)
+    )
+
+
+def found(report):
+    return sorted((one.path, one.line, one.rule, one.severity) for one in report.findings)
