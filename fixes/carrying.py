@@ -153,4 +153,13 @@ def _store_after_request(job: Job, site: Site, add: str, variable: str) -> None:
     else:
         need(is_direct or statement.kind == "with", f"{where(site.call)} may still fail after this statement")
         need(not any(node.kind == "return" for node in statement.walk()), f"{where(statement)} returns before it ends")
+        # Messages must be stored in the order that they were sent in.
+        extras = syntax.names(site.messages) - syntax.names(history)
+        while (following := syntax.sibling(statement, 1)) and _stores(following, extras):
+            statement = following
         job.editor.after(statement, add, history=history.code, variable=variable)
+
+
+def _stores(statement: Node, variables: set[str]) -> bool:
+    call = syntax.method_call(statement, "append", "extend")
+    return bool(call and call.kids[-1].code in variables)

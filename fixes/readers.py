@@ -4,9 +4,11 @@ from collections.abc import Container
 
 from prefixlint.analyzer.model import Use
 from prefixlint.analyzer.read.node import Node
+from prefixlint.fixes import syntax
 from prefixlint.fixes.job import Job
 from prefixlint.fixes.syntax import need, where
 
+OUR_HELPERS = ("_tool_changes", "_instruction_change", "_without_thinking", "_since_compaction")
 VERBS = {
     "counts": "counts",
     "indexes": "indexes",
@@ -30,18 +32,13 @@ def undisturbed(job: Job, kinds: Container[str] = VERBS, role: str = "") -> None
 
 def _is_blind(use: Use, role: str) -> bool:
     node = use.node
+    if syntax.function_of(node).text.startswith(OUR_HELPERS):
+        return True
     if use.kind == "indexes":
         return node.kids[1].code == "0"
     if use.kind == "counts":
         return bool(node.parent and node.parent.kind == "compare" and node.parent.kids[-1].code == "0")
-    if use.kind == "iterates":
-        function = node.inside("def")
-        return _picks_other_roles(node, role) or bool(function and "_" in function.text[:1] and _is_ours(function))
-    return False
-
-
-def _is_ours(function: Node) -> bool:
-    return function.text.startswith(("_tool_changes", "_instruction_change", "_without_thinking", "_since_compaction"))
+    return use.kind == "iterates" and _picks_other_roles(node, role)
 
 
 def _picks_other_roles(iterable: Node, role: str) -> bool:

@@ -99,7 +99,9 @@ class Pair:
     def _harmful(self, cuts: list[Cut]) -> Iterator[Edit]:
         for cut in cuts:
             tail = [one for one in self.new if cut in one.cuts]
-            if any(one.lost_thinking and one.blocks for one in tail) and not first_thinking(tail):
+            # After a branch, a turn may be there in both forms: stripped on the path that cut, whole on the other.
+            stripped = {one.identity for one in tail if one.lost_thinking and one.blocks}
+            if stripped and all(one.identity in stripped for one in tail if one.has_thinking):
                 continue
             summaries = [one for one in self.new[: self.new.index(tail[0])] if self._is_summary(one)]
             related = tuple((one.placed, "the summary goes ahead of it here") for one in summaries[:1])

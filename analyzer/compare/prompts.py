@@ -85,7 +85,8 @@ def _explains(volatile: dict[Node, list[Origin]], choice: Origin) -> bool:
     """`if notes: system += notes` is one edit, not two."""
     assert choice.node
     found = NO_ORIGINS.union(*volatile.values())
-    is_near = any(choice.node.statement.contains(site) for site in volatile)
+    places = [*volatile, *(origin.node for origin in found if origin.node)]
+    is_near = any(map(choice.node.statement.contains, places))
     return is_near or not found.isdisjoint(choice.causes)
 
 

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from prefixlint.analyzer.contract.models import THINKING
 from prefixlint.analyzer.model import Edit, Message, Request
+from prefixlint.analyzer.origins import of_kind
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace.replies import BLOCKS
 
@@ -13,7 +14,10 @@ ALL_THINKING = {at for at, kind in enumerate(BLOCKS) if kind in THINKING}
 
 def edits(before: Request, after: Request) -> Iterator[Edit]:
     for message in after.messages:
-        if before.tick in message.replies and not message.lost_thinking:
+        serializers = [one.node for one in of_kind(message.content, ["stringified"]) if one.node]
+        if before.tick in message.replies and serializers:
+            yield Edit("stringified", serializers[0], after, None, before, message=message)
+        elif before.tick in message.replies and not message.lost_thinking:
             yield from _replay(message, before, after)
 
 

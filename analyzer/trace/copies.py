@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+from prefixlint.analyzer.origins import Origin
 from prefixlint.analyzer.read.node import Node
-from prefixlint.analyzer.trace import dicts, text
+from prefixlint.analyzer.trace import dicts
+from prefixlint.analyzer.trace.inspect import origins_of
+from prefixlint.analyzer.trace.lists import holds_messages
 from prefixlint.analyzer.trace.machine import Machine
-from prefixlint.analyzer.trace.values import Atom, Items, Listing, Record, Value, just
+from prefixlint.analyzer.trace.values import Atom, Items, Listing, Record, Text, Thing, Unknown, Value, just
 
 MAX_DEPTH = 8
 
@@ -15,18 +18,20 @@ def deep(m: Machine, value: Value, node: Node, form: str = "same") -> Value:
     done: dict[Atom, Atom] = {}
 
     def of_value(value: Value, depth: int) -> Value:
-        if not depth or not any(isinstance(atom, Listing | Record) for atom in value.atoms):
+        if not depth or not any(isinstance(atom, Thing) for atom in value.atoms):
             return value
         return Value(tuple(done.get(atom) or of_atom(atom, depth - 1) for atom in value.atoms), value.taint)
 
     def of_atom(atom: Atom, depth: int) -> Atom:
-        if isinstance(atom, Listing):
+        if isinstance(atom, Unknown) and atom.view and holds_messages(atom.view.items):
+            done[atom] = of_atom(atom.view, depth)
+        elif isinstance(atom, Listing):
             done[atom] = listing = Listing(atom.node, m.tick())
             items = (replace(item, value=of_value(item.value, depth)) for item in atom.items)
             listing.cell.value = Items(tuple(items), atom.taint)
             listing.source, listing.kind, listing.filters = atom, atom.kind, atom.filters
         elif isinstance(atom, Record) and form == "lossy" and atom.kind == "sdk":
-            done[atom] = text.derived(just(atom), node).atoms[0]
+            done[atom] = Text(origins_of(just(atom)) | {Origin("stringified", 0, "", node)})
         elif isinstance(atom, Record):
             done[atom] = record = _shell(m, atom, form)
             for key, cell in record.fields.items():
