@@ -170,7 +170,7 @@ def run(folder, **behaviour):
     import anthropic
 
     api, output = Api(**behaviour), io.StringIO()
-    own = [path.stem for path in folder.iterdir()]
+    own = [path.stem for path in folder.iterdir() if path.suffix != ".toml"]
     with serving(api), mock.patch.multiple(sys, stdin=io.StringIO(QUESTIONS), stdout=output, dont_write_bytecode=True):
         sys.path.insert(0, str(folder))
         try:

@@ -8,7 +8,11 @@ import pytest
 from support import CORPUS, cli, programs, sources, write
 
 FIXABLE = [*programs("faulty"), CORPUS / "demo"]
-TRIMMING = [one for one in FIXABLE if "history-truncated" in "".join(sources(one).values()) and "deque" not in one.stem]
+TRIMMING = [
+    one
+    for one in programs("faulty")
+    if "history-truncated" in "".join(sources(one).values()) and "deque" not in one.stem
+]
 name = {"ids": lambda path: path.stem}
 
 
@@ -40,7 +44,8 @@ def prove(program, project, settings=""):
     before = [loopback.run(project, enforces=False, fails_at=at) for at in (None, 2)]
     assert audit(before[0], project).exit_code == 1
 
-    assert cli("check", "--fix", "--unsafe-fixes").exit_code == 0
+    fixing = cli("check", "--fix", "--unsafe-fixes")
+    assert fixing.exit_code == 0, fixing.output
     after = [loopback.run(project, fails_at=at) for at in (None, 2)]
     for old, new in zip(before, after, strict=True):
         assert_same_for_the_model(old, new)

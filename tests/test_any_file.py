@@ -1,0 +1,102 @@
+"""Large, deep and odd input, and the cache."""
+
+import os
+
+import pytest
+from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, rules, write
+
+import prefixlint
+from prefixlint.analyzer.read import parser
+from prefixlint.analyzer.read.cache import Cache
+
+
+def test_a_prompt_of_two_thousand_strings(project):
+    for glue in (" + ", " "):
+        write(
+            project,
+            {"a.py": CLOCKED.replace('f"Help.', "(" + f'"line"{glue}\n' * 2000 + 'f"Help.').replace('}."', '}.")')},
+        )
+        assert rules() == ["system-volatile"]
+
+
+def test_a_thousand_branches(project):
+    chain = "".join(f"    elif question == '{n}':\n        print({n})\n" for n in range(1000))
+    write(project, {"a.py": TRIMMED.replace("    del", f"    if not question:\n        pass\n{chain}    del")})
+    assert rules() == ["history-truncated"]
+
+
+@pytest.mark.parametrize(
+    ("tail", "why"),
+    [("[" * 5000 + "]" * 5000, "nested deeper"), ("1" + "+1" * 20_000, "more parts"), ("#" * 2_100_000, "larger than")],
+    ids=["nesting", "chain", "size"],
+)
+def test_input_past_a_limit_is_refused(project, tail, why):
+    write(project, {"a.py": TRIMMED, "b.py": CHAT + tail})
+    report = check_json()
+    assert len(report["findings"]) == 1
+    assert why in report["errors"][0]["message"]
+
+
+def test_a_parser_crash_costs_one_file(project, monkeypatch):
+    ask = parser.Parser.ask
+
+    def crashing(self, text):
+        if "boom" in text:
+            self.process.kill()
+        return ask(self, text)
+
+    monkeypatch.setattr(parser.Parser, "ask", crashing)
+    write(project, {"a.py": CHAT + "boom = 1\n" * 9, "b.py": TRIMMED})
+    report = check_json("--no-cache")
+    assert "crashed" in report["errors"][0]["message"]
+    assert len(report["findings"]) == 1
+
+
+def test_recursion_import_cycles_and_link_loops_end(project):
+    first = "import b\n" + TRIMMED + "    b.again(question)\n"
+    write(project, {"a.py": first, "b.py": "from a import *\n\ndef again(text):\n    ask(text)\n    again(text)\n"})
+    os.symlink(project, project / "loop")
+    assert rules() == ["history-truncated"]
+
+
+def test_a_trace_that_hits_its_bound_says_so():
+    chain = (
+        "".join(f"def f{n}(turns):\n    f{n + 1}(turns)\n" for n in range(200))
+        + "def f200(turns):\n    del turns[:2]\n"
+    )
+    (finding,) = prefixlint.check_sources(
+        {"a.py": CHAT.replace("    reply", "    f0(history)\n    reply") + chain}
+    ).findings
+    assert (finding.rule, finding.severity) == ("history-unfollowed", "note")
+
+
+def test_a_large_project_reads_only_the_modules_that_matter():
+    code = "from prompts import system\nimport bulk\n" + CHAT.replace('"Help."', "system()") + "    bulk.log()\n"
+    prompts = "from clock import now\n\ndef system():\n    return f'It is {now()}.'\n"
+    files = {
+        "a.py": code,
+        "prompts.py": prompts,
+        "clock.py": "from time import ctime as now\n",
+        "bulk.py": "#" * 400_000,
+    }
+    report = prefixlint.check_sources(files)
+    assert ([one.path for one in report.findings], report.parsed) == (["prompts.py"], 3)
+
+
+def test_results_do_not_depend_on_the_cache_or_the_jobs(project, monkeypatch):
+    monkeypatch.setenv("PREFIXLINT_CACHE_DIR", str(project))
+    cold = check_json(CORPUS / "faulty", "--jobs", 1)
+    entries = list((project / "facts").iterdir())
+    assert check_json(CORPUS / "faulty") == check_json(CORPUS / "faulty", "--no-cache", "--jobs", 4) == cold
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:-5])
+    assert check_json(CORPUS / "faulty") == cold
+    assert len(cold["findings"]) >= len(list((CORPUS / "faulty").glob("*.py")))
+
+
+def test_the_cache_is_bounded(tmp_path):
+    cache = Cache(tmp_path, max_bytes=5_000)
+    for number in range(20):
+        cache.put(str(number), os.urandom(1_000))
+    cache.prune()
+    assert 0 < sum(entry.stat().st_size for entry in cache.folder.iterdir()) <= 5_000

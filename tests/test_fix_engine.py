@@ -1,0 +1,169 @@
+import json
+import os
+
+import pytest
+from support import CHAT, CLOCKED, TRIMMED, check_json, cli, commit, git, rules, write
+
+import prefixlint
+from prefixlint.app import writing
+from prefixlint.fixes import planner
+from prefixlint.fixes.plan import Plan, Splice
+
+BOTH = CLOCKED.replace("    reply =", "    del history[:-9]\n    reply =")
+
+
+def fixed(project, content, *flags):
+    write(project, {"a.py": content})
+    cli("check", "--fix", *flags)
+    return (project / "a.py").read_bytes()
+
+
+def declined(code, **settings):
+    report = prefixlint.check_sources({"a.py": code}, prefixlint.Settings(**settings), fixes="unsafe")
+    assert report.patch == ""
+    return report.findings[0].declined
+
+
+def test_only_safe_fixes_without_the_flag(project):
+    assert fixed(project, TRIMMED) == TRIMMED.encode()
+    assert b"messages=[*history, update]" in fixed(project, CLOCKED)
+
+
+def test_fixes_on_one_request_compose(project):
+    blanking = '    for turn in history[:-2]:\n        turn["content"][0]["content"] = ""\n    reply ='
+    result = '[{"type": "tool_result", "content": question}]'
+    code = fixed(
+        project, BOTH.replace("    reply =", blanking).replace(": question}", f": {result}}}"), "--unsafe-fixes"
+    )
+    assert rules() == []
+    assert code.count(b"betas=") == code.count(b"context_management=") == 1
+    assert b"compact_20260112" in code
+    assert b"clear_tool_uses_20250919" in code
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: b"\xef\xbb\xbf" + text.encode(),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("    ", "\t").encode(),
+        lambda text: text.replace('"', "'").encode(),
+        lambda text: ("# coding: latin-1\n# café\n" + text).encode("latin-1"),
+        lambda text: text.replace("history", "история").replace("Help.", "助けて.").encode(),
+    ],
+    ids=["bom", "crlf", "tabs", "quotes", "latin-1", "scripts"],
+)
+def test_a_file_keeps_its_form(project, saved):
+    assert fixed(project, saved(CLOCKED)).split() == saved(fixed(project, CLOCKED).decode()).split()
+    lines = fixed(project, saved(BOTH), "--unsafe-fixes").split(b"\n")[:-1]
+    assert len({line.endswith(b"\r") for line in lines}) == 1
+    assert len({line[:1] for line in lines} & {b" ", b"\t"}) == 1
+
+
+def test_comments_mode_and_names_are_kept(project):
+    write(project, {"a.py": ""})
+    os.chmod(project / "a.py", 0o755)
+    code = fixed(project, CLOCKED.replace("    reply =", "    update = 1  # mine\n    # ask\n    reply ="))
+    assert b"update = 1  # mine\n    update_2 = " in code
+    assert b"    # ask\n    reply =" in code
+    assert (project / "a.py").stat().st_mode & 0o777 == 0o755
+
+
+def test_nothing_dead_is_left(project):
+    write(project, {"limits.py": "KEEP = 9\nOTHER = 1\n"})
+    code = fixed(
+        project, "from limits import KEEP, OTHER\nprint(OTHER)\n" + TRIMMED.replace("-9", "-KEEP"), "--unsafe-fixes"
+    )
+    assert code.startswith(b"from limits import OTHER\n")
+
+
+@pytest.mark.parametrize("name", ["a.py", "two words.py", 'é"q.py'])
+def test_diff_writes_nothing_and_git_applies_it(project, name):
+    content = BOTH.replace("\n", "\r\n").rstrip()
+    commit(project, {name: content})
+    assert cli("check", "--diff", "--unsafe-fixes", "--output", "../fix.patch").exit_code == 1
+    assert git(project, "status", "--short") == ""
+    git(project, "apply", "../fix.patch")
+    assert rules() == []
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("(", "does not parse"),
+        ("", "leaves its finding"),
+        ("history.insert(0, {'role': 'user', 'content': question}) if 'x' in question else 0; ", "would add"),
+    ],
+)
+def test_a_bad_fix_is_rolled_back(project, monkeypatch, text, why):
+    def bad(job):
+        node = job.node
+        return Plan("bad", (Splice(node.source, node.start, node.end if text[1:] else node.start, text or " "[:0]),))
+
+    monkeypatch.setitem(planner.FIXES, "history-truncated", bad)
+    write(project, {"a.py": TRIMMED})
+    assert why in check_json("--fix")["findings"][0]["declined"]
+    assert (project / "a.py").read_text() == TRIMMED
+
+
+def test_a_file_that_changed_meanwhile_is_left_alone(project, monkeypatch):
+    write_all = writing.write_all
+
+    def late(changed, workspace):
+        (project / "a.py").write_text(CLOCKED + "# newer\n")
+        return write_all(changed, workspace)
+
+    monkeypatch.setattr(writing, "write_all", late)
+    write(project, {"a.py": CLOCKED})
+    assert "changed during the run" in cli("check", "--fix").stderr
+    assert (project / "a.py").read_text() == CLOCKED + "# newer\n"
+
+
+def test_a_read_only_file_is_left_alone(project, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)  # Root may write to any file.
+    assert fixed(project, CLOCKED) == CLOCKED.encode()
+    assert "read-only" in check_json("--fix")["findings"][0]["declined"]
+
+
+def test_a_link_out_of_the_project_is_left_alone(project):
+    write(project.parent, {"outside.py": CLOCKED})
+    os.symlink(project.parent / "outside.py", project / "a.py")
+    assert "links outside" in check_json("--fix")["findings"][0]["declined"]
+    assert (project.parent / "outside.py").read_text() == CLOCKED
+
+
+@pytest.mark.parametrize(
+    ("reader", "verb"),
+    [("print(len(history))", "counts"), ("print(history[-2])", "indexes"), ("print(history)", "prints or saves")],
+)
+def test_a_fix_declines_where_other_code_reads_the_history(reader, verb):
+    assert verb in declined(CLOCKED + f"    {reader}\n")
+
+
+def test_a_redaction_is_never_undone():
+    blanking = '    for turn in history[:-2]:\n        turn["content"][0]["content"] = "[redacted]"\n    reply ='
+    code = CHAT.replace("    reply =", blanking).replace(
+        ": question}", ': [{"type": "tool_result", "content": question}]}'
+    )
+    assert "redaction" in declined(code)
+
+
+def test_outside_text_and_old_models_get_no_system_message(project):
+    for code in (CLOCKED.replace("time.ctime()", "question"), CLOCKED.replace("claude-fable-5-1", "claude-sonnet-5")):
+        assert b'update = {"role": "user"' in fixed(project, code, "--unsafe-fixes")
+
+
+def test_a_notebook_is_reported_by_cell_and_only_its_sources_change(project):
+    cells = [
+        {"cell_type": "markdown", "metadata": {}, "source": ["# Über\n"]},
+        {"cell_type": "code", "outputs": [{"n": 1.0}], "source": ["%pip install anthropic\n", "!ls\n", "x = %time 1"]},
+        {"cell_type": "code", "outputs": [], "source": CLOCKED.splitlines(keepends=True)},
+    ]
+    before = json.dumps({"cells": cells, "nbformat": 4}, indent=1)
+    write(project, {"a.ipynb": before})
+    (finding,) = check_json()["findings"]
+    assert (finding["cell"], finding["line"]) == (3, 10)
+    assert cli("check", "--fix").exit_code == 0
+    after = (project / "a.ipynb").read_text()
+    assert after.startswith(before[: before.index("import time")])
+    assert "[*history, update]" in "".join(json.loads(after)["cells"][2]["source"])

@@ -1,0 +1,100 @@
+import json
+import os
+import socket
+
+import pytest
+from support import CHAT, CLOCKED, ROOT, TRIMMED, cli, commit, git, rules, write
+
+
+@pytest.fixture
+def repositories(project):
+    commit(project / "bad", {"a.py": TRIMMED, "<script>.py": CLOCKED.replace("Help.", "<img src=x>.")})
+    commit(project / "good", {"a.py": CHAT})
+    return [project / "good", (project / "bad").as_uri()]
+
+
+def summary(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def test_a_sweep_writes_results_patches_and_reports(project, repositories):
+    write(
+        project,
+        {
+            "bad/.git/hooks/post-checkout": "#!/bin/sh\ntouch ran\n",
+            "list.txt": f"\ufeff# ours\r\n{repositories[0]}\r\n",
+        },
+    )
+    assert cli("sweep", repositories[1], "--from", "list.txt", "--out", "out", "--fix").exit_code == 1
+    worst, clean = summary(project / "out")["repositories"]
+    assert (worst["errors"], worst["fixed"], worst["left"], clean["errors"]) == (2, 1, 1, 0)
+    assert worst["commit"] == git(project / "bad", "rev-parse", "HEAD")
+    assert git(project / "bad", "status", "--short") == ""
+    git(project / "bad", "apply", project / "out" / worst["patch"])
+    assert rules("bad") == ["history-truncated"]
+    page = (project / "out/report.html").read_text()
+    assert "&lt;img src=x&gt;" in page
+    assert "<img" not in page
+    assert "<script" not in page
+    assert "| history-truncated | 1 |" in (project / "out/summary.md").read_text()
+
+
+def test_it_resumes_until_the_commit_or_the_settings_change(project, repositories):
+    def sweep(*more):
+        return cli("sweep", *repositories, "--out", "out", *more).stderr
+
+    assert "already done" not in sweep()
+    assert "2 already done" in sweep()
+    commit(project / "good", {"b.py": TRIMMED})
+    assert "1 already done" in sweep()
+    assert summary(project / "out")["totals"]["errors"] == 3
+    assert "already done" not in sweep("--target-model", "claude-opus-5-6")
+
+
+def test_a_failure_is_recorded_without_its_credentials(project, repositories, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        url = f"http://user:s3cret@127.0.0.1:{silent.getsockname()[1]}/a.git?token=t0ken"
+        result = cli("sweep", url, "missing", repositories[0], "--out", "out")
+    assert result.exit_code == 1
+    assert summary(project / "out")["totals"] | {"failed": 2, "repositories": 3} == summary(project / "out")["totals"]
+    everything = result.output + "".join(path.name + path.read_text() for path in (project / "out").iterdir())
+    assert "s3cret" not in everything
+    assert "t0ken" not in everything
+
+
+def test_a_hang_is_a_timeout(project, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        cli("sweep", f"http://127.0.0.1:{silent.getsockname()[1]}/a.git", "--out", "out", "--timeout", "1")
+    assert summary(project / "out")["repositories"][0]["status"] == "timeout"
+
+
+def test_a_plain_folder_is_read_without_following_links_out(project):
+    write(project, {"plain/a.py": TRIMMED, "private.py": CLOCKED})
+    os.symlink(project / "private.py", project / "plain/b.py")
+    cli("sweep", "plain", "--out", "out")
+    (row,) = summary(project / "out")["repositories"]
+    assert (row["errors"], row["unreadable"]) == (1, 1)
+
+
+def test_a_released_result_still_opens():
+    from prefixlint.app.sweep import page, summary
+
+    results = {"bad": json.loads((ROOT / "tests/released/sweep-result-1.json").read_text())}
+    overview = summary.summarize(results)
+    assert overview["totals"]["errors"] == 1
+    assert "history-truncated" in page.render(overview, results)
+
+
+def test_a_cluster_gives_the_same_results(project, repositories):
+    from distributed import LocalCluster
+
+    cli("sweep", *repositories, "--out", "local", "--fix")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        cli("sweep", *repositories, "--out", "far", "--fix", "--scheduler", cluster.scheduler_address)
+    local, far = ({path.name: path.read_bytes() for path in (project / name).iterdir()} for name in ("local", "far"))
+    assert local == far
+    assert len(local) == 6
