@@ -169,6 +169,10 @@ class Request:
     def messages(self) -> tuple[Message, ...]:
         return tuple(message for history in self.histories for message in history)
 
+    @cached_property
+    def replays(self) -> bool:
+        return any(message.replies for message in self.messages)
+
     @property
     def missing_features(self) -> list[str]:
         """Those used without any of the betas that allow them."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from prefixlint.analyzer.read.node import Node
 
+MAX_MARKS = 32
 STORES = frozenset({"file", "database", "network"})
 """Read again, these give something else only if something wrote to them."""
 POSITIONAL = frozenset({"length", "position", "counter", "clock"})
@@ -59,4 +60,12 @@ def causes(origins: Iterable[Origin]) -> Origins:
             found |= origin.causes
         elif origin.tick:
             found.add(origin)
-    return frozenset(found)
+    return thinned(found)
+
+
+def thinned(origins: set[Origin]) -> Origins:
+    """Branches and loops leave marks without end in a large program. Only the newest can be news to a request."""
+    if len(origins) > MAX_MARKS:
+        marks = [origin for origin in origins if origin.kind in ("choice", "position")]
+        origins.difference_update(sorted(marks, key=lambda origin: origin.tick)[:-MAX_MARKS])
+    return frozenset(origins)

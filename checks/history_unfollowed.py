@@ -9,7 +9,7 @@ from prefixlint.checks.rule import Problem, Rule
 
 
 def check(conversation: Conversation) -> Iterator[Problem]:
-    if any(message.replies for request in conversation.requests for message in request.messages):
+    if any(request.replays for request in conversation.requests):
         return
     for request in conversation.sites:
         source = next((message.foreign for message in request.messages if message.foreign), None)

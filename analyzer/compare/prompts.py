@@ -15,8 +15,14 @@ OWN_SITE = frozenset({"clock", "random"})
 def edits(before: Request, after: Request) -> Iterator[Edit]:
     for part in ("system", "tools"):
         old, new = getattr(before, part), getattr(after, part)
-        if old.known and new.known:
+        if old.known and new.known and not _is_unpacked(new, after):
             yield from _compare(part, old, new, before, after)
+
+
+def _is_unpacked(prompt: Prompt, request: Request) -> bool:
+    """A provider picks `system` out of the list that it is handed, so an untraced list leaves that unknown too."""
+    untraced = (origin for message in request.messages if message.foreign for origin in message.content)
+    return not request.replays and not prompt.origins.isdisjoint(of_kind(untraced, ["input", "random"]))
 
 
 def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Request) -> Iterator[Edit]:

@@ -21,7 +21,9 @@ class Node:
         self.end: int = raw[3]
         self.source = source
         self.parent = parent
-        self.kids: list[Node] = [Node(kid, source, self) for kid in raw[4:]]
+        self.kids: list[Node] = [
+            (Body if self.kind == "def" and kid[0] == "block" else Node)(kid, source, self) for kid in raw[4:]
+        ]
 
     def __repr__(self) -> str:
         return f"<{self.kind} {self.source.path}:{self.source.position(self.start)[0]}>"
@@ -46,6 +48,15 @@ class Node:
             yield node
             if into_scopes or node is self or node.kind not in SCOPES:
                 stack.extend(reversed(node.kids))
+
+    def spelling(self, word: str) -> Iterator["Node"]:
+        """The nodes with this text. Unlike `walk`, it enters only code that has the word."""
+        stack, text = [self], self.source.text
+        while stack:
+            node = stack.pop()
+            if node.text == word:
+                yield node
+            stack.extend(kid for kid in reversed(node.kids) if text.find(word, kid.start, kid.end) >= 0)
 
     def ancestors(self) -> Iterator["Node"]:
         node = self.parent
@@ -78,3 +89,18 @@ class Node:
     def keyword(self, name: str) -> "Node | None":
         """The value of a call's keyword argument."""
         return next((kid.kids[0] for kid in self.kids if kid.kind == "keyword" and kid.text == name), None)
+
+
+class Body(Node):
+    """A function's block. Its nodes are made when first asked for, which for most of a large file is never."""
+
+    def __init__(self, raw: Raw, source: Source, parent: Node) -> None:
+        super().__init__(raw[:4], source, parent)
+        self._pending = raw[4:]
+        del self.kids
+
+    def __getattr__(self, name: str) -> list[Node]:
+        if name != "kids":
+            raise AttributeError(name)
+        self.kids, self._pending = [Node(kid, self.source, self) for kid in self._pending], []
+        return self.kids

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from prefixlint.analyzer.read.node import Node
-from prefixlint.analyzer.select.project import Project
+from prefixlint.analyzer.select.project import Project, closure
 
 MAX_LEVELS = 8
 MAX_FILES_PER_NAME = 40
@@ -29,29 +30,16 @@ class Mentions:
     """Which functions of a file use each name."""
 
     def __init__(self) -> None:
-        self._files: dict[Node, dict[str, list[Node]]] = {}
+        self._found: dict[tuple[str, Node], list[Node]] = {}
 
     def of(self, name: str, tree: Node) -> list[Node]:
-        if tree not in self._files:
-            self._files[tree] = self._index(tree)
-        return self._files[tree].get(name, [])
-
-    def _index(self, tree: Node) -> dict[str, list[Node]]:
-        index: dict[str, dict[Node, None]] = defaultdict(dict)
-        aliases = {}
-        pending = [(tree, tree)]
-        while pending:
-            node, unit = pending.pop()
-            if node.kind in ("name", "attr"):
-                index[node.text][unit] = None
-            elif node.kind == "alias" and node.kids[0].text:
-                aliases[node.kids[0].text] = node.text
-            elif node.kind == "def" and unit is tree:
-                unit = node
-            pending.extend((kid, unit) for kid in node.kids)
-        for alias, name in aliases.items():
-            index[name].update(index.get(alias, {}))
-        return {name: list(users) for name, users in index.items()}
+        if (name, tree) not in self._found:
+            nodes = list(tree.spelling(name))
+            aliases = [node.kids[0].text for node in nodes if node.kind == "alias" and node.kids[0].text]
+            nodes += [node for alias in aliases for node in tree.spelling(alias)]
+            users = (unit_of(node) for node in nodes if node.kind in ("name", "attr"))
+            self._found[name, tree] = list(dict.fromkeys(users))
+        return self._found[name, tree]
 
 
 class Callers:
@@ -108,6 +96,18 @@ class Callers:
         owner = unit.inside("class")
         overrides = bool(owner and owner.kids[1].kids)
         return not overrides and not self.users[unit] and not set(self.mentions.of(name, unit.root)) - {unit}
+
+    def senders(self, unit: Node) -> set[Node]:
+        """The units with a request site that this one may lead to."""
+        return self._senders.get(unit_of(unit), set())
+
+    @cached_property
+    def _senders(self) -> dict[Node, set[Node]]:
+        found = defaultdict(set)
+        for sender in map(unit_of, self.sites):
+            for unit in closure({sender}, self.users.__getitem__):
+                found[unit].add(sender)
+        return found
 
     def tops(self, among: Iterable[Node]) -> list[Node]:
         """Those that none of the others use. In a cycle, all of them."""

@@ -6,11 +6,13 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from typing import TypeVar
 
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.read.reader import Reader
 from prefixlint.analyzer.read.source import Unreadable
 
+T = TypeVar("T")
 # Described rather than read, even where the project holds a copy or a module of the same name.
 EXTERNAL = sys.stdlib_module_names | {"anthropic", "openai", "litellm", "boto3", "streamlit", "pydantic", "redis"}
 EXTERNAL |= {"langchain", "langchain_core", "langchain_anthropic", "pydantic_ai", "claude_agent_sdk", "httpx"}
@@ -34,6 +36,7 @@ class Project:
         self.reader = reader
         self.trees: dict[str, Node] = {}
         self.errors: dict[str, str] = {}
+        self._imports: dict[str, set[str]] = {}
         self._resolved: dict[tuple[str, str], str | None] = {}
 
     def tree(self, path: str) -> Node | None:
@@ -115,6 +118,11 @@ class Project:
 
     def imports(self, path: str) -> set[str]:
         """The project files that a file imports, found without parsing it."""
+        if path not in self._imports:
+            self._imports[path] = self._scan_imports(path)
+        return self._imports[path]
+
+    def _scan_imports(self, path: str) -> set[str]:
         data, names = self.files[path], set()
         at = data.find(b"import ")
         while at >= 0:
@@ -131,7 +139,7 @@ class Project:
         """The files that can be part of one program with any of these."""
         if len(paths) == len(self.files):
             return paths
-        return _closure(_closure(paths, self.importers), self.imports)
+        return closure(closure(paths, self.importers), self.imports)
 
     @cached_property
     def _importers(self) -> dict[str, set[str]]:
@@ -142,9 +150,9 @@ class Project:
         return found
 
 
-def _closure(start: set[str], neighbours: Callable[[str], set[str]]) -> set[str]:
+def closure(start: set[T], neighbours: Callable[[T], set[T]]) -> set[T]:
     found, level = set(start), start
-    while level := {other for path in level for other in neighbours(path)} - found:
+    while level := {other for one in level for other in neighbours(one)} - found:
         found |= level
     return found
 

@@ -3,77 +3,110 @@
 import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.project import Project
 
 SDK_METHODS = frozenset({"create", "stream", "parse", "count_tokens", "tool_runner"})
 SDK_RESOURCES = frozenset({"messages", "batches", "with_raw_response", "with_streaming_response"})
-SDK_CALL = re.compile(rb"messages[\s\\]*\.\s*(?:create|stream|parse|count_tokens|tool_runner|batches\.c|with_[rs])")
-SDK_ALIAS = re.compile(rb"(?:client|beta|\))\.messages\b(?![.\[])")
+PROSE = re.compile(rb"""#[^\n]*|"{3}.*?"{3}|'{3}.*?'{3}|("(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?)""", re.S)
 
 
 @dataclass(frozen=True)
 class Doorway:
-    """How to spot a framework's requests."""
+    """How to spot a library's requests. Each pattern starts with plain text, which makes the search fast."""
 
-    markers: tuple[bytes, ...]
-    """One of these is in the file that sets the framework up."""
-    methods: frozenset[str]
-    """Called in that file, or in one that imports it."""
-    shared: bool = True
-    """Whether the call is a method of an object that other files may import."""
+    marks: tuple[bytes, ...]
+    """One of these patterns is in the code of the file that sets the library up."""
+    methods: frozenset[str] = frozenset()
+    call: bytes = b""
+    """A pattern in the file with the request, if that may also be a file that imports the other."""
+    by_name: bool = False
+    """Whether such a file must use the name that the mark is assigned to."""
 
 
+COMPLETIONS = frozenset({"completion", "acompletion"})
 DOORWAYS = (
     Doorway(
-        (b"litellm.completion", b"litellm.acompletion", b"from litellm import"),
-        frozenset({"completion", "acompletion"}),
+        (
+            rb"messages(?:(?<!threads\.messages)[\s\\]*\.\s*(?:(?:create|stream|parse|count_tokens|tool_runner)\b"
+            rb"|batches\.c|with_[rs])|(?:(?<=client\.messages)|(?<=beta\.messages)|(?<=\)\.messages))\b(?![.\[]))",
+        )
+    ),
+    Doorway((rb"litellm(?:\.| import (?:\([^)]*|[^\n]*)\b)a?completion\b",), COMPLETIONS),
+    Doorway((rb"Router\((?<!\wRouter\()\s*(?:[^()]*model_list|\*\*)",), COMPLETIONS, rb"\.a?completion\b"),
+    Doorway(
+        (rb"Chat(?:Anthropic|Bedrock)(?<!\wChatAnthropic)", b"init_chat_model"),
+        frozenset({"invoke", "ainvoke", "stream", "astream"}),
+        rb"\.a?(?:invoke|stream)\b",
+    ),
+    Doorway((b"pydantic_ai",), frozenset({"run", "run_sync", "run_stream"}), rb"\.run(?:_sync|_stream)?\b"),
+    Doorway(
+        (rb"\.converse(?:_stream)?\b", rb"\.invoke_model(?:_with_response_stream)?\b"),
+        frozenset({"converse", "converse_stream", "invoke_model", "invoke_model_with_response_stream"}),
     ),
     Doorway(
-        (b"ChatAnthropic", b"ChatBedrock", b"init_chat_model"), frozenset({"invoke", "ainvoke", "stream", "astream"})
+        (rb"/v1/messages/?[\"']", rb"api\.anthropic\.com"),
+        frozenset({"post", "Request"}),
+        rb"\.post(?<!router\.post)(?<!app\.post)[(,]|urlopen\(",
+        by_name=True,
     ),
-    Doorway((b"litellm.Router(",), frozenset({"completion", "acompletion"})),
-    Doorway((b"pydantic_ai",), frozenset({"run", "run_sync", "run_stream"})),
-    Doorway((b".converse", b".invoke_model"), frozenset({"converse", "converse_stream", "invoke_model"}), shared=False),
-    Doorway((b"/v1/messages", b"api.anthropic.com"), frozenset({"post", "Request"})),
-    Doorway((b"ClaudeAgentOptions",), frozenset({"query", "ClaudeSDKClient"}), shared=False),
+    Doorway((b"ClaudeAgentOptions",), frozenset({"query", "ClaudeSDKClient"})),
 )
-
-
-def called_name(call: Node) -> str:
-    function = call.kids[0]
-    return function.text if function.kind in ("name", "attr") else ""
 
 
 def request_sites(project: Project, wrappers: Iterable[str], among: Container[str]) -> list[Node]:
     """Calls, and references such as the one in `to_thread(client.messages.create)`."""
-    declared = [name.rpartition(".")[2] for name in wrappers]
-    doorways = [*DOORWAYS, *(Doorway((name.encode(),), frozenset({name}), shared=False) for name in declared)]
-    methods: dict[str, set[str]] = {path: set() for path, data in project.files.items() if _may_call_sdk(data)}
-    for doorway in doorways:
+    methods: dict[str, set[str]] = {}
+    for doorway in _doorways(wrappers):
         for path in _files_using(project, doorway):
             methods.setdefault(path, set()).update(doorway.methods)
     return [
         node
         for tree in project.read_all(path for path in methods if path in among)
-        for node in tree.walk()
+        for method in sorted(SDK_METHODS | methods[tree.source.path])
+        for node in tree.spelling(method)
         if _is_sdk_site(node) or _is_framework_site(node, methods[tree.source.path])
     ]
 
 
-def _may_call_sdk(data: bytes) -> bool:
-    if b"messages" not in data:
-        return False
-    return bool(SDK_CALL.search(data) or (b"nthropic" in data and SDK_ALIAS.search(data)))
+def may_hold_request(data: bytes, wrappers: Iterable[str]) -> bool:
+    """Whatever the file imports."""
+    patterns = (pattern for doorway in _doorways(wrappers) for pattern in (*doorway.marks, doorway.call) if pattern)
+    return any(_has(data, re.compile(pattern)) for pattern in patterns)
+
+
+def _doorways(wrappers: Iterable[str]) -> list[Doorway]:
+    declared = (name.rpartition(".")[2] for name in wrappers)
+    return [*DOORWAYS, *(Doorway((re.escape(name).encode(),), frozenset({name})) for name in declared)]
+
+
+def _has(data: bytes, pattern: re.Pattern[bytes]) -> bool:
+    """In code, not in a comment or a docstring. A notebook is JSON, and has neither."""
+    return bool(pattern.search(data) and (data.lstrip()[:1] == b"{" or pattern.search(_code(data))))
+
+
+@lru_cache(maxsize=256)
+def _code(data: bytes) -> bytes:
+    return b"".join(filter(None, PROSE.split(data)))
 
 
 def _files_using(project: Project, doorway: Doorway) -> set[str]:
-    marked = {path for path, data in project.files.items() if any(marker in data for marker in doorway.markers)}
-    if doorway.shared:
-        marked |= {importer for path in marked for importer in project.importers(path)}
-    calls = re.compile("|".join(rf"{method}[(,]" for method in sorted(doorway.methods)).encode())
-    return {path for path in marked if calls.search(project.files[path])}
+    marks, call = [re.compile(mark) for mark in doorway.marks], re.compile(doorway.call)
+    marked = {path for mark in marks for path, data in project.files.items() if _has(data, mark)}
+    if not doorway.call:
+        return marked
+    for path in list(marked):
+        names = _assigned(project.files[path], marks) if doorway.by_name else [b""]
+        importers = project.importers(path) if names else ()
+        marked.update(one for one in importers if any(name in project.files[one] for name in names))
+    return {path for path in marked if call.search(project.files[path])}
+
+
+def _assigned(data: bytes, marks: list[re.Pattern[bytes]]) -> list[bytes]:
+    lines = (data[data.rfind(b"\n", 0, one.start()) + 1 : one.start()] for mark in marks for one in mark.finditer(data))
+    return [match[1] for line in lines if (match := re.match(rb"(?:    |\t)?(\w+)[^=(]*= ", line))]
 
 
 def _is_sdk_site(node: Node) -> bool:
@@ -88,4 +121,13 @@ def _is_sdk_site(node: Node) -> bool:
 def _is_framework_site(node: Node, methods: set[str]) -> bool:
     if node.text not in methods or node.kind not in ("name", "attr") or not node.parent:
         return False
-    return node.parent.kind == "call" and (node.parent.kids[0] is node or node.kind == "attr")
+    call = node.parent
+    if call.kind != "call" or (node.text == "post" and _posts_elsewhere(call)):
+        return False
+    return call.kids[0] is node or node.kind == "attr"
+
+
+def _posts_elsewhere(call: Node) -> bool:
+    url = call.keyword("url") or call.kids[:2][-1]
+    end = url.kids[-1] if url.kind in ("fstring", "binary") and url.kids else url
+    return end.kind == "str" and "messages" not in end.text

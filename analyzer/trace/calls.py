@@ -4,7 +4,7 @@ from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.callers import unit_of
 from prefixlint.analyzer.trace import classes, dicts, lists
 from prefixlint.analyzer.trace.inspect import holds_history, origins_of, was_sent
-from prefixlint.analyzer.trace.machine import Arguments, Frame, Machine
+from prefixlint.analyzer.trace.machine import Arguments, Frame, Machine, OutOfSteps
 from prefixlint.analyzer.trace.scopes import capture
 from prefixlint.analyzer.trace.values import (
     ANY_KEY,
@@ -129,6 +129,9 @@ def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> V
             m.run(node.kids[-1])
             if heap.alive:
                 heap.write(frame.cell(RETURN), NONE, None)
+    except OutOfSteps:
+        m.executed.discard(node)  # It gets a trace of its own, which starts nearer to the request.
+        raise
     finally:
         m.stack.pop()
     if not heap.alive and not frame.exit.outcomes:

@@ -103,7 +103,7 @@ def load(m: Machine, module: str) -> Frame | None:
     path = project.file_of(module)
     if not path or len(m.stack) > MAX_DEPTH:
         return None
-    if not (project.is_small or module in m.wanted or path in m.program.callers.paths):
+    if not (project.is_small or module in m.program.wanted or path in m.program.callers.paths):
         return None
     tree = project.tree(path)
     return execute(m, tree) if tree else None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from prefixlint.analyzer.contract.models import THINKING
-from prefixlint.analyzer.origins import Origin, Origins
+from prefixlint.analyzer.origins import Origin, Origins, thinned
 from prefixlint.analyzer.trace.values import (
     Atom,
     Const,
@@ -67,7 +67,7 @@ def origins_of(*values: Value, depth: int = MAX_DEPTH) -> Origins:
 
     for value in values:
         visit(value, depth)
-    return frozenset(found)
+    return thinned(found)
 
 
 def _content(thing: Thing, found: set[Origin]) -> list[Value]:

@@ -4,14 +4,14 @@ from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import calls, classes, outside, statements
 from prefixlint.analyzer.trace.expressions import EXPRESSIONS
 from prefixlint.analyzer.trace.inspect import origins_of
-from prefixlint.analyzer.trace.machine import MAX_STEPS, Arguments, Machine, OutOfSteps
+from prefixlint.analyzer.trace.machine import Arguments, Machine, OutOfSteps
 from prefixlint.analyzer.trace.values import Atom, Class, Function, Native, Record, Unknown, Value, just
 
 
 class Interpreter(Machine):
     def eval(self, node: Node) -> Value:
         self.steps += 1
-        if self.steps > MAX_STEPS:
+        if self.steps > self.max_steps:
             raise OutOfSteps
         return EXPRESSIONS[node.kind](self, node)
 

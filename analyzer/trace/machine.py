@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 from prefixlint.analyzer.model import Request, Use
@@ -12,6 +12,7 @@ from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, causes
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.callers import Callers
 from prefixlint.analyzer.select.project import Project
+from prefixlint.analyzer.trace.effort import Effort
 from prefixlint.analyzer.trace.heap import Guard, Heap, Junction
 from prefixlint.analyzer.trace.inspect import sent_messages
 from prefixlint.analyzer.trace.join import join_all
@@ -34,6 +35,8 @@ T = TypeVar("T")
 NEAR = 3
 MAX_STEPS = 500_000
 """For one call of one entry point."""
+MAX_BARREN_STEPS = 60_000
+"""The same, for as long as no request of the trace has replayed a reply."""
 
 
 class OutOfSteps(Exception):
@@ -114,7 +117,13 @@ class Program:
     project: Project
     callers: Callers
     wrappers: Mapping[str, Mapping[str, str | int]]
+    wanted: set[str] = field(default_factory=set)
+    """Modules that a trace skipped and then needed."""
     _generators: dict[Node, bool] = field(default_factory=dict)
+
+    @cached_property
+    def effort(self) -> Effort:
+        return Effort(self.callers)
 
     def is_generator(self, function: Node) -> bool:
         if function not in self._generators:
@@ -123,15 +132,17 @@ class Program:
 
 
 class Machine(ABC):
-    def __init__(self, program: Program, main: Node, wanted: set[str]) -> None:
+    def __init__(self, program: Program, main: Node) -> None:
         self.program = program
         self.main = main
-        self.wanted = wanted
-        """Modules that an earlier attempt skipped and then needed."""
         self.needed: set[str] = set()
+        """Modules that were skipped, and turned out to matter."""
         self.heap = Heap()
         self.now = 0
         self.steps = 0
+        self.max_steps = MAX_BARREN_STEPS
+        self.spent = 0
+        """The steps of the entry points called so far."""
         self.detour_began = 0
         self.stack = [Frame(main, 0)]
         self.passes: list[Pass] = []

@@ -5,16 +5,24 @@ from functools import partial
 from itertools import groupby
 
 from prefixlint.analyzer.model import Request
+from prefixlint.analyzer.origins import of_kind
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.callers import unit_of
 from prefixlint.analyzer.trace import entries, imports, loops
+from prefixlint.analyzer.trace.effort import COSTLY_CALL
 from prefixlint.analyzer.trace.heap import Heap
+from prefixlint.analyzer.trace.inspect import origins_of
 from prefixlint.analyzer.trace.interpreter import Interpreter
 from prefixlint.analyzer.trace.machine import Machine, OutOfSteps, Program
 from prefixlint.analyzer.trace.mutators import mutators
-from prefixlint.analyzer.trace.values import Function
+from prefixlint.analyzer.trace.values import Function, Items, union
 
-MAX_ATTEMPTS = 5
+RESTART_STEPS = 10_000
+"""What reading more modules is taken to cost, which also bounds the number of attempts."""
+
+
+class Incomplete(Exception):
+    """A module that was skipped feeds a request."""
 
 
 def worlds(program: Program) -> Iterator[Machine]:
@@ -23,25 +31,33 @@ def worlds(program: Program) -> Iterator[Machine]:
     remaining = {unit for unit in callers.users if not callers.is_dead(unit)}
     while remaining:
         for tree, group in groupby(callers.tops(remaining), lambda unit: unit.root):
-            tops = [unit for unit in group if unit in remaining]
-            if tops:
+            if tops := [unit for unit in group if unit in remaining]:
                 m = _trace(program, tree, tops)
                 remaining -= {*tops, *(unit for unit in m.executed if unit.kind != "module")}
+                remaining -= {unit for unit in remaining if program.effort.wasted and _is_given_up(m, unit)}
                 yield m
 
 
+def _is_given_up(m: Machine, unit: Node) -> bool:
+    senders = m.program.effort.given_up(unit)
+    m.bounded += sorted(senders, key=lambda one: one.order)
+    return bool(senders)
+
+
 def _trace(program: Program, tree: Node, tops: list[Node]) -> Machine:
-    """Trace again for as long as a module that was skipped turns out to feed a request."""
-    wanted: set[str] = set()
-    for _ in range(MAX_ATTEMPTS):
-        m = Interpreter(program, tree, wanted)
-        _run(m, tree, tops)
-        if m.needed <= wanted:
-            break
-        wanted = wanted | m.needed
-    else:
-        m.bounded += [request.node for request in m.requests]
-    return m
+    """Start again whenever a module that was skipped turns out to feed a request."""
+    spent = 0
+    while True:
+        m = Interpreter(program, tree)
+        m.spent = spent
+        try:
+            _run(m, tree, tops)
+        except Incomplete:
+            program.wanted.update(m.needed)
+            spent = m.spent + RESTART_STEPS
+        else:
+            m.bounded += [request.node for request in m.requests[-1:] if not m.needed <= program.wanted]
+            return m
 
 
 def _run(m: Machine, tree: Node, tops: list[Node]) -> None:
@@ -56,7 +72,8 @@ def _run(m: Machine, tree: Node, tops: list[Node]) -> None:
             if unit not in settled:
                 before = len(m.requests)
                 _event(m, unit)
-                if unit is not pending[0] and _continues(m.requests[before:]):
+                made = m.requests[before:]
+                if (unit is not pending[0] and _continues(made)) or _is_one_shot(m, made):
                     settled.add(unit)
         # A handler is known only once the code that registers it has run.
         for unit in [one for one in m.handlers if one not in m.executed and one not in pending and _leads(m, one)]:
@@ -72,7 +89,21 @@ def _run(m: Machine, tree: Node, tops: list[Node]) -> None:
 
 def _continues(made: list[Request]) -> bool:
     """An entry point that took up a history which others had begun need not be called again."""
-    return bool(made) and any(message.replies for message in made[0].messages)
+    return bool(made) and made[0].replays
+
+
+def _is_one_shot(m: Machine, made: list[Request]) -> bool:
+    """Whether a costly call began with nothing from outside and kept no reply, so that another would be the same."""
+    if m.steps < COSTLY_CALL or any(one.foreign or one.replies for request in made for one in request.messages):
+        return False
+    began = min((request.tick for request in made), default=m.now)
+    written = (
+        cell.value
+        for cell in dict.fromkeys(cell for cell, _, _ in m.heap.trail)
+        if not cell.frame and cell.born < began
+    )
+    values = [union(item.value for item in one.items) if isinstance(one, Items) else one for one in written]
+    return not of_kind(origins_of(*values), ["reply"])
 
 
 def _leads(m: Machine, handler: Node) -> bool:
@@ -116,9 +147,15 @@ def _event(m: Machine, unit: Node) -> None:
 
 
 def _bounded(m: Machine, unit: Node, run: Callable[[], object]) -> None:
-    m.steps, m.heap = 0, Heap()
+    if unit.kind != "module" and _is_given_up(m, unit):
+        return
+    m.steps, m.heap, before = 0, Heap(), len(m.requests)
     try:
         run()
     except (OutOfSteps, RecursionError):
         m.bounded.append(unit)
         del m.stack[1:], m.passes[:], m.catchers[:]
+    m.spent += m.steps
+    if not m.needed <= m.program.wanted and m.spent < m.max_steps:
+        raise Incomplete
+    m.program.effort.record(unit, m.steps, m.requests[before:])

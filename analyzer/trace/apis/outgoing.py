@@ -9,7 +9,7 @@ from prefixlint.analyzer.origins import UNORDERED, literals, of_kind
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import inspect, lists, snapshot
 from prefixlint.analyzer.trace.inspect import block_type, elements, origins_of, things
-from prefixlint.analyzer.trace.machine import Machine
+from prefixlint.analyzer.trace.machine import MAX_STEPS, Machine
 from prefixlint.analyzer.trace.replies import Reply
 from prefixlint.analyzer.trace.values import (
     NONE,
@@ -78,6 +78,8 @@ def send(m: Machine, outgoing: Outgoing) -> Reply:
     histories = lists.as_lists(m, outgoing.get("messages"), outgoing.node)
     request = _request(m, outgoing, histories)
     m.requests.append(request)
+    if request.replays:
+        m.max_steps = MAX_STEPS
     _ask_for_skipped(m, outgoing, request)
     if outgoing.method != "count_tokens":
         snapshot.mark_sent(Value(tuple(histories)), request.tick)

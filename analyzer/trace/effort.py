@@ -1,0 +1,32 @@
+"""Bounds the search for a conversation among the callers of a request."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from prefixlint.analyzer.model import Request
+from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.select.callers import Callers, unit_of
+
+COSTLY_CALL = 10_000
+MAX_WASTED = 100_000
+"""Steps of costly entry points that may lead to one request, none of which replays a reply."""
+
+
+class Effort:
+    """Counts steps rather than seconds, so that results do not depend on the machine."""
+
+    def __init__(self, callers: Callers) -> None:
+        self.callers = callers
+        self.wasted: Counter[Node] = Counter()
+        self.fruitful: set[Node] = set()
+
+    def record(self, entry: Node, steps: int, made: Sequence[Request]) -> None:
+        self.fruitful.update(unit_of(request.node) for request in made if request.replays)
+        if steps >= COSTLY_CALL and not any(request.replays for request in made):
+            self.wasted.update(dict.fromkeys(self.callers.senders(entry), steps))
+
+    def given_up(self, entry: Node) -> set[Node]:
+        """The functions whose requests an entry point may lead to, if the search has ended for all of them."""
+        senders = self.callers.senders(entry)
+        is_over = all(self.wasted[one] > MAX_WASTED and one not in self.fruitful for one in senders)
+        return senders if is_over and entry not in senders else set()

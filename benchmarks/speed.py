@@ -1,0 +1,110 @@
+"""Times prefixlint beside ruff and pcdlint, on packages from PyPI. The packages are read, never run."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+RUNS = 5
+PLAIN = ["django==5.2.20"]
+AGENTS = ["gptme==0.35.1", "nanobot-ai==0.3.5", "litellm==1.114.2"]
+CHANGED_FILE = "nanobot/agent/loop.py"
+DEMO = Path(__file__).parent.parent / "corpus" / "demo"
+CONVERSATION = """
+def chat_{n}(client, questions):
+    history = []
+    for question in questions:
+        history.append({{"role": "user", "content": question}})
+        reply = client.messages.create(model="claude-fable-5-1", max_tokens={n} + 1024, messages=history[-20:])
+        history.append({{"role": "assistant", "content": reply.content}})
+"""
+
+
+@dataclass(frozen=True)
+class Command:
+    folder: Path
+    words: tuple[str, ...]
+    prepare: Callable[[], object] = lambda: None
+
+    def measure(self) -> tuple[float, int]:
+        """Seconds, and the peak memory of its largest process in MB."""
+        self.prepare()
+        program = str(Path(sys.executable).with_name(self.words[0]))
+        start = time.perf_counter()
+        process = subprocess.Popen([program, *self.words[1:]], cwd=self.folder, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if os.waitstatus_to_exitcode(status) not in (0, 1):
+            raise SystemExit(f"{' '.join(self.words)} failed")
+        return time.perf_counter() - start, usage.ru_maxrss // (1024**2 if sys.platform == "darwin" else 1024)
+
+
+def compare(work: str, ours: Command, theirs: Command, target: float) -> str:
+    """The two take turns, so that a busy machine slows both. The first turn only warms the disk and the cache."""
+    turns = [(ours.measure(), theirs.measure()) for _ in range(RUNS + 1)][1:]
+    time_ours, time_theirs = (statistics.median(turn[side][0] for turn in turns) for side in (0, 1))
+    ratio, memory = time_ours / time_theirs, max(turn[0][1] for turn in turns)
+    verdict = "met" if ratio <= target else "missed"
+    cells = [work, f"{time_ours:.2f} s", f"{time_theirs:.2f} s", f"{ratio:.2f}", f"{target:g}, {verdict}"]
+    return f"| {' | '.join(cells)} | {memory} MB |"
+
+
+def install(folder: Path, packages: list[str]) -> Path:
+    options = ["--quiet", "--no-deps", "--no-compile", "--only-binary=:all:", "--ignore-requires-python"]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, "--target", str(folder), *packages], check=True)
+    return folder
+
+
+def generate(folder: Path, files: int, conversations: int) -> Path:
+    folder.mkdir()
+    for file in range(files):
+        functions = (CONVERSATION.format(n=file * conversations + n) for n in range(conversations))
+        (folder / f"bot_{file}.py").write_text("import anthropic\n" + "".join(functions))
+    return folder
+
+
+def change(path: Path) -> None:
+    with path.open("a") as file:
+        file.write(f"# {time.time_ns()}\n")
+
+
+def rows(scratch: Path) -> Iterator[str]:
+    cache = scratch / "cache"
+    os.environ["PREFIXLINT_CACHE_DIR"] = str(cache)
+
+    def cold(folder: Path) -> Command:
+        return Command(folder, ("prefixlint", "check", "."), lambda: shutil.rmtree(cache, ignore_errors=True))
+
+    def ruff(folder: Path) -> Command:
+        return Command(folder, ("ruff", "check", "--no-cache", "."))
+
+    plain, agents = install(scratch / "plain", PLAIN), install(scratch / "agents", AGENTS)
+    yield compare("django, cold, against ruff", cold(plain), ruff(plain), 1)
+    yield compare("gptme + nanobot-ai + litellm, cold, against ruff", cold(agents), ruff(agents), 3)
+    warm = Command(agents, ("prefixlint", "check", "."), lambda: change(agents / CHANGED_FILE))
+    yield compare("The same, warm, one file changed, against ruff", warm, ruff(agents), 0.5)
+    small, file = shutil.copytree(DEMO, scratch / "small"), "desk/agent.py"
+    hooks = (Command(small, (tool, "check", file)) for tool in ("prefixlint", "pcdlint"))
+    yield compare("One file of `corpus/demo`, warm, against pcdlint", next(hooks), next(hooks), 1)
+    for work, sizes in {
+        "500 files, cold, against 50": ((500, 1), (50, 1)),
+        "500 conversations in one file, cold, against 50": ((1, 500), (1, 50)),
+    }.items():
+        large, little = (cold(generate(scratch / f"generated-{size}", *size)) for size in sizes)
+        yield compare(work, large, little, 12)
+
+
+def main() -> None:
+    print("| Work | prefixlint | The other | Ratio | Target | Peak memory |\n|---|--:|--:|--:|---|--:|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for row in rows(Path(scratch)):
+            print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()
