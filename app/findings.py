@@ -104,3 +104,17 @@ def plain(value: Any) -> Any:
     if hasattr(value, "__dataclass_fields__"):
         return {key: plain(item) for key, item in vars(value).items() if key != "cell" or item}
     return value
+
+
+def from_plain(data: dict[str, Any]) -> Report:
+    """The reverse of `plain`, for a report of a run that fixed nothing."""
+
+    def fix(one: dict[str, Any]) -> Fix:
+        return Fix(**{**one, "edits": tuple(TextEdit(**edit) for edit in one["edits"])})
+
+    def finding(one: dict[str, Any]) -> Finding:
+        related = tuple(Related(**place) for place in one["related"])
+        return Finding(**{**one, "related": related, "fix": one["fix"] and fix(one["fix"])})
+
+    errors = tuple(FileError(**one) for one in data["errors"])
+    return Report(**{**data, "findings": tuple(map(finding, data["findings"])), "errors": errors, "fixed": ()})

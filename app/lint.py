@@ -28,11 +28,11 @@ class Linted:
 
 def lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, reader: Reader) -> Linted:
     project = Project(files, reader)
-    if sum(len(files[path]) for path in selected) < PARSE_ALL_BYTES:
+    if parses_all(files, selected):
         project.read_all(selected)
     traced = trace(project, selected, settings.wrappers, settings.target_model)
     issues = _issues(traced, settings.rules)
-    commented = {path for path in selected | {one.node.source.path for one in issues} if MARK in files[path]}
+    commented = (selected | {one.node.source.path for one in issues}).intersection(project.files.matching(MARK))
     comments = [one for tree in project.read_all(commented) for one in suppressions(tree)]
     kept = [issue for issue in issues if not any(one.covers(issue.rule, issue.node) for one in comments)]
     if UNUSED_SUPPRESSION.name in settings.rules:
@@ -42,6 +42,10 @@ def lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, rea
     errors = {**project.errors, **_misspelled(comments)}
     shown.sort(key=lambda issue: (issue.node.order, issue.rule))
     return Linted(project, traced, shown, errors, len(set(map(frozenset, sites))))
+
+
+def parses_all(files: Mapping[str, bytes], selected: set[str]) -> bool:
+    return sum(len(files[path]) for path in selected) < PARSE_ALL_BYTES
 
 
 def _touches(conversation: Conversation, selected: set[str]) -> bool:
@@ -60,6 +64,11 @@ def _issues(traced: Traced, rules: list[str]) -> list[Issue]:
                 issue.cases.append((conversation, problem))
                 if _rank(problem) > _rank(issue.problem):
                     issue.problem = problem
+    for statement in [node for name, node in found if name == "system-volatile"]:
+        # `text = f"Step {n}" if n else ""` is one edit, not two.
+        chosen, volatile = found.get(("system-reassigned", statement)), found["system-volatile", statement]
+        if chosen and _rank(chosen.problem)[0] <= _rank(volatile.problem)[0]:
+            del found["system-reassigned", statement]
     if (name := history_unfollowed.RULE.name) in rules:
         for node in traced.bounded:
             found.setdefault((name, node), Issue(name, history_unfollowed.bounded(node)))

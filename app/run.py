@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from prefixlint.analyzer.read.limits import with_deep_stack
 from prefixlint.analyzer.read.reader import Reader
-from prefixlint.app import baseline, writing
+from prefixlint.app import baseline, reuse, writing
 from prefixlint.app.describe import describe
 from prefixlint.app.findings import FileError, Report
 from prefixlint.app.fingerprints import fingerprints
@@ -47,6 +47,19 @@ class Run:
             from prefixlint.app.since import known_at  # Few runs need git.
 
             self.known.append(known_at(self.options.since, workspace, settings, self.reader))
+        if not self.options.cache or self.options.fix or len(workspace.files) < reuse.MIN_FILES:
+            report = self._analyze()[0]
+        else:
+            last = reuse.LastReport(workspace, self.reader, settings, self.known)
+            if (reused := last.load()) is not None:
+                return reused
+            report, linted = self._analyze()
+            last.save(report, linted.project)
+        self.reader.close()
+        return report
+
+    def _analyze(self) -> tuple[Report, Linted]:
+        workspace = self.workspace
         first = self._lint(workspace.files)
         fixer = Fixer(dict(workspace.files), first, self._lint, self._wanted)
         if self.options.fix:
@@ -55,8 +68,7 @@ class Run:
         if self.options.write and (obstacles := writing.write_all(changed, workspace)):
             self.errors.update({path: f"no fix was written, because {why}" for path, why in obstacles.items()})
             fixer, changed = replace(fixer, linted=first, fixed=[]), {}
-        self.reader.close()
-        return self._describe(fixer, changed)
+        return self._describe(fixer, changed), fixer.linted
 
     def _lint(self, files: Mapping[str, bytes]) -> Linted:
         return lint(files, self.workspace.selected, self.settings, self.reader)

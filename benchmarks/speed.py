@@ -9,12 +9,13 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-RUNS = 5
+RUNS = 3
 PLAIN = ["django==5.2.20"]
 AGENTS = ["gptme==0.35.1", "nanobot-ai==0.3.5", "litellm==1.114.2"]
-CHANGED_FILE = "nanobot/agent/loop.py"
+CHANGED = {"away from a request": "litellm/llms/deepgram/common_utils.py", "with a request": "litellm/tool_loop.py"}
 DEMO = Path(__file__).parent.parent / "corpus" / "demo"
 CONVERSATION = """
 def chat_{n}(client, questions):
@@ -86,8 +87,9 @@ def rows(scratch: Path) -> Iterator[str]:
     plain, agents = install(scratch / "plain", PLAIN), install(scratch / "agents", AGENTS)
     yield compare("django, cold, against ruff", cold(plain), ruff(plain), 1)
     yield compare("gptme + nanobot-ai + litellm, cold, against ruff", cold(agents), ruff(agents), 3)
-    warm = Command(agents, ("prefixlint", "check", "."), lambda: change(agents / CHANGED_FILE))
-    yield compare("The same, warm, one file changed, against ruff", warm, ruff(agents), 0.5)
+    for kind, name in CHANGED.items():
+        warm = Command(agents, ("prefixlint", "check", "."), partial(change, agents / name))
+        yield compare(f"The same, warm, after changing a file {kind}", warm, ruff(agents), 0.5)
     small, file = shutil.copytree(DEMO, scratch / "small"), "desk/agent.py"
     hooks = (Command(small, (tool, "check", file)) for tool in ("prefixlint", "pcdlint"))
     yield compare("One file of `corpus/demo`, warm, against pcdlint", next(hooks), next(hooks), 1)

@@ -79,7 +79,7 @@ def _client_betas(editor: Editor, request: Request) -> tuple[str, ...]:
     if request.betas.defaults is not None:
         need(all(re.fullmatch(r"[\w.-]+", name) for name in request.betas.defaults), "the client's betas are unusual")
         return request.betas.defaults
-    sets_headers = any(b"default_headers" in data for data in editor.project.files.values())
+    sets_headers = editor.project.files.matching(b"default_headers")
     need(not sets_headers, "the client may set a beta header of its own, which `betas=` would replace")
     return ()
 

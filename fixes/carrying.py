@@ -74,7 +74,7 @@ def _climb(request: Request, part: str) -> Site:
         "for", "while"
     ) is call.inside("for", "while")
     need(
-        same_pass and value.statement.start <= messages.statement.start,
+        same_pass and _is_known_at(value, messages.statement),
         f"the arguments of {where(call)} are set too early",
     )
     need(
@@ -82,6 +82,17 @@ def _climb(request: Request, part: str) -> Site:
         f"{where(call)} is part of a test or a comprehension",
     )
     return Site(call, messages, value, [])
+
+
+def _is_known_at(value: Node, statement: Node) -> bool:
+    """Whether new code ahead of the statement may compute the value."""
+    if value.statement.start <= statement.start:
+        return True
+    block = statement.parent
+    between = [one for one in block.kids if statement.start <= one.start < value.statement.start] if block else []
+    is_plain = all(one.kind in ("assign", "declare") and syntax.is_pure(one) for one in between)
+    assigned = {name for one in between for name in syntax.names(one.kids[0])}
+    return value.statement.parent is block and is_plain and assigned.isdisjoint(syntax.names(value))
 
 
 def history_in_force(job: Job, site: Site) -> str:

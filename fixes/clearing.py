@@ -9,7 +9,7 @@ from prefixlint.fixes.syntax import need
 
 CLEAR = '{"type": "clear_tool_uses_20250919", "trigger": {"type": "input_tokens", "value": 30_000}}'
 REDACTS = re.compile(
-    r"redact(?!ed_thinking)|secret|mask|scrub|sanitiz|\bpii\b|password|credential|api.?key|\bre\.sub|\.replace\(", re.I
+    r"redact(?!ed_thinking)|secret|scrub|sanitiz|\bpii\b|password|credential|api.?key|\bre\.sub|\.replace\(", re.I
 )
 CHANGES = (
     "Relies on a beta. Old results are now sent until the request reaches 30,000 input tokens; then the server clears "

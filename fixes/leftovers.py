@@ -78,8 +78,7 @@ def _is_used(editor: Editor, definition: Node, dropped: set[Node]) -> bool:
     project, path = editor.project, definition.source.path
     scopes = [syntax.function_of(definition) if definition.kind != "def" else definition.root]
     if scopes[0].kind == "module":
-        others = project.importers(path) if definition.kind == "alias" else set(project.files) - {path}
-        others = {one for one in others if name.encode() in project.files[one]}
+        others = set(project.files.matching(re.escape(name).encode())) - {path}
         if definition.kind != "def":
             others &= project.importers(path)
         scopes += project.read_all(others)

@@ -45,8 +45,9 @@ def _initial(job: Job, value: Node) -> str:
     start = _start(value)
     if start.kind == "name":
         return start.text
+    first_use = min(value, start, key=lambda node: node.start)
     name = job.editor.define(
-        "INITIAL_SYSTEM", "$name = $text", value, text=start.code if "\n" not in start.code else f"({start.code})"
+        "INITIAL_SYSTEM", "$name = $text", first_use, text=start.code if "\n" not in start.code else f"({start.code})"
     )
     if not value.contains(start):
         job.editor.replace(start, "$name", name=name)
@@ -67,6 +68,8 @@ def _start(node: Node, depth: int = 0) -> Node:
     elif syntax.is_path(node):
         scope = (node.inside("class") if node.kind == "attr" else None) or syntax.function_of(node)
         found = syntax.assignments(scope, node.code) or syntax.assignments(node.root, node.code)
+        if not found and scope.kind == "class" and node.kids[0].text in ("self", "cls"):
+            found = [one for one in syntax.assignments(scope, node.text) if one.parent is scope.kids[2]]
         options = [one.kids[-1] for one in found[:1]]
     is_fragment = node.kind == "fstring" and node.kids[0].kind == "str"
     if not options or depth > 6 or is_fragment:

@@ -47,7 +47,11 @@ def _keep(job: Job, message: Message) -> Plan:
         and not message.has("image", "tool_result")
     )
     role = "system" if clears else message.role or "user"
-    if syntax.method_call(message.placed.statement, "append"):
+    is_appended = syntax.method_call(message.placed.statement, "append")
+    if is_appended and (original := _copied(syntax.receiver(message.placed))):
+        site.messages, item = original, message.placed.kids[1]
+        carrying.store(job, site, _variable(job, item, message, clears, item.statement), role)
+    elif is_appended:
         _instead_of_pop(job, site, message, role, clears)
     else:
         item, extended = message.placed, _extension(message.placed)
@@ -60,6 +64,17 @@ def _keep(job: Job, message: Message) -> Plan:
     arguments.add_beta(editor, job.requests, "clear_at")
     changes = "Relies on a beta; the reminder stays in the history, and the server stops showing it after its turn."
     return job.finish("Store the reminder as a system message with `clear_at`", changes, True)
+
+
+def _copied(name: Node) -> Node | None:
+    """The history, if the variable is a copy of it that is made and added to in one block, and then only sent."""
+    value = syntax.definition(name)
+    if not value or value.statement.parent is not name.statement.parent:
+        return None
+    paths = (node for node in value.walk() if syntax.is_path(node))
+    forms = ("list({})", "{}.copy()", "{}[:]", "[*{}]")
+    original = next((one for one in paths if value.code in (form.format(one.code) for form in forms)), None)
+    return original if len(list(syntax.mentions(syntax.function_of(name), name.text))) == 3 else None
 
 
 def _extension(item: Node) -> Node:

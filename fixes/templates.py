@@ -38,8 +38,8 @@ def split(editor: Editor, node: Node, changes: Changes) -> tuple[str, list[Node]
     sentences = list(_sentences(list(_pieces(node))))
     moving = [one for one in sentences if any(piece.value and changes(piece.value) for piece in one)]
     need(moving, f"the changing part of {where(node)} is added elsewhere")
-    need(len(moving) < len(sentences), f"{where(node)} has no sentence that stays the same")
-    staying = _trimmed([piece for one in sentences if not any(one is other for other in moving) for piece in one])
+    rest = [piece for one in sentences if not any(one is other for other in moving) for piece in one]
+    staying = _trimmed(rest or _lead_in(node, sentences[0][0]))
     moved = _trimmed([piece for one in moving for piece in one])
     need(not _has_comment(node), f"{where(node)} has comments inside it")
     if template:
@@ -47,6 +47,21 @@ def split(editor: Editor, node: Node, changes: Changes) -> tuple[str, list[Node]
     else:
         editor.splice(node, node.start, node.end, _render(editor, node, staying))
     return _render(editor, node, moved, is_short=True), [piece.value for piece in moved if piece.value]
+
+
+def whole(editor: Editor, node: Node) -> str:
+    """Code for a piece of a prompt as a message of its own, without the blank lines that set it off."""
+    if node.kind != "fstring" or _has_comment(node):
+        return node.code
+    first, *rest = _pieces(node)
+    return _render(editor, node, _trimmed([replace(first, text=first.text.lstrip()), *rest]), is_short=True)
+
+
+def _lead_in(node: Node, first: Piece) -> list[Piece]:
+    """Where all of a prompt introduces the changing text, the instruction stays in `system` as a sentence."""
+    text = first.text.rstrip()
+    need(text.endswith(":") and len(text.split()) > 3, f"{where(node)} has no sentence that stays the same")
+    return [Piece(text.removesuffix(":") + ".")]
 
 
 def _is_join(node: Node) -> bool:

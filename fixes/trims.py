@@ -35,10 +35,25 @@ def _compact(job: Job) -> Plan:
     )
     need(is_whole, "replies are not stored whole, so a compaction block would be lost; store `response.content` first")
     need(not any(one.reloaded for one in replies), "the stored history would grow without bound")
+    continued = {before.node for conversation in job.conversations for before, _ in conversation.steps}
+    need(
+        all(edit.request.node in continued for edit in job.edits),
+        "the cut feeds a side call; send that call the turns as text, or without their thinking",
+    )
     _remove_cut(job, job.node)
+    _require_no_other_half(job)
     readers.undisturbed(job, ["exports", "passes"])
     arguments.add_context_edit(job.editor, job.requests, "compact_20260112", COMPACT)
     return job.finish("Send the whole history and let the server compact it", CHANGES, True)
+
+
+def _require_no_other_half(job: Job) -> None:
+    """Code that summarizes or archives what the cut drops would go on doing so, for turns that are now kept."""
+    function = syntax.function_of(job.node)
+    for use in (use for conversation in job.conversations for use in conversation.uses if use.kind == "slices"):
+        is_head = use.node.kids[1].kids[1].kind != "empty" and syntax.function_of(use.node) is function
+        is_gone = any(one.contains(use.node) for one in job.editor.removed)
+        need(not is_head or is_gone or use.node is job.node, f"{where(use.node)} takes the turns that the cut drops")
 
 
 def _picks(iterable: Node | None) -> bool:

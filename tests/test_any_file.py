@@ -8,6 +8,7 @@ from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, rules, write
 import prefixlint
 from prefixlint.analyzer.read import parser
 from prefixlint.analyzer.read.cache import Cache
+from prefixlint.analyzer.trace import effort
 
 
 def test_a_prompt_of_two_thousand_strings(project):
@@ -100,3 +101,40 @@ def test_the_cache_is_bounded(tmp_path):
         cache.put(str(number), os.urandom(1_000))
     cache.prune()
     assert 0 < sum(entry.stat().st_size for entry in cache.folder.iterdir()) <= 5_000
+
+
+@pytest.mark.parametrize(
+    ("changed", "is_reused"),
+    [
+        ({"far_0.py": "x = 2\n"}, True),
+        ({"far_0.py": TRIMMED}, False),
+        ({"far_0.py": "from a import ask, history\n\ndef go(q):\n    history.pop(0)\n    ask(q)\n"}, False),
+        ({"far_0.py": "# prefixlint: ignore[histroy]\n"}, False),
+        ({"a.py": CHAT}, False),
+        ({"new.py": TRIMMED}, False),
+        ({"prefixlint.toml": 'ignore = ["system-volatile"]'}, False),
+    ],
+    ids=["unrelated", "request", "caller", "comment", "traced", "added", "settings"],
+)
+def test_a_report_is_reused_only_if_no_change_matters(project, monkeypatch, changed, is_reused):
+    write(project, {"a.py": CLOCKED, **{f"far_{n}.py": "#" * 2_000 for n in range(100)}})
+    first = check_json()
+    write(project, changed)
+    fresh = check_json("--no-cache")
+    assert (fresh == first) is is_reused
+    if is_reused:
+        monkeypatch.delattr("prefixlint.app.run.lint")
+    assert check_json() == fresh
+
+
+def test_the_search_among_many_costly_callers_ends_with_a_note(monkeypatch):
+    monkeypatch.setattr(effort, "COSTLY_CALL", 1)
+    monkeypatch.setattr(effort, "MAX_WASTED", 100)
+    code = (
+        CHAT.rpartition("    history.append")[0].replace("history = []", "").replace("question)", "question, history)")
+    )
+    callers = {f"use_{n}.py": "from a import ask\n\ndef go():\n    ask('Hi', [])\n" for n in range(30)}
+    assert not prefixlint.check_sources({"a.py": code, **callers}).findings
+    monkeypatch.setattr(effort, "CROWD", 10)
+    (finding,) = prefixlint.check_sources({"a.py": code, **callers}).findings
+    assert (finding.path, finding.rule) == ("a.py", "history-unfollowed")

@@ -10,6 +10,7 @@ from prefixlint.analyzer.read.node import Node
 
 OWN_SITE = frozenset({"clock", "random"})
 """Reported where they are read. Anything else is reported where it is put into the prompt."""
+PICKS = frozenset({"str", "fstring", "name", "attr", "index", "choose", "binary"})
 
 
 def edits(before: Request, after: Request) -> Iterator[Edit]:
@@ -34,6 +35,8 @@ def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Reques
         return
     volatile = _by_site(fresh(old.origins, new.origins, after), new, site)
     chosen = _choices(old.origins, new.origins, after)
+    if any(is_proven(reasons) for _, reasons in chosen):
+        volatile = {node: found for node, found in volatile.items() if is_proven(found)}
     for node, found in volatile.items():
         kind = "replaced" if _is_kept(found, chosen, old) else "volatile"
         yield edit(
@@ -41,10 +44,12 @@ def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Reques
         )
     for choice, reasons in chosen:
         if choice.node and not _explains(volatile, choice):
-            related = ((choice.entry, "put into the prompt here"),) if choice.entry else ()
-            yield edit(
-                f"{part}-chosen", choice.node, causes=tuple(reasons), unproven=not is_proven(reasons), related=related
-            )
+            found_at = partial(edit, causes=tuple(reasons), unproven=not is_proven(reasons))
+            if choice.entry and _is_upstream(choice.node, choice.entry):
+                yield found_at(f"{part}-volatile", choice.entry, related=((choice.node, "changed here"),))
+            else:
+                related = ((choice.entry, "put into the prompt here"),) if choice.entry else ()
+                yield found_at(f"{part}-chosen", choice.node, related=related)
     if not volatile and not chosen and literals(old.origins) != literals(new.origins):
         yield edit(f"{part}-replaced", _new_text(old, new, before, after) or site)
     for origin in of_kind(new.origins - old.origins, UNORDERED):
@@ -52,6 +57,16 @@ def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Reques
         if origin.node:
             kind = "tools-order" if part == "tools" and origin in new.order else "order"
             yield edit(kind, origin.node, causes=(origin,), unproven=origin.kind == "set" and not is_reloaded)
+
+
+def _is_upstream(write: Node, entry: Node) -> bool:
+    """Data that a prompt shows may be written in many places. The edit is to show it, unless the write picks a text."""
+    statement = write.statement
+    is_pick = statement.kind in ("assign", "declare", "return") and statement.kids[-1].kind in PICKS
+    is_item = (
+        statement.kind == "assign" and statement.kids[0].kind == "index" and statement.kids[0].kids[1].kind != "str"
+    )
+    return write.scope is not entry.scope and (is_item or not is_pick)
 
 
 def _by_site(found: list[Origin], prompt: Prompt, fallback: Node) -> dict[Node, list[Origin]]:

@@ -1,4 +1,4 @@
-"""Lowered trees on disk, keyed by content and by the code that lowered them."""
+"""Lowered trees and reports on disk, keyed by content and by the code that lowered them."""
 
 import contextlib
 import hashlib

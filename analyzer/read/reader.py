@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 
 from prefixlint.analyzer.read import parser
 from prefixlint.analyzer.read.cache import Cache, default_folder
@@ -22,8 +23,11 @@ class Reader:
     def __init__(self, use_cache: bool = True, jobs: int = 1) -> None:
         self.use_cache = use_cache
         self.jobs = jobs
-        self.cache: Cache | None = None
         self._trees: dict[tuple[str, bytes], Node | Unreadable] = {}
+
+    @cached_property
+    def cache(self) -> Cache:
+        return Cache(default_folder())
 
     def read(self, path: str, data: bytes) -> Node:
         self.read_ahead([(path, data)])
@@ -34,8 +38,6 @@ class Reader:
 
     def read_ahead(self, files: Iterable[tuple[str, bytes]]) -> None:
         wanted = sorted((file for file in files if file not in self._trees), key=lambda file: -len(file[1]))
-        if wanted and self.use_cache and not self.cache:
-            self.cache = Cache(default_folder())
         # Starting a second parser costs as much as parsing 200 kB.
         if self.jobs > 1 and sum(len(data) for _, data in wanted[1:]) > 100_000:
             with ThreadPoolExecutor(self.jobs) as pool:
@@ -53,13 +55,13 @@ class Reader:
         return Unreadable(raw) if isinstance(raw, str) else Node(raw, source)
 
     def _facts(self, code: str) -> bytes:
-        facts = self.cache.get(code) if self.cache else None
+        facts = self.cache.get(code) if self.use_cache else None
         if facts is None:
             facts = parser.parse(code)
-            if self.cache:
+            if self.use_cache:
                 self.cache.put(code, facts)
         return facts
 
     def close(self) -> None:
-        if self.cache:
+        if "cache" in vars(self):
             self.cache.prune()

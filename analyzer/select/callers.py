@@ -50,6 +50,10 @@ class Callers:
         self.mentions = Mentions()
         self.users: dict[Node, set[Node]] = {unit_of(site): set() for site in sites}
         self.sites = sites
+        self.held: dict[Node, list[str]] = {}
+        """The names under which a unit keeps a request's method, as in `ask = partial(client.messages.create)`."""
+        for site in sites:
+            self.held.setdefault(unit_of(site), []).extend(_holders(site))
         level = list(dict.fromkeys(unit_of(site) for site in sites if not _is_one_shot(site)))
         climbed = set(level)
         for _ in range(MAX_LEVELS):
@@ -65,7 +69,8 @@ class Callers:
         return unit in self.users
 
     def _climb(self, level: list[Node]) -> list[Node]:
-        searches = [(unit, name, self._files(unit, name)) for unit in level for name in _names(unit)]
+        named = [(unit, name) for unit in level for name in (*_names(unit), *self.held.get(unit, ()))]
+        searches = [(unit, name, self._files(unit, name)) for unit, name in named]
         self.project.read_all({path for _, _, paths in searches for path in paths})
         found: dict[Node, None] = {}
         for unit, name, paths in searches:
@@ -102,10 +107,15 @@ class Callers:
         return self._senders.get(unit_of(unit), set())
 
     @cached_property
+    def reach(self) -> dict[Node, set[Node]]:
+        """For each unit with a request site, the units that may lead to it."""
+        return {sender: closure({sender}, self.users.__getitem__) for sender in map(unit_of, self.sites)}
+
+    @cached_property
     def _senders(self) -> dict[Node, set[Node]]:
         found = defaultdict(set)
-        for sender in map(unit_of, self.sites):
-            for unit in closure({sender}, self.users.__getitem__):
+        for sender, users in self.reach.items():
+            for unit in users:
                 found[unit].add(sender)
         return found
 
@@ -121,6 +131,13 @@ def _names(unit: Node) -> list[str]:
         return []
     owner = unit.inside("class")
     return [owner.text] if owner and unit.text in ("__init__", "__call__") else [unit.text]
+
+
+def _holders(site: Node) -> list[str]:
+    statement, call = site.statement, site.parent
+    is_passed = call and call.kind == "call" and call.kids[0].text != "partial"
+    is_kept = statement.kind in ("assign", "declare") and (not is_passed or site.inside("lambda"))
+    return [statement.kids[0].text] if is_kept and statement.kids[0].kind in ("name", "attr") else []
 
 
 def _is_one_shot(site: Node) -> bool:

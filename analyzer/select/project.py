@@ -11,6 +11,7 @@ from typing import TypeVar
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.read.reader import Reader
 from prefixlint.analyzer.read.source import Unreadable
+from prefixlint.analyzer.select.contents import Contents
 
 T = TypeVar("T")
 # Described rather than read, even where the project holds a copy or a module of the same name.
@@ -19,6 +20,7 @@ EXTERNAL |= {"langchain", "langchain_core", "langchain_anthropic", "pydantic_ai"
 IMPORT = re.compile(  # At the start of a line of a file, which may open with a BOM, or of a notebook's JSON.
     rb'[ \t"\xef\xbb\xbf]*(?:from[ \t]+([\w.\x80-\xff]+)[ \t]+)?import[ \t]+(\([^)]*\)|[^\r\n#;]*)'
 )
+CLAUDE = b"laude|nthropic|ANTHROPIC"
 SMALL_BYTES = 300_000
 TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
 
@@ -32,11 +34,11 @@ class Project:
     """Paths are absolute, with `/`."""
 
     def __init__(self, files: Mapping[str, bytes], reader: Reader) -> None:
-        self.files = files
+        self.files = Contents(files)
         self.reader = reader
         self.trees: dict[str, Node] = {}
         self.errors: dict[str, str] = {}
-        self._imports: dict[str, set[str]] = {}
+        self.known_imports: dict[str, set[str]] = {}
         self._resolved: dict[tuple[str, str], str | None] = {}
 
     def tree(self, path: str) -> Node | None:
@@ -61,11 +63,12 @@ class Project:
     @cached_property
     def is_small(self) -> bool:
         """Whether reading any module that the trace touches costs less than tracing twice."""
-        return sum(map(len, self.files.values())) < SMALL_BYTES
+        return self.files.size < SMALL_BYTES
 
     @cached_property
     def names_claude(self) -> bool:
-        return any(word in data for data in self.files.values() for word in (b"laude", b"nthropic", b"ANTHROPIC"))
+        is_near = any(re.search(CLAUDE, self.files[path]) for path in self.trees)
+        return is_near or bool(self.files.matching(CLAUDE))
 
     @cached_property
     def _top(self) -> str:
@@ -118,12 +121,12 @@ class Project:
 
     def imports(self, path: str) -> set[str]:
         """The project files that a file imports, found without parsing it."""
-        if path not in self._imports:
-            self._imports[path] = self._scan_imports(path)
-        return self._imports[path]
+        if path not in self.known_imports:
+            self.known_imports[path] = self._scan_imports(path)
+        return self.known_imports[path]
 
     def _scan_imports(self, path: str) -> set[str]:
-        data, names = self.files[path], set()
+        data, names = self.files.for_imports(path), set()
         at = data.find(b"import ")
         while at >= 0:
             if match := IMPORT.match(data, data.rfind(b"\n", 0, at) + 1):

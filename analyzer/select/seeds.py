@@ -71,20 +71,14 @@ def request_sites(project: Project, wrappers: Iterable[str], among: Container[st
     ]
 
 
-def may_hold_request(data: bytes, wrappers: Iterable[str]) -> bool:
-    """Whatever the file imports."""
-    patterns = (pattern for doorway in _doorways(wrappers) for pattern in (*doorway.marks, doorway.call) if pattern)
-    return any(_has(data, re.compile(pattern)) for pattern in patterns)
-
-
 def _doorways(wrappers: Iterable[str]) -> list[Doorway]:
     declared = (name.rpartition(".")[2] for name in wrappers)
     return [*DOORWAYS, *(Doorway((re.escape(name).encode(),), frozenset({name})) for name in declared)]
 
 
-def _has(data: bytes, pattern: re.Pattern[bytes]) -> bool:
-    """In code, not in a comment or a docstring. A notebook is JSON, and has neither."""
-    return bool(pattern.search(data) and (data.lstrip()[:1] == b"{" or pattern.search(_code(data))))
+def _is_in_code(data: bytes, pattern: re.Pattern[bytes]) -> bool:
+    """Rather than in a comment or a docstring. A notebook is JSON, and has neither."""
+    return data.lstrip()[:1] == b"{" or bool(pattern.search(_code(data)))
 
 
 @lru_cache(maxsize=256)
@@ -94,7 +88,9 @@ def _code(data: bytes) -> bytes:
 
 def _files_using(project: Project, doorway: Doorway) -> set[str]:
     marks, call = [re.compile(mark) for mark in doorway.marks], re.compile(doorway.call)
-    marked = {path for mark in marks for path, data in project.files.items() if _has(data, mark)}
+    marked = {
+        path for one in marks for path in project.files.matching(one.pattern) if _is_in_code(project.files[path], one)
+    }
     if not doorway.call:
         return marked
     for path in list(marked):
@@ -122,7 +118,7 @@ def _is_framework_site(node: Node, methods: set[str]) -> bool:
     if node.text not in methods or node.kind not in ("name", "attr") or not node.parent:
         return False
     call = node.parent
-    if call.kind != "call" or (node.text == "post" and _posts_elsewhere(call)):
+    if call.kind != "call" or (node.text in ("post", "Request") and _posts_elsewhere(call)):
         return False
     return call.kids[0] is node or node.kind == "attr"
 

@@ -19,6 +19,7 @@ from prefixlint.analyzer.trace.values import (
     Const,
     Item,
     Listing,
+    Native,
     Record,
     Text,
     Unknown,
@@ -76,6 +77,9 @@ def to_text(m: Machine, arguments: Arguments) -> Value:
 
 def enumerated(m: Machine, arguments: Arguments) -> Value:
     node = arguments.node
+    if step := loops.stepper(arguments.get(0)):
+        numbered = Native(lambda given: m.list_of(node, [text(m.fresh("counter", node)), m.call(step, given)]))
+        return just(m.record(node, "sdk", __next__=just(numbered)))
     source = lists.flatten(m, arguments.get(0), node)
     start = arguments.get(1, "start").constant
     offset = start if isinstance(start, int) else 0

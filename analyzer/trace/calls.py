@@ -130,7 +130,8 @@ def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> V
             if heap.alive:
                 heap.write(frame.cell(RETURN), NONE, None)
     except OutOfSteps:
-        m.executed.discard(node)  # It gets a trace of its own, which starts nearer to the request.
+        if not any(request.replays for request in m.requests):
+            m.executed.discard(node)  # It gets a trace of its own, which starts nearer to the request.
         raise
     finally:
         m.stack.pop()

@@ -7,6 +7,13 @@ from prefixlint.analyzer.model import Request
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.callers import Callers, unit_of
 
+MAX_STEPS = 500_000
+"""For one call of one entry point."""
+CROWD = 50
+"""A request that more functions than this lead to gets the tighter bounds below, until it replays a reply."""
+HUGE, HUGE_FILES = 150, 1_000
+"""So does every request of a project with this many such functions in all, and this many files."""
+MAX_BARREN_STEPS = 60_000
 COSTLY_CALL = 10_000
 MAX_WASTED = 100_000
 """Steps of costly entry points that may lead to one request, none of which replays a reply."""
@@ -17,13 +24,20 @@ class Effort:
 
     def __init__(self, callers: Callers) -> None:
         self.callers = callers
+        self.is_huge = len(callers.users) > HUGE and len(callers.project.files) > HUGE_FILES
         self.wasted: Counter[Node] = Counter()
         self.fruitful: set[Node] = set()
 
     def record(self, entry: Node, steps: int, made: Sequence[Request]) -> None:
         self.fruitful.update(unit_of(request.node) for request in made if request.replays)
         if steps >= COSTLY_CALL and not any(request.replays for request in made):
-            self.wasted.update(dict.fromkeys(self.callers.senders(entry), steps))
+            self.wasted.update(dict.fromkeys(self._crowded(entry), steps))
+
+    def allowance(self, entry: Node) -> int:
+        return MAX_BARREN_STEPS if self._crowded(entry) else MAX_STEPS
+
+    def _crowded(self, entry: Node) -> list[Node]:
+        return [one for one in self.callers.senders(entry) if self.is_huge or len(self.callers.reach[one]) > CROWD]
 
     def given_up(self, entry: Node) -> set[Node]:
         """The functions whose requests an entry point may lead to, if the search has ended for all of them."""

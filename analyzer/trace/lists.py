@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, of_kind, without
@@ -168,7 +169,12 @@ def _up_to(m: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]
         return marked(items[:-1], Cut("head", node, m.tick(), "-1"))
     if value.constant in (0, 1) and not any(item.maybe for item in items[:1]):
         return items[: value.constant]
-    return marked(items, Cut("head", node, m.tick(), bound.code))
+    return marked(items, Cut("tail" if _is_newest_first(items) else "head", node, m.tick(), bound.code))
+
+
+def _is_newest_first(items: list[Item]) -> bool:
+    ages = [record.root.born for item in items for record in item.value.each(Record)[:1] if is_message(record)]
+    return len(ages) > 1 and all(newer > older for newer, older in pairwise(ages))
 
 
 def _from(m: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]:

@@ -33,8 +33,13 @@ def _repeats(m: Machine, loop: Node, rounds: int, made: Sequence[Request]) -> bo
     return m.loop_runs[loop] <= MAX_FULL_RUNS and goes_again(rounds, made)
 
 
+def stepper(value: Value) -> Value | None:
+    """What gives the next item of an iterator that makes a request for each."""
+    return next((one.get("__next__") for one in value.each(Record) if "__next__" in one.fields), None)
+
+
 def iterate(m: Machine, node: Node, value: Value, body: Body) -> None:
-    if step := next((one.get("__next__") for one in value.each(Record) if "__next__" in one.fields), None):
+    if step := stepper(value):
         for _ in range(MAX_ROUNDS):
             if m.heap.alive:
                 body(m.call(step, Arguments(node)))

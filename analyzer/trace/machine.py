@@ -12,7 +12,7 @@ from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, causes
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.callers import Callers
 from prefixlint.analyzer.select.project import Project
-from prefixlint.analyzer.trace.effort import Effort
+from prefixlint.analyzer.trace.effort import MAX_STEPS, Effort
 from prefixlint.analyzer.trace.heap import Guard, Heap, Junction
 from prefixlint.analyzer.trace.inspect import sent_messages
 from prefixlint.analyzer.trace.join import join_all
@@ -33,10 +33,6 @@ from prefixlint.analyzer.trace.values import (
 
 T = TypeVar("T")
 NEAR = 3
-MAX_STEPS = 500_000
-"""For one call of one entry point."""
-MAX_BARREN_STEPS = 60_000
-"""The same, for as long as no request of the trace has replayed a reply."""
 
 
 class OutOfSteps(Exception):
@@ -140,7 +136,7 @@ class Machine(ABC):
         self.heap = Heap()
         self.now = 0
         self.steps = 0
-        self.max_steps = MAX_BARREN_STEPS
+        self.max_steps = MAX_STEPS
         self.spent = 0
         """The steps of the entry points called so far."""
         self.detour_began = 0
@@ -158,6 +154,8 @@ class Machine(ABC):
         self.state_read: set[str] = set()
         self.saved: dict[str, Cell] = {}
         """What the program last wrote to each file, table or key."""
+        self.related: dict[str, str] = {}
+        """The table behind each name of a Django related manager."""
         self.forgotten: set[Thing] = set()
         """Messages that the trace dropped to keep a history short."""
         self.tool_runs: Counter[Node] = Counter()

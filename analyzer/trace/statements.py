@@ -60,10 +60,9 @@ def run_assign(m: Machine, node: Node) -> None:
 def run_augment(m: Machine, node: Node) -> None:
     target, operand = node.kids
     old, new = m.eval(target), m.eval(operand)
-    if node.text in ("Add", "BitOr") and (old.each(Listing) or (old.each(Unknown) and new.each(Listing))):
-        for listing in lists.as_lists(
-            m, Value(tuple(one for one in old.atoms if isinstance(one, Listing | Unknown))), node
-        ):
+    receivers = Value((*old.each(Listing), *old.each(Unknown)))
+    if node.text in ("Add", "BitOr") and receivers.atoms and union([old, new]).each(Listing):
+        for listing in lists.as_lists(m, receivers, node):
             list_edits.extend(m, listing, new, node)
         return
     value = operate(m, node, node.text, [(old, target), (new, operand)])

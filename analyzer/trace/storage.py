@@ -136,13 +136,22 @@ def _orm(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Valu
     row = (callee.settings.get("row") or first).only(Record)
     if method in ("add", "save") and row and row.cls and not (callee.parent and callee.parent.view):
         return add_row(m, row.cls.node.text, just(row), node)
-    table = callee.table or (callee.name.rpartition(".")[0] if method in ("insert_one", "find") else "")
+    if method == "ForeignKey" and m.frame.node.kind == "class":
+        owner = m.frame.node.text
+        m.related[arguments.get(9, "related_name").constant or f"{owner.lower()}_set"] = owner
+    table = callee.table or _table_of(m, callee.name, method)
     if table and method in INSERTS:
         return add_row(m, table, first if first.atoms else just(m.record(node, "sdk", **arguments.named)), node)
     query = first.only(Unknown)
     if method in ("execute", "exec", "scalars") and query and query.table:
         return first
     return _refine(m, callee, table, method, arguments) if table else None
+
+
+def _table_of(m: Machine, name: str, method: str) -> str:
+    """A Mongo collection, or the table behind a Django related manager."""
+    holder = name.rpartition(".")[0]
+    return holder if method in ("insert_one", "find") else m.related.get(holder.rpartition(".")[2], "")
 
 
 def _refine(m: Machine, query: Unknown, table: str, method: str, arguments: Arguments) -> Value | None:
@@ -158,8 +167,6 @@ def _refine(m: Machine, query: Unknown, table: str, method: str, arguments: Argu
     own = node.source.text[node.kids[0].end : node.end]
     if method in ("order_by", "order", "sort") and DESCENDING.search(own) and result.payload:
         result.payload = m.listing(node, reversed(elements(result.payload)))
-        result.settings = {"newest_first": NONE}
-    result.settings = result.settings or query.settings
     return just(result)
 
 

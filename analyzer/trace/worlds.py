@@ -15,7 +15,7 @@ from prefixlint.analyzer.trace.inspect import origins_of
 from prefixlint.analyzer.trace.interpreter import Interpreter
 from prefixlint.analyzer.trace.machine import Machine, OutOfSteps, Program
 from prefixlint.analyzer.trace.mutators import mutators
-from prefixlint.analyzer.trace.values import Function, Items, union
+from prefixlint.analyzer.trace.values import Function, Items, Value
 
 RESTART_STEPS = 10_000
 """What reading more modules is taken to cost, which also bounds the number of attempts."""
@@ -61,7 +61,7 @@ def _trace(program: Program, tree: Node, tops: list[Node]) -> Machine:
 
 
 def _run(m: Machine, tree: Node, tops: list[Node]) -> None:
-    _rounds(m, lambda: _bounded(m, tree, partial(imports.execute, m, tree)), repeats=_is_streamlit(tree))
+    _run_module(m, tree)
     pending = [unit for unit in tops if unit.kind == "def" and unit not in m.executed]
     done = set(m.executed)
     chosen: list[Node] = []
@@ -84,7 +84,29 @@ def _run(m: Machine, tree: Node, tops: list[Node]) -> None:
             for unit in chosen:
                 _event(m, unit)
 
-    _rounds(m, one_round, repeats=True)
+    _rounds(m, one_round)
+
+
+def _run_module(m: Machine, tree: Node) -> None:
+    execute = partial(_bounded, m, tree, partial(imports.execute, m, tree))
+
+    def restart() -> None:
+        m.modules, m.instances, m.memo, m.handlers, m.decorated = {}, {}, {}, {}, {}
+        execute()
+
+    if _is_streamlit(tree):
+        _rounds(m, execute)
+        return
+    execute()
+    if _resumes(m):
+        _rounds(m, restart, done=1)
+
+
+def _resumes(m: Machine) -> bool:
+    """Whether a script loads a history and saves a reply, so that its next run continues the conversation."""
+    loaded = (one for request in m.requests for one in request.messages if one.foreign)
+    is_loaded = any(of_kind(one.content, ["file", "database"]) for one in loaded)
+    return is_loaded and bool(of_kind(origins_of(*(cell.value for cell in m.saved.values())), ["reply"]))
 
 
 def _continues(made: list[Request]) -> bool:
@@ -97,12 +119,9 @@ def _is_one_shot(m: Machine, made: list[Request]) -> bool:
     if m.steps < COSTLY_CALL or any(one.foreign or one.replies for request in made for one in request.messages):
         return False
     began = min((request.tick for request in made), default=m.now)
-    written = (
-        cell.value
-        for cell in dict.fromkeys(cell for cell, _, _ in m.heap.trail)
-        if not cell.frame and cell.born < began
-    )
-    values = [union(item.value for item in one.items) if isinstance(one, Items) else one for one in written]
+    written = {cell for cell, _, _ in m.heap.trail if not cell.frame and cell.born < began}
+    values = [cell.value for cell in written if isinstance(cell.value, Value)]
+    values += [item.value for cell in written if isinstance(cell.value, Items) for item in cell.value.items]
     return not of_kind(origins_of(*values), ["reply"])
 
 
@@ -115,11 +134,11 @@ def _is_streamlit(tree: Node) -> bool:
     return any(node.kind == "alias" and node.text == "streamlit" for node in tree.walk(into_scopes=False))
 
 
-def _rounds(m: Machine, run: Callable[[], None], repeats: bool) -> None:
-    for count in range(1, loops.MAX_ROUNDS + 1):
+def _rounds(m: Machine, run: Callable[[], None], done: int = 0) -> None:
+    for count in range(done + 1, loops.MAX_ROUNDS + 1):
         before = len(m.requests)
         run()
-        if not repeats or not loops.goes_again(count, m.requests[before:]):
+        if not loops.goes_again(count, m.requests[before:]):
             return
 
 
@@ -150,6 +169,8 @@ def _bounded(m: Machine, unit: Node, run: Callable[[], object]) -> None:
     if unit.kind != "module" and _is_given_up(m, unit):
         return
     m.steps, m.heap, before = 0, Heap(), len(m.requests)
+    if not any(request.replays for request in m.requests):
+        m.max_steps = min(m.max_steps, m.program.effort.allowance(unit))
     try:
         run()
     except (OutOfSteps, RecursionError):

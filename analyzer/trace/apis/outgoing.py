@@ -8,8 +8,9 @@ from prefixlint.analyzer.model import Betas, Prompt, Request
 from prefixlint.analyzer.origins import UNORDERED, literals, of_kind
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import inspect, lists, snapshot
+from prefixlint.analyzer.trace.effort import MAX_STEPS
 from prefixlint.analyzer.trace.inspect import block_type, elements, origins_of, things
-from prefixlint.analyzer.trace.machine import MAX_STEPS, Machine
+from prefixlint.analyzer.trace.machine import Machine
 from prefixlint.analyzer.trace.replies import Reply
 from prefixlint.analyzer.trace.values import (
     NONE,

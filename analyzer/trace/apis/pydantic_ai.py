@@ -2,7 +2,7 @@
 
 import re
 
-from prefixlint.analyzer.trace import lists
+from prefixlint.analyzer.trace import copies, library, lists
 from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
 from prefixlint.analyzer.trace.inspect import elements
 from prefixlint.analyzer.trace.machine import Arguments, Machine
@@ -10,11 +10,17 @@ from prefixlint.analyzer.trace.replies import returns
 from prefixlint.analyzer.trace.values import UNSET, Function, Item, Unknown, Value, const, just, union
 
 CALL = re.compile(r"pydantic_ai\.(agent\.)?Agent\(\)\.(run|run_sync|run_stream)")
+STORAGE = re.compile(r"ModelMessagesTypeAdapter\.(\w+_(?:json|python))$|^pydantic_core\.(to_json|to_jsonable_python)$")
 
 
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if callee.name.startswith("pydantic_ai") and callee.name.endswith(".ProcessHistory"):
         return arguments.get(0, "processor")
+    if stored := STORAGE.search(callee.name):
+        form = stored[1] or stored[2]
+        if form.endswith("python"):
+            return copies.deep(m, arguments.get(0), arguments.node)
+        return (library.deserialize if form == "validate_json" else library.serialize)(m, arguments)
     if not CALL.fullmatch(callee.name) or not callee.parent:
         return None
     node, settings = arguments.node, {**callee.settings, **arguments.named}
@@ -36,7 +42,9 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     answer = just(m.record(node, role=const("assistant"), content=reply.some(reply.blocks)))
     everything = m.listing(node, [*lists.flatten(m, history, node).items, Item(answer, node)])
     new = m.list_of(node, [question, answer])
-    return just(reply.record(all_messages=returns(everything), new_messages=returns(new)))
+    lists_of = {"all_messages": everything, "new_messages": new}
+    as_json = {f"{name}_json": library.serialize(m, Arguments(node, [one])) for name, one in lists_of.items()}
+    return just(reply.record(**{name: returns(one) for name, one in {**lists_of, **as_json}.items()}))
 
 
 def _functions(settings: dict[str, Value], *names: str) -> list[Function]:

@@ -1,0 +1,38 @@
+"""A project's bytes, with a record of how they were used, so that a later run can tell if a change matters."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+
+class Contents(Mapping[str, bytes]):
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self._files = files
+        self.size = sum(map(len, files.values()))
+        self.opened: set[str] = set()
+        self.searches: set[bytes] = set()
+        """The patterns that every file was searched for."""
+
+    def __getitem__(self, path: str) -> bytes:
+        self.opened.add(path)
+        return self._files[path]
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._files
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def matching(self, pattern: bytes) -> list[str]:
+        """Fast if the pattern starts with plain text."""
+        search = re.compile(pattern).search
+        found = [path for path, data in self._files.items() if search(data)]
+        self.searches.add(pattern)
+        self.opened.update(found)
+        return found
+
+    def for_imports(self, path: str) -> bytes:
+        """Not recorded: the project keeps the imports that it finds."""
+        return self._files[path]

@@ -1,0 +1,60 @@
+"""Gives a large project's last report again if no file that it rests on has changed."""
+
+import hashlib
+import json
+import re
+from pathlib import Path
+
+from prefixlint import analyzer, app, checks, fixes
+from prefixlint.analyzer.read.reader import Reader
+from prefixlint.analyzer.select.project import Project
+from prefixlint.app import findings
+from prefixlint.app.findings import Report
+from prefixlint.app.lint import parses_all
+from prefixlint.app.workspace import Workspace
+
+MIN_FILES = 100
+"""Below this, most changes matter."""
+
+
+class LastReport:
+    def __init__(self, workspace: Workspace, reader: Reader, *conditions: object) -> None:
+        self.files, self.reader, self.cache = workspace.files, reader, reader.cache
+        scope = sorted(workspace.files), sorted(workspace.selected), workspace.errors, workspace.base, workspace.top
+        self.key = repr([_product(), scope, parses_all(workspace.files, workspace.selected), conditions])
+        self.digests = {
+            path: hashlib.sha1(data, usedforsecurity=False).hexdigest() for path, data in self.files.items()
+        }
+
+    def load(self) -> Report | None:
+        entry = self.cache.get(self.key)
+        if entry is None:
+            return None
+        last, project = json.loads(entry), Project(self.files, self.reader)
+        for path in (path for path, digest in self.digests.items() if digest != last["digests"][path]):
+            imports = last["imports"].get(path)
+            if path in last["opened"] or (imports is not None and imports != _digest(project.imports(path))):
+                return None
+            if any(re.search(pattern.encode("latin-1"), self.files[path]) for pattern in last["searches"]):
+                return None
+        return findings.from_plain(last["report"])
+
+    def save(self, report: Report, project: Project) -> None:
+        entry = {
+            "digests": self.digests,
+            "opened": dict.fromkeys(project.files.opened),
+            "searches": [pattern.decode("latin-1") for pattern in project.files.searches],
+            "imports": {path: _digest(imported) for path, imported in project.known_imports.items()},
+            "report": findings.plain(report),
+        }
+        self.cache.put(self.key, json.dumps(entry).encode())
+
+
+def _digest(paths: set[str]) -> str:
+    return hashlib.sha256(ascii(sorted(paths)).encode()).hexdigest()[:16]
+
+
+def _product() -> list[int]:
+    """Tells apart two builds that have one version number."""
+    packages = analyzer, app, checks, fixes
+    return [path.stat().st_mtime_ns for one in packages for path in sorted(Path(one.__path__[0]).rglob("*.py"))]
