@@ -23,7 +23,10 @@ def fix(job: Job) -> Plan:
         walks = [one for one in _uses(node) if _is_walked(one)]
         need(walks and called not in ("walk", "scandir"), f"sort {where(node)} where it goes into the request")
         for use in walks:
-            editor.wrap(use, "sorted(", ")")
+            if use.parent and use.parent.kind == "call" and use.parent.kids[0].code == "list":
+                editor.replace(use.parent.kids[0], "sorted")
+            else:
+                editor.wrap(use, "sorted(", ")")
     return job.finish("Sort it")
 
 

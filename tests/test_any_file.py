@@ -138,3 +138,13 @@ def test_the_search_among_many_costly_callers_ends_with_a_note(monkeypatch):
     monkeypatch.setattr(effort, "CROWD", 10)
     (finding,) = prefixlint.check_sources({"a.py": code, **callers}).findings
     assert (finding.path, finding.rule) == ("a.py", "history-unfollowed")
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"], ids=["cr", "crlf"])
+def test_line_ends_do_not_hide_a_request_or_an_import(end):
+    files = {
+        "a.py": "# A comment.\n" + CHAT + "x = -1\n" * 4_000,
+        "b.py": "# Another.\nfrom a import ask, history\n\ndef go(q):\n    del history[:-9]\n    ask(q)\n",
+    }
+    report = prefixlint.check_sources({name: text.replace("\n", end) for name, text in files.items()})
+    assert [(one.path, one.line) for one in report.findings] == [("b.py", 5)]

@@ -25,3 +25,12 @@ def test_explain():
     wrong = cli("explain", "tool-changed")
     assert wrong.exit_code == 2
     assert "did you mean 'tools-changed'" in wrong.stderr
+
+
+def test_the_library_example_runs(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    page, names = (ROOT / "docs/library.md").read_text(encoding="utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
+    assert "history-truncated" in names["comment"]
+    assert names["patch"].startswith("diff --git")
+    assert all(f"`{name}" in page for name in prefixlint.__all__)

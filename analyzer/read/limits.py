@@ -18,8 +18,8 @@ MAX_CHAIN = 3_000
 PARSE_SECONDS = 120
 
 TOKEN = re.compile(
-    r"""#[^\n]*|"{3}(?:[^"\\]+|\\.|"(?!""))*(?:"{3}|\\?\Z)|'{3}(?:[^'\\]+|\\.|'(?!''))*(?:'{3}|\\?\Z)"""
-    r"""|"(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?|\\\r?\n|[][(){},\n+\-*/%|&.~]|\b(?:and|or|not)\b""",
+    r"""#[^\r\n]*|"{3}(?:[^"\\]+|\\.|"(?!""))*(?:"{3}|\\?\Z)|'{3}(?:[^'\\]+|\\.|'(?!''))*(?:'{3}|\\?\Z)"""
+    r"""|"(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?|\\\r?\n|[][(){},\r\n+\-*/%|&.~]|\b(?:and|or|not)\b""",
     re.S,
 )
 
@@ -40,9 +40,9 @@ def check_shape(text: str) -> None:
                 raise Unreadable(f"brackets are nested deeper than the limit of {MAX_NESTING}")
         elif first in ")]}":
             chains = chains[:-1] or chains
-        elif first == "," or (first == "\n" and len(chains) == 1):
+        elif first == "," or (first in "\r\n" and len(chains) == 1):
             chains[-1] = [0, 0]
-        elif first not in "#\n\\":
+        elif first not in "#\r\n\\":
             chains[-1][first in "'\""] += 1
             if max(chains[-1]) > MAX_CHAIN:
                 raise Unreadable(f"one expression has more parts than the limit of {MAX_CHAIN}")

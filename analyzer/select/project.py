@@ -129,7 +129,8 @@ class Project:
         data, names = self.files.for_imports(path), set()
         at = data.find(b"import ")
         while at >= 0:
-            if match := IMPORT.match(data, data.rfind(b"\n", 0, at) + 1):
+            start = data.rfind(b"\n", 0, at) + 1
+            if match := IMPORT.match(data, max(start, data.rfind(b"\r", start, at) + 1)):
                 names |= _imported(match[1], match[2])
             at = data.find(b"import ", at + 7)
         modules = (self.resolve(name, path) for name in names)

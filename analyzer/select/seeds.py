@@ -10,7 +10,7 @@ from prefixlint.analyzer.select.project import Project
 
 SDK_METHODS = frozenset({"create", "stream", "parse", "count_tokens", "tool_runner"})
 SDK_RESOURCES = frozenset({"messages", "batches", "with_raw_response", "with_streaming_response"})
-PROSE = re.compile(rb"""#[^\n]*|"{3}.*?"{3}|'{3}.*?'{3}|("(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?)""", re.S)
+PROSE = re.compile(rb"""#[^\r\n]*|"{3}.*?"{3}|'{3}.*?'{3}|("(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?)""", re.S)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,11 @@ DOORWAYS = (
         frozenset({"invoke", "ainvoke", "stream", "astream"}),
         rb"\.a?(?:invoke|stream)\b",
     ),
-    Doorway((b"pydantic_ai",), frozenset({"run", "run_sync", "run_stream"}), rb"\.run(?:_sync|_stream)?\b"),
+    Doorway(
+        (b"pydantic_ai",),
+        frozenset({"run", "run_sync", "run_stream", "run_stream_sync"}),
+        rb"\.run(?:_sync|_stream|\b)",
+    ),
     Doorway(
         (rb"\.converse(?:_stream)?\b", rb"\.invoke_model(?:_with_response_stream)?\b"),
         frozenset({"converse", "converse_stream", "invoke_model", "invoke_model_with_response_stream"}),

@@ -9,7 +9,7 @@ from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.replies import returns
 from prefixlint.analyzer.trace.values import UNSET, Function, Item, Unknown, Value, const, just, union
 
-CALL = re.compile(r"pydantic_ai\.(agent\.)?Agent\(\)\.(run|run_sync|run_stream)")
+CALL = re.compile(r"pydantic_ai\.(agent\.)?Agent\(\)\.run(_stream)?(_sync)?")
 STORAGE = re.compile(r"ModelMessagesTypeAdapter\.(\w+_(?:json|python))$|^pydantic_core\.(to_json|to_jsonable_python)$")
 
 
