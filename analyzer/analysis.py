@@ -30,8 +30,9 @@ def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: s
     from prefixlint.analyzer.trace.worlds import worlds
 
     found: list[Conversation] = []
-    bounded: list[Node] = []
-    for m in worlds(Program(project, Callers(project, sites), wrappers)):
-        found += conversations(m, target_model)
-        bounded += m.bounded
+    callers = Callers(project, sites)
+    bounded = list(callers.bounded)
+    for one in worlds(Program(project, callers, wrappers)):
+        found += conversations(one, target_model)
+        bounded += one.bounded
     return Traced(tuple(found), tuple(dict.fromkeys(bounded)))

@@ -37,7 +37,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Use:
-    """Code that reads a history: it `counts`, `indexes`, `iterates` or `exports` it."""
+    """Code that reads a history: it `counts`, `indexes`, `slices`, `unpacks`, `iterates`, `exports` or `passes` it,
+    or `undoes` a reply. An `argument` only hands it to one of the project's own functions."""
 
     kind: str
     node: Node
@@ -179,6 +180,18 @@ class Request:
         return sorted(one for one in self.features if betas_for(one) and self.betas.names.isdisjoint(betas_for(one)))
 
 
+@dataclass(frozen=True)
+class Trace:
+    """What one program was seen to do."""
+
+    requests: tuple[Request, ...]
+    uses: tuple[Use, ...]
+    forgotten: frozenset[object]
+    """Messages that the trace dropped to keep a history short."""
+    bounded: tuple[Node, ...]
+    reads_transformations: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Edit:
     """One way in which a request does not extend the one before it."""
@@ -219,5 +232,9 @@ class Conversation:
 
     @cached_property
     def sites(self) -> list[Request]:
-        """The last request made at each place in the code."""
-        return list({request.node: request for request in self.requests}.values())
+        return per_site(self.requests)
+
+
+def per_site(requests: Iterable[Request]) -> list[Request]:
+    """The last request made at each place in the code."""
+    return list({request.node: request for request in requests}.values())

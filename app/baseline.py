@@ -26,12 +26,14 @@ def dump(findings: Iterable[Finding]) -> str:
 
 
 def load(path: Path) -> Known:
+    if not path.is_file():
+        raise UsageError(f"{path}: no such file; create it with --write-baseline")
     try:
         document = json.loads(path.read_bytes())
         if document["version"] != VERSION:
             raise UsageError(f"{path}: baseline format {document['version']!r} needs another release of prefixlint")
         return {row["fingerprint"]: SEVERITIES[SEVERITIES.index(row["severity"])] for row in document["findings"]}
     except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}; create it with --write-baseline") from error
+        raise UsageError(f"{path}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise UsageError(f"{path}: not a prefixlint baseline ({type(error).__name__}: {error})") from error

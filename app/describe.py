@@ -4,23 +4,9 @@ from prefixlint.analyzer.read.node import Node
 from prefixlint.app.findings import Finding, Fix, Related, TextEdit
 from prefixlint.app.patches import patch
 from prefixlint.app.workspace import Workspace
-from prefixlint.checks import RULES
+from prefixlint.checks.advice import advice
 from prefixlint.checks.rule import Issue
 from prefixlint.fixes.plan import Declined, Plan, Splice
-
-FRAMEWORK_ADVICE = {
-    ("litellm", "system"): "Keep the leading system message constant; put what changes in the new user message.",
-    ("litellm", "thinking"): "Store the reply's `thinking_blocks` along with its `content` and `tool_calls`.",
-    ("langchain", "system"): "Keep the first `SystemMessage` constant; put what changes in the new `HumanMessage`.",
-    ("langchain", "history"): "Only append to the list; pass `context_management` to `ChatAnthropic` to bound it.",
-    ("langchain", "tools"): "Call `bind_tools` once, with every tool that the conversation may need.",
-    ("langchain", "thinking"): "Store the `AIMessage` that `invoke` returned.",
-    ("pydantic-ai", "system"): "Keep `instructions` constant; put what changes in the user prompt or in a tool.",
-    ("pydantic-ai", "history"): "Pass the history whole, or drop each `ThinkingPart` of the messages that you keep.",
-    ("converse", "system"): "Converse has no system role: keep `system` constant, and add a block to the user turn.",
-    ("converse", "thinking"): 'Store `response["output"]["message"]` as it came.',
-    ("agent-sdk", "system"): "Give every `query` of a session one `system_prompt`; put what changes in `prompt`.",
-}
 
 
 def describe(issue: Issue, plan: Plan | Declined | None, fingerprint: str, workspace: Workspace) -> Finding:
@@ -39,7 +25,7 @@ def describe(issue: Issue, plan: Plan | Declined | None, fingerprint: str, works
         related=_related(issue, workspace),
         fix=_fix(plan, workspace) if isinstance(plan, Plan) else None,
         fingerprint=fingerprint,
-        advice=FRAMEWORK_ADVICE.get((api, issue.rule.partition("-")[0]), RULES[issue.rule].advice),
+        advice=advice(issue.rule, api),
         declined=str(plan) if isinstance(plan, Declined) else "",
         code="\n".join(lines),
         cell=source.cell(node.start),

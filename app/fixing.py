@@ -1,15 +1,18 @@
 """Applies fixes in memory, pass after pass, and keeps only those that a fresh analysis bears out."""
 
+import builtins
+import symtable
+import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from prefixlint.analyzer.read.node import Node
 from prefixlint.app.fingerprints import scope_name, shape
 from prefixlint.app.lint import Linted
 from prefixlint.checks.rule import SEVERITIES, Issue
 from prefixlint.fixes.plan import Declined, Plan
 
-MAX_PASSES = 30
 Key = tuple[str, str, str, str]
 
 
@@ -28,15 +31,11 @@ class Fixer:
     refused: dict[Key, Declined] = field(default_factory=dict)
 
     def run(self) -> None:
-        for _ in range(MAX_PASSES):
-            batch = self._batch()
-            if not batch:
-                return
-            # One bad fix must not cost the others: on failure the first goes alone, and the rest wait.
-            fault = self._attempt(batch)
-            if fault and len(batch) > 1:
-                batch = batch[:1]
-                fault = self._attempt(batch)
+        """It ends, since each pass either lowers the number of findings or refuses one."""
+        while batch := self._batch():
+            # One bad fix must not cost the others: a batch that fails is halved, and the rest wait.
+            while (fault := self._attempt(batch)) and len(batch) > 1:
+                batch = batch[: len(batch) // 2]
             if fault:
                 self.refused[key(batch[0][0])] = Declined(f"the fix was rolled back: {fault}")
 
@@ -69,6 +68,11 @@ class Fixer:
     def _fault(self, batch: list[tuple[Issue, Plan]], after: Linted, changed: Mapping[str, bytes]) -> str | None:
         if any(path in after.project.errors for path in changed):
             return "the result does not parse"
+        for path in changed:
+            if names := _undefined(after.project.trees[path]) - _undefined(self.linted.project.trees[path]):
+                return f"it would leave `{min(names)}` undefined"
+        if _replaying(after) < _replaying(self.linted):
+            return "the history could no longer be traced"
         before, now = _tally(self.linted), _tally(after)
         if worse := sorted(now - before):
             return f"it would add a {worse[0][0]} finding"
@@ -97,3 +101,23 @@ def _tally(linted: Linted) -> Counter[tuple[str, str]]:
         for issue in linted.issues
         for level in SEVERITIES[: SEVERITIES.index(issue.problem.severity) + 1]
     )
+
+
+def _replaying(linted: Linted) -> int:
+    requests = (request for conversation in linted.traced.conversations for request in conversation.requests)
+    return len({request.node for request in requests if request.replays})
+
+
+def _undefined(tree: Node) -> set[str]:
+    """Names that nothing binds; none, if the file's syntax is newer than this Python."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tables = [symtable.symtable(tree.source.code, tree.source.path, "exec")]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return set()
+    for table in tables:
+        tables += table.get_children()
+    symbols = [symbol for table in tables for symbol in table.get_symbols() if symbol.is_global()]
+    bound = {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()}
+    return {symbol.get_name() for symbol in symbols} - bound - set(dir(builtins))

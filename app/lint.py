@@ -1,17 +1,17 @@
 """Runs the rules over a set of files, and leaves one issue for each edit."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from prefixlint.analyzer.analysis import Traced, trace
 from prefixlint.analyzer.model import Conversation
-from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.read.reader import Reader
 from prefixlint.analyzer.select.project import Project
 from prefixlint.app.settings import Settings, unknown
 from prefixlint.app.suppressions import MARK, Suppression, suppressions
-from prefixlint.checks import RULES, UNUSED_SUPPRESSION, history_unfollowed
-from prefixlint.checks.rule import SEVERITIES, Issue, Problem
+from prefixlint.checks import RULES, UNUSED_SUPPRESSION
+from prefixlint.checks.issues import find_issues
+from prefixlint.checks.rule import Issue, Problem
 
 PARSE_ALL_BYTES = 100_000
 """A selection this small is parsed whole, so that a broken file is named even if it makes no request."""
@@ -31,7 +31,7 @@ def lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, rea
     if parses_all(files, selected):
         project.read_all(selected)
     traced = trace(project, selected, settings.wrappers, settings.target_model)
-    issues = _issues(traced, settings.rules)
+    issues = find_issues(traced, settings.rules)
     commented = (selected | {one.node.source.path for one in issues}).intersection(project.files.matching(MARK))
     comments = [one for tree in project.read_all(commented) for one in suppressions(tree)]
     kept = [issue for issue in issues if not any(one.covers(issue.rule, issue.node) for one in comments)]
@@ -53,52 +53,6 @@ def _touches(conversation: Conversation, selected: set[str]) -> bool:
     for request in conversation.requests:
         nodes += [request.node, *request.stack, *(message.placed for message in request.messages)]
     return any(node.source.path in selected for node in nodes)
-
-
-def _issues(traced: Traced, rules: list[str]) -> list[Issue]:
-    found: dict[tuple[str, Node], Issue] = {}
-    for conversation in traced.conversations:
-        for name in rules:
-            for problem in RULES[name].check(conversation):
-                issue = found.setdefault((name, problem.node.statement), Issue(name, problem))
-                issue.cases.append((conversation, problem))
-                if _rank(problem) > _rank(issue.problem):
-                    issue.problem = problem
-    for statement in [node for name, node in found if name == "system-volatile"]:
-        # `text = f"Step {n}" if n else ""` is one edit, not two.
-        chosen, volatile = found.get(("system-reassigned", statement)), found["system-volatile", statement]
-        if chosen and _rank(chosen.problem)[0] <= _rank(volatile.problem)[0]:
-            del found["system-reassigned", statement]
-    if (name := history_unfollowed.RULE.name) in rules:
-        for node in traced.bounded:
-            found.setdefault((name, node), Issue(name, history_unfollowed.bounded(node)))
-    return _without_neighbours(found.values())
-
-
-def _rank(problem: Problem) -> tuple[int, int]:
-    return SEVERITIES.index(problem.severity), -problem.node.start
-
-
-def _without_neighbours(issues: Iterable[Issue]) -> list[Issue]:
-    """Two `pop(0)` or two `insert` calls in a row are one edit."""
-    kept: list[Issue] = []
-    last: dict[str, Issue] = {}
-    for issue in sorted(issues, key=lambda one: one.node.order):
-        previous = last.get(issue.rule)
-        if previous and _is_twin(previous.cases[-1][1].node if previous.cases else previous.node, issue.node):
-            previous.cases += issue.cases
-        else:
-            kept.append(issue)
-            last[issue.rule] = issue
-    return kept
-
-
-def _is_twin(first: Node, second: Node) -> bool:
-    block = first.statement.parent
-    if first.kind != "call" or second.kind != "call" or not block or block is not second.statement.parent:
-        return False
-    is_next = block.kids.index(second.statement) - block.kids.index(first.statement) == 1
-    return is_next and first.kids[0].code == second.kids[0].code and first.kids[0].text in ("pop", "popleft", "insert")
 
 
 def _unused(comments: list[Suppression], issues: list[Issue], rules: list[str]) -> list[Issue]:

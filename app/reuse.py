@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from prefixlint import analyzer, app, checks, fixes
+from prefixlint.analyzer.read.parser import CRASHED
 from prefixlint.analyzer.read.reader import Reader
 from prefixlint.analyzer.select.project import Project
 from prefixlint.app import findings
@@ -19,9 +20,11 @@ MIN_FILES = 100
 
 class LastReport:
     def __init__(self, workspace: Workspace, reader: Reader, *conditions: object) -> None:
-        self.files, self.reader, self.cache = workspace.files, reader, reader.cache
+        self.files, self.cache = workspace.files, reader.cache
         scope = sorted(workspace.files), sorted(workspace.selected), workspace.errors, workspace.base, workspace.top
-        self.key = repr([_product(), scope, parses_all(workspace.files, workspace.selected), conditions])
+        self.project = Project(self.files, reader)
+        sizes = self.project.is_small, parses_all(workspace.files, workspace.selected)
+        self.key = repr([_product(), scope, sizes, conditions])
         self.digests = {
             path: hashlib.sha1(data, usedforsecurity=False).hexdigest() for path, data in self.files.items()
         }
@@ -30,7 +33,7 @@ class LastReport:
         entry = self.cache.get(self.key)
         if entry is None:
             return None
-        last, project = json.loads(entry), Project(self.files, self.reader)
+        last, project = json.loads(entry), self.project
         for path in (path for path, digest in self.digests.items() if digest != last["digests"][path]):
             imports = last["imports"].get(path)
             if path in last["opened"] or (imports is not None and imports != _digest(project.imports(path))):
@@ -40,6 +43,8 @@ class LastReport:
         return findings.from_plain(last["report"])
 
     def save(self, report: Report, project: Project) -> None:
+        if CRASHED in project.errors.values():
+            return  # It may not happen again.
         entry = {
             "digests": self.digests,
             "opened": dict.fromkeys(project.files.opened),
@@ -57,4 +62,5 @@ def _digest(paths: set[str]) -> str:
 def _product() -> list[int]:
     """Tells apart two builds that have one version number."""
     packages = analyzer, app, checks, fixes
-    return [path.stat().st_mtime_ns for one in packages for path in sorted(Path(one.__path__[0]).rglob("*.py"))]
+    paths = sorted(path for one in packages for path in Path(one.__path__[0]).rglob("*"))
+    return [path.stat().st_mtime_ns for path in paths if path.suffix in (".py", ".toml")]

@@ -68,9 +68,9 @@ def trigger(causes: tuple[Origin, ...]) -> str:
     return TRIGGERS.get(cause.kind, "something that changes") + code
 
 
-def named(request: Request, part: str = "messages") -> str:
-    """The user's own name for part of a request."""
-    argument = request.node.keyword(part)
+def named(request: Request) -> str:
+    """The user's own name for the history."""
+    argument = request.node.keyword("messages")
     if argument and argument.kind in ("name", "attr", "index"):
         return f"`{argument.brief()}`"
-    return "the history" if part == "messages" else f"`{part}`"
+    return "the history"

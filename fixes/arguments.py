@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable
 
 from prefixlint.analyzer.contract.models import betas_for
-from prefixlint.analyzer.model import Request
+from prefixlint.analyzer.model import Request, per_site
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.seeds import SDK_METHODS
 from prefixlint.fixes import syntax
-from prefixlint.fixes.editor import MAX_LINE, Editor
+from prefixlint.fixes.containers import MAX_LINE
+from prefixlint.fixes.editor import Editor
 from prefixlint.fixes.plan import Declined
 from prefixlint.fixes.style import indent_of
 from prefixlint.fixes.syntax import need, where
@@ -37,10 +38,6 @@ def given(request: Request, name: str) -> Node | None:
     found = argument(request.node, name)
     need(found or not {name, "**"} & request.arguments, f"`{name}` of {where(request.node)} is set out of sight")
     return found
-
-
-def per_site(requests: Iterable[Request]) -> list[Request]:
-    return list({request.node: request for request in requests}.values())
 
 
 def add_beta(editor: Editor, requests: Iterable[Request], *features: str) -> None:

@@ -37,8 +37,10 @@ def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: 
     need(not builder.code.startswith("async"), f"`{builder.text}` is a coroutine")
     text, wanted = _take_text(editor, builder, setup, causes)
     needed = _needed(setup, wanted)
-    for statement in (one for one in needed if depends(one.kids[-1], causes)):
-        editor.remove(statement)
+    for statement in (one for one in reversed(needed) if depends(one.kids[-1], causes)):
+        reads = (one for one in syntax.mentions(builder, statement.kids[0].text) if not statement.contains(one))
+        if all(map(editor.is_gone, reads)):
+            editor.remove(statement)
     name = editor.name(builder.text + "_update", builder)
     header = builder.source.text[builder.start : builder.kids[2].start].partition("(")[2]
     need(header.rstrip().endswith(":"), f"a comment opens `{builder.text}`")

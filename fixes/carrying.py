@@ -47,7 +47,7 @@ def sites(job: Job, part: str) -> list[Site]:
         need(request.method in ("create", "stream", "parse"), f"`{request.method}` sends this history too")
         site = _climb(request, part)
         found.setdefault(site.call, site).requests.append(request)
-    for conversation in job.everything:
+    for conversation in job.all_conversations:
         for request in conversation.requests if conversation not in job.conversations else ():
             shared = next((call for call in (*request.stack, request.node) if call in found), None)
             if shared:

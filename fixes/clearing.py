@@ -30,9 +30,7 @@ def fix(job: Job) -> Plan:
         is_result and job.edit.kind == "changed",
         "the server can clear tool results only; make this change before the first send",
     )
-    if function:
-        pruning.remove_calls(job, function)
-    else:
+    if not function or not pruning.remove_calls(job, function):
         pruning.remove_loop(job, job.node)
     arguments.add_context_edit(job.editor, job.requests, "clear_tool_uses_20250919", CLEAR)
-    return job.finish("Let the server clear old tool results", CHANGES, True)
+    return job.finish("Let the server clear old tool results", CHANGES, needs_new_model=True)

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.project import Project
 from prefixlint.fixes import syntax
+from prefixlint.fixes.containers import Addition, extended
+from prefixlint.fixes.lines import above_comments, deleted, require_own_lines
 from prefixlint.fixes.plan import Declined, Plan, Splice
-from prefixlint.fixes.style import Style, indent_of, starts_line
+from prefixlint.fixes.style import Style, indent_of
 from prefixlint.fixes.syntax import need, where
-
-MAX_LINE = 120
-CLOSERS = {"call": ")", "list": "]", "dict": "}"}
 
 
 class Editor:
@@ -20,7 +19,8 @@ class Editor:
         self.splices: list[Splice] = []
         self.removed: list[Node] = []
         self.defined: dict[tuple[Node, str], str] = {}
-        self.additions: dict[Node, list[tuple[str, dict[str, str]]]] = {}
+        self.additions: dict[Node, list[Addition]] = {}
+        self.module_names: set[str] = set()
         self._styles: dict[Node, Style] = {}
 
     def style(self, node: Node) -> Style:
@@ -40,33 +40,18 @@ class Editor:
 
     def before(self, statement: Node, template: str, /, **parts: str) -> None:
         """New statements, above the comments that belong to this one."""
-        self._require_own_lines(statement)
-        at = self._above_comments(statement)
+        require_own_lines(statement)
+        at = above_comments(statement)
         self.splice(statement, at, at, self._lines(statement, template, parts))
 
     def after(self, statement: Node, template: str, /, **parts: str) -> None:
-        self._require_own_lines(statement)
+        require_own_lines(statement)
         at, newline = statement.source.line_end(statement.end), self.style(statement).newline
         self.splice(statement, at, at, newline + self._lines(statement, template, parts).removesuffix(newline))
 
     def _lines(self, statement: Node, template: str, parts: dict[str, str]) -> str:
         style, indent = self.style(statement), indent_of(statement)
         return indent + style.write(template, indent, **parts) + style.newline
-
-    def _above_comments(self, statement: Node) -> int:
-        source, at = statement.source, statement.source.line_start(statement.start)
-        previous = syntax.sibling(statement, -1)
-        while at > (previous.end if previous else 0):
-            above = source.line_start(at - 1)
-            line = source.text[above:at].strip()
-            if not line.startswith("#") or line.startswith(("#!", "# prefixlint: next cell")) or "coding" in line:
-                break
-            at = above
-        return at
-
-    def _require_own_lines(self, statement: Node) -> None:
-        rest = statement.source.text[statement.end : statement.source.line_end(statement.end)].strip()
-        need(starts_line(statement) and rest[:1] in "#", f"{where(statement)} shares its line with other code")
 
     def name(self, wanted: str, at: Node) -> str:
         """A name that the file does not use."""
@@ -82,12 +67,13 @@ class Editor:
         if template.startswith("def") and style.write(template, name=wanted, **parts) in at.source.text:
             return wanted
         name, top = self.name(wanted, at), syntax.top_statement(at)
+        self.module_names.add(name)
         need(all(one.end <= top.start for one in after), f"`{name}` would need names that are defined later")
         code = style.write(template, name=name, **parts)
         # In a script, go above the setup that the loop belongs with.
         while top.kind not in ("def", "class") and template.startswith("def") and _follows_closely(top):
             top = syntax.sibling(top, -1) or top
-        start, newline = self._above_comments(top), style.newline
+        start, newline = above_comments(top), style.newline
         blank = len(re.findall("\n", re.search(r"\s*$", at.source.text[max(start - 12, 0) : start])[0]))  # type: ignore[index]
         is_function = template.startswith("def")
         lead = newline * max(3 - blank, 0) if is_function and start else ""
@@ -99,42 +85,6 @@ class Editor:
         """Another argument, item or entry at the end of a call, list or dict."""
         if (template, parts) not in self.additions.setdefault(container, []):
             self.additions[container].append((template, parts))
-
-    def _add_all(self, container: Node, new: list[tuple[str, dict[str, str]]]) -> None:
-        source, style = container.source, self.style(container)
-        items = container.kids[container.kind == "call" :]
-        close = source.text.rindex(CLOSERS[container.kind], items[-1].end if items else container.start, container.end)
-        flat = ", ".join(style.write(re.sub(r"\n *", "", template), **parts) for template, parts in new)
-        if not items:
-            self.splice(container, close, close, flat)
-            return
-        last = items[-1]
-        need(last.kind != "comprehension" or last.code[0] in "([{", f"{where(container)} takes a bare generator")
-        is_exploded = source.line_start(close) > last.end
-        if not is_exploded and source.line_end(close) - source.line_start(close) + len(flat) <= MAX_LINE:
-            self.splice(container, last.end, last.end, ", " + flat)
-            return
-        indent = indent_of(last) if is_exploded or starts_line(last) else indent_of(container) + style.step
-        lines = "".join(f"{style.newline}{indent}{style.write(one, indent, **parts)}," for one, parts in new)
-        comma = "" if source.text[last.end : close].lstrip().startswith(",") else ","
-        end = source.line_end(last.end) if is_exploded else close
-        if is_exploded:
-            self.splice(container, last.end, last.end, comma)
-            self.splice(container, end, end, lines)
-        else:
-            self.splice(container, last.end, end, "," + lines + style.newline + indent_of(container))
-        if source.line_start(items[0].start) == source.line_start(last.start) or not is_exploded:
-            self._explode(container, items, indent)
-
-    def _explode(self, container: Node, items: list[Node], indent: str) -> None:
-        """Items that shared a line each get their own."""
-        text, newline = container.source.text, self.style(container).newline
-        if any("\n" in item.code for item in items):
-            return
-        for item in items:
-            start = len(text[: item.start].rstrip(" "))
-            if not starts_line(item) and not any(one.start < item.start <= one.end for one in self.splices):
-                self.splices.insert(0, Splice(container.source, start, item.start, newline + indent))
 
     def drop(self, item: Node) -> None:
         """Take an argument, item, entry or imported name out of its list."""
@@ -153,6 +103,11 @@ class Editor:
             self.removed = [*(one for one in self.removed if not statement.contains(one)), statement]
             self._collapse(statement)
 
+    def is_gone(self, node: Node) -> bool:
+        spans = (one for one in self.splices if one.source is node.source)
+        is_replaced = any(one.start <= node.start and node.end <= one.end for one in spans)
+        return is_replaced or any(one.contains(node) for one in self.removed)
+
     def _collapse(self, statement: Node) -> None:
         """A test or loop that is left with nothing to do goes too."""
         block = statement.parent
@@ -165,43 +120,17 @@ class Editor:
         if owner.kind in ("if", "for", "while") and is_empty and is_plain:
             self.remove(owner)
 
-    def _delete(self, statement: Node) -> None:
-        source, block = statement.source, statement.parent
-        assert block
-        need(
-            block.kind == "module" or not set(block.kids) <= set(self.removed),
-            f"{where(statement)} is all its block does",
-        )
-        self._require_own_lines(statement)
-        start, end = source.line_start(statement.start), source.next_line(statement.end)
-        if self._is_about_removed(source.text[self._above_comments(statement) : start]):
-            start = self._above_comments(statement)
-        above = re.search(r"(?:\r?\n[ \t]*)*$", source.text[max(start - 40, 0) : start])
-        below = re.match(r"(?:[ \t]*\r?\n)*", source.text[end:])
-        assert above and below
-        # The blank lines on both sides would add up, so the fewer go.
-        spare = (
-            min(above[0].count("\n") - 1, below[0].count("\n"))
-            if block.kids[0] is not statement
-            else below[0].count("\n")
-        )
-        for _ in range(spare):
-            end = source.next_line(end)
-        self.splice(statement, start, end, "")
-
-    def _is_about_removed(self, comments: str) -> bool:
-        """Comments stay, unless they describe a function that goes."""
-        return any(one.kind == "def" and one.text in comments for one in self.removed)
-
     def finish(self, title: str, changes: str = "") -> Plan:
         for container, new in self.additions.items():
-            self._add_all(container, new)
-        for statement in self.removed:
-            self._delete(statement)
+            layout = list(extended(container, new, self.style(container), self.splices))
+            # A line break goes ahead of whatever else is inserted at its place.
+            breaks = [one for one in layout if one.text.isspace()]
+            self.splices = [*breaks, *self.splices, *(one for one in layout if one not in breaks)]
+        self.splices += [deleted(statement, self.removed) for statement in self.removed]
         splices = tuple(one for one in self.splices if one.text or one.start < one.end)
         if any(one.overlaps(other) for at, one in enumerate(splices) for other in splices[:at]):
             raise Declined("two parts of the fix would change the same code")
-        return Plan(title, splices, changes, frozenset(name for name in self.defined.values() if name[0] in "_DI"))
+        return Plan(title, splices, changes, frozenset(self.module_names))
 
 
 def _follows_closely(statement: Node) -> bool:

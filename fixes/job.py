@@ -11,7 +11,7 @@ from prefixlint.fixes.editor import Editor
 from prefixlint.fixes.plan import Plan
 
 
-@dataclass
+@dataclass(frozen=True)
 class Job:
     editor: Editor
     node: Node
@@ -20,7 +20,7 @@ class Job:
     """Every case of the finding."""
     conversations: Sequence[Conversation]
     """Those that the edit reaches."""
-    everything: Sequence[Conversation]
+    all_conversations: Sequence[Conversation]
     trim_strategy: str
 
     @property
@@ -38,7 +38,7 @@ class Job:
     def supports(self, feature: str) -> bool:
         return all(platform_has(platform, feature) for request in self.requests for platform in request.platforms)
 
-    def finish(self, title: str, changes: str = "", needs_new_model: bool = False) -> Plan:
+    def finish(self, title: str, changes: str = "", *, needs_new_model: bool = False) -> Plan:
         written = sorted({name for request in self.requests for name in request.models if not model(name).system_role})
         if needs_new_model and written:
             changes += f" The code still names {written[0]}; move to the target model in the same change."

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.select.project import stem
 from prefixlint.fixes import syntax
 from prefixlint.fixes.editor import Editor
 
@@ -30,9 +31,7 @@ def sweep_up(editor: Editor) -> None:
 
 
 def _is_gone(editor: Editor, node: Node, dropped: set[Node]) -> bool:
-    spans = (one for one in editor.splices if one.source is node.source)
-    is_replaced = any(one.start <= node.start and node.end <= one.end for one in spans)
-    return is_replaced or node in dropped or any(one.contains(node) for one in editor.removed)
+    return node in dropped or editor.is_gone(node)
 
 
 def _lost_uses(editor: Editor, dropped: set[Node]) -> list[Node]:
@@ -47,7 +46,7 @@ def _definitions(editor: Editor, use: Node) -> Iterator[Node]:
         local = syntax.assignments(syntax.function_of(use), name) or syntax.assignments(use.root, name)
         function = use.inside("def")
         local = [] if function and any(one.text == name for one in function.kids[1].kids) else local
-        yield from (one for one in local if len(local) == 1 and len(one.kids) < 4 and _is_inert(one.kids[-1]))
+        yield from (one for one in local if len(local) == 1 and _is_inert(one))
         aliases = (node for node in use.root.walk() if node.kind == "alias")
         yield from (one for one in aliases if _bound(one) == name)
     paths = {use.source.path} | (project.imports(use.source.path) if use.kind != "name" else set())
@@ -58,8 +57,9 @@ def _definitions(editor: Editor, use: Node) -> Iterator[Node]:
         yield found[0]
 
 
-def _is_inert(value: Node) -> bool:
-    return syntax.is_pure(value) or value.kind == "comprehension"
+def _is_inert(statement: Node) -> bool:
+    has_one_target = statement.kind == "declare" or len(statement.kids) == 2
+    return has_one_target and syntax.is_pure(statement.kids[-1])
 
 
 def _bound(alias: Node) -> str:
@@ -73,7 +73,7 @@ def _is_used(editor: Editor, definition: Node, dropped: set[Node]) -> bool:
     new_code += [
         text for new in editor.additions.values() for template, parts in new for text in (template, *parts.values())
     ]
-    if _is_gone(editor, definition, set()) or any(word.search(text) for text in new_code):
+    if editor.is_gone(definition) or any(word.search(text) for text in new_code):
         return True
     project, path = editor.project, definition.source.path
     scopes = [syntax.function_of(definition) if definition.kind != "def" else definition.root]
@@ -97,6 +97,6 @@ def _reaches(use: Node, definition: Node) -> bool:
     if use.kind == "name":
         return any(node.kind == "alias" and node.text == "*" for node in use.root.walk(into_scopes=False))
     if definition.kind == "alias":
-        module = definition.source.path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+        module = stem(definition.source.path).rpartition("/")[2]
         return use.kind == "alias" and bool(use.parent) and use.parent.text.endswith(module)  # type: ignore[union-attr]
     return True

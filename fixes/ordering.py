@@ -18,16 +18,29 @@ def fix(job: Job) -> Plan:
         for tools in lists:
             editor.wrap(tools, "sorted(", ", key=lambda tool: tool.name)")
     elif called in ("listdir", "glob", "rglob", "iterdir"):
+        callees = {one.parent.kids[0].text for one in _uses(node) if one.parent and one.parent.kind == "call"}
+        need(
+            "next" not in callees,
+            f"{where(node)} is used as an iterator",
+        )
         editor.wrap(node, "sorted(", ")")
     else:
         walks = [one for one in _uses(node) if _is_walked(one)]
         need(walks and called not in ("walk", "scandir"), f"sort {where(node)} where it goes into the request")
         for use in walks:
-            if use.parent and use.parent.kind == "call" and use.parent.kids[0].code == "list":
-                editor.replace(use.parent.kids[0], "sorted")
-            else:
-                editor.wrap(use, "sorted(", ")")
+            _sort_set(job, use, node.kind == "set" and all(kid.kind == "str" for kid in node.kids))
     return job.finish("Sort it")
+
+
+def _sort_set(job: Job, use: Node, is_text: bool) -> None:
+    """Items that are not known to be text may have no order of their own."""
+    consumer = use.parent.kids[0] if use.parent and use.parent.kind == "call" else None
+    key = "" if is_text or (consumer and consumer.text == "join") else ", key=str"
+    if consumer and consumer.code == "list":
+        job.editor.replace(consumer, "sorted")
+        job.editor.splice(use, use.end, use.end, key)
+    else:
+        job.editor.wrap(use, "sorted(", key + ")")
 
 
 def _uses(node: Node) -> list[Node]:

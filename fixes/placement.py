@@ -1,6 +1,6 @@
 """Messages that are in the wrong place."""
 
-from prefixlint.analyzer.model import Message
+from prefixlint.analyzer.model import Message, per_site
 from prefixlint.fixes import arguments, carrying, readers, syntax
 from prefixlint.fixes.job import Job
 from prefixlint.fixes.plan import Plan
@@ -55,7 +55,7 @@ def _to_parameter(job: Job, message: Message) -> Plan:
     )
     assert content
     readers.undisturbed(job, ["counts", "indexes", "slices", "iterates", "exports", "passes"])
-    sites = arguments.per_site(job.requests)
+    sites = per_site(job.requests)
     for request in sites:
         need(arguments.given(request, "system") is None, f"{where(request.node)} already has a `system`")
         is_in_reach = request.node.root is content.root and all(

@@ -5,24 +5,41 @@ import re
 from prefixlint.analyzer.read.node import Node
 from prefixlint.fixes import syntax
 from prefixlint.fixes.job import Job
+from prefixlint.fixes.plan import Declined
 from prefixlint.fixes.syntax import need, where
 
 SHRINKS = re.compile(r"trim|trunc|prun|compact|clear|filter|strip|shrink|slim|evict|drop|stub|limit|window|cap", re.I)
-HARMLESS = syntax.PURE_CALLS | {"pop", "popleft", "print", "debug", "info", "warning", "items", "values", "startswith"}
+POPS = frozenset({"pop", "popleft"})
+HARMLESS = syntax.PURE_CALLS | POPS | {"print", "debug", "info", "warning", "items", "values", "startswith"}
 
 
 def only_prunes(code: Node) -> bool:
-    """It may keep its own books and log, but not add to a history, wait or call out."""
-    own = {one.kids[0].text for one in code.walk() if one.kind in ("assign", "declare") and one.kids[-1].kind == "list"}
-    inner = {one.text for one in code.walk() if one.kind == "def"}
+    """It may keep its own books and log, but not add to a history, keep a count, wait or call out."""
+    nodes = list(code.walk())
+    own = {one.kids[0].text for one in nodes if one.kind in ("assign", "declare") and one.kids[-1].kind == "list"}
+    inner = {one.text for one in nodes if one.kind == "def"}
+    calls = [one for one in nodes if one.kind == "call"]
+    popped = {syntax.receiver(one).code for one in calls if one.kids[0].kind == "attr" and one.kids[0].text in POPS}
 
     def is_harmless(call: Node) -> bool:
         callee = call.kids[0]
         return callee.text in HARMLESS | inner or (callee.text == "append" and syntax.receiver(call).text in own)
 
-    return all(
-        node.kind == "call" and is_harmless(node) for node in code.walk() if node.kind in ("call", "await", "yield")
-    )
+    return len(popped - own) <= 1 and all(map(is_harmless, calls)) and not any(map(_has_other_effect, nodes))
+
+
+def _has_other_effect(node: Node) -> bool:
+    if node.kind == "dict":
+        return bool((role := syntax.entry(node, "role")) and role.kind == "str" and role.text != "tool")
+    if node.kind in ("assign", "augment") and _outlives_call(target := node.kids[0]):
+        return node.kind == "augment" or not any(one.code == target.code for one in node.kids[-1].walk())
+    return node.kind in ("await", "yield")
+
+
+def _outlives_call(target: Node) -> bool:
+    declared = (one for one in syntax.function_of(target).walk() if one.kind == "global")
+    is_field = target.kind == "attr" and target.text not in ("content", "text")
+    return is_field or any(target.text in syntax.names(one) for one in declared)
 
 
 def pruner_of(node: Node) -> Node | None:
@@ -30,27 +47,40 @@ def pruner_of(node: Node) -> Node | None:
     return next((one for one in reversed(functions) if SHRINKS.search(one.text) and only_prunes(one)), None)
 
 
-def remove_calls(job: Job, function: Node) -> None:
-    """A call for its effect goes; a call for its result becomes the history that it was given."""
-    project, ours = (
-        job.editor.project,
-        {one.source.path for request in job.requests for one in (request.node, *request.stack)},
-    )
-    paths = {function.source.path} | (project.importers(function.source.path) & ours)
-    uses = [use for tree in project.read_all(paths) for use in syntax.mentions(tree, function.text)]
-    need(uses, f"the calls of `{function.text}` are not in view")
-    for use in uses:
-        call = use.parent
-        need(call and call.kind == "call" and call.kids[0] is use, f"{where(use)} is passed around")
-        assert call
-        given = call.kids[1] if len(call.kids) > 1 and call.kids[1].kind != "keyword" else None
-        statement = call.statement
-        is_rebinding = statement.kind == "assign" and given and statement.kids[0].code.removesuffix("[:]") == given.code
-        if call.parent is statement and (statement.kind == "expr" or is_rebinding):
+def remove_calls(job: Job, function: Node) -> bool:
+    """A call for its effect goes; one for its result becomes the history that it was given.
+
+    Returns False, having changed nothing, if the function fetches the history that it returns.
+    """
+    calls = _calls(job, function)
+    given = {use.node for conversation in job.conversations for use in conversation.uses if use.kind == "argument"}
+    histories = {call: value for call in calls for value in syntax.arguments(call) if value in given}
+    if not histories and any(call.parent is not call.statement or call.statement.kind != "expr" for call in calls):
+        return False
+    for call in histories or calls:
+        history, statement = histories.get(call), call.statement
+        others = [value for value in syntax.arguments(call) if value is not history]
+        need(all(map(syntax.is_pure, others)), f"the arguments of {where(call)} do more than set a size")
+        is_rebinding = history and statement.kids[0].code.removesuffix("[:]") == history.code
+        if call.parent is statement and (statement.kind == "expr" or (statement.kind == "assign" and is_rebinding)):
             job.editor.remove(statement)
         else:
-            need(given and _returns_history(function), f"the result of {where(call)} is used")
-            job.editor.replace(call, "list($history)", history=given.code if given else "")
+            need(history and _returns_history(function), f"the result of {where(call)} is used")
+            job.editor.replace(call, "list($history)", history=history.code if history else "")
+    return True
+
+
+def _calls(job: Job, function: Node) -> list[Node]:
+    project = job.editor.project
+    ours = {one.source.path for request in job.requests for one in (request.node, *request.stack)}
+    paths = {function.source.path} | (project.importers(function.source.path) & ours)
+    calls = []
+    for use in (use for tree in project.read_all(paths) for use in syntax.mentions(tree, function.text)):
+        if not use.parent or use.parent.kind != "call" or use.parent.kids[0] is not use:
+            raise Declined(f"{where(use)} is passed around")
+        calls.append(use.parent)
+    need(calls, f"the calls of `{function.text}` are not in view")
+    return calls
 
 
 def _returns_history(function: Node) -> bool:
@@ -61,6 +91,7 @@ def _returns_history(function: Node) -> bool:
 def remove_loop(job: Job, node: Node) -> None:
     """The outermost test or loop around the edit that does nothing else."""
     statement = node.statement
+    need(only_prunes(statement), f"{where(statement)} does more than shrink the history")
     chosen = statement
     for owner in statement.ancestors():
         if owner.kind == "block":
@@ -76,6 +107,8 @@ def remove_loop(job: Job, node: Node) -> None:
     loop = chosen.inside("while")
     makes_requests = loop and any(loop.contains(call) for one in job.requests for call in (one.node, *one.stack))
     need(not loop or makes_requests, f"{where(statement)} is what ends its loop")
+    beside = (syntax.method_call(one, *POPS) for one in (statement.parent or statement).kids)
+    need(len({syntax.receiver(call).code for call in beside if call}) <= 1, f"another list is cut with {where(node)}")
     job.editor.remove(chosen)
 
 

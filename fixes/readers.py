@@ -13,6 +13,8 @@ VERBS = {
     "counts": "counts",
     "indexes": "indexes",
     "slices": "slices",
+    "unpacks": "unpacks",
+    "undoes": "takes the last turns off",
     "iterates": "goes through",
     "exports": "prints or saves",
     "passes": "hands on",

@@ -37,7 +37,9 @@ def fix(job: Job) -> Plan:
         job.editor.replace(site.value, "$initial", initial=initial)
         carrying.carry(job, site, name, many=True)
     changes = "Each change of instructions is sent in full and stays in the history; the first prompt stays visible."
-    return job.finish("Freeze `system` and append a system message when the instructions change", changes, True)
+    return job.finish(
+        "Freeze `system` and append a system message when the instructions change", changes, needs_new_model=True
+    )
 
 
 def _initial(job: Job, value: Node) -> str:

@@ -54,8 +54,7 @@ def _keep(job: Job, message: Message) -> Plan:
     elif is_appended:
         _instead_of_pop(job, site, message, role, clears)
     else:
-        item, extended = message.placed, _extension(message.placed)
-        site.messages = extended.kids[0].kids[0] if extended.kind == "list" else extended.kids[0]
+        item, site.messages = message.placed, _extended(message.placed)
         carrying.store(job, site, _variable(job, item, message, clears, item.statement), role)
     if not clears:
         return job.finish("Store the message that was sent", "Each copy stays in the history and counts as input.")
@@ -63,7 +62,7 @@ def _keep(job: Job, message: Message) -> Plan:
         _make_turn_scoped(job, message.node)
     arguments.add_beta(editor, job.requests, "clear_at")
     changes = "Relies on a beta; the reminder stays in the history, and the server stops showing it after its turn."
-    return job.finish("Store the reminder as a system message with `clear_at`", changes, True)
+    return job.finish("Store the reminder as a system message with `clear_at`", changes, needs_new_model=True)
 
 
 def _copied(name: Node) -> Node | None:
@@ -77,15 +76,15 @@ def _copied(name: Node) -> Node | None:
     return original if len(list(syntax.mentions(syntax.function_of(name), name.text))) == 3 else None
 
 
-def _extension(item: Node) -> Node:
-    """`history + [item]` or `[*history, item]`."""
+def _extended(item: Node) -> Node:
+    """The `history` of `history + [item]` or `[*history, item]`."""
     display = item.parent
     if display and display.kind == "list" and display.kids[-1] is item:
         if len(display.kids) == 2 and display.kids[0].kind == "star":
-            return display
+            return display.kids[0].kids[0]
         joined = display.parent
         if len(display.kids) == 1 and joined and joined.text == "Add" and joined.kids[1:] == [display]:
-            return joined
+            return joined.kids[0]
     raise Declined(f"{where(item)} is not simply put after the history")
 
 
@@ -156,8 +155,7 @@ def _store_as_sent(job: Job, sent: Message, stored: Message) -> Plan:
 
 def _overwrite_last(job: Job, site: Site, name: str) -> None:
     """For `history[:-1] + [fuller]`: the question is replaced once it has been answered."""
-    extended = _extension(site.messages)
-    head = extended.kids[0].kids[0] if extended.kind == "list" else extended.kids[0]
+    head = _extended(site.messages)
     need(
         head.code.endswith("[:-1]") and syntax.is_path(head.kids[0]),
         "the question is stored before its fuller form is known",

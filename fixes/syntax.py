@@ -39,6 +39,10 @@ def method_call(statement: Node, *names: str) -> Node | None:
     return call if call and call.kind == "call" and call.kids[0].kind == "attr" and call.kids[0].text in names else None
 
 
+def arguments(call: Node) -> list[Node]:
+    return [kid.kids[0] if kid.kind == "keyword" else kid for kid in call.kids[1:]]
+
+
 def receiver(call: Node) -> Node:
     return call.kids[0].kids[0]
 

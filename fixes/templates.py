@@ -13,7 +13,7 @@ from prefixlint.fixes.style import indent_of
 from prefixlint.fixes.syntax import need, where
 
 Changes = Callable[[Node], bool]
-BOUNDARY = re.compile(r"(?<=[.!?])[ ]+(?=\S)|[ ]*\n\s*")
+BOUNDARY = re.compile(r"(?<=[.!?])[ ]+(?=[^\sa-z])|[ ]*\n\s*")
 HEADING = re.compile(r"(:|<\w[^<>/]*>|(^|\n)#[^\n]*)\s*$")
 PERCENT = re.compile(r"%%|%[sd]")
 
@@ -31,6 +31,7 @@ class Piece:
 
 def split(editor: Editor, node: Node, changes: Changes) -> tuple[str, list[Node]]:
     """Rewrites `node` to what stays. Returns code for what changes, and the values that it uses."""
+    need(not any(one.kind == "walrus" for one in node.walk()), f"{where(node)} assigns as it goes")
     items = node if node.kind == "list" else node.kids[1] if _is_join(node) else None
     if items:
         return _split_items(editor, items, changes)
@@ -147,7 +148,9 @@ def _percent_pieces(node: Node, template: str) -> Iterator[Piece]:
         yield Piece(text + "%" * (mark == "%%"))
         if mark not in ("", "%%"):
             value = values.pop(0)
-            yield Piece(value=value, field=f"{{{syntax.operand(value)}}}", placeholder=mark)
+            is_whole = mark == "%s" or value.kind == "number" or value.code.startswith(("len(", "int("))
+            field = syntax.operand(value) if is_whole else f"int({value.code})"
+            yield Piece(value=value, field=f"{{{field}}}", placeholder=mark)
 
 
 def _sentences(pieces: list[Piece]) -> Iterator[list[Piece]]:
@@ -223,10 +226,8 @@ def _literal(editor: Editor, node: Node, run: list[Piece], is_short: bool) -> st
     is_triple = was_triple and not is_short and any("\n" in piece.text for piece in run)
 
     def escaped(text: str) -> str:
-        text = "".join(
-            char if char.isprintable() and char != "\\" else repr(char)[1:-1] for char in text.replace("\n", "\0")
-        )
-        text = re.sub(f"{quote}(?={quote}|$)" if is_triple else quote, r"\\\g<0>", text).replace("\\x00", "\n")
+        text = "".join(one if one == "\n" or (one.isprintable() and one != "\\") else repr(one)[1:-1] for one in text)
+        text = re.sub(f"{quote}(?={quote}|$)" if is_triple else quote, r"\\\g<0>", text)
         return re.sub("[{}]", r"\g<0>\g<0>", text) if fields else text
 
     body = "".join(piece.field or escaped(piece.text) for piece in run)

@@ -65,7 +65,7 @@ def fix(job: Job) -> Plan:
         _switch(job, site, helper, declared)
     arguments.add_beta(job.editor, job.requests, "tool_addition" if is_complete else "tool_definition")
     changes = "Relies on a beta; each change of tools stays in the history as a system message."
-    return job.finish("Freeze `tools` and switch them with system messages", changes, True)
+    return job.finish("Freeze `tools` and switch them with system messages", changes, needs_new_model=True)
 
 
 def _switch(job: Job, site: Site, helper: str, declared: str) -> None:
@@ -140,7 +140,7 @@ def _keep_tools(job: Job) -> Plan:
     tools = next(filter(None, donors), None)
     if not tools or not syntax.is_path(tools) or not _is_visible(tools, bare):
         raise Declined(f"the tools of the other requests are not in reach at {where(bare)}")
-    for request in (one for conversation in job.everything for one in conversation.requests if one.node is bare):
+    for request in (one for conversation in job.all_conversations for one in conversation.requests if one.node is bare):
         need(
             request in job.requests and not {"tools", "tool_choice", "**"} & request.arguments,
             f"{where(bare)} is a wrapper",

@@ -1,5 +1,7 @@
 """A client-side cut becomes server compaction."""
 
+from dataclasses import replace
+
 from prefixlint.analyzer.read.node import Node
 from prefixlint.fixes import arguments, pruning, readers, stripping, syntax
 from prefixlint.fixes.editor import Editor
@@ -20,15 +22,14 @@ def fix(job: Job) -> Plan:
     try:
         return _compact(job)
     except Declined as first:
-        job.editor = Editor(job.editor.project)
         try:
-            return stripping.fix(job)
+            return stripping.fix(replace(job, editor=Editor(job.editor.project)))
         except Declined:
             raise first from None
 
 
 def _compact(job: Job) -> Plan:
-    need(all(one.thinks or one.system_role for one in job.models), "this model may not have server compaction")
+    need(all(one.compacts for one in job.models), "this model may not have server compaction")
     replies = [one for request in job.requests for one in request.messages if one.replies]
     is_whole = replies and all(
         one.has_thinking and not any(_picks(block.loop) for block in one.blocks) for one in replies
@@ -44,7 +45,7 @@ def _compact(job: Job) -> Plan:
     _require_no_other_half(job)
     readers.undisturbed(job, ["exports", "passes"])
     arguments.add_context_edit(job.editor, job.requests, "compact_20260112", COMPACT)
-    return job.finish("Send the whole history and let the server compact it", CHANGES, True)
+    return job.finish("Send the whole history and let the server compact it", CHANGES, needs_new_model=True)
 
 
 def _require_no_other_half(job: Job) -> None:
@@ -64,15 +65,17 @@ def _picks(iterable: Node | None) -> bool:
 
 def _remove_cut(job: Job, node: Node) -> None:
     statement = node.statement
-    if function := pruning.pruner_of(node):
-        pruning.remove_calls(job, function)
-    elif node.kind == "call" and node.kids[0].text == "deque":
+    if (function := pruning.pruner_of(node)) and pruning.remove_calls(job, function):
+        return
+    if node.kind == "call" and node.kids[0].text == "deque":
+        need(not job.editor.project.files.matching(rb"\.maxlen\b"), "other code reads the deque's `maxlen`")
         job.editor.drop(next((kid for kid in node.kids if kid.text == "maxlen"), node.kids[-1]))
     elif node.kind == "delete" or syntax.method_call(statement, "pop", "popleft") or _is_self_trim(statement):
         pruning.remove_loop(job, node)
     elif node.kind == "index" and not (
         node.parent and node.parent.kind == "binary" and node.parent.code.count(node.kids[0].code) > 1
     ):
+        need(syntax.is_pure(node.kids[1]), f"the bounds of {where(node)} do more than set a size")
         is_read_once = node.parent and node.parent.kind in ("keyword", "star", "clause", "for", "binary")
         job.editor.replace(node, "$history" if is_read_once else "list($history)", history=node.kids[0].code)
     else:

@@ -30,7 +30,9 @@ def fix(job: Job) -> Plan:
         return job.finish("Send the changing text with the user's turn", changes)
     is_clock = all(cause.kind == "clock" for cause in causes)
     changes = "" if is_clock else "Earlier values stay in the history, where the model can still read them."
-    return job.finish("Keep `system` constant and send the changing part as a system message", changes, True)
+    return job.finish(
+        "Keep `system` constant and send the changing part as a system message", changes, needs_new_model=True
+    )
 
 
 def _holds_outside_text(job: Job) -> bool:

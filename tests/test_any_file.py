@@ -1,13 +1,17 @@
 """Large, deep and odd input, and the cache."""
 
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, rules, write
 
 import prefixlint
-from prefixlint.analyzer.read import parser
+from prefixlint.analyzer.read import parser, reader
 from prefixlint.analyzer.read.cache import Cache
+from prefixlint.analyzer.select import callers
 from prefixlint.analyzer.trace import effort
 
 
@@ -86,6 +90,7 @@ def test_a_large_project_reads_only_the_modules_that_matter():
 
 def test_results_do_not_depend_on_the_cache_or_the_jobs(project, monkeypatch):
     monkeypatch.setenv("PREFIXLINT_CACHE_DIR", str(project))
+    monkeypatch.setattr(reader, "PARALLEL_BYTES", 0)
     cold = check_json(CORPUS / "faulty", "--jobs", 1)
     entries = list((project / "facts").iterdir())
     assert check_json(CORPUS / "faulty") == check_json(CORPUS / "faulty", "--no-cache", "--jobs", 4) == cold
@@ -133,10 +138,10 @@ def test_the_search_among_many_costly_callers_ends_with_a_note(monkeypatch):
     code = (
         CHAT.rpartition("    history.append")[0].replace("history = []", "").replace("question)", "question, history)")
     )
-    callers = {f"use_{n}.py": "from a import ask\n\ndef go():\n    ask('Hi', [])\n" for n in range(30)}
-    assert not prefixlint.check_sources({"a.py": code, **callers}).findings
+    users = {f"use_{n}.py": "from a import ask\n\ndef go():\n    ask('Hi', [])\n" for n in range(30)}
+    assert not prefixlint.check_sources({"a.py": code, **users}).findings
     monkeypatch.setattr(effort, "CROWD", 10)
-    (finding,) = prefixlint.check_sources({"a.py": code, **callers}).findings
+    (finding,) = prefixlint.check_sources({"a.py": code, **users}).findings
     assert (finding.path, finding.rule) == ("a.py", "history-unfollowed")
 
 
@@ -148,3 +153,17 @@ def test_line_ends_do_not_hide_a_request_or_an_import(end):
     }
     report = prefixlint.check_sources({name: text.replace("\n", end) for name, text in files.items()})
     assert [(one.path, one.line) for one in report.findings] == [("b.py", 5)]
+
+
+def test_results_do_not_depend_on_the_hash_seed():
+    command = [Path(sys.executable).with_name("prefixlint"), "check", "--no-cache", "--format=json", CORPUS / "faulty"]
+    runs = [subprocess.run(command, capture_output=True, env={**os.environ, "PYTHONHASHSEED": seed}) for seed in "12"]
+    assert runs[0].stdout == runs[1].stdout
+    assert b"history-truncated" in runs[0].stdout
+
+
+def test_callers_that_the_search_leaves_out_get_a_note(monkeypatch):
+    monkeypatch.setattr(callers, "MAX_FILES_PER_NAME", 2)
+    users = {f"use_{n}.py": "from a import ask\n\nask('Hi')\n" for n in range(3)}
+    (finding,) = prefixlint.check_sources({"a.py": CHAT, **users}).findings
+    assert (finding.path, finding.rule) == ("a.py", "history-unfollowed")

@@ -167,3 +167,83 @@ def test_a_notebook_is_reported_by_cell_and_only_its_sources_change(project):
     after = (project / "a.ipynb").read_text()
     assert after.startswith(before[: before.index("import time")])
     assert "[*history, update]" in "".join(json.loads(after)["cells"][2]["source"])
+
+
+def script(before="", arguments="messages=history", setup="", after=""):
+    request = f'reply = client.messages.create(model="claude-fable-5-1", max_tokens=99, {arguments})'
+    lines = [
+        'history.append({"role": "user", "content": question})',
+        *before.splitlines(),
+        request,
+        'history.append({"role": "assistant", "content": reply.content})',
+        *after.splitlines(),
+    ]
+    head = CHAT.partition("def ask")[0]
+    return f"import time\n{head}{setup}\n\ndef ask(question):\n" + "".join(f"    {line}\n" for line in lines)
+
+
+CLOCK = 'system=f"Help. It is {time.ctime()}.", messages=history'
+
+
+@pytest.mark.parametrize(
+    ("code", "why"),
+    [
+        (script(arguments=CLOCK, after="if question == 'undo':\n    del history[-2:]"), "last turns"),
+        (script(arguments=CLOCK, after="if question == 'undo':\n    history.pop()\n    history.pop()"), "last turns"),
+        (script(arguments=CLOCK, after="*_, asked, answered = history"), "unpacks"),
+        (script(arguments=CLOCK.replace("Help.", "{(n := 1)}.")), "assigns"),
+    ],
+    ids=["del", "pop", "unpack", "walrus"],
+)
+def test_a_fix_that_other_code_would_notice_is_declined(code, why):
+    assert why in declined(code)
+
+
+@pytest.mark.parametrize(
+    ("code", "kept"),
+    [
+        (script("", "messages=cap(5, history)", "def cap(n, turns):\n    return turns[-n:]"), "list(history)"),
+        (
+            script("", "messages=cap(history)", "def cap(items):\n    return items[-5:]", "print(cap('a b'.split()))"),
+            "print(cap('a b'.split()))",
+        ),
+        (script("", "messages=window('ann')", "def window(user):\n    return history[-5:]"), "window('ann')"),
+        (script("del history[:-KEEP]", setup="KEEP = PAGE = 5", after="print(PAGE)"), "PAGE = 5"),
+        (
+            script("while len(history) > 5:\n    history.pop(0)\n    stamps.pop(0)", setup="stamps = []"),
+            "stamps.pop(0)",
+        ),
+        (script("history[:] = history[-5:]\nolder = history[:-5]\nprint(len(older))"), "_without_thinking"),
+        (
+            script(
+                "",
+                "system=build(), messages=history",
+                'def build():\n    now = time.ctime()\n    print(now)\n    return f"Help. It is {now}."',
+            ),
+            "now = time.ctime()\n    print(now)",
+        ),
+        (script(arguments=CLOCK.replace("It is", "After 5 p.m. say it is")), 'f"After 5 p.m. say it is {'),
+        (script(arguments=CLOCK.replace("Help.", "Split on \\\\x00.")), '"Split on \\\\x00."'),
+        (script(arguments='system="Help. It is %d." % time.time(), messages=history'), "{int(time.time())}"),
+        (script("names = {1, 'a'}", "system=''.join(str(n) for n in names), messages=history"), "(names, key=str)"),
+    ],
+    ids=["second", "shared", "fetches", "chained", "parallel", "half", "read", "p.m.", "escape", "%d", "mixed"],
+)
+def test_a_fix_keeps_what_is_not_the_edit(project, code, kept):
+    assert kept in fixed(project, code, "--unsafe-fixes").decode()
+    assert rules() == []
+
+
+def test_content_from_outside_can_lose_its_thinking_at_a_cut(project):
+    write(project, {"prefixlint.toml": 'trim-strategy = "strip-thinking"'})
+    assert b"_without_thinking(history)" in fixed(project, TRIMMED, "--unsafe-fixes")
+    assert rules() == []
+
+
+def test_a_fix_that_leaves_a_name_undefined_is_rolled_back(monkeypatch):
+    def careless(job):
+        job.editor.replace(job.node, "compact()")
+        return job.finish("Compact")
+
+    monkeypatch.setitem(planner.FIXES, "history-truncated", careless)
+    assert "`compact` undefined" in declined(TRIMMED)

@@ -4,34 +4,32 @@ from collections.abc import Container, Iterator, Sequence
 
 from prefixlint.analyzer.compare import histories, links, prompts, replays
 from prefixlint.analyzer.contract.models import is_other_vendor, model
-from prefixlint.analyzer.model import Conversation, Edit, Request, Use
-from prefixlint.analyzer.trace.machine import Machine
+from prefixlint.analyzer.model import Conversation, Edit, Request, Trace, Use
 
 
-def conversations(m: Machine, target_model: str | None) -> Iterator[Conversation]:
-    steps = links.steps(m.requests)
+def conversations(trace: Trace, target_model: str | None) -> Iterator[Conversation]:
+    steps = links.steps(trace.requests)
     first_sent: dict[object, int] = {}
-    for request in m.requests:
+    for request in trace.requests:
         for message in request.messages:
             first_sent.setdefault(message.identity, request.tick)
-    groups = links.groups(m.requests, steps)
+    groups = links.groups(trace.requests, steps)
     group_of = {request: at for at, group in enumerate(groups) for request in group}
     steps_of: list[list[links.Step]] = [[] for _ in groups]
     for step in steps:
         steps_of[group_of[step[0]]].append(step)
     uses: dict[object, list[Use]] = {}
-    for use in m.uses.values():
+    for use in trace.uses:
         uses.setdefault(use.message, []).append(use)
-    reads = "input_transformations" in m.state_read
     for group, own in zip(groups, steps_of, strict=True):
         identities = dict.fromkeys(message.identity for request in group for message in request.messages)
         yield Conversation(
             requests=tuple(group),
             steps=tuple(own),
-            edits=tuple(_edits(own, first_sent, m.forgotten)),
+            edits=tuple(_edits(own, first_sent, trace.forgotten)),
             uses=tuple(use for identity in identities for use in uses.get(identity, ())),
             models={request: tuple(map(model, _names(request, target_model))) for request in group},
-            reads_transformations=reads,
+            reads_transformations=trace.reads_transformations,
         )
 
 

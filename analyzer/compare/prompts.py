@@ -38,7 +38,7 @@ def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Reques
     if any(is_proven(reasons) for _, reasons in chosen):
         volatile = {node: found for node, found in volatile.items() if is_proven(found)}
     for node, found in volatile.items():
-        kind = "replaced" if _is_kept(found, chosen, old) else "volatile"
+        kind = "replaced" if _is_kept(found, chosen) else "volatile"
         yield edit(
             f"{part}-{kind}", node, causes=tuple(found), unproven=not is_proven(found), related=_trail(found, new)
         )
@@ -78,7 +78,7 @@ def _by_site(found: list[Origin], prompt: Prompt, fallback: Node) -> dict[Node, 
     return sites
 
 
-def _is_kept(found: list[Origin], chosen: list[tuple[Origin, list[Origin]]], old: Prompt) -> bool:
+def _is_kept(found: list[Origin], chosen: list[tuple[Origin, list[Origin]]]) -> bool:
     """Whether it is text that was set once and stays, rather than something read for each request."""
     return all(origin.kind == "input" for origin in found) and any(of_kind(why, ["event"]) for _, why in chosen)
 

@@ -25,6 +25,7 @@ class Model:
     checks: bool
     thinks: bool
     system_role: bool
+    compacts: bool
 
 
 @cache
@@ -42,7 +43,7 @@ def model(name: str) -> Model:
         known = match[1] in (None, "opus", "sonnet", "haiku", "fable", "mythos", "instant")
         covers = (row for row in rows if version >= row["since"] and match[1] in (row["families"] or [match[1]]))
         row = next(covers) if known else row
-    return Model(name, row["checks"], row["thinks"], row["system_role"])
+    return Model(name, row["checks"], row["thinks"], row["system_role"], row["compacts"])
 
 
 def is_other_vendor(name: str) -> bool:

@@ -8,6 +8,7 @@ from prefixlint.analyzer.read.source import Source
 Raw = list[Any]
 """A node as JSON: kind, text, start, end, then its children."""
 
+BRIEF = 48
 SCOPES = ("def", "lambda", "class")
 
 
@@ -36,10 +37,10 @@ class Node:
     def order(self) -> tuple[str, int, int]:
         return self.source.path, self.start, self.end
 
-    def brief(self, width: int = 48) -> str:
+    def brief(self) -> str:
         """The code on one line, for a message."""
         code = " ".join(self.code.split())
-        return code if len(code) <= width else code[: width - 3] + "..."
+        return code if len(code) <= BRIEF else code[: BRIEF - 3] + "..."
 
     def walk(self, into_scopes: bool = True) -> Iterator["Node"]:
         stack = [self]

@@ -13,6 +13,7 @@ from prefixlint.analyzer.read.source import Unreadable
 
 # The path is replaced first, so that a module in the analyzed folder cannot stand in for one of ours.
 BOOT = "import sys; sys.path[:] = sys.argv[1:]; from prefixlint.analyzer.read.worker import main; main()"
+CRASHED = f"the parser crashed, or ran past its limit of {PARSE_SECONDS} seconds"
 
 _idle: "queue.SimpleQueue[Parser]" = queue.SimpleQueue()
 
@@ -52,6 +53,6 @@ def parse(text: str) -> bytes:
     answer = parser.ask(text)
     if not answer:
         parser.stop()
-        raise Unreadable(f"the parser crashed, or ran past its limit of {PARSE_SECONDS} seconds")
+        raise Unreadable(CRASHED)
     _idle.put(parser)
     return answer

@@ -12,6 +12,9 @@ from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.read.notebook import Notebook
 from prefixlint.analyzer.read.source import Source, Unreadable
 
+PARALLEL_BYTES = 100_000
+"""Starting a second parser costs about as much as parsing this much."""
+
 
 def decode(path: str, data: bytes) -> Source:
     return Notebook(path, data) if path.endswith(".ipynb") else Source.decode(path, data)
@@ -38,8 +41,7 @@ class Reader:
 
     def read_ahead(self, files: Iterable[tuple[str, bytes]]) -> None:
         wanted = sorted((file for file in files if file not in self._trees), key=lambda file: -len(file[1]))
-        # Starting a second parser costs as much as parsing 200 kB.
-        if self.jobs > 1 and sum(len(data) for _, data in wanted[1:]) > 100_000:
+        if self.jobs > 1 and sum(len(data) for _, data in wanted[1:]) > PARALLEL_BYTES:
             with ThreadPoolExecutor(self.jobs) as pool:
                 self._trees.update(zip(wanted, pool.map(self._build, wanted), strict=True))
         else:

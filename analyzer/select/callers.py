@@ -7,7 +7,7 @@ from functools import cached_property
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.project import Project, closure
 
-MAX_LEVELS = 8
+MAX_LEVELS = 12
 MAX_FILES_PER_NAME = 40
 SMALL_PROJECT = 300
 
@@ -54,11 +54,14 @@ class Callers:
         """The names under which a unit keeps a request's method, as in `ask = partial(client.messages.create)`."""
         for site in sites:
             self.held.setdefault(unit_of(site), []).extend(_holders(site))
+        self.bounded: list[Node] = []
+        """Units with callers that the search left out."""
         level = list(dict.fromkeys(unit_of(site) for site in sites if not _is_one_shot(site)))
-        climbed = set(level)
+        self.climbed = set(level)
         for _ in range(MAX_LEVELS):
-            level = [unit for unit in self._climb(level) if unit not in climbed]
-            climbed.update(level)
+            level = [unit for unit in self._climb(level) if unit not in self.climbed]
+            self.climbed.update(level)
+        self.bounded += [unit for unit in level if unit.kind == "def"]
         self.paths = {unit.source.path for unit in self.users}
         self.methods: dict[str, list[Node]] = {}
         for unit in self.users:
@@ -91,12 +94,13 @@ class Callers:
             near |= {other for one in near for other in project.imports(one)} | project.imports(path)
         word = name.encode()
         others = [one for one in sorted(near - {path}) if word in project.files[one] and not project.is_test(one)]
+        self.bounded += [unit] if len(others) > MAX_FILES_PER_NAME else []
         return [path, *others[:MAX_FILES_PER_NAME]]
 
     def is_dead(self, unit: Node) -> bool:
         """A private function that nothing names."""
         name = unit.text
-        if unit.kind != "def" or not name.startswith("_") or name.endswith("__") or unit.kids[0].kids:
+        if unit not in self.climbed or not name.startswith("_") or name.endswith("__") or unit.kids[0].kids:
             return False
         owner = unit.inside("class")
         overrides = bool(owner and owner.kids[1].kids)

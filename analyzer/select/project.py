@@ -22,6 +22,7 @@ IMPORT = re.compile(  # At the start of a line of a file, which may open with a 
 )
 CLAUDE = b"laude|nthropic|ANTHROPIC"
 SMALL_BYTES = 300_000
+TEST_CODE = re.compile(rb"def test|pytest|unittest")
 TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
 
 
@@ -58,7 +59,7 @@ class Project:
         return next((path for path in (module + ".py", module + "/__init__.py", module) if path in self.files), None)
 
     def is_test(self, path: str) -> bool:
-        return bool(TEST_FILE.search(path[len(self._top) :]))
+        return bool(TEST_FILE.search(path[len(self._top) :]) and TEST_CODE.search(self.files[path]))
 
     @cached_property
     def is_small(self) -> bool:

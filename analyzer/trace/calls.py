@@ -44,14 +44,21 @@ def evaluate(m: Machine, node: Node) -> Value:
     arguments = Arguments(node)
     for kid in node.kids[1:]:
         if kid.kind == "keyword":
-            arguments.named[kid.text] = m.eval(kid.kids[0])
+            arguments.named[kid.text] = _argument(m, kid.kids[0])
         elif kid.kind == "star":
             arguments.positional += [item.value for item in lists.flatten(m, m.eval(kid.kids[0]), kid).items]
         elif kid.kind == "stars":
             spread(m, arguments, m.eval(kid.kids[0]), kid)
         else:
-            arguments.positional.append(m.eval(kid))
+            arguments.positional.append(_argument(m, kid))
     return m.call(callee, arguments) if m.heap.alive else UNSET
+
+
+def _argument(m: Machine, node: Node) -> Value:
+    value = m.eval(node)
+    for listing in (*value.each(Listing), *(one.view for one in value.each(Unknown) if one.view)):
+        m.use(listing, "argument", node)
+    return value
 
 
 def spread(m: Machine, arguments: Arguments, value: Value, node: Node) -> None:
@@ -165,7 +172,7 @@ def _bind(m: Machine, frame: Frame, function: Function, arguments: Arguments) ->
             value = positional.pop(0)
         else:
             is_open = arguments.has_unknown_names
-            value = named.pop(parameter.text, classes.overridable(m, default, parameter) if is_open else default)
+            value = named.pop(parameter.text, classes.overridable(default, parameter) if is_open else default)
         is_injected = any(one.name.endswith("Depends()") for one in value.each(Unknown))
         frame.cell(parameter.text).value = (
             value if value.atoms and not is_injected else _absent(m, parameter, arguments)
@@ -174,5 +181,5 @@ def _bind(m: Machine, frame: Frame, function: Function, arguments: Arguments) ->
 
 def _absent(m: Machine, parameter: Node, arguments: Arguments) -> Value:
     if arguments.open:
-        return just(dicts.child(m, arguments.open, parameter.text, parameter))
+        return just(dicts.child(arguments.open, parameter.text, parameter))
     return m.config(parameter, f"?.{parameter.text}")

@@ -16,6 +16,8 @@ def altered(m: Machine, thing: Thing, site: Node, old: Value, new: Value, select
     less_thinking = _thinking(new) < _thinking(old)
     rebuilt = [one for one in things(new, 3) if isinstance(one, Listing) and one.born > m.last_request]
     filters = tuple(guard for listing in rebuilt for guard in listing.one_sided_filters)
+    # Content from outside has blocks of unknown types, so only the test shows what a filter takes out.
+    less_thinking |= bool(filters) and all("thinking" in guard.node.code.lower() for guard in filters)
     is_cut = any(item.cuts for listing in rebuilt for item in listing.items)
     # A list that may have lost items has the same origins as before.
     if same_text and not (less_thinking or filters or is_cut):

@@ -117,20 +117,20 @@ def _fill(m: Machine, record: Record, cls: Class, arguments: Arguments) -> None:
         name = field.kids[0].text
         value = arguments.get(at, name)
         if not value.atoms:
-            value = _default(m, owner, name, arguments.node)
+            value = _default(m, owner, name)
             is_settings = any(base.name.endswith("Settings") for base in outside_bases(cls))
-            value = overridable(m, value, field) if is_settings or arguments.has_unknown_names else value
+            value = overridable(value, field) if is_settings or arguments.has_unknown_names else value
         record.fields[name] = Cell(value, record.born)
     for name, value in arguments.named.items():
         record.fields[name] = Cell(value, record.born)
 
 
-def overridable(m: Machine, default: Value, node: Node) -> Value:
+def overridable(default: Value, node: Node) -> Value:
     """A plain default that configuration may replace."""
     return union([default, text({Origin("config", 0, node.brief(), node)})]) if default.only(Const) else default
 
 
-def _default(m: Machine, owner: Class, name: str, node: Node) -> Value:
+def _default(m: Machine, owner: Class, name: str) -> Value:
     value: Value = owner.body.cell(name).value
     spec = value.only(Unknown)
     if not spec or not spec.name.lower().endswith("field()"):

@@ -46,11 +46,11 @@ def key_of(key: Value) -> Any:
 def cell_of(m: Machine, owner: Record | Unknown, key: object, node: Node) -> Cell:
     if key not in owner.fields:
         rest = owner if isinstance(owner, Unknown) else owner.rest
-        owner.fields[key] = Cell(just(child(m, rest, key, node)) if rest else UNSET, owner.born)
+        owner.fields[key] = Cell(just(child(rest, key, node)) if rest else UNSET, owner.born)
     return owner.fields[key]
 
 
-def child(m: Machine, parent: Unknown, key: object, node: Node) -> Unknown:
+def child(parent: Unknown, key: object, node: Node) -> Unknown:
     origins = parent.origins
     if is_identity(key) and any(origin.kind == "input" for origin in origins):
         origins = frozenset(

@@ -8,7 +8,7 @@ from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, Origins, of_kind,
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import lists
 from prefixlint.analyzer.trace.changes import altered
-from prefixlint.analyzer.trace.inspect import holds_old, is_message, is_old, origins_of
+from prefixlint.analyzer.trace.inspect import field, holds_old, is_message, is_old, origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.values import NONE, Item, Items, Listing, Record, Thing, Value, just, latest, text, union
 
@@ -64,6 +64,8 @@ def remove_at(m: Machine, listing: Listing, index: int | None, site: Node) -> Va
     items = list(listing.items)
     found = lists.places(items, index)
     removed = union(items[at].value for at in found)
+    if index is not None and index < 0 and field(removed, "role").constant == "assistant":
+        m.use(listing, "undoes", site)
     is_exact = index is not None and found and not holds_old([items[found[0]]])
     if is_exact and listing.born < m.last_request and not lists.holds_messages(items) and index != -1:
         items[found[0]] = replace(items[found[0]], maybe=True)  # It has grown longer than the trace saw.
@@ -114,6 +116,8 @@ def set_slice(m: Machine, listing: Listing, target: Node, value: Value | None, s
     stop = None if upper.kind == "empty" else m.eval(upper).constant
     items = list(listing.items)
     if upper.kind == "empty":
+        if start is not None and start < -1:
+            m.use(listing, "undoes", site)
         kept = items[:start] if start is not None else lists.marked(items, Cut("head", site, m.tick(), lower.code))
         store(m, listing, [*kept, *new], site)
     elif start is not None and stop == start:

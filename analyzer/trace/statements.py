@@ -25,6 +25,8 @@ def assign(m: Machine, target: Node, value: Value, site: Node) -> None:
 
 
 def _unpack(m: Machine, targets: Sequence[Node], value: Value, site: Node) -> None:
+    for listing in value.each(Listing):
+        m.use(listing, "unpacks", site)
     star = next((at for at, target in enumerate(targets) if target.kind == "star"), len(targets))
     for at, target in enumerate(targets):
         if at == star:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
 
-from prefixlint.analyzer.model import Request
+from prefixlint.analyzer.model import Request, Trace
 from prefixlint.analyzer.origins import of_kind
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.callers import unit_of
@@ -25,7 +25,7 @@ class Incomplete(Exception):
     """A module that was skipped feeds a request."""
 
 
-def worlds(program: Program) -> Iterator[Machine]:
+def worlds(program: Program) -> Iterator[Trace]:
     """Outermost code first. What it does not turn out to call is then an entry point itself."""
     callers = program.callers
     remaining = {unit for unit in callers.users if not callers.is_dead(unit)}
@@ -35,7 +35,8 @@ def worlds(program: Program) -> Iterator[Machine]:
                 m = _trace(program, tree, tops)
                 remaining -= {*tops, *(unit for unit in m.executed if unit.kind != "module")}
                 remaining -= {unit for unit in remaining if program.effort.wasted and _is_given_up(m, unit)}
-                yield m
+                reads = "input_transformations" in m.state_read
+                yield Trace(tuple(m.requests), tuple(m.uses.values()), frozenset(m.forgotten), tuple(m.bounded), reads)
 
 
 def _is_given_up(m: Machine, unit: Node) -> bool:

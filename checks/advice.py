@@ -1,0 +1,22 @@
+"""What to do about a finding, in the terms of the library that made the request."""
+
+from prefixlint.checks import RULES
+
+FRAMEWORK_ADVICE = {
+    ("litellm", "system"): "Keep the leading system message constant; put what changes in the new user message.",
+    ("litellm", "thinking"): "Store the reply's `thinking_blocks` along with its `content` and `tool_calls`.",
+    ("langchain", "system"): "Keep the first `SystemMessage` constant; put what changes in the new `HumanMessage`.",
+    ("langchain", "history"): "Only append to the list; pass `context_management` to `ChatAnthropic` to bound it.",
+    ("langchain", "tools"): "Call `bind_tools` once, with every tool that the conversation may need.",
+    ("langchain", "thinking"): "Store the `AIMessage` that `invoke` returned.",
+    ("pydantic-ai", "system"): "Keep `instructions` constant; put what changes in the user prompt or in a tool.",
+    ("pydantic-ai", "history"): "Pass the history whole, or drop each `ThinkingPart` of the messages that you keep.",
+    ("converse", "system"): "Converse has no system role: keep `system` constant, and add a block to the user turn.",
+    ("converse", "thinking"): 'Store `response["output"]["message"]` as it came.',
+    ("agent-sdk", "system"): "Give every `query` of a session one `system_prompt`; put what changes in `prompt`.",
+}
+"""By library, and by the first word of the rule's name."""
+
+
+def advice(rule: str, api: str) -> str:
+    return FRAMEWORK_ADVICE.get((api, rule.partition("-")[0]), RULES[rule].advice)
