@@ -52,6 +52,8 @@ class Block:
     """Its place in the reply it came from."""
     placed: Node | None
     loop: Node | None
+    is_unsigned: bool = False
+    """Whether it is thinking that was rebuilt without its signature."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,10 @@ def check(conversation: Conversation) -> Iterator[Problem]:
     for edit in conversation.edits_of("thinking-gap"):
         what = f"the reply stored in {named(edit.request)} keeps some thinking blocks and skips empty or redacted ones"
         yield problem(conversation, edit, what)
+    for edit in conversation.edits_of("thinking-unsigned"):
+        if edit.before and thinks(conversation, edit.before):
+            what = f"the reply is stored in {named(edit.request)} with its thinking but not the signature"
+            yield Problem(edit.node, "error", what + "; the API answers with a 400", edit.request, edit, edit.related)
     for edit in conversation.edits_of("thinking-lost"):
         if edit.before and thinks(conversation, edit.before):
             what = f"the reply is stored in {named(edit.request)} without its thinking, inside a tool loop"

@@ -7,7 +7,7 @@ from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.project import Project
 from prefixlint.fixes import syntax
 from prefixlint.fixes.containers import Addition, extended
-from prefixlint.fixes.lines import above_comments, deleted, require_own_lines
+from prefixlint.fixes.lines import above_comments, deletions, require_own_lines
 from prefixlint.fixes.plan import Declined, Plan, Splice
 from prefixlint.fixes.style import Style, indent_of
 from prefixlint.fixes.syntax import need, where
@@ -126,7 +126,7 @@ class Editor:
             # A line break goes ahead of whatever else is inserted at its place.
             breaks = [one for one in layout if one.text.isspace()]
             self.splices = [*breaks, *self.splices, *(one for one in layout if one not in breaks)]
-        self.splices += [deleted(statement, self.removed) for statement in self.removed]
+        self.splices += deletions(self.removed)
         splices = tuple(one for one in self.splices if one.text or one.start < one.end)
         if any(one.overlaps(other) for at, one in enumerate(splices) for other in splices[:at]):
             raise Declined("two parts of the fix would change the same code")

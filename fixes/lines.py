@@ -1,11 +1,11 @@
 """The lines of a statement: its comments, and the blank lines that go with it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from prefixlint.analyzer.read.node import Node
 from prefixlint.fixes import syntax
-from prefixlint.fixes.plan import Splice
+from prefixlint.fixes.plan import Declined, Splice
 from prefixlint.fixes.style import starts_line
 from prefixlint.fixes.syntax import need, where
 
@@ -27,13 +27,35 @@ def require_own_lines(statement: Node) -> None:
     need(starts_line(statement) and rest[:1] in "#", f"{where(statement)} shares its line with other code")
 
 
-def deleted(statement: Node, removed: Sequence[Node]) -> Splice:
+def deletions(removed: Sequence[Node]) -> Iterator[Splice]:
+    for statement in removed:
+        block = statement.parent
+        assert block
+        if block.kind == "module" or not set(block.kids) <= set(removed):
+            yield _deleted(statement, removed)
+        elif statement is block.kids[0]:
+            yield _without_branch(block)
+
+
+def _without_branch(block: Node) -> Splice:
+    """One case of `if kind == "a": ... elif kind == "b": ...` can go, since no other would catch what it did."""
+    chain, source = block.parent, block.source
+    reason = f"{where(block)} is all its block does"
+    if not chain or chain.kind != "if" or len(chain.kids) % 2:
+        raise Declined(reason)
+    tests = chain.kids[::2]
+    are_cases = all(one.text == "Equal" and one.kids[-1].kind == "str" and syntax.is_pure(one) for one in tests)
+    need(are_cases and len({one.kids[0].code for one in tests}) == 1 and len(tests) > 1, reason)
+    at = chain.kids.index(block) // 2
+    need(all(source.text[: one.start].endswith("if ") for one in tests), reason)
+    if at + 1 < len(tests):
+        return Splice(source, tests[at].start, tests[at + 1].start, "")
+    return Splice(source, source.line_start(tests[at].start), source.next_line(block.end), "")
+
+
+def _deleted(statement: Node, removed: Sequence[Node]) -> Splice:
     source, block = statement.source, statement.parent
     assert block
-    need(
-        block.kind == "module" or not set(block.kids) <= set(removed),
-        f"{where(statement)} is all its block does",
-    )
     require_own_lines(statement)
     start, end = source.line_start(statement.start), source.next_line(statement.end)
     if _is_about(source.text[above_comments(statement) : start], removed):

@@ -1,5 +1,6 @@
 import json
 import os
+import textwrap
 
 import pytest
 from support import CHAT, CLOCKED, TRIMMED, check_json, cli, commit, git, rules, write
@@ -247,3 +248,18 @@ def test_a_fix_that_leaves_a_name_undefined_is_rolled_back(monkeypatch):
 
     monkeypatch.setitem(planner.FIXES, "history-truncated", careless)
     assert "`compact` undefined" in declined(TRIMMED)
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["first", "last"])
+def test_a_case_that_only_gathered_blocks_goes(project, order):
+    cases = [
+        'block.type == "text":\n        kept.append(block)',
+        'block.type == "tool_use":\n        kept.append(block)\n        run(block)',
+    ]
+    gather = "kept = []\nfor block in reply.content:\n    if " + "\n    elif ".join(cases[::order])
+    code = script(arguments="tools=TOOLS, messages=history", setup='TOOLS = [{"name": "run"}]\nrun = print')
+    store = '    history.append({"role": "assistant", "content": '
+    code = code.replace(store + "reply.content", textwrap.indent(gather, "    ") + "\n" + store + "kept")
+    result = fixed(project, code, "--unsafe-fixes").decode()
+    assert '\n        if block.type == "tool_use":\n            run(block)\n    history' in result
+    assert "kept" not in result

@@ -29,6 +29,9 @@ def _replay(message: Message, before: Request, after: Request) -> Iterator[Edit]
         if message.has("tool_use"):
             yield Edit("thinking-lost", site, after, None, before, message=message)
         return
+    if unsigned := next((block.placed for block in kept if block.is_unsigned), None):
+        yield Edit("thinking-unsigned", site, after, None, before, ((unsigned, "rebuilt here"),), message=message)
+        return
     if any(block.position is None for block in kept):
         return
     related = tuple((block.placed, "only this thinking is kept") for block in kept[:1] if block.placed)

@@ -40,7 +40,8 @@ class Project:
         self.trees: dict[str, Node] = {}
         self.errors: dict[str, str] = {}
         self.known_imports: dict[str, set[str]] = {}
-        self._resolved: dict[tuple[str, str], str | None] = {}
+        self._resolved: dict[tuple[str, str, bool], str | None] = {}
+        self._path_users: dict[str, bool] = {}
 
     def tree(self, path: str) -> Node | None:
         if path not in self.trees and path not in self.errors:
@@ -94,10 +95,16 @@ class Project:
 
     def resolve(self, name: str, importer: str) -> str | None:
         """The module that `import name` means in the file `importer`, if it is the project's own."""
-        key = name, posixpath.dirname(importer)
+        key = name, posixpath.dirname(importer), self._extends_path(importer)
         if key not in self._resolved:
-            self._resolved[key] = self._relative(*key) if name.startswith(".") else self._absolute(*key)
+            self._resolved[key] = self._relative(*key[:2]) if name.startswith(".") else self._absolute(*key)
         return self._resolved[key]
+
+    def _extends_path(self, path: str) -> bool:
+        """Such a file can import from any folder, also one that is a package."""
+        if path not in self._path_users:
+            self._path_users[path] = b"sys.path" in self.files.for_imports(path)
+        return self._path_users[path]
 
     def _relative(self, name: str, folder: str) -> str | None:
         rest = name.lstrip(".")
@@ -105,7 +112,7 @@ class Project:
         module = posixpath.normpath(posixpath.join(folder, *ups, *rest.split(".")))
         return module if module in self.modules else None
 
-    def _absolute(self, name: str, folder: str) -> str | None:
+    def _absolute(self, name: str, folder: str, anywhere: bool) -> str | None:
         parts = name.split(".")
         if parts[0] in EXTERNAL:
             return None
@@ -115,7 +122,7 @@ class Project:
             base = module.removesuffix(suffix)
             above = (folder + "/").startswith(base + "/")
             in_package = base + "/__init__.py" in self.files
-            if module.endswith(suffix) and (above or not in_package):
+            if module.endswith(suffix) and (above or anywhere or not in_package):
                 shared = len(posixpath.commonprefix([base, folder]))
                 ranked.append((self.file_of(module) is not None, above, not in_package, shared, module))
         return max(ranked)[-1] if ranked else None

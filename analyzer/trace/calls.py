@@ -25,6 +25,8 @@ DETOUR_STEPS = 6_000
 """Code that leads to no request and is handed no history gets this much attention."""
 MAX_TOOL_RUNS = 3
 """By then, whatever a tool does to the conversation has shown."""
+MAX_REENTRIES = 6
+"""Agents that start agents would otherwise multiply the work by each way of doing so."""
 CACHES = frozenset({"cache", "lru_cache", "cached_property", "cache_resource", "cache_data"})
 RETURN = "return"
 
@@ -78,7 +80,9 @@ def invoke(m: Machine, function: Function, arguments: Arguments) -> Value:
     detour = 0 if on_chain else m.frame.detour + 1
     if detour == 1:
         m.detour_began = m.steps
-    if sum(frame.node is node for frame in m.stack) >= _recursion_limit(m, arguments):
+    depth = sum(frame.node is node for frame in m.stack)
+    m.reentries[node] += bool(depth and on_chain)
+    if depth >= _recursion_limit(m, arguments) or (depth and m.reentries[node] > MAX_REENTRIES):
         # A function that recurses into data is taken to give that data back.
         return next(iter(arguments.positional), None) or _unfollowed(m, arguments)
     is_far = detour > MAX_DETOUR or (detour > 1 and m.steps - m.detour_began > DETOUR_STEPS)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from prefixlint.analyzer.read.node import Node
-from prefixlint.analyzer.trace import dicts, lists
-from prefixlint.analyzer.trace.inspect import origins_of, sent_messages
+from prefixlint.analyzer.trace import dicts
+from prefixlint.analyzer.trace.inspect import contents, field, origins_of, sent_messages
 from prefixlint.analyzer.trace.machine import Machine
 from prefixlint.analyzer.trace.scopes import find_cell
 from prefixlint.analyzer.trace.values import (
@@ -68,6 +68,11 @@ def answer(verdict: Verdict, *tested: Value) -> Value:
     return (TRUE if verdict else FALSE).tainted(taint)
 
 
+def presence(value: Value) -> Value:
+    """What a test of its truth looks at: not the entries of a dict or object that surely has some."""
+    return Value(tuple(atom for atom in value.atoms if not (isinstance(atom, Record) and _truth(atom))), value.taint)
+
+
 def negated(verdict: Verdict) -> Verdict:
     return None if verdict is None else not verdict
 
@@ -79,7 +84,7 @@ def compare(m: Machine, node: Node) -> Value:
     name = NEGATIONS.get(node.text, node.text)
     verdict = agree(_compare(name, a, b) for a in values[0].atoms for b in values[1].atoms)
     table = values[1].only(Record)
-    tested = values[:1] if name == "In" and table else values
+    tested = values[:1] if name == "In" and table else [*map(presence, values)] if name == "Is" else values
     return answer(negated(verdict) if node.text in NEGATIONS else verdict, *tested)
 
 
@@ -150,7 +155,7 @@ def decide(m: Machine, test: Node, then: Path, otherwise: Path, body: Node | Non
         narrow(m, test, holds)
         return run()
 
-    guard = m.guard(test, origins_of(value, depth=3))
+    guard = m.guard(test, origins_of(presence(value), depth=3))
     return m.branch(guard, [partial(path, True, then), partial(path, False, otherwise)])
 
 
@@ -209,7 +214,7 @@ def boolean(m: Machine, node: Node, start: int = 0) -> Value:
     stopping = tuple(atom for atom in value.atoms if _truth(atom) in (stops_on, None))
     if stops_on and node.kids[-1].kind in ("list", "dict") and not node.kids[-1].kids and value.each(Thing):
         return Value(stopping, value.taint)  # `history or []`
-    tested = origins_of(value, depth=3)
+    tested = origins_of(presence(value), depth=3)
 
     def go_on() -> Value:
         narrow(m, node.kids[start], not stops_on)
@@ -224,6 +229,6 @@ def length(m: Machine, value: Value, node: Node) -> Value:
     listings = [*value.each(Listing), *(one.view for one in value.each(Unknown) if one.view)]
     for listing in listings:
         m.use(listing, "counts", node)
-    is_history = any(lists.holds_messages(one.items) or sent_messages(one.items) for one in listings)
+    is_history = any(sent_messages(one.items) or field(contents(one), "role").atoms for one in listings)
     origins = m.fresh("length", node) if is_history else origins_of(value, depth=3)
     return just(Text(origins, None, listings[0] if len(listings) == 1 else None))

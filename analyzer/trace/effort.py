@@ -9,6 +9,8 @@ from prefixlint.analyzer.select.callers import Callers, unit_of
 
 MAX_STEPS = 500_000
 """For one call of one entry point."""
+MAX_SPENT = 700_000
+"""For all the costly entry points that may lead to one request."""
 CROWD = 50
 """A request that more functions than this lead to gets the tighter bounds below, until it replays a reply."""
 HUGE, HUGE_FILES = 150, 1_000
@@ -26,10 +28,13 @@ class Effort:
         self.callers = callers
         self.is_huge = len(callers.users) > HUGE and len(callers.project.files) > HUGE_FILES
         self.wasted: Counter[Node] = Counter()
+        self.spent: Counter[Node] = Counter()
         self.fruitful: set[Node] = set()
 
     def record(self, entry: Node, steps: int, made: Sequence[Request]) -> None:
         self.fruitful.update(unit_of(request.node) for request in made if request.replays)
+        if steps >= COSTLY_CALL:
+            self.spent.update(dict.fromkeys(self.callers.senders(entry), steps))
         if steps >= COSTLY_CALL and not any(request.replays for request in made):
             self.wasted.update(dict.fromkeys(self._crowded(entry), steps))
 
@@ -42,5 +47,7 @@ class Effort:
     def given_up(self, entry: Node) -> set[Node]:
         """The functions whose requests an entry point may lead to, if the search has ended for all of them."""
         senders = self.callers.senders(entry)
-        is_over = all(self.wasted[one] > MAX_WASTED and one not in self.fruitful for one in senders)
-        return senders if is_over and entry not in senders else set()
+        return senders if all(map(self._is_over, senders)) and entry not in senders else set()
+
+    def _is_over(self, sender: Node) -> bool:
+        return self.spent[sender] > MAX_SPENT or (self.wasted[sender] > MAX_WASTED and sender not in self.fruitful)

@@ -100,8 +100,8 @@ def operate(m: Machine, node: Node, operator: str, operands: list[tuple[Value, N
         for value in values[1:]:
             dicts.merge(m, merged, value, node)
         return just(merged)
-    if operator == "Divide" and (folder := values[0].only(Unknown)):
-        return just(m.unknown(node, origins_of(*values), folder.name))
+    if operator == "Divide" and (folders := values[0].each(Unknown)):
+        return just(m.unknown(node, origins_of(*values), folders[0].name))
     is_number = any(isinstance(value.constant, int) for value in values)
     if operator in ("Add", "Modulo") and (not is_number or values[0].strings):
         joined_text = text.concatenate(m, operands)
@@ -115,7 +115,7 @@ def operate(m: Machine, node: Node, operator: str, operands: list[tuple[Value, N
 def unary(m: Machine, node: Node) -> Value:
     value = m.eval(node.kids[0])
     if node.text == "not":
-        return conditions.answer(conditions.negated(conditions.truth(value)), value)
+        return conditions.answer(conditions.negated(conditions.truth(value)), conditions.presence(value))
     if node.text == "-" and isinstance(value.constant, int):
         return just(Const(-value.constant, origins_of(value)))
     return opaque_text(origins_of(value))

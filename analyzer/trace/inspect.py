@@ -159,5 +159,9 @@ def field(value: Value, *keys: str) -> Value:
     return value
 
 
+def contents(listing: Listing) -> Value:
+    return union(item.value for item in listing.items)
+
+
 def elements(value: Value) -> list[Item]:
     return [item for listing in value.each(Listing) for item in listing.items]

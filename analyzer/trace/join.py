@@ -8,7 +8,7 @@ from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import NO_ORIGINS, POSITIONAL, Origin, Origins
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace.heap import Guard, Outcome
-from prefixlint.analyzer.trace.inspect import has_sent_message, holds_history, is_message, is_old, substance
+from prefixlint.analyzer.trace.inspect import elements, has_sent_message, holds_history, is_message, is_old, substance
 from prefixlint.analyzer.trace.values import Cell, Item, Items, Listing, Thing, Value, latest, union
 
 T = TypeVar("T")
@@ -32,9 +32,21 @@ def _without_resets(outcomes: list[Outcome]) -> list[Outcome]:
         return outcomes
     for cell in dict.fromkeys(cell for outcome in outcomes for cell in outcome.writes):
         if not (cell.frame and not cell.value.each(Listing)) and _has_history(cell.value):
-            keeps = [one for one in outcomes if cell not in one.writes or _has_history(one.writes[cell][0])]
+            keeps = [
+                one
+                for one in outcomes
+                if cell not in one.writes or _has_history(one.writes[cell][0]) or _keeps_tail(one)
+            ]
             outcomes = keeps or outcomes
     return outcomes
+
+
+def _keeps_tail(outcome: Outcome) -> bool:
+    """A path that cuts a history and empties its store to save it anew goes on with that conversation."""
+    written = (value for cell, (value, _) in outcome.writes.items() if not cell.frame)
+    items = (item for value in written for item in (value.items if isinstance(value, Items) else elements(value)))
+    since = min((guard.tick for guard in outcome.guards), default=0)
+    return has_sent_message(item for item in items if any(cut.kind == "tail" and cut.tick > since for cut in item.cuts))
 
 
 def _has_history(value: Value | Items) -> bool:

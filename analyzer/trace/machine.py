@@ -159,6 +159,7 @@ class Machine(ABC):
         self.forgotten: set[Thing] = set()
         """Messages that the trace dropped to keep a history short."""
         self.tool_runs: Counter[Node] = Counter()
+        self.reentries: Counter[Node] = Counter()
         self.loop_runs: Counter[Node] = Counter()
         self.requests: list[Request] = []
         self.uses: dict[tuple[Node, object], Use] = {}

@@ -18,7 +18,7 @@ from prefixlint.analyzer.trace.inspect import (
     things,
 )
 from prefixlint.analyzer.trace.machine import Machine
-from prefixlint.analyzer.trace.values import Item, Listing, Mark, Record, Thing, Value, just
+from prefixlint.analyzer.trace.values import ANY_KEY, Item, Listing, Mark, Record, Thing, Value, just
 
 MESSAGE_FEATURES = frozenset({"clear_at", "output_config", "cache_control", "cachePoint"})
 BLOCK_FEATURES = frozenset({"tool_addition", "tool_removal", "tool_definition"})
@@ -97,7 +97,10 @@ def _blocks(message: Value) -> Iterator[Block]:
             for record in item.value.each(Record):
                 spelled = next((kind for name, kind in OTHER_SPELLINGS.items() if name in record.fields), None)
                 kind = "tool_use" if key == "tool_calls" else block_type(record) or spelled
-                yield Block(kind, _position(record) if key == "content" else None, item.placed, item.loop)
+                position = _position(record) if key == "content" else None
+                is_unsigned = record.get("type").constant == "thinking" and not record.rest
+                is_unsigned &= {"signature", ANY_KEY}.isdisjoint(record.fields)
+                yield Block(kind, position, item.placed, item.loop, is_unsigned)
 
 
 def _position(block: Record) -> int | None:

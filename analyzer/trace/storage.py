@@ -26,6 +26,7 @@ from prefixlint.analyzer.trace.values import (
 MAX_ROWS = 40
 SAVE_OR_LOAD = re.compile(r"(save|store|load|fetch)(?:_(\w+))?")
 QUERIES = frozenset({"query", "select", "table", "from_", "collection"})
+MOVES = frozenset({"os.replace", "os.rename", "shutil.move"})
 INSERTS = frozenset({"insert", "insert_one", "create", "acreate", "add"})
 DESCENDING = re.compile(r"""\bdesc\b(?!=False)|["']-\w|-1\b|DESCENDING""")
 
@@ -102,6 +103,11 @@ def _file(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Val
         return library.deserialize(m, replace(arguments, positional=[loaded]))
     if callee.name in ("json.dump", "pickle.dump", "yaml.safe_dump"):
         return save(m, key_from(origins_of(arguments.get(1))), library.serialize(m, arguments), node)
+    is_move = callee.name in MOVES or (method in ("replace", "rename") and len(arguments.positional) == 1)
+    if is_move:
+        draft = slot(m, key_from(origins_of(first) if callee.name in MOVES else callee.origins)).value
+        target = origins_of(arguments.get(callee.name in MOVES))
+        return save(m, key_from(target), draft, node) if draft.atoms else None
     is_file = callee.name == f"file.{method}"
     if method in ("read_text", "read_bytes") or (is_file and method in ("read", "readlines")):
         return load(m, key_from(callee.origins), "file", node)

@@ -34,7 +34,7 @@ def worlds(program: Program) -> Iterator[Trace]:
             if tops := [unit for unit in group if unit in remaining]:
                 m = _trace(program, tree, tops)
                 remaining -= {*tops, *(unit for unit in m.executed if unit.kind != "module")}
-                remaining -= {unit for unit in remaining if program.effort.wasted and _is_given_up(m, unit)}
+                remaining -= {unit for unit in remaining if program.effort.spent and _is_given_up(m, unit)}
                 reads = "input_transformations" in m.state_read
                 yield Trace(tuple(m.requests), tuple(m.uses.values()), frozenset(m.forgotten), tuple(m.bounded), reads)
 

@@ -75,7 +75,8 @@ def send(m: Machine, outgoing: Outgoing) -> Reply:
     for turn in m.passes:
         turn.drives = True
         if turn.subject:
-            turn.subject.drives = isinstance(turn.subject, Unknown)
+            root = turn.subject.root
+            turn.subject.drives = root.drives = isinstance(root, Unknown)
     histories = lists.as_lists(m, outgoing.get("messages"), outgoing.node)
     request = _request(m, outgoing, histories)
     m.requests.append(request)

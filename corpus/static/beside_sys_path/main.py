@@ -1,0 +1,1 @@
+"""Folders that are packages, imported through `sys.path` as if they were not."""
