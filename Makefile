@@ -18,7 +18,8 @@ lint: $(VENV)/.tools
 docs: $(VENV)/.product
 	$(BIN)/python -c "from prefixlint.checks.explanations import reference; print(reference(), end='')" > docs/rules.md
 
-benchmark: $(VENV)/.tools
+benchmark: $(VENV)/.product
+	$(BIN)/python -m pip install --quiet -e '.[benchmark]'
 	$(BIN)/python benchmarks/speed.py
 
 $(VENV)/.product: pyproject.toml

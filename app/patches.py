@@ -1,12 +1,14 @@
 """Unified diffs that `git apply` takes."""
 
 import difflib
+import io
+import operator
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-LINE = re.compile(rb"[^\n]*\n|[^\n]+")
+CONTEXT = 3
 NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\\x7f-\xff]')
 
 
@@ -20,9 +22,26 @@ def patch(before: Mapping[str, bytes], after: Mapping[str, bytes], top: Path) ->
 def _file(path: str, old: bytes, new: bytes) -> bytes:
     a, b = _name(f"a/{path}"), _name(f"b/{path}")
     end = b"\t" if " " in path else b""
-    lines = difflib.diff_bytes(difflib.unified_diff, LINE.findall(old), LINE.findall(new), a + end, b + end)
+    skipped, was, now = _middle(io.BytesIO(old).readlines(), io.BytesIO(new).readlines())
+    lines = (_shifted(line, skipped) for line in difflib.diff_bytes(difflib.unified_diff, was, now, a + end, b + end))
     body = (line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
     return b"diff --git %s %s\n%s" % (a, b, b"".join(body))
+
+
+def _middle(old: list[bytes], new: list[bytes]) -> tuple[int, list[bytes], list[bytes]]:
+    """The changed lines with their context, and how many come before. difflib is slow on all of a long file."""
+    head = _shared(old, new)
+    tail = max(_shared(old[head:][::-1], new[head:][::-1]) - CONTEXT, 0)
+    head = max(head - CONTEXT, 0)
+    return head, old[head : len(old) - tail], new[head : len(new) - tail]
+
+
+def _shared(old: list[bytes], new: list[bytes]) -> int:
+    return [*map(operator.eq, old, new), False].index(False)
+
+
+def _shifted(line: bytes, by: int) -> bytes:
+    return re.sub(rb"(?<=[-+])\d+", lambda start: b"%d" % (int(start[0]) + by), line) if line[:2] == b"@@" else line
 
 
 def _name(path: str) -> bytes:

@@ -1,4 +1,4 @@
-"""Gives a large project's last report again if no file that it rests on has changed."""
+"""Gives a project's last report again if no file that it rests on has changed."""
 
 import hashlib
 import json
@@ -13,9 +13,6 @@ from prefixlint.app import findings
 from prefixlint.app.findings import Report
 from prefixlint.app.lint import parses_all
 from prefixlint.app.workspace import Workspace
-
-MIN_FILES = 100
-"""Below this, most changes matter."""
 
 
 class LastReport:

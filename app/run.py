@@ -47,7 +47,7 @@ class Run:
             from prefixlint.app.since import known_at  # Few runs need git.
 
             self.known.append(known_at(self.options.since, workspace, settings, self.reader))
-        if not self.options.cache or self.options.fix or len(workspace.files) < reuse.MIN_FILES:
+        if not self.options.cache or self.options.fix:
             report = self._analyze()[0]
         else:
             last = reuse.LastReport(workspace, self.reader, settings, self.known)

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -77,6 +77,7 @@ def change(path: Path) -> None:
 def rows(scratch: Path) -> Iterator[str]:
     cache = scratch / "cache"
     os.environ["PREFIXLINT_CACHE_DIR"] = str(cache)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Installed tools are compiled once, not on every run.
 
     def cold(folder: Path) -> Command:
         return Command(folder, ("prefixlint", "check", "."), lambda: shutil.rmtree(cache, ignore_errors=True))
@@ -91,8 +92,9 @@ def rows(scratch: Path) -> Iterator[str]:
         warm = Command(agents, ("prefixlint", "check", "."), partial(change, agents / name))
         yield compare(f"The same, warm, after changing a file {kind}", warm, ruff(agents), 0.5)
     small, file = shutil.copytree(DEMO, scratch / "small"), "desk/agent.py"
-    hooks = (Command(small, (tool, "check", file)) for tool in ("prefixlint", "pcdlint"))
-    yield compare("One file of `corpus/demo`, warm, against pcdlint", next(hooks), next(hooks), 1)
+    hook, rival = Command(small, ("prefixlint", "check", file)), Command(small, ("pcdlint", file))
+    yield compare("One file of `corpus/demo`, warm, against pcdlint", hook, rival, 1)
+    yield compare("The same, after changing that file", replace(hook, prepare=partial(change, small / file)), rival, 1)
     for work, sizes in {
         "500 files, cold, against 50": ((500, 1), (50, 1)),
         "500 conversations in one file, cold, against 50": ((1, 500), (1, 50)),

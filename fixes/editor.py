@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain, count
 
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.project import Project
@@ -9,7 +10,7 @@ from prefixlint.fixes import syntax
 from prefixlint.fixes.containers import Addition, extended
 from prefixlint.fixes.lines import above_comments, deletions, require_own_lines
 from prefixlint.fixes.plan import Declined, Plan, Splice
-from prefixlint.fixes.style import Style, indent_of
+from prefixlint.fixes.style import Style, indent_of, style_of
 from prefixlint.fixes.syntax import need, where
 
 
@@ -21,10 +22,9 @@ class Editor:
         self.defined: dict[tuple[Node, str], str] = {}
         self.additions: dict[Node, list[Addition]] = {}
         self.module_names: set[str] = set()
-        self._styles: dict[Node, Style] = {}
 
     def style(self, node: Node) -> Style:
-        return self._styles.setdefault(node.root, Style(node.root))
+        return style_of(node.root)
 
     def splice(self, node: Node, start: int, end: int, text: str) -> None:
         new = Splice(node.source, start, end, text)
@@ -56,9 +56,8 @@ class Editor:
     def name(self, wanted: str, at: Node) -> str:
         """A name that the file does not use."""
         if (at.root, wanted) not in self.defined:
-            taken = {node.text for node in at.root.walk() if node.kind not in ("str", "keyword")}
-            options = (f"{wanted}_{number}" for number in range(2, 1000))
-            self.defined[at.root, wanted] = next(one for one in (wanted, *options) if one not in taken)
+            options = chain([wanted], (f"{wanted}_{number}" for number in count(2)))
+            self.defined[at.root, wanted] = next(one for one in options if not _is_taken(one, at.root))
         return self.defined[at.root, wanted]
 
     def define(self, wanted: str, template: str, at: Node, /, after: Sequence[Node] = (), **parts: str) -> str:
@@ -131,6 +130,10 @@ class Editor:
         if any(one.overlaps(other) for at, one in enumerate(splices) for other in splices[:at]):
             raise Declined("two parts of the fix would change the same code")
         return Plan(title, splices, changes, frozenset(self.module_names))
+
+
+def _is_taken(name: str, tree: Node) -> bool:
+    return any(node.kind not in ("str", "keyword") for node in tree.spelling(name))
 
 
 def _follows_closely(statement: Node) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.project import stem
@@ -35,8 +36,13 @@ def _is_gone(editor: Editor, node: Node, dropped: set[Node]) -> bool:
 
 
 def _lost_uses(editor: Editor, dropped: set[Node]) -> list[Node]:
-    paths = {one.source.path for one in editor.splices} | {one.source.path for one in editor.removed}
-    nodes = (node for tree in editor.project.read_all(paths) for node in tree.walk())
+    spans = {(one.source.path, one.start, one.end) for one in editor.splices} | {one.order for one in editor.removed}
+    nodes = (
+        node
+        for path, start, end in sorted(spans)
+        for tree in editor.project.read_all([path])
+        for node in tree.overlapping(start, end)
+    )
     return [node for node in nodes if node.kind in ("name", "attr", "alias") and _is_gone(editor, node, dropped)]
 
 
@@ -47,14 +53,18 @@ def _definitions(editor: Editor, use: Node) -> Iterator[Node]:
         function = use.inside("def")
         local = [] if function and any(one.text == name for one in function.kids[1].kids) else local
         yield from (one for one in local if len(local) == 1 and _is_inert(one))
-        aliases = (node for node in use.root.walk() if node.kind == "alias")
-        yield from (one for one in aliases if _bound(one) == name)
+        yield from (one for one in _aliases(use.root) if _bound(one) == name)
     paths = {use.source.path} | (project.imports(use.source.path) if use.kind != "name" else set())
     trees = project.read_all(path for path in paths if f"def {name}(".encode() in project.files[path])
-    found = [node for tree in trees for node in tree.walk() if node.kind == "def" and node.text == name]
+    found = [node for tree in trees for node in tree.spelling(name) if node.kind == "def"]
     is_plain = len(found) == 1 and all(kid.text == "staticmethod" for kid in found[0].kids[0].kids)
     if is_plain and found[0].parent and len(found[0].parent.kids) > 1 and not name.startswith("__"):
         yield found[0]
+
+
+@lru_cache(maxsize=32)
+def _aliases(tree: Node) -> list[Node]:
+    return [node for node in tree.walk() if node.kind == "alias"]
 
 
 def _is_inert(statement: Node) -> bool:
@@ -85,8 +95,8 @@ def _is_used(editor: Editor, definition: Node, dropped: set[Node]) -> bool:
     return any(
         not definition.contains(node) and not _is_gone(editor, node, dropped) and _reaches(node, definition)
         for scope in scopes
-        for node in scope.walk()
-        if node.text == name and node.kind in ("name", "attr", "alias", "str")
+        for node in scope.spelling(name)
+        if node.kind in ("name", "attr", "alias", "str")
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from functools import cached_property
+from functools import cached_property, lru_cache
 from string import Template
 
 from prefixlint.analyzer.read.node import Node
@@ -45,3 +45,9 @@ class Style:
         first, *rest = template.split("\n")
         lines = [re.sub("^(?:    )+", lambda m: self.step * (len(m[0]) // 4), line) for line in rest]
         return Template(self.newline.join([first, *(line and indent + line for line in lines)])).substitute(parts)
+
+
+@lru_cache(maxsize=32)
+def style_of(tree: Node) -> Style:
+    """Shared by the fixes of a file, since working it out reads the whole tree."""
+    return Style(tree)

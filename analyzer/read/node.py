@@ -1,6 +1,6 @@
 """The tree that the tracer reads. `lower.py` lists each kind's children."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from prefixlint.analyzer.read.source import Source
@@ -52,12 +52,18 @@ class Node:
 
     def spelling(self, word: str) -> Iterator["Node"]:
         """The nodes with this text. Unlike `walk`, it enters only code that has the word."""
-        stack, text = [self], self.source.text
+        find = self.source.text.find
+        return (node for node in self._descend(lambda kid: find(word, kid.start, kid.end) >= 0) if node.text == word)
+
+    def overlapping(self, start: int, end: int) -> Iterator["Node"]:
+        return self._descend(lambda kid: kid.start <= end and start <= kid.end)
+
+    def _descend(self, enters: Callable[["Node"], bool]) -> Iterator["Node"]:
+        stack = [self]
         while stack:
             node = stack.pop()
-            if node.text == word:
-                yield node
-            stack.extend(kid for kid in reversed(node.kids) if text.find(word, kid.start, kid.end) >= 0)
+            yield node
+            stack.extend(filter(enters, reversed(node.kids)))
 
     def ancestors(self) -> Iterator["Node"]:
         node = self.parent
