@@ -140,6 +140,16 @@ class Betas:
 
 
 @dataclass(frozen=True, eq=False)
+class Fork:
+    """A test on the way to a request that the trace could not decide."""
+
+    place: tuple[Node, Node | None]
+    """The test, and the call of the function that holds it."""
+    arm: int
+    causes: Origins
+
+
+@dataclass(frozen=True, eq=False)
 class Request:
     node: Node
     tick: int
@@ -167,6 +177,7 @@ class Request:
     """Earlier requests whose reply may not have been stored."""
     lists: tuple[object, ...] = ()
     """The identity of each list that `messages` may be."""
+    forks: tuple[Fork, ...] = ()
 
     @cached_property
     def messages(self) -> tuple[Message, ...]:

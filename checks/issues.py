@@ -7,6 +7,9 @@ from prefixlint.analyzer.read.node import Node
 from prefixlint.checks import RULES, history_unfollowed
 from prefixlint.checks.rule import SEVERITIES, Issue, Problem
 
+COVERED_BY = {"system-reassigned": "system-volatile", "history-truncated": "history-compacted"}
+"""One statement that breaks both rules, such as `text = f"Step {n}" if n else ""`, is one edit."""
+
 
 def find_issues(traced: Traced, rules: list[str]) -> list[Issue]:
     found: dict[tuple[str, Node], Issue] = {}
@@ -17,11 +20,10 @@ def find_issues(traced: Traced, rules: list[str]) -> list[Issue]:
                 issue.cases.append((conversation, problem))
                 if _rank(problem) > _rank(issue.problem):
                     issue.problem = problem
-    for statement in [node for name, node in found if name == "system-volatile"]:
-        # `text = f"Step {n}" if n else ""` is one edit, not two.
-        chosen, volatile = found.get(("system-reassigned", statement)), found["system-volatile", statement]
-        if chosen and _rank(chosen.problem)[0] <= _rank(volatile.problem)[0]:
-            del found["system-reassigned", statement]
+    for (name, statement), issue in list(found.items()):
+        closer = found.get((COVERED_BY.get(name, ""), statement))
+        if closer and _rank(issue.problem)[0] <= _rank(closer.problem)[0]:
+            del found[name, statement]
     if (name := history_unfollowed.RULE.name) in rules:
         for node in traced.bounded:
             found.setdefault((name, node), Issue(name, history_unfollowed.bounded(node)))

@@ -39,7 +39,7 @@ def _names(request: Request, target_model: str | None) -> list[str]:
 
 def _edits(steps: Sequence[links.Step], first_sent: dict[object, int], forgotten: Container[object]) -> Iterator[Edit]:
     continued = {(before.node, before.stack) for before, _ in steps}
-    for before, after in steps:
+    for before, after in (step for step in steps if links.is_possible(*step)):
         is_side_call = (after.node, after.stack) not in continued
         for edit in [*prompts.edits(before, after), *histories.edits(before, after, first_sent, forgotten)]:
             # A side call breaks nothing unless it replays thinking or counts on the cache.

@@ -29,6 +29,13 @@ def _shares(before: Request, after: Request) -> bool:
     return any(same_message(old, new, after) for old in before.messages for new in after.messages)
 
 
+def is_possible(before: Request, after: Request) -> bool:
+    """A test on a setting goes the same way all through a run, though the trace takes both ways each time."""
+    taken = {fork.place: fork for fork in before.forks}
+    again = {fork.place: fork for fork in after.forks if fork.place in taken}
+    return not any(fork.arm != taken[place].arm and fork.causes <= taken[place].causes for place, fork in again.items())
+
+
 def groups(requests: Sequence[Request], links: Sequence[Step]) -> list[list[Request]]:
     """Linked requests belong together, and so do all those made along one path through the code."""
     leader: dict[object, object] = {}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.select import one_shots
 from prefixlint.analyzer.select.project import Project, closure
 
 MAX_LEVELS = 12
@@ -30,15 +31,17 @@ class Mentions:
     """Which functions of a file use each name."""
 
     def __init__(self) -> None:
-        self._found: dict[tuple[str, Node], list[Node]] = {}
+        self._found: dict[tuple[str, Node], dict[Node, list[Node]]] = {}
 
-    def of(self, name: str, tree: Node) -> list[Node]:
+    def of(self, name: str, tree: Node) -> dict[Node, list[Node]]:
+        """Each user, with its uses."""
         if (name, tree) not in self._found:
             nodes = list(tree.spelling(name))
             aliases = [node.kids[0].text for node in nodes if node.kind == "alias" and node.kids[0].text]
             nodes += [node for alias in aliases for node in tree.spelling(alias)]
-            users = (unit_of(node) for node in nodes if node.kind in ("name", "attr"))
-            self._found[name, tree] = list(dict.fromkeys(users))
+            found = self._found[name, tree] = {}
+            for node in (node for node in nodes if node.kind in ("name", "attr")):
+                found.setdefault(unit_of(node), []).append(node)
         return self._found[name, tree]
 
 
@@ -56,8 +59,9 @@ class Callers:
             self.held.setdefault(unit_of(site), []).extend(_holders(site))
         self.bounded: list[Node] = []
         """Units with callers that the search left out."""
-        level = list(dict.fromkeys(unit_of(site) for site in sites if not _is_one_shot(site)))
+        level = list(dict.fromkeys(unit_of(site) for site in sites if not one_shots.is_one_shot(site)))
         self.climbed = set(level)
+        """The units whose callers were searched."""
         for _ in range(MAX_LEVELS):
             level = [unit for unit in self._climb(level) if unit not in self.climbed]
             self.climbed.update(level)
@@ -78,11 +82,10 @@ class Callers:
         found: dict[Node, None] = {}
         for unit, name, paths in searches:
             for tree in filter(None, map(self.project.tree, paths)):
-                users = [user for user in self.mentions.of(name, tree) if user is not unit]
+                users = {user: uses for user, uses in self.mentions.of(name, tree).items() if user is not unit}
                 self.users[unit].update(users)
-                found.update(dict.fromkeys(users))
-        for unit in found:
-            self.users.setdefault(unit, set())
+                self.users.update({user: set() for user in users if user not in self.users})
+                found.update({user: None for user, uses in users.items() if not one_shots.only_asks(unit, uses)})
         return list(found)
 
     def _files(self, unit: Node, name: str) -> list[str]:
@@ -90,7 +93,8 @@ class Callers:
         near = set(project.importers(path))
         near |= {far for one in near if one.endswith("__init__.py") for far in project.importers(one)}
         if unit.inside("class") and name == unit.text and len(project.files) <= SMALL_PROJECT:
-            # An object can be handed to code that never imports its class.
+            # Code that never imports a class can get its object from a factory, or be handed one.
+            near |= {far for one in near for far in project.importers(one)}
             near |= {other for one in near for other in project.imports(one)} | project.imports(path)
         word = name.encode()
         others = [one for one in sorted(near - {path}) if word in project.files[one] and not project.is_test(one)]
@@ -124,10 +128,10 @@ class Callers:
         return found
 
     def tops(self, among: Iterable[Node]) -> list[Node]:
-        """Those that none of the others use. In a cycle, all of them."""
+        """Those that none of the others use. In a cycle, all of them. Those that ask only once come last."""
         remaining = set(among)
         tops = [unit for unit in remaining if not self.users[unit] & remaining] or remaining
-        return sorted(tops, key=lambda unit: unit.order)
+        return sorted(tops, key=lambda unit: (unit.source.path, unit not in self.climbed, unit.start))
 
 
 def _names(unit: Node) -> list[str]:
@@ -142,9 +146,3 @@ def _holders(site: Node) -> list[str]:
     is_passed = call and call.kind == "call" and call.kids[0].text != "partial"
     is_kept = statement.kind in ("assign", "declare") and (not is_passed or site.inside("lambda"))
     return [statement.kids[0].text] if is_kept and statement.kids[0].kind in ("name", "attr") else []
-
-
-def _is_one_shot(site: Node) -> bool:
-    """A request that spells out its only message has no history for a caller to edit."""
-    messages = site.parent.keyword("messages") if site.parent else None
-    return bool(messages and messages.kind == "list" and [kid.kind for kid in messages.kids] == ["dict"])

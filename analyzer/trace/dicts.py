@@ -27,6 +27,7 @@ from prefixlint.analyzer.trace.values import (
 )
 
 WIRE_KEYS = frozenset({"content", "text", "source", "input", "thinking", "signature", "data"})
+FROM_USER = ("input", "typed")
 IDENTITIES = frozenset(
     {"id", "uid", "user", "author", "chat", "channel", "guild", "session", "thread", "username", "name", "sender"}
     | {"model", "client", "config", "settings", "language", "locale", "bot", "app", "db"}
@@ -52,9 +53,9 @@ def cell_of(m: Machine, owner: Record | Unknown, key: object, node: Node) -> Cel
 
 def child(parent: Unknown, key: object, node: Node) -> Unknown:
     origins = parent.origins
-    if is_identity(key) and any(origin.kind == "input" for origin in origins):
+    if is_identity(key) and any(origin.kind in FROM_USER for origin in origins):
         origins = frozenset(
-            Origin("config", 0, one.detail, one.node) if one.kind == "input" else one for one in origins
+            Origin("config", 0, one.detail, one.node) if one.kind in FROM_USER else one for one in origins
         )
     result = Unknown(node, parent.born, f"{parent.name}.{key if isinstance(key, str) else '*'}", origins)
     result.parent, result.settings = parent, parent.settings

@@ -33,9 +33,10 @@ class Effort:
 
     def record(self, entry: Node, steps: int, made: Sequence[Request]) -> None:
         self.fruitful.update(unit_of(request.node) for request in made if request.replays)
-        if steps >= COSTLY_CALL:
-            self.spent.update(dict.fromkeys(self.callers.senders(entry), steps))
-        if steps >= COSTLY_CALL and not any(request.replays for request in made):
+        if steps < COSTLY_CALL or unit_of(entry) not in self.callers.climbed:
+            return
+        self.spent.update(dict.fromkeys(self.callers.senders(entry), steps))
+        if not any(request.replays for request in made):
             self.wasted.update(dict.fromkeys(self._crowded(entry), steps))
 
     def allowance(self, entry: Node) -> int:

@@ -21,6 +21,8 @@ class Guard:
     """Earlier choices that it only repeats, as a loop over a chosen list does."""
     subject: Thing | None = None
     """The item of the innermost loop."""
+    caller: Node | None = None
+    arm: int | None = None
 
 
 @dataclass

@@ -1,15 +1,24 @@
 """Joins the outcomes of branches into one state."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TypeVar
 
 from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import NO_ORIGINS, POSITIONAL, Origin, Origins
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace.heap import Guard, Outcome
-from prefixlint.analyzer.trace.inspect import elements, has_sent_message, holds_history, is_message, is_old, substance
-from prefixlint.analyzer.trace.values import Cell, Item, Items, Listing, Thing, Value, latest, union
+from prefixlint.analyzer.trace.inspect import (
+    elements,
+    has_sent_message,
+    holds_history,
+    is_message,
+    is_old,
+    sent_messages,
+    substance,
+)
+from prefixlint.analyzer.trace.values import Atom, Cell, Const, Item, Items, Listing, Thing, Value, latest, union
 
 T = TypeVar("T")
 
@@ -43,10 +52,28 @@ def _without_resets(outcomes: list[Outcome]) -> list[Outcome]:
 
 def _keeps_tail(outcome: Outcome) -> bool:
     """A path that cuts a history and empties its store to save it anew goes on with that conversation."""
-    written = (value for cell, (value, _) in outcome.writes.items() if not cell.frame)
-    items = (item for value in written for item in (value.items if isinstance(value, Items) else elements(value)))
     since = min((guard.tick for guard in outcome.guards), default=0)
+    items = _stored(outcome)
     return has_sent_message(item for item in items if any(cut.kind == "tail" and cut.tick > since for cut in item.cuts))
+
+
+def _stored(outcome: Outcome) -> Iterator[Item]:
+    written = (value for cell, (value, _) in outcome.writes.items() if not cell.frame)
+    return (item for value in written for item in (value.items if isinstance(value, Items) else elements(value)))
+
+
+def _took_turn(outcome: Outcome, since: int) -> bool:
+    return any(message.root.sent > since for message in sent_messages(_stored(outcome)))
+
+
+def _is_blank(cell: Cell) -> bool:
+    if isinstance(cell.value, Items):
+        return not cell.value.items
+    return all(_is_empty(atom) for atom in cell.value.atoms)
+
+
+def _is_empty(atom: Atom) -> bool:
+    return (isinstance(atom, Const) and not atom.value) or (isinstance(atom, Listing) and not atom.items)
 
 
 def _has_history(value: Value | Items) -> bool:
@@ -72,12 +99,20 @@ class Fork:
             left, right = self.left.writes.get(cell), self.right.writes.get(cell)
             if not (left and right) and self.parted is not None and cell.born > self.parted:
                 continue  # It exists on one side only.
+            if not (left and right) and _is_blank(cell) and self._only_talker is (self.left if left else self.right):
+                continue  # Set up on first use. Without that turn, the conversation has not begun.
             site = (left and left[1]) or (right and right[1]) or None
             ours, theirs = (side[0] if side else cell.value for side in (left, right))
             if ours is not theirs and ours != theirs:
                 join = self._items if isinstance(ours, Items) else self._values
                 writes[cell] = join(cell, ours, theirs, site), site
         return Outcome(writes, self.shared)
+
+    @cached_property
+    def _only_talker(self) -> Outcome | None:
+        """The side that took a turn of a conversation, if the other took none."""
+        talkers = [side for side in (self.left, self.right) if self.parted and _took_turn(side, self.parted)]
+        return talkers[0] if len(talkers) == 1 else None
 
     def _choice(self, site: Node | None, left: Sequence[Value], right: Sequence[Value]) -> Origins:
         if site is None or not self.causes:

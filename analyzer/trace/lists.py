@@ -1,13 +1,13 @@
 """Reading lists: indexes, slices and concatenation."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, of_kind, without
 from prefixlint.analyzer.read.node import Node
-from prefixlint.analyzer.trace.inspect import elements, holds_old, is_message, origins_of, was_sent
+from prefixlint.analyzer.trace.inspect import elements, field, holds_old, is_message, origins_of, was_sent
 from prefixlint.analyzer.trace.machine import Machine
 from prefixlint.analyzer.trace.values import (
     ANY_KEY,
@@ -95,9 +95,23 @@ def capped(m: Machine, items: list[Item]) -> tuple[Item, ...]:
     if len(items) > KEPT_FIRST + KEPT_LAST and holds_messages(items[KEPT_FIRST:-KEPT_LAST]):
         middle = items[KEPT_FIRST:-KEPT_LAST]
         dropped = [item for item in middle if holds_sent([item]) or len(middle) > KEPT_LAST]
+        dropped += _stranded(items, {id(item) for item in dropped})
         m.forgotten.update(thing.root for item in dropped for thing in item.value.each(Thing))
         items = [item for item in items if not any(item is one for one in dropped)]
     return tuple(items[-MAX_ITEMS:])
+
+
+def _stranded(items: list[Item], dropped: set[int]) -> Iterator[Item]:
+    """System messages beside a gap, which would seem misplaced."""
+    runs = [list(run) for _, run in groupby(items, _is_system)]
+    for at, run in enumerate(runs):
+        beside = [*(runs[at - 1][-1:] if at else []), *(following[0] for following in runs[at + 1 : at + 2])]
+        if _is_system(run[0]) and any(id(item) in dropped for item in beside):
+            yield from run
+
+
+def _is_system(item: Item) -> bool:
+    return "system" in field(item.value, "role").strings
 
 
 def position(key: Value) -> int | None:

@@ -22,9 +22,14 @@ def goes_again(rounds: int, made: Sequence[Request]) -> bool:
     """A reply is first sent by the second request, so only a third can show an edit to it."""
     if not made or rounds >= MAX_ROUNDS:
         return False
+    # A tool loop may replay several replies of this round, and then keep only its final text.
+    return rounds < 2 or 1 in (_most_replies(made, made[-1].tick), _most_replies(made, made[0].tick))
+
+
+def _most_replies(made: Sequence[Request], before: int) -> int:
     histories = (history for request in made for history in request.histories)
-    replayed = [len({one.slot for one in history if one.replies}) for history in histories]
-    return rounds < 2 or max(replayed, default=0) == 1
+    slots = ({one.slot for one in history if any(tick < before for tick in one.replies)} for history in histories)
+    return max(map(len, slots), default=0)
 
 
 def _repeats(m: Machine, loop: Node, rounds: int, made: Sequence[Request]) -> bool:

@@ -248,9 +248,10 @@ class Machine(ABC):
         """Run each path from the current state, and join the states and the results."""
         heap, result = self.heap, Cell(UNSET, self.now, self.frame)
         junction = heap.open()
-        for path in paths:
+        caller = self.frame.call
+        for arm, path in enumerate(paths):
             heap.rewind(junction)
-            heap.guards += (Guard(guard.node, guard.tick, guard.causes, guard.passes, guard.subject),)
+            heap.guards += (Guard(guard.node, guard.tick, guard.causes, guard.passes, guard.subject, caller, arm),)
             if (value := path()) is not None:
                 heap.write(result, value, guard.node)
             heap.leave(junction)

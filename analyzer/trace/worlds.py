@@ -76,10 +76,11 @@ def _run(m: Machine, tree: Node, tops: list[Node]) -> None:
                 made = m.requests[before:]
                 if (unit is not pending[0] and _continues(made)) or _is_one_shot(m, made):
                     settled.add(unit)
-        # A handler is known only once the code that registers it has run.
-        for unit in [one for one in m.handlers if one not in m.executed and one not in pending and _leads(m, one)]:
-            pending.append(unit)
-            _event(m, unit)
+        # A handler is known only once the code that registers it has run, which may be another handler.
+        while new := [one for one in m.handlers if one not in m.executed and one not in pending and _leads(m, one)]:
+            for unit in new:
+                pending.append(unit)
+                _event(m, unit)
         if m.requests and not chosen:
             chosen.extend(unit for unit in mutators(m) if unit not in pending and unit not in done)
             for unit in chosen:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from prefixlint.analyzer.contract.models import CLAUDE, is_other_vendor
-from prefixlint.analyzer.model import Betas, Prompt, Request
-from prefixlint.analyzer.origins import UNORDERED, literals, of_kind
+from prefixlint.analyzer.model import Betas, Fork, Prompt, Request
+from prefixlint.analyzer.origins import UNORDERED, causes, literals, of_kind
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import inspect, lists, snapshot
 from prefixlint.analyzer.trace.effort import MAX_STEPS
@@ -122,6 +122,11 @@ def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Reques
         caught=tuple(one.node for one in caught) if len(caught) == len(m.caught.value.atoms) else (),
         unanswered=frozenset(one.value for one in m.unanswered.value.each(Const) if one.value),
         lists=tuple(histories),
+        forks=tuple(
+            Fork((one.node, one.caller), one.arm, one.causes | causes(one.passes))
+            for one in m.heap.guards
+            if one.arm is not None
+        ),
     )
 
 

@@ -1,0 +1,4 @@
+def provider():
+    from claude import Claude
+
+    return Claude()
