@@ -178,6 +178,8 @@ class Request:
     lists: tuple[object, ...] = ()
     """The identity of each list that `messages` may be."""
     forks: tuple[Fork, ...] = ()
+    steady: Origins = frozenset()
+    """Values that were read anew, but had they changed, this would be another conversation."""
 
     @cached_property
     def messages(self) -> tuple[Message, ...]:

@@ -13,7 +13,8 @@ def said_by_user(request: Request) -> Origins:
 def fresh(before: Origins, after: Origins, request: Request) -> list[Origin]:
     """What `after` read anew, and may have got another answer from."""
     new = of_kind(after - before, CHANGING | {"input"})
-    spoken = said_by_user(request) if any(origin.kind == "input" for origin in new) else frozenset()
+    spoken = said_by_user(request) if request.steady or of_kind(new, ["input"]) else frozenset()
+    new = [one for one in new if one in spoken or one not in request.steady]
     # An argument that merely takes the place of the last call's is taken to be the same again.
     passed_again = {origin.node for origin in of_kind(before - after, ["input"])}
     return [one for one in new if one.kind != "input" or one in spoken or one.node not in passed_again]

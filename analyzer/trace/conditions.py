@@ -161,18 +161,35 @@ def decide(m: Machine, test: Node, then: Path, otherwise: Path, body: Node | Non
 
 def _initializes(m: Machine, test: Node, body: Node) -> Verdict:
     """For `if x is None: x = ...` and its like: a value is set once, and then kept."""
-    targets = [kid.kids[0] for kid in body.kids if kid.kind in ("assign", "declare")]
+    targets = _targets(body.kids)
     if test.kind == "compare" and test.text == "NotIn":
         owner = test.kids[1].code
         return True if any(target.kids and target.kids[0].code == owner for target in targets) else None
-    is_absence = test.text == "not" or (test.text in ("Is", "Equal") and test.kids[-1].text == "None")
-    if not is_absence or not any(target.code == test.kids[0].code for target in targets):
-        return None
-    value = m.eval(test.kids[0])
-    kept = [atom for atom in value.atoms if isinstance(atom, Thing) and _truth(atom)]
-    cell = find_cell(m.frame, test.kids[0].text) if test.kids[0].kind == "name" else None
-    is_set = any(isinstance(atom, Text | Unknown) for atom in value.atoms) and not (cell and cell.frame is m.frame)
-    return False if kept or is_set else None
+    with_none = test.kind == "compare" and test.kids[-1].text == "None"
+    if test.text == "not" or (with_none and test.text in ("Is", "Equal")):
+        return False if _is_set(m, test.kids[0], targets) else None
+    tested, block = test.kids[0] if with_none else test, test.statement.parent
+    if block and body.kids[-1].kind == "return" and not _is_local(m, tested):
+        return True if _is_set(m, tested, _targets(kid for kid in block.kids if kid.start > test.end)) else None
+    return None
+
+
+def _targets(statements: Iterable[Node]) -> list[Node]:
+    return [one.kids[0] for one in statements if one.kind in ("assign", "declare")]
+
+
+def _is_set(m: Machine, tested: Node, targets: list[Node]) -> bool:
+    if not any(target.code == tested.code for target in targets):
+        return False
+    value = m.eval(tested)
+    if any(isinstance(atom, Thing) and _truth(atom) for atom in value.atoms):
+        return True
+    return any(isinstance(atom, Text | Unknown) for atom in value.atoms) and not _is_local(m, tested)
+
+
+def _is_local(m: Machine, node: Node) -> bool:
+    cell = find_cell(m.frame, node.text) if node.kind == "name" else None
+    return bool(cell and cell.frame is m.frame)
 
 
 def narrow(m: Machine, test: Node, holds: bool) -> None:
@@ -209,6 +226,8 @@ def boolean(m: Machine, node: Node, start: int = 0) -> Value:
         return value
     stops_on = node.text == "Or"
     verdict = truth(value)
+    if verdict is None and stops_on and _is_set(m, node.kids[start], _targets([node.statement])):
+        verdict = True  # `self.prompt = self.prompt or build()`
     if verdict is not None:
         return value if verdict == stops_on else boolean(m, node, start + 1)
     stopping = tuple(atom for atom in value.atoms if _truth(atom) in (stops_on, None))

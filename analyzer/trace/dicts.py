@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from prefixlint.analyzer.origins import Origin, causes
+from prefixlint.analyzer.origins import Origin, causes, of_kind
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import lists
 from prefixlint.analyzer.trace.changes import altered
@@ -28,6 +28,8 @@ from prefixlint.analyzer.trace.values import (
 
 WIRE_KEYS = frozenset({"content", "text", "source", "input", "thinking", "signature", "data"})
 FROM_USER = ("input", "typed")
+PICKS = ("typed", "widget", "clock")
+"""What a program may keep one history for each value of."""
 IDENTITIES = frozenset(
     {"id", "uid", "user", "author", "chat", "channel", "guild", "session", "thread", "username", "name", "sender"}
     | {"model", "client", "config", "settings", "language", "locale", "bot", "app", "db"}
@@ -64,6 +66,13 @@ def child(parent: Unknown, key: object, node: Node) -> Unknown:
 
 
 def read(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:
+    found = _read(m, owner, key, node)
+    if key_of(key) is ANY_KEY and (picks := of_kind(origins_of(key, depth=1), PICKS)) and holds_history(found):
+        m.steady |= frozenset(picks)
+    return found
+
+
+def _read(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:
     name = key_of(key)
     m.reads(name if isinstance(name, str) else "")
     if isinstance(owner, Unknown):

@@ -1,6 +1,6 @@
 """Joins the outcomes of branches into one state."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
@@ -10,22 +10,18 @@ from prefixlint.analyzer.origins import NO_ORIGINS, POSITIONAL, Origin, Origins
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace.heap import Guard, Outcome
 from prefixlint.analyzer.trace.inspect import (
-    elements,
-    has_sent_message,
-    holds_history,
     is_message,
     is_old,
-    sent_messages,
     substance,
 )
+from prefixlint.analyzer.trace.resets import took_turn
 from prefixlint.analyzer.trace.values import Atom, Cell, Const, Item, Items, Listing, Thing, Value, latest, union
 
 T = TypeVar("T")
 
 
-def join_all(outcomes: list[Outcome], tick: Callable[[], int]) -> Outcome:
-    """Last first, so that each pair is joined at the test that parted it."""
-    kept = _without_resets(outcomes)
+def join_all(outcomes: list[Outcome], kept: list[Outcome], tick: Callable[[], int]) -> Outcome:
+    """Those that are kept, last first, so that each pair is joined at the test that parted it."""
     joined = kept[-1]
     for outcome in reversed(kept[:-1]):
         joined = Fork(outcome, joined, tick).join()
@@ -33,37 +29,6 @@ def join_all(outcomes: list[Outcome], tick: Callable[[], int]) -> Outcome:
         shared = min(_common(joined.guards, one.guards, lambda a, b: a is b) for one in outcomes)
         return Outcome(joined.writes, joined.guards[:shared])
     return joined
-
-
-def _without_resets(outcomes: list[Outcome]) -> list[Outcome]:
-    """A path that discards the history starts another conversation. The trace stays with this one."""
-    if len(outcomes) == 1:
-        return outcomes
-    for cell in dict.fromkeys(cell for outcome in outcomes for cell in outcome.writes):
-        if not (cell.frame and not cell.value.each(Listing)) and _has_history(cell.value):
-            keeps = [
-                one
-                for one in outcomes
-                if cell not in one.writes or _has_history(one.writes[cell][0]) or _keeps_tail(one)
-            ]
-            outcomes = keeps or outcomes
-    return outcomes
-
-
-def _keeps_tail(outcome: Outcome) -> bool:
-    """A path that cuts a history and empties its store to save it anew goes on with that conversation."""
-    since = min((guard.tick for guard in outcome.guards), default=0)
-    items = _stored(outcome)
-    return has_sent_message(item for item in items if any(cut.kind == "tail" and cut.tick > since for cut in item.cuts))
-
-
-def _stored(outcome: Outcome) -> Iterator[Item]:
-    written = (value for cell, (value, _) in outcome.writes.items() if not cell.frame)
-    return (item for value in written for item in (value.items if isinstance(value, Items) else elements(value)))
-
-
-def _took_turn(outcome: Outcome, since: int) -> bool:
-    return any(message.root.sent > since for message in sent_messages(_stored(outcome)))
 
 
 def _is_blank(cell: Cell) -> bool:
@@ -74,12 +39,6 @@ def _is_blank(cell: Cell) -> bool:
 
 def _is_empty(atom: Atom) -> bool:
     return (isinstance(atom, Const) and not atom.value) or (isinstance(atom, Listing) and not atom.items)
-
-
-def _has_history(value: Value | Items) -> bool:
-    if isinstance(value, Items):
-        return has_sent_message(value.items)
-    return any(isinstance(atom, Thing) for atom in value.atoms) and holds_history(value, 3)
 
 
 class Fork:
@@ -111,7 +70,7 @@ class Fork:
     @cached_property
     def _only_talker(self) -> Outcome | None:
         """The side that took a turn of a conversation, if the other took none."""
-        talkers = [side for side in (self.left, self.right) if self.parted and _took_turn(side, self.parted)]
+        talkers = [side for side in (self.left, self.right) if self.parted and took_turn(side, self.parted)]
         return talkers[0] if len(talkers) == 1 else None
 
     def _choice(self, site: Node | None, left: Sequence[Value], right: Sequence[Value]) -> Origins:

@@ -12,6 +12,7 @@ from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, causes
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.callers import Callers
 from prefixlint.analyzer.select.project import Project
+from prefixlint.analyzer.trace import resets
 from prefixlint.analyzer.trace.effort import MAX_STEPS, Effort
 from prefixlint.analyzer.trace.heap import Guard, Heap, Junction
 from prefixlint.analyzer.trace.inspect import sent_messages
@@ -158,6 +159,8 @@ class Machine(ABC):
         """The table behind each name of a Django related manager."""
         self.forgotten: set[Thing] = set()
         """Messages that the trace dropped to keep a history short."""
+        self.steady = NO_ORIGINS
+        """Values that pick a history, or reset it when they change."""
         self.tool_runs: Counter[Node] = Counter()
         self.reentries: Counter[Node] = Counter()
         self.loop_runs: Counter[Node] = Counter()
@@ -240,7 +243,10 @@ class Machine(ABC):
         heap.rewind(junction)
         if junction.outcomes:
             self.steps += sum(len(outcome.writes) for outcome in junction.outcomes)
-            heap.apply(join_all(junction.outcomes, self.tick))
+            kept = resets.continuing(junction.outcomes)
+            if len(kept) < len(junction.outcomes):
+                self.steady |= resets.held_equal(junction.outcomes, kept)
+            heap.apply(join_all(junction.outcomes, kept, self.tick))
         else:
             heap.alive = False
 

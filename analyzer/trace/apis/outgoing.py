@@ -122,6 +122,7 @@ def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Reques
         caught=tuple(one.node for one in caught) if len(caught) == len(m.caught.value.atoms) else (),
         unanswered=frozenset(one.value for one in m.unanswered.value.each(Const) if one.value),
         lists=tuple(histories),
+        steady=m.steady,
         forks=tuple(
             Fork((one.node, one.caller), one.arm, one.causes | causes(one.passes))
             for one in m.heap.guards
