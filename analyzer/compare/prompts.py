@@ -31,7 +31,10 @@ def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Reques
     site = after.node.keyword(part) or after.node
     if old.given != new.given and not of_kind(old.origins | new.origins, ["choice"]):
         bare = before if new.given else after
-        yield edit(f"{part}-omitted", bare.node)
+        if before.node is after.node and before.stack != after.stack:
+            yield edit(f"{part}-replaced", _parting(before, after))
+        else:
+            yield edit(f"{part}-omitted", bare.node)
         return
     volatile = _by_site(fresh(old.origins, new.origins, after), new, site)
     chosen = _choices(old.origins, new.origins, after)
@@ -39,6 +42,8 @@ def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Reques
         volatile = {node: found for node, found in volatile.items() if is_proven(found)}
     for node, found in volatile.items():
         kind = "replaced" if _is_kept(found, chosen) else "volatile"
+        if kind == "replaced" and node is after.node:
+            continue  # The choice below has a better place than the whole request.
         yield edit(
             f"{part}-{kind}", node, causes=tuple(found), unproven=not is_proven(found), related=_trail(found, new)
         )

@@ -150,7 +150,10 @@ def assign(m: Machine, target: Node, value: Value | None, site: Node) -> None:
     """Store into an attribute or a subscript or, with no value, delete it."""
     owner = m.eval(target.kids[0])
     if target.kind == "attr":
-        dicts.write(m, dicts.owners_in(owner), target.text, value or UNSET, site)
+        setters = {one: m.method(one, target.text + classes.SETTER, site) for one in dicts.owners_in(owner)}
+        dicts.write(m, [one for one, setter in setters.items() if not setter], target.text, value or UNSET, site)
+        for setter in filter(None, setters.values()):
+            m.call(setter, Arguments(site, [value or UNSET]))
         for scope in [cls.body for cls in owner.each(Class)] + imports.frames(m, owner):
             m.heap.write(scope.cell(target.text), value or UNSET, site)
     elif target.kids[1].kind == "slice":
@@ -169,4 +172,7 @@ def _assign_item(m: Machine, owner: Value, key: Value, value: Value | None, site
         else:
             list_edits.remove_at(m, listing, lists.position(key), site)
     owners = dicts.owners_in(replace(owner, atoms=tuple(atom for atom in owner.atoms if atom not in viewed)))
-    dicts.write(m, owners, dicts.key_of(key), value or UNSET, site)
+    if value:
+        dicts.write(m, owners, dicts.key_of(key), value, site)
+    else:
+        dicts.remove(m, owners, key, site)

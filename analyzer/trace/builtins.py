@@ -226,6 +226,8 @@ def set_attribute(m: Machine, arguments: Arguments) -> Value:
 
 def total(m: Machine, arguments: Arguments) -> Value:
     """A sum over a history grows with it."""
+    if arguments.get(1, "start").each(Listing):
+        return loops.chained(m, arguments.get(0), arguments.node)
     return text(origins_of(*arguments.values) | m.fresh("position", arguments.node))
 
 

@@ -22,6 +22,9 @@ from prefixlint.analyzer.trace.values import (
     union,
 )
 
+SETTER = ".setter"
+"""A property's setter is kept under the property's name with this after it."""
+
 
 def decorators(node: Node) -> set[str]:
     names = (kid.kids[0] if kid.kind == "call" else kid for kid in node.kids[0].kids) if node.kind == "def" else ()

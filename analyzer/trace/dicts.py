@@ -1,6 +1,7 @@
 """Dicts, and the fields of anything else."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from prefixlint.analyzer.origins import Origin, causes, of_kind
@@ -33,6 +34,7 @@ PICKS = ("typed", "widget", "clock")
 IDENTITIES = frozenset(
     {"id", "uid", "user", "author", "chat", "channel", "guild", "session", "thread", "username", "name", "sender"}
     | {"model", "client", "config", "settings", "language", "locale", "bot", "app", "db"}
+    | {"lang", "timezone", "tz", "email", "company", "tenant", "org", "account", "customer", "headers", "cookies"}
 )
 
 
@@ -111,6 +113,15 @@ def write(m: Machine, owners: Sequence[Record | Unknown], key: object, value: Va
         m.heap.write(cell, union([cell.value, value]) if is_weak and value.atoms else value, site)
 
 
+def remove(m: Machine, owners: Sequence[Record | Unknown], key: Value, site: Node) -> None:
+    """A key that is not known may be any in a table of tools or the like."""
+    write(m, owners, key_of(key), UNSET, site)
+    tables = [one for one in owners if isinstance(one, Record) and not {"role", "type"} & one.fields.keys()]
+    for table in tables if key_of(key) is ANY_KEY else ():
+        for name in [name for name, value in table.entries() if value.each(Record)][-1:]:
+            m.maybe(m.guard(site, origins_of(key, depth=1)), partial(write, m, [table], name, UNSET, site))
+
+
 def copy(m: Machine, source: Record | Unknown, node: Node, kind: str = "dict") -> Record:
     result = m.record(node, kind)
     result.fields = {key: Cell(cell.value, result.born) for key, cell in source.fields.items()}
@@ -173,8 +184,11 @@ def method(m: Machine, owner: Record | Unknown, name: str, arguments: Arguments)
             return read(m, owner, key, site)
         case "pop":
             found = _get(m, owner, key, arguments.get(1), site)
-            write(m, [owner], key_of(key), UNSET, site)
+            remove(m, [owner], key, site)
             return found
+        case "set":
+            write(m, [owner], key_of(key), arguments.get(1), site)
+            return NONE
         case "copy":
             return just(copy(m, owner, site))
     assert isinstance(owner, Record)
@@ -210,4 +224,4 @@ def _whole(m: Machine, record: Record, name: str, arguments: Arguments) -> Value
     return NONE
 
 
-METHODS = frozenset({"get", "setdefault", "pop", "copy", "update", "clear", "keys", "values", "items"})
+METHODS = frozenset({"get", "set", "setdefault", "pop", "copy", "update", "clear", "keys", "values", "items"})

@@ -75,6 +75,7 @@ def _annotated(m: Machine, function: Function, parameter: Node) -> Class | None:
 
 def enter(m: Machine, function: Function) -> None:
     """One call. An argument that ends up holding a history is passed again next time, as is a history returned."""
+    imports.next_request(m)
     named = {}
     for parameter, default in _parameters(function, bound=function.receiver is not None):
         kept = m.memo.get(_memory(function, parameter.text))

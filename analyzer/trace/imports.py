@@ -10,6 +10,10 @@ from prefixlint.analyzer.trace.values import Module, Unknown, Value, const, just
 
 MAX_DEPTH = 160
 
+SESSIONS = ("streamlit.session_state", "flask.session", "quart.session", "chainlit.user_session")
+REQUESTS = ("flask.request", "quart.request")
+"""Globals that stand for a handler's argument."""
+
 
 def run_import(m: Machine, node: Node) -> None:
     for alias in node.kids:
@@ -32,7 +36,7 @@ def run_from(m: Machine, node: Node) -> None:
 
 def external(m: Machine, name: str, node: Node) -> Value:
     if name not in m.externals:
-        if name == "streamlit.session_state":
+        if name in SESSIONS:
             m.externals[name] = just(m.record(node))
         elif name == "sys.stdin":
             m.externals[name] = just(m.unknown(node, m.fresh("typed", node), name))
@@ -43,8 +47,13 @@ def external(m: Machine, name: str, node: Node) -> Value:
 
 def external_member(m: Machine, owner: Unknown, name: str, node: Node) -> Value | None:
     """`import a; a.b` is the same thing as `from a import b`."""
-    is_import = owner.name in m.externals and m.externals[owner.name].atoms == (owner,)
+    is_import = owner.name in m.externals and m.externals[owner.name].atoms == (owner,) and owner.name not in REQUESTS
     return external(m, f"{owner.name}.{name}", node) if is_import and name not in owner.fields else None
+
+
+def next_request(m: Machine) -> None:
+    for request in (one for name in REQUESTS if name in m.externals for one in m.externals[name].each(Unknown)):
+        request.origins, request.fields = m.fresh("input", request.node, "request"), {}
 
 
 def resolve(m: Machine, value: Value, node: Node) -> Value:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial
 
 from prefixlint.analyzer.model import Cut
-from prefixlint.analyzer.origins import UNORDERED, Origin, of_kind, without
-from prefixlint.analyzer.trace import calls, copies, dicts, lists
+from prefixlint.analyzer.origins import POSITIONAL, UNORDERED, Origin, of_kind, without
+from prefixlint.analyzer.trace import calls, copies, dicts, lists, loops
 from prefixlint.analyzer.trace.inspect import origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.values import (
@@ -148,6 +148,22 @@ def _islice(m: Machine, arguments: Arguments) -> Value:
     return m.listing(node, lists.marked(lists.flatten(m, arguments.get(0), node).items, cut))
 
 
+def _drop_while(m: Machine, arguments: Arguments) -> Value:
+    """One that skips to the first turn of some role gives the same each time; one that reads a clock does not."""
+    node, source = arguments.node, lists.flatten(m, arguments.get(1), arguments.node)
+    tests = (m.call(arguments.get(0), Arguments(node, [item.value])) for item in source.items[:1])
+    is_cut = of_kind(origins_of(*tests), POSITIONAL)
+    return m.listing(node, lists.marked(source.items, Cut("tail", node, m.tick())) if is_cut else source.items)
+
+
+def _reduce(m: Machine, arguments: Arguments) -> Value:
+    values = [item.value for item in lists.flatten(m, arguments.get(1), arguments.node).items]
+    result, *rest = [*arguments.positional[2:], *values] or [NONE]
+    for value in rest:
+        result = m.call(arguments.get(0), Arguments(arguments.node, [result, value]))
+    return result
+
+
 def _passes(index: int, m: Machine, arguments: Arguments) -> Value:
     return arguments.get(index)
 
@@ -166,7 +182,10 @@ FUNCTIONS: dict[str, Callable[[Machine, Arguments], Value]] = {
     "os.getenv": _environment,
     "os.environ.get": _environment,
     "typing.cast": partial(_passes, 1),
+    "functools.reduce": _reduce,
     "itertools.islice": _islice,
+    "itertools.dropwhile": _drop_while,
+    "itertools.chain.from_iterable": lambda m, given: loops.chained(m, given.get(0), given.node),
     "itertools.chain": lambda m, given: lists.concatenate(
         m, given.node, [lists.flatten(m, part, given.node) for part in given.positional]
     ),

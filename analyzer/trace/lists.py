@@ -8,7 +8,7 @@ from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, of_kind, without
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace.inspect import elements, field, holds_old, is_message, origins_of, was_sent
-from prefixlint.analyzer.trace.machine import Machine
+from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.values import (
     ANY_KEY,
     Atom,
@@ -58,6 +58,9 @@ def as_list(m: Machine, atom: Atom, node: Node) -> Listing | None:
         return Listing(node, m.tick(), [Item(key_value(atom, key), node) for key, _ in atom.entries()])
     if isinstance(atom, Record) and (events := atom.get("__iter__").only(Listing)):
         return events
+    if isinstance(atom, Record) and (method := m.method(atom, "__iter__", node)):
+        given = m.call(method, Arguments(node))
+        return flatten(m, Value(tuple(one for one in given.atoms if not isinstance(one, Record))), node)
     return None
 
 

@@ -194,6 +194,13 @@ def _clauses(m: Machine, node: Node, clauses: Sequence[Node], result: Record | L
     iterate(m, iterable, value, body)
 
 
+def chained(m: Machine, lists_of: Value, node: Node) -> Value:
+    """The items of each list in a list."""
+    result = Listing(node, m.tick())
+    iterate(m, node, lists_of, lambda part: list_edits.extend(m, result, part, node))
+    return just(result)
+
+
 def as_set(m: Machine, listing: Listing, node: Node) -> Value:
     is_ordered = len(listing.items) == 1 and not listing.items[0].maybe
     result = Listing(node, m.tick(), listing.items, listing.taint | (set() if is_ordered else m.fresh("set", node)))

@@ -182,6 +182,10 @@ class Machine(ABC):
     def call(self, callee: Value, arguments: Arguments) -> Value: ...
 
     @abstractmethod
+    def method(self, owner: Thing, name: str, node: Node) -> Value | None:
+        """The bound method, if the owner is of a project class that has it."""
+
+    @abstractmethod
     def assign(self, target: Node, value: Value, site: Node) -> None: ...
 
     @property

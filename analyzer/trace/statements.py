@@ -62,6 +62,9 @@ def run_assign(m: Machine, node: Node) -> None:
 def run_augment(m: Machine, node: Node) -> None:
     target, operand = node.kids
     old, new = m.eval(target), m.eval(operand)
+    if node.text == "Add" and (record := old.only(Record)) and (add := m.method(record, "__iadd__", node)):
+        m.assign(target, m.call(add, Arguments(node, [new])), node)
+        return
     receivers = Value((*old.each(Listing), *old.each(Unknown)))
     if node.text in ("Add", "BitOr") and receivers.atoms and union([old, new]).each(Listing):
         for listing in lists.as_lists(m, receivers, node):
@@ -197,7 +200,7 @@ def run_jump(m: Machine, node: Node) -> None:
 
 def run_def(m: Machine, node: Node) -> None:
     marks = classes.decorators(node)
-    if marks & {"setter", "deleter", "overload"}:
+    if marks & {"deleter", "overload"}:
         return
     value = calls.define(m, node)
     if marks - PLAIN_DECORATORS and m.frame.node.kind != "class":
@@ -206,7 +209,7 @@ def run_def(m: Machine, node: Node) -> None:
             method = decorator.kids[0] if decorator.kind == "call" else decorator
             for owner in m.eval(method.kids[0]).each(Unknown) if method.kind == "attr" else ():
                 m.decorated.setdefault(owner, []).append((decorator, m.handlers[node]))
-    m.heap.write(cell_to_write(m.frame, node.text), value, None)
+    m.heap.write(cell_to_write(m.frame, node.text + classes.SETTER * ("setter" in marks)), value, None)
 
 
 def run_expression(m: Machine, node: Node) -> None:

@@ -87,7 +87,7 @@ def rows(m: Machine, table: str, node: Node, newest_first: bool = False, limit: 
 
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     method = callee.name.rpartition(".")[2]
-    for handler in (_file, _redis, _orm, _repository):
+    for handler in (_file, _redis, _django_cache, _orm, _repository):
         if (result := handler(m, callee, method, arguments)) is not None:
             return result
     return None
@@ -132,6 +132,16 @@ def _redis(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Va
     if method == "get":
         return load(m, key, "database", node)
     return save(m, key, arguments.get(2 if method == "setex" else 1, "value"), node)
+
+
+def _django_cache(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+    if not callee.name.startswith("django.core.cache.") or method not in ("get", "set"):
+        return None
+    node, key = arguments.node, "cache:" + key_from(origins_of(arguments.get(0)))
+    if method == "set":
+        return save(m, key, copies.deep(m, arguments.get(1), node), node)
+    saved = slot(m, key).value
+    return copies.deep(m, saved, node, "loaded") if saved.atoms else load(m, key, "database", node)
 
 
 def _orm(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:

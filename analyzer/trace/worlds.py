@@ -8,7 +8,7 @@ from prefixlint.analyzer.model import Request, Trace
 from prefixlint.analyzer.origins import of_kind
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.callers import unit_of
-from prefixlint.analyzer.trace import entries, imports, loops
+from prefixlint.analyzer.trace import classes, entries, imports, loops
 from prefixlint.analyzer.trace.effort import COSTLY_CALL
 from prefixlint.analyzer.trace.heap import Heap
 from prefixlint.analyzer.trace.inspect import origins_of
@@ -65,6 +65,8 @@ def _run(m: Machine, tree: Node, tops: list[Node]) -> None:
     _run_module(m, tree)
     pending = [unit for unit in tops if unit.kind == "def" and unit not in m.executed]
     done = set(m.executed)
+    for unit in [one for one in m.handlers if "on_chat_start" in classes.decorators(one) and one not in pending]:
+        _event(m, unit, is_certain=True)  # Chainlit sets up each session there.
     chosen: list[Node] = []
     settled: set[Node] = set()
 
@@ -144,7 +146,7 @@ def _rounds(m: Machine, run: Callable[[], None], done: int = 0) -> None:
             return
 
 
-def _event(m: Machine, unit: Node) -> None:
+def _event(m: Machine, unit: Node, is_certain: bool = False) -> None:
     """A call that makes a request is taken to happen. Any other may or may not."""
 
     def run() -> None:
@@ -157,7 +159,7 @@ def _event(m: Machine, unit: Node) -> None:
         junction = heap.open()
         heap.guards = (m.guard(unit, m.fresh("event", unit)),)
         entries.enter(m, function)
-        if len(m.requests) == before:
+        if len(m.requests) == before and not is_certain:
             guard = heap.guards[:1]
             heap.leave(junction)
             heap.rewind(junction)

@@ -8,7 +8,7 @@ MODEL = "claude-fable-5-1"
 
 def turn(history, question, **options):
     history.append({"role": "user", "content": question})
-    reply = client.messages.create(model=MODEL, max_tokens=1024, messages=history, **options)  # expect: tools-changed
+    reply = client.messages.create(model=MODEL, max_tokens=1024, messages=history, **options)
     history.append({"role": "assistant", "content": reply.content})
     return reply
 
@@ -23,4 +23,4 @@ while True:
     if web:
         turn(history, question, tools=[{"name": "w"}])
     else:
-        turn(history, question)
+        turn(history, question)  # expect: tools-changed
