@@ -19,6 +19,8 @@ class Cut:
     tick: int
     bound: str = ""
     """The slice's bound, to tell that `[:n]` and `[n:]` together lose nothing."""
+    is_plain: bool = True
+    """Whether it cuts a list of message dicts, rather than objects, pairs or a tuple."""
 
 
 @dataclass(frozen=True)

@@ -59,3 +59,8 @@ def _picks_other_roles(iterable: Node, role: str) -> bool:
         and "role" in test.kids[0].code
         and test.kids[1].text in {"user", "assistant"} - {role}
     )
+
+
+def cuts_plain_list(job: Job) -> bool:
+    messages = (edit.message for edit in job.edits if edit.message)
+    return all(cut.is_plain for message in messages for cut in message.cuts if cut.node is job.node)

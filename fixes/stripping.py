@@ -1,7 +1,7 @@
 """A cut stays, and the turns that it keeps lose their thinking."""
 
 from prefixlint.analyzer.read.node import Node
-from prefixlint.fixes import syntax
+from prefixlint.fixes import readers, syntax
 from prefixlint.fixes.job import Job
 from prefixlint.fixes.plan import Declined, Plan
 from prefixlint.fixes.syntax import need, where
@@ -34,6 +34,7 @@ def fix(job: Job) -> Plan:
             not is_mid_round,
             "the cut can fall inside a tool round, whose thinking must stay; move it to the start of a turn",
         )
+    need(readers.cuts_plain_list(job), f"{where(job.node)} is not a list of message dicts")
     node, editor = job.node, job.editor
     helper = editor.define("_without_thinking", HELPER, node)
     if node.kind == "index":

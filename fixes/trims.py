@@ -41,6 +41,8 @@ def _compact(job: Job) -> Plan:
         all(edit.request.node in continued for edit in job.edits),
         "the cut feeds a side call; send that call the turns as text, or without their thinking",
     )
+    is_recovery = job.node.inside("handler") or any(edit.request.caught for edit in job.edits)
+    need(not is_recovery, "the cut recovers from a failed request, which would be sent again unchanged")
     _remove_cut(job, job.node)
     _require_no_other_half(job)
     readers.undisturbed(job, ["exports", "passes"])
@@ -77,7 +79,8 @@ def _remove_cut(job: Job, node: Node) -> None:
     ):
         need(syntax.is_pure(node.kids[1]), f"the bounds of {where(node)} do more than set a size")
         is_read_once = node.parent and node.parent.kind in ("keyword", "star", "clause", "for", "binary")
-        job.editor.replace(node, "$history" if is_read_once else "list($history)", history=node.kids[0].code)
+        copy = "list($history)" if readers.cuts_plain_list(job) else "$history[:]"
+        job.editor.replace(node, "$history" if is_read_once else copy, history=node.kids[0].code)
     else:
         raise Declined(f"{where(node)} does more than cut the history")
 

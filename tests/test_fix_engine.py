@@ -3,7 +3,7 @@ import os
 import textwrap
 
 import pytest
-from support import CHAT, CLOCKED, TRIMMED, check_json, cli, commit, git, rules, write
+from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, cli, commit, git, rules, write
 
 import prefixlint
 from prefixlint.app import writing
@@ -263,3 +263,18 @@ def test_a_case_that_only_gathered_blocks_goes(project, order):
     result = fixed(project, code, "--unsafe-fixes").decode()
     assert '\n        if block.type == "tool_use":\n            run(block)\n    history' in result
     assert "kept" not in result
+
+
+def test_only_message_dicts_are_stripped():
+    code = (CORPUS / "static/turns_summed.py").read_text()
+    assert "not a list of message dicts" in declined(code, trim_strategy="strip-thinking")
+
+
+def test_a_cut_that_recovers_from_a_failure_stays():
+    code = CHAT.replace(
+        "    reply = client",
+        "    try:\n        reply = send()\n    except anthropic.APIError:\n"
+        "        del history[: len(history) // 2]\n        reply = client",
+    )
+    send = 'def send():\n    return client.messages.create(model="claude-fable-5-1", max_tokens=9, messages=history)\n'
+    assert "recovers from a failed request" in declined(code + send)

@@ -159,8 +159,17 @@ def holds_sent(items: Iterable[Item]) -> bool:
     return any(was_sent(thing) for item in items for thing in item.value.each(Thing))
 
 
-def marked(items: Iterable[Item], cut: Cut) -> list[Item]:
+def marked(items: Sequence[Item], cut: Cut) -> list[Item]:
+    cut = replace(cut, is_plain=all(map(_is_plain, items)))
     return [replace(item, cuts=latest(item.cuts, [cut])) for item in items]
+
+
+def _is_plain(item: Item) -> bool:
+    is_in_tuple = item.placed and item.placed.parent and item.placed.parent.kind == "tuple"
+    known = [thing for thing in item.value.each(Thing) if not isinstance(thing, Unknown)]
+    return not is_in_tuple and all(
+        isinstance(one, Record) and one.kind == "dict" and ("content" in one.fields or one.rest) for one in known
+    )
 
 
 def sliced(m: Machine, listing: Listing, node: Node) -> Value:
