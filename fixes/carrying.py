@@ -8,6 +8,7 @@ from prefixlint.fixes import readers, syntax
 from prefixlint.fixes.arguments import argument
 from prefixlint.fixes.job import Job
 from prefixlint.fixes.plan import Declined
+from prefixlint.fixes.style import indent_of, starts_line
 from prefixlint.fixes.syntax import need, where
 
 SINCE_COMPACTION = '''def $name(history):
@@ -124,6 +125,9 @@ def store(job: Job, site: Site, variable: str, role: str, many: bool = False) ->
     if appends := _reply_appends(job, site):
         for call in appends:
             job.editor.before(call.statement, add, history=syntax.receiver(call).code, variable=variable)
+    elif reply := _reply_in_list(job, site):
+        gap = job.editor.style(reply).newline + indent_of(reply) if starts_line(reply) else " "
+        job.editor.splice(reply, reply.start, reply.start, f"{'*' * many}{variable},{gap}")
     else:
         _store_after_request(job, site, add, variable)
 
@@ -139,6 +143,20 @@ def _reply_appends(job: Job, site: Site) -> list[Node]:
         if not (is_here and is_once and syntax.method_call(call.statement, "append") is call):
             return []
     return list(placed)
+
+
+def _reply_in_list(job: Job, site: Site) -> Node | None:
+    """The reply in `history += [question, reply]` or the like, if that is the only place that stores it."""
+    ticks = {request.tick for request in site.requests}
+    replies = {one.node for request in job.requests for one in request.messages if one.replies & ticks}
+    if len(replies) != 1:
+        return None
+    reply = replies.pop()
+    statement, holder = reply.statement, reply.parent
+    adder = statement if statement.kind == "augment" else syntax.method_call(statement, "extend")
+    is_listed = adder and holder and holder.kind == "list" and holder.parent is adder
+    is_here = statement.start > site.call.end and statement.scope is site.call.scope
+    return reply if is_listed and is_here and reply.inside("for", "while") is site.call.inside("for", "while") else None
 
 
 def _store_after_request(job: Job, site: Site, add: str, variable: str) -> None:

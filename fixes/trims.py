@@ -45,6 +45,7 @@ def _compact(job: Job) -> Plan:
     need(not is_recovery, "the cut recovers from a failed request, which would be sent again unchanged")
     _remove_cut(job, job.node)
     _require_no_other_half(job)
+    _require_no_other_limit(job)
     readers.undisturbed(job, ["exports", "passes"])
     arguments.add_context_edit(job.editor, job.requests, "compact_20260112", COMPACT)
     return job.finish("Send the whole history and let the server compact it", CHANGES, needs_new_model=True)
@@ -57,6 +58,16 @@ def _require_no_other_half(job: Job) -> None:
         is_head = use.node.kids[1].kids[1].kind != "empty" and syntax.function_of(use.node) is function
         is_gone = any(one.contains(use.node) for one in job.editor.removed)
         need(not is_head or is_gone or use.node is job.node, f"{where(use.node)} takes the turns that the cut drops")
+
+
+def _require_no_other_limit(job: Job) -> None:
+    """A test of the length that the cut kept from passing would now pass."""
+    for use in (use for conversation in job.conversations for use in conversation.uses if use.kind == "counts"):
+        test = use.node.parent
+        is_limit = test and test.kind == "compare" and "Than" in test.text and test.kids[-1].code not in ("0", "1", "2")
+        is_own = use.node.statement.contains(job.node) or job.editor.is_gone(use.node)
+        is_guard = use.node.scope is job.node.scope and use.node.start < job.node.start
+        need(not is_limit or is_own or is_guard, f"{where(use.node)} tests the length that the cut keeps down")
 
 
 def _picks(iterable: Node | None) -> bool:

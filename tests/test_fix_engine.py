@@ -278,3 +278,8 @@ def test_a_cut_that_recovers_from_a_failure_stays():
     )
     send = 'def send():\n    return client.messages.create(model="claude-fable-5-1", max_tokens=9, messages=history)\n'
     assert "recovers from a failed request" in declined(code + send)
+
+
+def test_a_cut_stays_where_other_code_tests_the_length(project):
+    code = script("del history[:-5]", after="if len(history) > 8:\n    raise SystemExit")
+    assert b"_without_thinking" in fixed(project, code, "--unsafe-fixes")
