@@ -2,11 +2,11 @@
 
 import hashlib
 import json
+import os
 import re
-from pathlib import Path
 
 from prefixlint import analyzer, app, checks, fixes
-from prefixlint.analyzer.read.parser import CRASHED
+from prefixlint.analyzer.read.limits import CRASHED
 from prefixlint.analyzer.read.reader import Reader
 from prefixlint.analyzer.select.project import Project
 from prefixlint.app import findings
@@ -59,5 +59,5 @@ def _digest(paths: set[str]) -> str:
 def _product() -> list[int]:
     """Tells apart two builds that have one version number."""
     packages = analyzer, app, checks, fixes
-    paths = sorted(path for one in packages for path in Path(one.__path__[0]).rglob("*"))
-    return [path.stat().st_mtime_ns for path in paths if path.suffix in (".py", ".toml")]
+    paths = (f"{folder}/{name}" for one in packages for folder, _, names in os.walk(one.__path__[0]) for name in names)
+    return [os.stat(path).st_mtime_ns for path in sorted(paths) if path.endswith((".py", ".toml"))]

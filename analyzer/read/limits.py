@@ -4,7 +4,6 @@ import re
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import TypeVar
 
 from prefixlint.analyzer.read.source import Unreadable
@@ -16,6 +15,7 @@ MAX_NOTEBOOK_BYTES = 100_000_000
 MAX_NESTING = 200
 MAX_CHAIN = 3_000
 PARSE_SECONDS = 120
+CRASHED = f"the parser crashed, or ran past its limit of {PARSE_SECONDS} seconds"
 
 TOKEN = re.compile(
     r"""#[^\r\n]*|"{3}(?:[^"\\]+|\\.|"(?!""))*(?:"{3}|\\?\Z)|'{3}(?:[^'\\]+|\\.|'(?!''))*(?:'{3}|\\?\Z)"""
@@ -50,16 +50,21 @@ def check_shape(text: str) -> None:
 
 def with_deep_stack(work: Callable[[], T]) -> T:
     """Run `work` where a deep tree or call chain cannot overflow the stack."""
-    result: Future[T] = Future()
+    results: list[T] = []
+    errors: list[BaseException] = []
 
     def run() -> None:
         try:
-            result.set_result(work())
+            results.append(work())
         except BaseException as error:
-            result.set_exception(error)
+            errors.append(error)
 
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 20_000))
     usual = threading.stack_size(256 * 1024 * 1024)
-    threading.Thread(target=run, daemon=True).start()
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
     threading.stack_size(usual)
-    return result.result()
+    thread.join()
+    if errors:
+        raise errors[0]
+    return results[0]

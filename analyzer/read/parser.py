@@ -8,12 +8,11 @@ import subprocess
 import sys
 import threading
 
-from prefixlint.analyzer.read.limits import PARSE_SECONDS
+from prefixlint.analyzer.read.limits import CRASHED, PARSE_SECONDS
 from prefixlint.analyzer.read.source import Unreadable
 
 # The path is replaced first, so that a module in the analyzed folder cannot stand in for one of ours.
 BOOT = "import sys; sys.path[:] = sys.argv[1:]; from prefixlint.analyzer.read.worker import main; main()"
-CRASHED = f"the parser crashed, or ran past its limit of {PARSE_SECONDS} seconds"
 
 _idle: "queue.SimpleQueue[Parser]" = queue.SimpleQueue()
 

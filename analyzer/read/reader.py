@@ -2,10 +2,8 @@
 
 import json
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
-from prefixlint.analyzer.read import parser
 from prefixlint.analyzer.read.cache import Cache, default_folder
 from prefixlint.analyzer.read.limits import check_size
 from prefixlint.analyzer.read.node import Node
@@ -42,6 +40,8 @@ class Reader:
     def read_ahead(self, files: Iterable[tuple[str, bytes]]) -> None:
         wanted = sorted((file for file in files if file not in self._trees), key=lambda file: -len(file[1]))
         if self.jobs > 1 and sum(len(data) for _, data in wanted[1:]) > PARALLEL_BYTES:
+            from concurrent.futures import ThreadPoolExecutor  # Slow to import, like the parser.
+
             with ThreadPoolExecutor(self.jobs) as pool:
                 self._trees.update(zip(wanted, pool.map(self._build, wanted), strict=True))
         else:
@@ -59,6 +59,8 @@ class Reader:
     def _facts(self, code: str) -> bytes:
         facts = self.cache.get(code) if self.use_cache else None
         if facts is None:
+            from prefixlint.analyzer.read import parser  # Many runs parse nothing.
+
             facts = parser.parse(code)
             if self.use_cache:
                 self.cache.put(code, facts)
