@@ -167,3 +167,15 @@ def test_callers_that_the_search_leaves_out_get_a_note(monkeypatch):
     users = {f"use_{n}.py": "from a import ask\n\nask('Hi')\n" for n in range(3)}
     (finding,) = prefixlint.check_sources({"a.py": CHAT, **users}).findings
     assert (finding.path, finding.rule) == ("a.py", "history-unfollowed")
+
+
+@pytest.mark.parametrize(("messages", "parsed"), [('[{"role": "user", "content": text}]', 2), ("text", 3)])
+def test_callers_of_a_single_question_are_not_read(messages, parsed):
+    wrapper = "def send(client, turns):\n    return client.messages.create(model='claude-fable-5-1', messages=turns)\n"
+    files = {
+        "llm.py": wrapper,
+        "titles.py": f"from llm import send\n\ndef title(client, text):\n    return send(client, {messages})\n",
+        "web.py": "from titles import title\n\ndef page(client, text):\n    return title(client, text)\n",
+        "large.py": "#" * 400_000,
+    }
+    assert prefixlint.check_sources(files).parsed == parsed

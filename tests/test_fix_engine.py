@@ -1,12 +1,13 @@
 import json
 import os
 import textwrap
+from pathlib import Path
 
 import pytest
 from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, cli, commit, git, rules, write
 
 import prefixlint
-from prefixlint.app import writing
+from prefixlint.app import patches, writing
 from prefixlint.fixes import planner
 from prefixlint.fixes.plan import Plan, Splice
 
@@ -283,3 +284,10 @@ def test_a_cut_that_recovers_from_a_failure_stays():
 def test_a_cut_stays_where_other_code_tests_the_length(project):
     code = script("del history[:-5]", after="if len(history) > 8:\n    raise SystemExit")
     assert b"_without_thinking" in fixed(project, code, "--unsafe-fixes")
+
+
+def test_a_patch_far_down_a_file_has_its_line_numbers():
+    lines = [b"line %d\n" % number for number in range(1, 101)]
+    changed = [*lines[:49], b"new\n", *lines[50:]]
+    diff = patches.patch({"/p/a.py": b"".join(lines)}, {"/p/a.py": b"".join(changed)}, Path("/p"))
+    assert b"@@ -47,7 +47,7 @@\n line 47\n line 48\n line 49\n-line 50\n+new\n line 51\n" in diff
