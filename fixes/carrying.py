@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from prefixlint.analyzer.model import Request
+from prefixlint.analyzer.model import Message, Request
 from prefixlint.analyzer.read.node import Node
 from prefixlint.fixes import readers, syntax
 from prefixlint.fixes.arguments import argument
@@ -132,10 +132,15 @@ def store(job: Job, site: Site, variable: str, role: str, many: bool = False) ->
         _store_after_request(job, site, add, variable)
 
 
+def _replies(job: Job, site: Site) -> list[Message]:
+    """The site's replies, as later requests send them."""
+    ticks = {request.tick for request in site.requests}
+    return [one for request in job.requests for one in request.messages if one.replies & ticks]
+
+
 def _reply_appends(job: Job, site: Site) -> list[Node]:
     """The calls that store the reply, if all of them are right here."""
-    ticks = {request.tick for request in site.requests}
-    placed = {one.placed: None for request in job.requests for one in request.messages if one.replies & ticks}
+    placed = {one.placed: None for one in _replies(job, site)}
     loop = site.call.inside("for", "while")
     for call in placed:
         is_here = syntax.function_of(call) is syntax.function_of(site.call) and call.start > site.call.end
@@ -147,8 +152,7 @@ def _reply_appends(job: Job, site: Site) -> list[Node]:
 
 def _reply_in_list(job: Job, site: Site) -> Node | None:
     """The reply in `history += [question, reply]` or the like, if that is the only place that stores it."""
-    ticks = {request.tick for request in site.requests}
-    replies = {one.node for request in job.requests for one in request.messages if one.replies & ticks}
+    replies = {one.node for one in _replies(job, site)}
     if len(replies) != 1:
         return None
     reply = replies.pop()

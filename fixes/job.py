@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prefixlint.analyzer.contract.models import Model, model, platform_has
-from prefixlint.analyzer.model import Conversation, Edit, Request
+from prefixlint.analyzer.model import Conversation, Edit, Request, Use
 from prefixlint.analyzer.read.node import Node
 from prefixlint.fixes import leftovers
 from prefixlint.fixes.editor import Editor
@@ -26,6 +26,9 @@ class Job:
     @property
     def requests(self) -> list[Request]:
         return [request for conversation in self.conversations for request in conversation.requests]
+
+    def uses(self, *kinds: str) -> list[Use]:
+        return [use for conversation in self.conversations for use in conversation.uses if use.kind in kinds]
 
     @property
     def models(self) -> list[Model]:

@@ -53,7 +53,7 @@ def remove_calls(job: Job, function: Node) -> bool:
     Returns False, having changed nothing, if the function fetches the history that it returns.
     """
     calls = _calls(job, function)
-    given = {use.node for conversation in job.conversations for use in conversation.uses if use.kind == "argument"}
+    given = {use.node for use in job.uses("argument")}
     histories = {call: value for call in calls for value in syntax.arguments(call) if value in given}
     if not histories and any(call.parent is not call.statement or call.statement.kind != "expr" for call in calls):
         return False

@@ -1,6 +1,6 @@
 """Whether other code would notice a change in what a history holds."""
 
-from collections.abc import Container
+from collections.abc import Iterable
 
 from prefixlint.analyzer.model import Use
 from prefixlint.analyzer.read.node import Node
@@ -21,14 +21,10 @@ VERBS = {
 }
 
 
-def undisturbed(job: Job, kinds: Container[str] = VERBS, role: str = "") -> None:
+def undisturbed(job: Job, kinds: Iterable[str] = VERBS, role: str = "") -> None:
     """Declines unless every reader is blind to the change; `role` is that of the messages to be added."""
-    for use in (use for conversation in job.conversations for use in conversation.uses):
-        if (
-            use.kind in kinds
-            and not _is_blind(use, role)
-            and not any(one.contains(use.node) for one in job.editor.removed)
-        ):
+    for use in job.uses(*kinds):
+        if not _is_blind(use, role) and not any(one.contains(use.node) for one in job.editor.removed):
             need(False, f"{where(use.node)} {VERBS[use.kind]} the history, and the fix changes what it holds")
 
 

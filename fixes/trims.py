@@ -54,7 +54,7 @@ def _compact(job: Job) -> Plan:
 def _require_no_other_half(job: Job) -> None:
     """Code that summarizes or archives what the cut drops would go on doing so, for turns that are now kept."""
     function = syntax.function_of(job.node)
-    for use in (use for conversation in job.conversations for use in conversation.uses if use.kind == "slices"):
+    for use in job.uses("slices"):
         is_head = use.node.kids[1].kids[1].kind != "empty" and syntax.function_of(use.node) is function
         is_gone = any(one.contains(use.node) for one in job.editor.removed)
         need(not is_head or is_gone or use.node is job.node, f"{where(use.node)} takes the turns that the cut drops")
@@ -62,7 +62,7 @@ def _require_no_other_half(job: Job) -> None:
 
 def _require_no_other_limit(job: Job) -> None:
     """A test of the length that the cut kept from passing would now pass."""
-    for use in (use for conversation in job.conversations for use in conversation.uses if use.kind == "counts"):
+    for use in job.uses("counts"):
         test = use.node.parent
         is_limit = test and test.kind == "compare" and "Than" in test.text and test.kids[-1].code not in ("0", "1", "2")
         is_own = use.node.statement.contains(job.node) or job.editor.is_gone(use.node)

@@ -76,7 +76,7 @@ def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Valu
     m.reads(name)
     if record.get(name).atoms:
         return record.get(name)
-    if record.cls and (found := classes.member(m, record.cls, record, name, node)):
+    if found := m.method(record, name, node):
         return found
     if name in DUMPS and record.kind != "dict":
         return just(Native(partial(_dump, m, record)))
@@ -123,7 +123,7 @@ def _item(m: Machine, atom: Atom, key: Value, node: Node) -> Value:
     if isinstance(atom, Listing):
         return UNSET if key.strings else lists.item_at(m, atom, key, node)
     if isinstance(atom, Record) and atom.cls:
-        if method := classes.member(m, atom.cls, atom, "__getitem__", node):
+        if method := m.method(atom, "__getitem__", node):
             return m.call(method, Arguments(node, [key]))
         if isinstance(key.constant, int):
             return union(value for _, value in atom.entries()[key.constant :][:1])

@@ -3,7 +3,7 @@
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.callers import unit_of
 from prefixlint.analyzer.trace import classes, dicts, lists
-from prefixlint.analyzer.trace.inspect import holds_history, origins_of, was_sent
+from prefixlint.analyzer.trace.inspect import contents, holds_history, known_lists, origins_of, was_sent
 from prefixlint.analyzer.trace.machine import Arguments, Frame, Machine, OutOfSteps
 from prefixlint.analyzer.trace.scopes import capture
 from prefixlint.analyzer.trace.values import (
@@ -58,7 +58,7 @@ def evaluate(m: Machine, node: Node) -> Value:
 
 def _argument(m: Machine, node: Node) -> Value:
     value = m.eval(node)
-    for listing in (*value.each(Listing), *(one.view for one in value.each(Unknown) if one.view)):
+    for listing in known_lists(value):
         m.use(listing, "argument", node)
     return value
 
@@ -159,7 +159,7 @@ def _result(frame: Frame) -> Value:
         returned: Value = frame.cell(RETURN).value
         return returned
     if classes.decorators(frame.node) & {"contextmanager", "asynccontextmanager"}:
-        return union(item.value for item in frame.yields.items)
+        return contents(frame.yields)
     return just(frame.yields)
 
 

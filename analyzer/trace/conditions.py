@@ -6,7 +6,7 @@ from functools import partial
 
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import dicts
-from prefixlint.analyzer.trace.inspect import contents, field, origins_of, sent_messages
+from prefixlint.analyzer.trace.inspect import contents, field, known_lists, origins_of, sent_messages
 from prefixlint.analyzer.trace.machine import Machine
 from prefixlint.analyzer.trace.scopes import find_cell
 from prefixlint.analyzer.trace.values import (
@@ -245,7 +245,7 @@ def boolean(m: Machine, node: Node, start: int = 0) -> Value:
 
 
 def length(m: Machine, value: Value, node: Node) -> Value:
-    listings = [*value.each(Listing), *(one.view for one in value.each(Unknown) if one.view)]
+    listings = known_lists(value)
     for listing in listings:
         m.use(listing, "counts", node)
     is_history = any(sent_messages(one.items) or field(contents(one), "role").atoms for one in listings)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import access, calls, conditions, dicts, imports, list_edits, lists, loops, text
 from prefixlint.analyzer.trace.builtins import builtin
-from prefixlint.analyzer.trace.inspect import origins_of
+from prefixlint.analyzer.trace.inspect import known_lists, origins_of
 from prefixlint.analyzer.trace.machine import Machine
 from prefixlint.analyzer.trace.scopes import find_cell
 from prefixlint.analyzer.trace.values import (
@@ -91,7 +91,7 @@ def binary(m: Machine, node: Node) -> Value:
 
 def operate(m: Machine, node: Node, operator: str, operands: list[tuple[Value, Node]]) -> Value:
     values = [value for value, _ in operands]
-    is_list = any(value.each(Listing) or any(one.view for one in value.each(Unknown)) for value in values)
+    is_list = any(map(known_lists, values))
     if is_list and operator in ("Add", "BitOr", "Subtract", "BitAnd"):
         joined = values if operator in ("Add", "BitOr") else values[:1]
         return lists.concatenate(m, node, [lists.flatten(m, value, node) for value in joined])

@@ -159,6 +159,11 @@ def field(value: Value, *keys: str) -> Value:
     return value
 
 
+def known_lists(value: Value) -> list[Listing]:
+    """The lists that it may be, with each unknown that the program has already used as one."""
+    return [*value.each(Listing), *(one.view for one in value.each(Unknown) if one.view)]
+
+
 def contents(listing: Listing) -> Value:
     return union(item.value for item in listing.items)
 

@@ -5,7 +5,7 @@ from prefixlint.analyzer.trace import calls, classes, outside, statements
 from prefixlint.analyzer.trace.expressions import EXPRESSIONS
 from prefixlint.analyzer.trace.inspect import origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine, OutOfSteps
-from prefixlint.analyzer.trace.values import Atom, Class, Function, Native, Record, Thing, Unknown, Value, just
+from prefixlint.analyzer.trace.values import Atom, Class, Function, Native, Record, Unknown, Value, just
 
 
 class Interpreter(Machine):
@@ -24,7 +24,7 @@ class Interpreter(Machine):
     def assign(self, target: Node, value: Value, site: Node) -> None:
         statements.assign(self, target, value, site)
 
-    def method(self, owner: Thing, name: str, node: Node) -> Value | None:
+    def method(self, owner: Atom, name: str, node: Node) -> Value | None:
         return classes.member(self, owner.cls, owner, name, node) if isinstance(owner, Record) and owner.cls else None
 
     def call(self, callee: Value, arguments: Arguments) -> Value:
@@ -42,5 +42,5 @@ class Interpreter(Machine):
             return classes.instantiate(self, callee, arguments)
         if isinstance(callee, Unknown):
             return outside.call(self, callee, arguments)
-        method = self.method(callee, "__call__", arguments.node) if isinstance(callee, Record) else None
+        method = self.method(callee, "__call__", arguments.node)
         return self.call(method or self.config(arguments.node), arguments)

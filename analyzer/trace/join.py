@@ -9,11 +9,7 @@ from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import NO_ORIGINS, POSITIONAL, Origin, Origins
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace.heap import Guard, Outcome
-from prefixlint.analyzer.trace.inspect import (
-    is_message,
-    is_old,
-    substance,
-)
+from prefixlint.analyzer.trace.inspect import is_message, is_old, substance
 from prefixlint.analyzer.trace.resets import took_turn
 from prefixlint.analyzer.trace.values import Atom, Cell, Const, Item, Items, Listing, Thing, Value, latest, union
 

@@ -58,7 +58,7 @@ def as_list(m: Machine, atom: Atom, node: Node) -> Listing | None:
         return Listing(node, m.tick(), [Item(key_value(atom, key), node) for key, _ in atom.entries()])
     if isinstance(atom, Record) and (events := atom.get("__iter__").only(Listing)):
         return events
-    if isinstance(atom, Record) and (method := m.method(atom, "__iter__", node)):
+    if method := m.method(atom, "__iter__", node):
         given = m.call(method, Arguments(node))
         return flatten(m, Value(tuple(one for one in given.atoms if not isinstance(one, Record))), node)
     return None

@@ -8,9 +8,9 @@ from prefixlint.analyzer.origins import UNORDERED, of_kind, without
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import conditions, dicts, list_edits, lists
 from prefixlint.analyzer.trace.heap import Junction
-from prefixlint.analyzer.trace.inspect import origins_of
+from prefixlint.analyzer.trace.inspect import contents, origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Frame, Machine, Pass
-from prefixlint.analyzer.trace.values import Item, Listing, Record, Thing, Unknown, Value, just, text, union
+from prefixlint.analyzer.trace.values import Item, Listing, Record, Thing, Unknown, Value, just, text
 
 MAX_ROUNDS = 3
 MAX_PASSES = 40
@@ -109,7 +109,7 @@ def _visit(m: Machine, node: Node, listing: Listing, item: Item, body: Body) -> 
 def _subject(value: Value) -> Thing | None:
     pair = value.only(Listing)
     if pair and pair.items:
-        value = union(item.value for item in pair.items)
+        value = contents(pair)
     return next((atom for atom in value.atoms if isinstance(atom, Record | Unknown)), None)
 
 

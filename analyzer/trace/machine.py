@@ -20,6 +20,7 @@ from prefixlint.analyzer.trace.join import join_all
 from prefixlint.analyzer.trace.values import (
     NONE,
     UNSET,
+    Atom,
     Cell,
     Class,
     Function,
@@ -182,7 +183,7 @@ class Machine(ABC):
     def call(self, callee: Value, arguments: Arguments) -> Value: ...
 
     @abstractmethod
-    def method(self, owner: Thing, name: str, node: Node) -> Value | None:
+    def method(self, owner: Atom, name: str, node: Node) -> Value | None:
         """The bound method, if the owner is of a project class that has it."""
 
     @abstractmethod

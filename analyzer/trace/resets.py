@@ -1,6 +1,6 @@
 """A path that discards the history, or loads another, starts another conversation. The trace stays with this one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from prefixlint.analyzer.origins import NO_ORIGINS, Origins, of_kind
 from prefixlint.analyzer.read.node import Node
@@ -53,8 +53,7 @@ def _is_commanded(outcome: Outcome, others: list[Outcome]) -> bool:
 
 def _is_loaded(value: Value | Items) -> bool:
     """Whether it is a whole history read from a store, with no turn taken since."""
-    items = value.items if isinstance(value, Items) else elements(value)
-    messages = [thing for item in items for thing in item.value.each(Thing)]
+    messages = [thing for item in _items(value) for thing in item.value.each(Thing)]
     return bool(messages) and all(one.reloaded for one in messages)
 
 
@@ -67,7 +66,11 @@ def _keeps_tail(outcome: Outcome) -> bool:
 
 def _stored(outcome: Outcome) -> Iterator[Item]:
     written = (value for cell, (value, _) in outcome.writes.items() if not cell.frame)
-    return (item for value in written for item in (value.items if isinstance(value, Items) else elements(value)))
+    return (item for value in written for item in _items(value))
+
+
+def _items(value: Value | Items) -> Sequence[Item]:
+    return value.items if isinstance(value, Items) else elements(value)
 
 
 def _has_history(value: Value | Items, filled: set[Cell]) -> bool:

@@ -133,10 +133,8 @@ def _matches(case: Node, subject: Value) -> bool | None:
 def run_with(m: Machine, node: Node) -> None:
     for item in node.kids[:-1]:
         value = m.eval(item.kids[0])
-        record = value.only(Record)
-        if record and record.cls:
-            enter = classes.member(m, record.cls, record, "__enter__", item)
-            enter = enter or classes.member(m, record.cls, record, "__aenter__", item)
+        if record := value.only(Record):
+            enter = m.method(record, "__enter__", item) or m.method(record, "__aenter__", item)
             value = m.call(enter, Arguments(item)) if enter else value
         m.assign(item.kids[1], value, item)
     m.run(node.kids[-1])
