@@ -6,6 +6,7 @@ import os
 import re
 
 from prefixlint import analyzer, app, checks, fixes
+from prefixlint.analyzer.read.cache import Cache
 from prefixlint.analyzer.read.limits import CRASHED
 from prefixlint.analyzer.read.reader import Reader
 from prefixlint.analyzer.select.project import Project
@@ -16,8 +17,8 @@ from prefixlint.app.workspace import Workspace
 
 
 class LastReport:
-    def __init__(self, workspace: Workspace, reader: Reader, *conditions: object) -> None:
-        self.files, self.cache = workspace.files, reader.cache
+    def __init__(self, workspace: Workspace, reader: Reader, cache: Cache, *conditions: object) -> None:
+        self.files, self.cache = workspace.files, cache
         scope = sorted(workspace.files), sorted(workspace.selected), workspace.errors, workspace.base, workspace.top
         self.project = Project(self.files, reader)
         sizes = self.project.is_small, parses_all(workspace.files, workspace.selected)

@@ -47,10 +47,10 @@ class Run:
             from prefixlint.app.since import known_at  # Few runs need git.
 
             self.known.append(known_at(self.options.since, workspace, settings, self.reader))
-        if not self.options.cache or self.options.fix:
+        if not self.reader.cache or self.options.fix:
             report = self._analyze()[0]
         else:
-            last = reuse.LastReport(workspace, self.reader, settings, self.known)
+            last = reuse.LastReport(workspace, self.reader, self.reader.cache, settings, self.known)
             if (reused := last.load()) is not None:
                 return reused
             report, linted = self._analyze()

@@ -13,7 +13,7 @@ MAX_CACHE_BYTES = 200_000_000
 
 
 def default_folder() -> Path:
-    import platformdirs  # Slow to import, and many runs parse nothing.
+    import platformdirs  # Slow to import, and not every run uses the cache.
 
     return Path(os.environ.get("PREFIXLINT_CACHE_DIR") or platformdirs.user_cache_path("prefixlint"))
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from functools import cached_property
 
 from prefixlint.analyzer.read.cache import Cache, default_folder
 from prefixlint.analyzer.read.limits import check_size
@@ -22,13 +21,9 @@ class Reader:
     """Remembers trees, so that analyzing again after a fix reads only what changed."""
 
     def __init__(self, use_cache: bool = True, jobs: int = 1) -> None:
-        self.use_cache = use_cache
+        self.cache = Cache(default_folder()) if use_cache else None
         self.jobs = jobs
         self._trees: dict[tuple[str, bytes], Node | Unreadable] = {}
-
-    @cached_property
-    def cache(self) -> Cache:
-        return Cache(default_folder())
 
     def read(self, path: str, data: bytes) -> Node:
         self.read_ahead([(path, data)])
@@ -57,15 +52,15 @@ class Reader:
         return Unreadable(raw) if isinstance(raw, str) else Node(raw, source)
 
     def _facts(self, code: str) -> bytes:
-        facts = self.cache.get(code) if self.use_cache else None
+        facts = self.cache.get(code) if self.cache else None
         if facts is None:
             from prefixlint.analyzer.read import parser  # Many runs parse nothing.
 
             facts = parser.parse(code)
-            if self.use_cache:
+            if self.cache:
                 self.cache.put(code, facts)
         return facts
 
     def close(self) -> None:
-        if "cache" in vars(self):
+        if self.cache:
             self.cache.prune()

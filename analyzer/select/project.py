@@ -42,6 +42,7 @@ class Project:
         self.known_imports: dict[str, set[str]] = {}
         self._resolved: dict[tuple[str, str, bool], str | None] = {}
         self._path_users: dict[str, bool] = {}
+        self._programs: dict[str, set[str]] = {}
 
     def tree(self, path: str) -> Node | None:
         if path not in self.trees and path not in self.errors:
@@ -152,6 +153,12 @@ class Project:
         if len(paths) == len(self.files):
             return paths
         return closure(closure(paths, self.importers), self.imports)
+
+    def program_of(self, path: str) -> set[str]:
+        """`connected` for one file, which a trace asks for again and again."""
+        if path not in self._programs:
+            self._programs[path] = self.connected({path})
+        return self._programs[path]
 
     @cached_property
     def _importers(self) -> dict[str, set[str]]:

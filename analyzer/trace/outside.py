@@ -51,8 +51,7 @@ def _by_name(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if not callee.name.startswith("?") or callee.parent is None:
         return None
     methods = m.program.callers.methods.get(callee.name.rpartition(".")[2], [])
-    reach = m.program.project.connected({arguments.node.source.path}) if methods else set()
-    methods = [method for method in methods if method.source.path in reach]
+    methods = [one for one in methods if one.source.path in m.program.project.program_of(arguments.node.source.path)]
     if len(methods) != 1 or any(frame.node is methods[0] for frame in m.stack):
         return None
     frame = imports.module_of(m, methods[0])
