@@ -149,3 +149,45 @@ def test_the_documented_recipe_captures_a_break(project):
         with names["client"].messages.stream(system="Second.", **create) as stream:
             assert stream.get_final_text() == "answer 1"
     assert "error[system-reassigned]" in cli("audit", "capture.jsonl").stdout
+
+
+def test_a_tool_that_a_search_loaded_is_bound():
+    found = {
+        "type": "tool_search_tool_result",
+        "content": {"tool_references": [{"type": "tool_reference", "tool_name": "x"}]},
+    }
+    bodies = [request(n, tools=[*TOOLS, {"name": "x", "description": str(n), "defer_loading": True}]) for n in (1, 2)]
+    assert verdicts(*bodies) == []
+    for body in bodies:
+        body["messages"][1]["content"].insert(0, found)
+    assert verdicts(*bodies) == [(2, "tools-changed", "tools", "error")]
+
+
+def test_a_null_compaction_hides_no_edit():
+    later = request(2)
+    later["messages"][0] = user("edited")
+    later["messages"][3]["content"].insert(0, {"type": "compaction", "content": None})
+    assert [one[3] for one in verdicts(request(1), later)] == ["error"]
+
+
+@pytest.mark.parametrize(("query", "count"), [("X-Amz-Signature", 0), ("sig", 0), ("page", 1)])
+def test_a_link_that_is_signed_anew_is_no_edit(query, count):
+    bodies = [request(1), request(2)]
+    for n, body in enumerate(bodies):
+        body["messages"][0] = user(
+            [{"type": "image", "source": {"type": "url", "url": f"https://a.example/a?{query}={n}"}}]
+        )
+    assert len(verdicts(*bodies)) == count
+
+
+def test_what_the_api_reports_on_a_thread_is_shown():
+    dropped = {"type": "thinking_dropped", "path": "messages.1.content.0", "reason": "prefix_binding_mismatch"}
+    record = {"request": request(0, thread={"type": "continue"}), "response": {"input_transformations": [dropped]}}
+    assert verdicts(record) == [(1, "thinking-dropped", "messages.1.content.0", "warning")]
+
+
+def test_toolsets_are_told_apart_by_their_server():
+    toolsets = [{"type": "mcp_toolset", "mcp_server_name": name} for name in "ab"]
+    assert verdicts(request(1, tools=toolsets), request(2, tools=toolsets[1:])) == [
+        (2, "tools-changed", "tools", "error")
+    ]

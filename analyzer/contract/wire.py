@@ -1,14 +1,18 @@
 """The contract's rules for one request body, as it goes over the wire."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from prefixlint.analyzer.contract.models import Model, betas_for
 
 Json = dict[str, Any]
 OPAQUE = frozenset({"input", "input_schema"})
 """The user's own data, where a null or a key named `cache_control` counts."""
+SIGNING = re.compile(r"x-(amz|goog)-.*|.*(sig|signature|token|expires|key-?(pair-)?id)|policy|s[eptvr]|sk\w+", re.I)
+"""The query parameters with which S3, Cloud Storage, Azure and CDNs sign a link."""
 
 
 def plain(value: Any, is_opaque: bool = False) -> Any:
@@ -22,25 +26,56 @@ def plain(value: Any, is_opaque: bool = False) -> Any:
 
 
 def blocks(content: Any) -> list[Json]:
-    """A string is one text block; white space at the ends of a text, and a text of nothing else, do not count."""
+    """A string is one text block; white space at the ends of a text, and a text of nothing else, do not count.
+
+    Nor does a compaction block with null content.
+    """
     found = []
-    for block in [{"type": "text", "text": content}] if isinstance(content, str) else plain(content or []):
+    given: list[Json] = [{"type": "text", "text": content}] if isinstance(content, str) else plain(content or [])
+    for block in given:
         if block["type"] == "text":
             block = {**block, "text": block["text"].strip()}
         elif block["type"] == "tool_result" and "content" in block:
             block = {**block, "content": blocks(block["content"])}
+        elif block["type"] == "compaction" and "content" not in block:
+            continue
+        elif isinstance(block.get("source"), dict) and block["source"].get("type") == "url":
+            # The bytes are bound, not the address, so a link that is signed anew is no edit.
+            block = {**block, "source": {**block["source"], "url": _unsigned(block["source"]["url"])}}
         found += [block] if block.get("text") != "" else []
     return found
+
+
+def _unsigned(url: str) -> str:
+    parts = urlsplit(url)
+    kept = [pair for pair in parse_qsl(parts.query) if not SIGNING.fullmatch(pair[0])]
+    return parts._replace(query=urlencode(kept)).geturl()
 
 
 def canonical(value: Any) -> str:
     return json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 
+def tool_key(tool: Json) -> str:
+    """A toolset has no name, and goes by its server."""
+    return str(tool.get("name") or tool.get("mcp_server_name") or tool.get("type"))
+
+
 def bound_tools(body: Json) -> list[Json]:
     """A deferred tool is no part of the prefix until a message refers to it."""
-    named = {block["tool"].get("name") for block in _all_blocks(body) if block["type"] == "tool_addition"}
-    return [tool for tool in plain(body.get("tools") or []) if not tool.get("defer_loading") or tool["name"] in named]
+    tools = plain(body.get("tools") or [])
+    named = set(_references(list(_all_blocks(body)))) if any(tool.get("defer_loading") for tool in tools) else ()
+    return [tool for tool in tools if not tool.get("defer_loading") or tool_key(tool) in named]
+
+
+def _references(value: Any) -> Iterator[str]:
+    """The tools that a `tool_addition` or the result of a tool search names."""
+    if isinstance(value, list):
+        yield from (name for item in value for name in _references(item))
+    elif isinstance(value, dict) and str(value.get("type")).endswith("_reference"):
+        yield value.get("tool_name") or tool_key(value)
+    elif isinstance(value, dict) and value.get("type") != "tool_removal":
+        yield from _references([item for key, item in value.items() if key not in OPAQUE])
 
 
 def _all_blocks(body: Json) -> Iterator[Json]:

@@ -40,14 +40,13 @@ class Auditor:
 
     def judge(self, exchange: Exchange) -> list[Verdict]:
         sent = exchange.sent
-        # A request on a thread holds only its new messages, and the server keeps the rest.
-        if (
-            not sent.turns
-            or is_other_vendor(sent.model)
-            or (exchange.body.get("thread") or {}).get("type") == "continue"
-        ):
+        if not sent.turns or is_other_vendor(sent.model):
             return []
-        judged, before = model(self.target_model or sent.model), self.threads.predecessor(sent)
+        judged = model(self.target_model or sent.model)
+        if (exchange.body.get("thread") or {}).get("type") == "continue":
+            # It holds only its new messages, so only the API's own answer can show an edit.
+            return [Verdict(one, _severity(one, sent, judged, False), sent, None) for one in _admitted(exchange)]
+        before = self.threads.predecessor(sent)
         found = [
             *(breaks.between(before, sent) if before else ()),
             *self._malformed(exchange, judged),

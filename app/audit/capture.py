@@ -139,7 +139,7 @@ def _betas(record: Json, body: Json) -> set[str] | None:
 
 
 def _sent(number: int, body: Json, response: Any, caching: bool) -> Sent:
-    tools = {str(tool.get("name") or tool.get("type")): tool for tool in wire.bound_tools(body)}
+    tools = {wire.tool_key(tool): tool for tool in wire.bound_tools(body)}
     binding = (body.get("thinking") or {}).get("block_binding") or {}
     return Sent(
         line=number,
