@@ -1,3 +1,3 @@
 """From source files to conversations: select, read, trace, compare."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

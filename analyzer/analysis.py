@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from prefixlint.analyzer import faults
 from prefixlint.analyzer.model import Conversation
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.select.callers import Callers
@@ -17,6 +18,8 @@ class Traced:
     conversations: tuple[Conversation, ...] = ()
     bounded: tuple[Node, ...] = ()
     """Where a trace hit one of its bounds."""
+    unready: tuple[Node, ...] = ()
+    """Code that would take a compaction block for another kind."""
 
 
 def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: str | None) -> Traced:
@@ -30,9 +33,14 @@ def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: s
     from prefixlint.analyzer.trace.worlds import worlds
 
     found: list[Conversation] = []
+    unready: list[Node] = []
     callers = Callers(project, sites)
     bounded = list(callers.bounded)
     for one in worlds(Program(project, callers, wrappers)):
-        found += conversations(one, target_model)
+        try:
+            found += conversations(one, target_model)
+        except Exception as error:
+            project.errors[one.requests[0].node.source.path] = faults.internal(error)
+        unready += one.unready
         bounded += one.bounded
-    return Traced(tuple(found), tuple(dict.fromkeys(bounded)))
+    return Traced(tuple(found), tuple(dict.fromkeys(bounded)), tuple(dict.fromkeys(unready)))

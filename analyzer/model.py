@@ -127,6 +127,9 @@ class Prompt:
     """Where each tool was written out, if it was, and whether it may be absent."""
     is_text: bool = False
     """Whether it is a string rather than a list."""
+    may_be_omitted: bool = False
+    has_toolset: bool = False
+    """Whether one of the tools has no name."""
 
 
 @dataclass(frozen=True)
@@ -182,6 +185,10 @@ class Request:
     forks: tuple[Fork, ...] = ()
     steady: Origins = frozenset()
     """Values that were read anew, but had they changed, this would be another conversation."""
+    is_model_open: bool = False
+    """Whether the model may be one that `models` does not name."""
+    has_own_client: bool = False
+    """Whether the call is made on the SDK's client itself, and not on something that stands in for it."""
 
     @cached_property
     def messages(self) -> tuple[Message, ...]:
@@ -207,6 +214,8 @@ class Trace:
     """Messages that the trace dropped to keep a history short."""
     bounded: tuple[Node, ...]
     reads_transformations: bool
+    unready: tuple[Node, ...] = ()
+    """Code that would take a compaction block for another kind."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,13 +32,13 @@ def check_paths(
     paths: Iterable[str | Path], settings: Settings | None = None, *, fixes: _Fixes = "none", cache: bool = True
 ) -> Report:
     """Analyze files and folders, by default with the settings found beside them. Nothing is written to them."""
-    from prefixlint.app import run, workspace
-    from prefixlint.app.settings import for_paths
+    from prefixlint.app import monorepo, run, workspace
 
     paths = [paths] if isinstance(paths, str) else list(paths)
-    settings = settings or for_paths(paths)
     options = run.Options(fix=fixes != "none", unsafe=fixes == "unsafe", cache=cache)
-    return run.run(workspace.from_paths(paths, settings, Path.cwd()), settings, options)
+    if settings:
+        return run.run(workspace.from_paths(paths, settings, Path.cwd()), settings, options)
+    return monorepo.run_parts(monorepo.split(paths, Path.cwd(), lambda found: found), options)[0]
 
 
 def check_sources(

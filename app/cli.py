@@ -11,11 +11,11 @@ from typing import Any
 
 import click
 
-from prefixlint.analyzer import VERSION
-from prefixlint.app import baseline, report, settings, workspace
+from prefixlint.analyzer import VERSION, faults
+from prefixlint.app import baseline, monorepo, report, settings
 from prefixlint.app.findings import Report
 from prefixlint.app.report import text
-from prefixlint.app.run import Options, run
+from prefixlint.app.run import Options
 from prefixlint.app.settings import FAIL_ON, UsageError
 from prefixlint.checks import RULES, explanations
 
@@ -51,9 +51,7 @@ def _exits(command: Callable[..., bool | None]) -> Callable[..., None]:
         except (UsageError, OSError) as error:
             say(f"prefixlint: {error}")
         except Exception as error:
-            if os.environ.get("PREFIXLINT_DEBUG"):
-                raise
-            say(f"prefixlint: internal fault: {error!r}. PREFIXLINT_DEBUG=1 shows where.")
+            say(f"prefixlint: {faults.internal(error)}")
         sys.exit(2)
 
     return guarded
@@ -101,9 +99,14 @@ def check(paths: tuple[str, ...], form: str, output: Path | None, write_baseline
     fix, diff, known = given.pop("fix"), given.pop("diff"), given.pop("known")
     unsafe, since, cache = given.pop("unsafe_fixes"), given.pop("since"), not given.pop("no_cache")
     options = Options(fix or diff, unsafe, fix and not diff, since, cache, given.pop("jobs"))
-    chosen = settings.for_paths(paths).overridden(**given, baseline=known and str(known.absolute()))
-    chosen = replace(chosen, baseline=None) if write_baseline else chosen
-    result = run(workspace.from_paths(paths or ["."], chosen, Path.cwd()), chosen, options)
+    given["baseline"] = known and str(known.absolute())
+
+    def adjusted(found: settings.Settings) -> settings.Settings:
+        chosen = found.overridden(**given)
+        return replace(chosen, baseline=None) if write_baseline else chosen
+
+    parts = monorepo.split(paths or ["."], Path.cwd(), adjusted)
+    result, fails = monorepo.run_parts(parts, options)
     _tell(result, "Would fix" if diff else "Fixed")
     if write_baseline:
         write_baseline.write_text(baseline.dump(result.findings), encoding="utf-8", newline="\n")
@@ -112,9 +115,9 @@ def check(paths: tuple[str, ...], form: str, output: Path | None, write_baseline
     if diff:
         emit(result.patch, output, "surrogateescape")
         say(f"{text.count(len(result.findings), 'finding')} would remain.")
-        return replace(result, findings=result.findings + result.fixed).fails(chosen.fail_on)
-    emit(report.render(result, form, _colour(output)), output)
-    return result.fails(chosen.fail_on)
+    else:
+        emit(report.render(result, form, _colour(output)), output)
+    return fails
 
 
 def _tell(result: Report, verb: str) -> None:

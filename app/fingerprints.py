@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from prefixlint.analyzer.read.node import Node
+from prefixlint.app.workspace import relative
 from prefixlint.checks.rule import Issue
 
 
@@ -16,8 +16,8 @@ def fingerprints(issues: Sequence[Issue], top: Path, renamed: Mapping[str, str] 
     found = {}
     for issue in issues:
         path = issue.node.source.path
-        relative = os.path.relpath((renamed or {}).get(path, path), top).replace(os.sep, "/")
-        key = json.dumps([issue.rule, relative, scope_name(issue.node), shape(issue.node)])
+        shown = relative((renamed or {}).get(path, path), top)
+        key = json.dumps([issue.rule, shown, scope_name(issue.node), shape(issue.node)])
         seen[key] += 1
         found[issue] = hashlib.sha256(f"{key}{seen[key]}".encode()).hexdigest()[:20]
     return found

@@ -10,6 +10,7 @@ from prefixlint.analyzer.select.files import NEVER_SOURCE, SUFFIXES
 SAFE = ("core.hooksPath=" + os.devnull, "core.fsmonitor=false", "submodule.recurse=false")
 INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 REGULAR_FILES = (b"100644", b"100755")
+LINKS = (b"120000",)
 
 
 class GitError(Exception):
@@ -37,14 +38,16 @@ def line(folder: Path, *arguments: str) -> str:
     return os.fsdecode(git(folder, *arguments)).strip()
 
 
-def committed(folder: Path, commit: str, names: tuple[str, ...] = SUFFIXES) -> dict[str, bytes]:
-    """A commit's files with these endings, by path. Links and submodules are not followed."""
+def committed(
+    folder: Path, commit: str, names: tuple[str, ...] = SUFFIXES, modes: tuple[bytes, ...] = REGULAR_FILES
+) -> dict[str, bytes]:
+    """A commit's files with these endings, by path. Submodules are not followed, and a link holds its target."""
     blobs = {}
     for entry in filter(None, git(folder, "ls-tree", "-r", "-z", "--full-tree", commit).split(b"\0")):
         header, _, name = entry.partition(b"\t")
         mode, _, blob = header.split()
         path = os.fsdecode(name)
-        if mode in REGULAR_FILES and path.endswith(names) and NEVER_SOURCE.union([".."]).isdisjoint(path.split("/")):
+        if mode in modes and path.endswith(names) and NEVER_SOURCE.union([".."]).isdisjoint(path.split("/")):
             blobs[path] = blob
     return dict(zip(blobs, _contents(folder, list(blobs.values())), strict=True))
 

@@ -22,6 +22,8 @@ class Linted:
     project: Project
     traced: Traced
     issues: list[Issue]
+    everything: list[Issue]
+    """With the rules that are not selected, since a fix must add no fault of any kind."""
     errors: dict[str, str]
     conversations: int
 
@@ -32,16 +34,20 @@ def lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, rea
         project.read_all(selected)
     traced = trace(project, selected, settings.wrappers, settings.target_model)
     issues = find_issues(traced, settings.rules)
+    others = [name for name, rule in RULES.items() if rule.default and name not in settings.rules]
     commented = (selected | {one.node.source.path for one in issues}).intersection(project.files.matching(MARK))
     comments = [one for tree in project.read_all(commented) for one in suppressions(tree)]
-    kept = [issue for issue in issues if not any(one.covers(issue.rule, issue.node) for one in comments)]
+    kept, unselected = (
+        [issue for issue in group if not any(one.covers(issue.rule, issue.node) for one in comments)]
+        for group in (issues, find_issues(traced, others))
+    )
     if UNUSED_SUPPRESSION.name in settings.rules:
         kept += _unused(comments, issues, settings.rules)
     shown = [issue for issue in kept if not selected.isdisjoint(issue.paths)]
     sites = [{request.node for request in one.requests} for one in traced.conversations if _touches(one, selected)]
     errors = {**project.errors, **_misspelled(comments)}
     shown.sort(key=lambda issue: (issue.node.order, issue.rule))
-    return Linted(project, traced, shown, errors, len(set(map(frozenset, sites))))
+    return Linted(project, traced, shown, kept + unselected, errors, len(set(map(frozenset, sites))))
 
 
 def parses_all(files: Mapping[str, bytes], selected: set[str]) -> bool:

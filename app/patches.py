@@ -8,15 +8,15 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from prefixlint.app.workspace import relative
+
 CONTEXT = 3
 NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\\x7f-\xff]')
 
 
 def patch(before: Mapping[str, bytes], after: Mapping[str, bytes], top: Path) -> bytes:
     changed = sorted(path for path in after if after[path] != before[path])
-    return b"".join(
-        _file(os.path.relpath(path, top).replace(os.sep, "/"), before[path], after[path]) for path in changed
-    )
+    return b"".join(_file(relative(path, top), before[path], after[path]) for path in changed)
 
 
 def _file(path: str, old: bytes, new: bytes) -> bytes:

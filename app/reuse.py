@@ -13,13 +13,21 @@ from prefixlint.analyzer.select.project import Project
 from prefixlint.app import findings
 from prefixlint.app.findings import Report
 from prefixlint.app.lint import parses_all
+from prefixlint.app.pins import Pins
 from prefixlint.app.workspace import Workspace
 
 
 class LastReport:
-    def __init__(self, workspace: Workspace, reader: Reader, cache: Cache, *conditions: object) -> None:
-        self.files, self.cache = workspace.files, cache
-        scope = sorted(workspace.files), sorted(workspace.selected), workspace.errors, workspace.base, workspace.top
+    def __init__(self, workspace: Workspace, reader: Reader, cache: Cache, pins: Pins, *conditions: object) -> None:
+        self.files, self.cache, self.pins = workspace.files, cache, pins
+        scope = (
+            sorted(workspace.files),
+            sorted(workspace.selected),
+            sorted(workspace.elsewhere),
+            workspace.errors,
+            workspace.base,
+            workspace.top,
+        )
         self.project = Project(self.files, reader)
         sizes = self.project.is_small, parses_all(workspace.files, workspace.selected)
         self.key = repr([_product(), scope, sizes, conditions])
@@ -38,6 +46,8 @@ class LastReport:
                 return None
             if any(re.search(pattern.encode("latin-1"), self.files[path]) for pattern in last["searches"]):
                 return None
+        if any(list(self.pins.ceiling(path) or ()) != pin for path, pin in last["pins"].items()):
+            return None
         return findings.from_plain(last["report"])
 
     def save(self, report: Report, project: Project) -> None:
@@ -48,6 +58,7 @@ class LastReport:
             "opened": dict.fromkeys(project.files.opened),
             "searches": [pattern.decode("latin-1") for pattern in project.files.searches],
             "imports": {path: _digest(imported) for path, imported in project.known_imports.items()},
+            "pins": {path: pin or () for path, pin in self.pins.asked.items()},
             "report": findings.plain(report),
         }
         self.cache.put(self.key, json.dumps(entry).encode())

@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from prefixlint.analyzer import faults
 from prefixlint.analyzer.read.limits import with_deep_stack
 from prefixlint.analyzer.read.reader import Reader
 from prefixlint.app import baseline, reuse, writing
 from prefixlint.app.describe import describe
 from prefixlint.app.findings import FileError, Report
 from prefixlint.app.fingerprints import fingerprints
-from prefixlint.app.fixing import Fixer, key
+from prefixlint.app.fixing import Fixer, Refusals, key
 from prefixlint.app.lint import Linted, lint
 from prefixlint.app.patches import patch
+from prefixlint.app.pins import Pins
 from prefixlint.app.settings import Settings
 from prefixlint.app.workspace import Workspace
 from prefixlint.checks.rule import Issue
@@ -38,6 +40,8 @@ class Run:
         self.reader = Reader(options.cache, options.jobs)
         self.known: list[baseline.Known] = []
         self.errors = dict(workspace.errors)
+        self.pins = Pins(workspace.manifests)
+        self.changed: dict[str, bytes] = {}
 
     def report(self) -> Report:
         workspace, settings = self.workspace, self.settings
@@ -50,7 +54,7 @@ class Run:
         if not self.reader.cache or self.options.fix:
             report = self._analyze()[0]
         else:
-            last = reuse.LastReport(workspace, self.reader, self.reader.cache, settings, self.known)
+            last = reuse.LastReport(workspace, self.reader, self.reader.cache, self.pins, settings, self.known)
             if (reused := last.load()) is not None:
                 return reused
             report, linted = self._analyze()
@@ -64,38 +68,60 @@ class Run:
         fixer = Fixer(dict(workspace.files), first, self._lint, self._wanted)
         if self.options.fix:
             fixer.run()
-        changed = {path: data for path, data in fixer.files.items() if data is not workspace.files[path]}
-        if self.options.write and (obstacles := writing.write_all(changed, workspace)):
+        self.changed = {path: data for path, data in fixer.files.items() if data is not workspace.files[path]}
+        if self.options.write and (obstacles := writing.write_all(self.changed, workspace)):
             self.errors.update({path: f"no fix was written, because {why}" for path, why in obstacles.items()})
-            fixer, changed = replace(fixer, linted=first, fixed=[]), {}
-        return self._describe(fixer, changed), fixer.linted
+            fixer, self.changed = replace(fixer, files=dict(workspace.files), linted=first, fixed=[]), {}
+        return self._describe(fixer), fixer.linted
 
     def _lint(self, files: Mapping[str, bytes]) -> Linted:
-        return lint(files, self.workspace.selected, self.settings, self.reader)
+        linted = lint(files, self.workspace.selected, self.settings, self.reader)
+        own = [issue for issue in linted.issues if issue.node.source.path not in self.workspace.elsewhere]
+        return replace(linted, issues=own)
 
     def _is_known(self, issue: Issue, fingerprint: str) -> bool:
         return any(baseline.is_known(known, fingerprint, issue.problem.severity) for known in self.known)
 
-    def _plan(self, issue: Issue, linted: Linted) -> Plan | Declined | None:
-        from prefixlint.fixes.planner import plan  # Clean runs need none of the fixes.
+    def _plan(self, issue: Issue, linted: Linted, refused: Refusals) -> Plan | Declined | None:
+        from prefixlint.fixes.job import Setting  # Clean runs need none of the fixes.
+        from prefixlint.fixes.planner import plan
 
-        found = plan(issue, linted.project, linted.traced.conversations, self.settings.trim_strategy)
+        if self.known and self._is_known(issue, fingerprints(linted.issues, self.workspace.top)[issue]):
+            return None
+        setting = Setting(self.settings.trim_strategy, self.settings.target_model, self.pins.ceiling)
+        try:
+            found = plan(issue, linted.project, linted.traced.conversations, setting, refused)
+        except Exception as error:
+            self.errors[issue.node.source.path] = f"a fix was left out after an {faults.internal(error)}"
+            return Declined(faults.internal(error))
         for path in sorted({one.source.path for one in found.splices}) if isinstance(found, Plan) else ():
             if self.options.write and (why := writing.obstacle(path, self.workspace)):
                 return Declined(f"{self.workspace.shown(path)} was left alone, because {why}")
         return found
 
-    def _wanted(self, issue: Issue, linted: Linted) -> Plan | Declined | None:
-        if self.known and self._is_known(issue, fingerprints(linted.issues, self.workspace.top)[issue]):
-            return None
-        found = self._plan(issue, linted)
+    def _wanted(self, issue: Issue, linted: Linted, refused: Refusals) -> Plan | Declined | None:
+        found = self._plan(issue, linted, refused)
         return None if isinstance(found, Plan) and found.changes and not self.options.unsafe else found
 
-    def _describe(self, fixer: Fixer, changed: Mapping[str, bytes]) -> Report:
-        workspace, linted = self.workspace, fixer.linted
+    def _offers(self, fixer: Fixer) -> dict[Issue, Plan | Declined | None]:
+        """A fix is offered only if `--fix --unsafe-fixes` would apply it, so that is tried in memory."""
+        trial = replace(fixer, files=dict(fixer.files), planner=self._plan, fixed=[])
+        trial.run()
+        ended = {key(issue) for issue, _ in trial.fixed}
+        left = {key(issue): issue for issue in trial.linted.issues}
+        offers = {}
+        for issue in fixer.linted.issues:
+            refused = trial.refused[key(issue)]
+            offers[issue] = self._plan(issue, fixer.linted, refused)
+            if isinstance(offers[issue], Plan) and key(issue) not in ended:
+                later = self._plan(left[key(issue)], trial.linted, refused) if key(issue) in left else None
+                offers[issue] = later if isinstance(later, Declined) else Declined("another fix changes this code")
+        return offers
+
+    def _describe(self, fixer: Fixer) -> Report:
+        workspace, linted, plans = self.workspace, fixer.linted, self._offers(fixer)
         names = fingerprints(linted.issues, workspace.top)
         new = [issue for issue in linted.issues if not self._is_known(issue, names[issue])]
-        plans = {issue: fixer.refused.get(key(issue)) or self._plan(issue, linted) for issue in new}
         old_names = fingerprints([issue for issue, _ in fixer.fixed], workspace.top)
         errors = {**self.errors, **linted.errors}
         return Report(
@@ -106,5 +132,5 @@ class Run:
             conversations=linted.conversations,
             fixed=tuple(describe(issue, plan, old_names[issue], workspace) for issue, plan in fixer.fixed),
             known=len(linted.issues) - len(new),
-            patch=patch(workspace.files, changed, workspace.top).decode(errors="surrogateescape"),
+            patch=patch(workspace.files, self.changed, workspace.top).decode(errors="surrogateescape"),
         )

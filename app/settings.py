@@ -74,7 +74,8 @@ def require(what: str, name: str, options: Iterable[str]) -> None:
 
 def for_paths(paths: Iterable[str | Path]) -> Settings:
     """The nearest settings at or above the folder that holds all the paths, within its repository."""
-    start = Path(os.path.commonpath([os.path.abspath(path) for path in paths] or [os.getcwd()]))
+    given = [Path(os.path.abspath(path)) for path in paths] or [Path.cwd()]
+    start = Path(os.path.commonpath([path for path in given if path.drive == given[0].drive]))
     for folder in (start, *start.parents):
         if found := in_folder(folder):
             return found

@@ -1,16 +1,17 @@
 """The findings at the merge base, read from git's objects so that the work tree and index stay as they are."""
 
 import difflib
+import os
 from pathlib import Path
 
 from prefixlint.analyzer.read.reader import Reader
-from prefixlint.analyzer.select.files import Walker
+from prefixlint.analyzer.select.files import SUFFIXES, Walker
 from prefixlint.app import git
 from prefixlint.app.baseline import Known
 from prefixlint.app.fingerprints import fingerprints
 from prefixlint.app.lint import lint
 from prefixlint.app.settings import Settings, UsageError
-from prefixlint.app.workspace import Workspace, absolute
+from prefixlint.app.workspace import Workspace, absolute, relative
 
 RENAME_SIMILARITY = 0.5
 
@@ -18,7 +19,7 @@ RENAME_SIMILARITY = 0.5
 def known_at(reference: str, workspace: Workspace, settings: Settings, reader: Reader) -> Known:
     top = workspace.top
     try:
-        committed = git.committed(top, merge_base(top, reference))
+        committed = _files_at(merge_base(top, reference), workspace)
     except git.GitError as error:
         raise UsageError(f"--since {reference}: {error}") from error
     walker = Walker(settings.exclude, settings.folder or workspace.base)
@@ -34,6 +35,20 @@ def known_at(reference: str, workspace: Workspace, settings: Settings, reader: R
     added = {path: data for path, data in workspace.files.items() if path not in files}
     renamed = {path: new for path in gone if (new := _successor(files[path], added))}
     return {name: issue.problem.severity for issue, name in fingerprints(issues, top, renamed).items()}
+
+
+def _files_at(commit: str, workspace: Workspace) -> dict[str, bytes]:
+    """A link holds what its target held then or, if git does not track that, what it holds now."""
+    top, endings = (
+        workspace.top,
+        (*SUFFIXES, *{Path(path).name for path in workspace.selected if not path.endswith(SUFFIXES)}),
+    )
+    files = git.committed(top, commit, endings)
+    for name, target in git.committed(top, commit, endings, git.LINKS).items():
+        real = relative(os.path.realpath((top / name).parent / os.fsdecode(target)), top.resolve())
+        if (data := files.get(real, workspace.files.get(absolute(top / name)))) is not None:
+            files[name] = data
+    return files
 
 
 def merge_base(top: Path, reference: str) -> str:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from prefixlint.analyzer.read.source import Unreadable
-from prefixlint.analyzer.select.files import SUFFIXES, Walker, load, project_root
+from prefixlint.analyzer.select.files import Walker, load, project_root
+from prefixlint.app.pins import MANIFESTS
 from prefixlint.app.settings import Settings, UsageError
 
 UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -14,6 +15,12 @@ UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 def absolute(path: str | Path) -> str:
     return os.path.abspath(path).replace(os.sep, "/")
+
+
+def relative(path: str, base: Path) -> str:
+    """With `/`. On Windows, a path on another drive has no relative form."""
+    is_near = Path(path).drive.lower() == base.drive.lower()
+    return (os.path.relpath(path, base) if is_near else path).replace(os.sep, "/")
 
 
 @dataclass
@@ -24,11 +31,15 @@ class Workspace:
     """What reported paths are relative to."""
     files: dict[str, bytes] = field(default_factory=dict)
     selected: set[str] = field(default_factory=set)
+    elsewhere: set[str] = field(default_factory=set)
+    """Files that other settings report on."""
     errors: dict[str, str] = field(default_factory=dict)
     roots: set[Path] = field(default_factory=set)
+    manifests: Mapping[str, bytes] | None = None
+    """The files that pin dependencies, for a project that is not on disk."""
 
     def shown(self, path: str) -> str:
-        return os.path.relpath(path, self.base).replace(os.sep, "/")
+        return relative(path, self.base)
 
     @property
     def top(self) -> Path:
@@ -63,7 +74,7 @@ def from_paths(paths: Iterable[str | Path], settings: Settings, base: Path) -> W
             for file in walker.walk(path):
                 workspace.add(absolute(file), True)
         elif not walker.is_excluded(str(path)):
-            _add_named(workspace, path)
+            workspace.add(absolute(path), True)
         workspace.roots.add(project_root(path))
     workspace.errors.update({absolute(path): cause for path, cause in walker.problems.items()})
     for root in sorted(workspace.roots - folders):
@@ -72,15 +83,13 @@ def from_paths(paths: Iterable[str | Path], settings: Settings, base: Path) -> W
     return workspace
 
 
-def _add_named(workspace: Workspace, path: Path) -> None:
-    if path.suffix in (*SUFFIXES, "", ".pyw", ".pyi"):
-        workspace.add(absolute(path), True)
-    else:
-        workspace.errors[absolute(path)] = "not a Python file or a notebook"
-
-
 def from_sources(sources: Mapping[str, str | bytes]) -> Workspace:
     workspace = Workspace(Path(absolute("/sources")))
-    for name, text in sources.items():
-        workspace.put(absolute(workspace.base / name), text.encode() if isinstance(text, str) else text)
+    files = {
+        absolute(workspace.base / name): text.encode() if isinstance(text, str) else text
+        for name, text in sources.items()
+    }
+    workspace.manifests = {path: data for path, data in files.items() if path.endswith(MANIFESTS)}
+    for path in sorted(files.keys() - workspace.manifests.keys()):
+        workspace.put(path, files[path])
     return workspace

@@ -14,7 +14,13 @@ from prefixlint.fixes.plan import Declined
 from prefixlint.fixes.style import indent_of
 from prefixlint.fixes.syntax import need, where
 
-CLASS_TEST = re.compile(rb"isinstance\([^\n]*\b(?:TextBlock|ToolUseBlock|ThinkingBlock|Message)\b")
+REPLY_CLASSES = re.compile(
+    rb"anthropic\.types(?:\.(?!beta)\w+)?"
+    rb"(?:\.| import (?:\([^)]*|[^\n]*)\b)(?!Beta)(?:\w*Block|\w*Event|Message|Usage)\b"
+)
+MOCKED = re.compile(
+    rb"messages\.(?:create|stream)(?:[\"']|\.return_value|\.side_effect| = )|messages, [\"'](?:create|stream)"
+)
 
 
 def argument(call: Node, name: str) -> Node | None:
@@ -40,16 +46,16 @@ def given(request: Request, name: str) -> Node | None:
     return found
 
 
-def add_beta(editor: Editor, requests: Iterable[Request], *features: str) -> None:
+def add_beta(editor: Editor, requests: Iterable[Request], *features: str, goes_beta: bool = False) -> None:
     """Adds to whichever of the three ways to set the header wins."""
     for request in per_site(requests):
         need(request.method != "batch", "a batch takes its betas for all items at once")
         wanted = [betas_for(one)[0] for one in features if request.betas.names.isdisjoint(betas_for(one))]
         if wanted:
-            _add_names(editor, request, list(dict.fromkeys(wanted)))
+            _add_names(editor, request, list(dict.fromkeys(wanted)), goes_beta or _is_beta(request))
 
 
-def _add_names(editor: Editor, request: Request, wanted: list[str]) -> None:
+def _add_names(editor: Editor, request: Request, wanted: list[str], takes_betas: bool) -> None:
     headers = given(request, "extra_headers")
     if headers and headers.kind != "dict":
         raise Declined(f"{where(headers)} may set the beta header")
@@ -65,10 +71,17 @@ def _add_names(editor: Editor, request: Request, wanted: list[str]) -> None:
         else:
             old = syntax.operand(betas) if request.betas.built else f"({syntax.operand(betas)} or [])"
             editor.replace(betas, f"[*$old, {quoted}]", old=old)
-    else:
+    elif takes_betas:
         defaults = "".join(f'"{name}", ' for name in _client_betas(editor, request))
         editor.add(request.node, f"betas=[{defaults}{quoted}]")
-        use_beta_method(editor, request)
+    else:
+        # `client.beta` would give other reply classes, and pass by wrappers and mocks.
+        entry = f'"anthropic-beta": "{",".join([*_client_betas(editor, request), *wanted])}"'
+        editor.add(headers or request.node, entry if headers else f"extra_headers={{{entry}}}")
+
+
+def _is_beta(request: Request) -> bool:
+    return any(node.kind == "attr" and node.text == "beta" for node in request.node.kids[0].walk())
 
 
 def _client_betas(editor: Editor, request: Request) -> tuple[str, ...]:
@@ -89,26 +102,40 @@ def use_beta_method(editor: Editor, request: Request) -> None:
     need(resources, f"{where(request.node)} is reached through an alias, which may not be the beta client")
     resource = resources[0]
     if ".beta." not in resource.code:
-        files = editor.project.connected({resource.source.path})
-        tests_classes = any(CLASS_TEST.search(editor.project.files[path]) for path in files)
-        need(not tests_classes, "the code tests for the SDK's non-beta classes, and a beta call returns others")
+        project = editor.project
+        need(request.has_own_client, f"{where(resource)} is not known to be the SDK's own client, with a `beta`")
+        program = [project.files[path] for path in project.program_of(resource.source.path)]
+        need(not any(map(REPLY_CLASSES.search, program)), "the code names the SDK's non-beta reply classes")
+        need(
+            not any(map(MOCKED.search, program)), "a test replaces `messages.create`, and a beta call would pass it by"
+        )
         start = resource.end - len("messages")
         editor.splice(resource, start, start, "beta.")
 
 
 def add_context_edit(editor: Editor, requests: Iterable[Request], kind: str, template: str) -> None:
+    """Only the beta client can read and replay the block that compaction adds to a reply."""
+    goes_beta = kind.startswith("compact")
     for request in per_site(requests):
         if kind in request.features:
             continue
         need("compaction" not in request.features, "on-demand compaction cannot be combined with context management")
-        add_beta(editor, [request], kind)
-        use_beta_method(editor, request)
-        existing = given(request, "context_management")
-        if existing is None:
+        add_beta(editor, [request], kind, goes_beta=goes_beta)
+        if goes_beta:
+            use_beta_method(editor, request)
+        body = given(request, "extra_body")
+        need(not body or body.kind == "dict", "`extra_body` may set `context_management`")
+        existing = given(request, "context_management") or (body and syntax.entry(body, "context_management"))
+        if existing and (edits := syntax.entry(existing, "edits")) and edits.kind == "list":
+            editor.add(edits, template)
+        elif existing:
+            raise Declined(f"{where(existing)} already sets `context_management`, in a way that cannot be added to")
+        elif goes_beta or _is_beta(request):
             is_tight = len(indent_of(request.node) + template) + len('        "edits": []') > MAX_LINE
             items = f"\n        {template}\n    " if is_tight else template
             editor.add(request.node, 'context_management={\n    "edits": [' + items + "]\n}")
-        elif (edits := syntax.entry(existing, "edits")) and edits.kind == "list":
-            editor.add(edits, template)
+        elif body:
+            editor.add(body, '"context_management": {\n    "edits": [' + template + "]\n}")
         else:
-            raise Declined(f"{where(existing)} already sets `context_management`, in a way that cannot be added to")
+            entry = '"context_management": {\n        "edits": [' + template + "]\n    }"
+            editor.add(request.node, "extra_body={\n    " + entry + "\n}")

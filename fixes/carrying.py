@@ -16,8 +16,9 @@ SINCE_COMPACTION = '''def $name(history):
     start = 0
     for at, message in enumerate(history):
         if not isinstance(message["content"], str):
-            kinds = [block["type"] if isinstance(block, dict) else block.type for block in message["content"]]
-            start = at if "compaction" in kinds else start
+            blocks = [dict(block) for block in message["content"]]
+            if any(block["type"] == "compaction" and block.get("content") for block in blocks):
+                start = at
     return history[start:]'''
 
 
@@ -135,7 +136,9 @@ def store(job: Job, site: Site, variable: str, role: str, many: bool = False) ->
 def _replies(job: Job, site: Site) -> list[Message]:
     """The site's replies, as later requests send them."""
     ticks = {request.tick for request in site.requests}
-    return [one for request in job.requests for one in request.messages if one.replies & ticks]
+    return [
+        one for request in job.requests for one in request.messages if one.replies & ticks and one.role == "assistant"
+    ]
 
 
 def _reply_appends(job: Job, site: Site) -> list[Node]:

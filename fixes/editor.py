@@ -75,6 +75,8 @@ class Editor:
         start, newline = above_comments(top), style.newline
         blank = len(re.findall("\n", re.search(r"\s*$", at.source.text[max(start - 12, 0) : start])[0]))  # type: ignore[index]
         is_function = template.startswith("def")
+        above = "".join(one.text for one in self.splices if one.source is at.source and one.start == one.end == start)
+        blank = len(above) - len(above.rstrip("\r\n")) if above else blank
         lead = newline * max(3 - blank, 0) if is_function and start else ""
         gap = 3 if is_function or top.kind in ("def", "class") else 1
         self.splice(at, start, start, lead + code + newline * gap)

@@ -89,8 +89,7 @@ def _is_used(editor: Editor, definition: Node, dropped: set[Node]) -> bool:
     scopes = [syntax.function_of(definition) if definition.kind != "def" else definition.root]
     if scopes[0].kind == "module":
         others = set(project.files.matching(re.escape(name).encode())) - {path}
-        if definition.kind != "def":
-            others &= project.importers(path)
+        others &= project.program_of(path) if definition.kind == "def" else project.importers(path)
         scopes += project.read_all(others)
     return any(
         not definition.contains(node) and not _is_gone(editor, node, dropped) and _reaches(node, definition)

@@ -28,6 +28,9 @@ class Plan:
     """What it changes in cost, memory or betas. A fix that changes nothing is safe."""
     defines: frozenset[str] = frozenset()
     """New names at module level."""
+    recipe: str = ""
+    must_cure: bool = False
+    """Whether it gives up something that is worth giving up only if the conversation is then accepted."""
 
     def collides(self, other: "Plan") -> bool:
         pairs = ((ours, theirs) for ours in self.splices for theirs in other.splices if ours.source is theirs.source)

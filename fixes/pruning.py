@@ -1,14 +1,11 @@
 """Takes out code whose only job is to shrink a history, once the server does that instead."""
 
-import re
-
 from prefixlint.analyzer.read.node import Node
 from prefixlint.fixes import syntax
 from prefixlint.fixes.job import Job
 from prefixlint.fixes.plan import Declined
 from prefixlint.fixes.syntax import need, where
 
-SHRINKS = re.compile(r"trim|trunc|prun|compact|clear|filter|strip|shrink|slim|evict|drop|stub|limit|window|cap", re.I)
 POPS = frozenset({"pop", "popleft"})
 HARMLESS = syntax.PURE_CALLS | POPS | {"print", "debug", "info", "warning", "items", "values", "startswith"}
 
@@ -42,9 +39,19 @@ def _outlives_call(target: Node) -> bool:
     return is_field or any(target.text in syntax.names(one) for one in declared)
 
 
-def pruner_of(node: Node) -> Node | None:
+def pruner_of(node: Node, may_rewrite: bool = False) -> Node | None:
+    """The outermost function around an edit that does nothing else."""
     functions = [one for one in node.ancestors() if one.kind == "def"]
-    return next((one for one in reversed(functions) if SHRINKS.search(one.text) and only_prunes(one)), None)
+    return next((one for one in reversed(functions) if only_prunes(one) and (may_rewrite or _only_cuts(one))), None)
+
+
+def _only_cuts(function: Node) -> bool:
+    """It builds, changes and picks no message."""
+    nodes = list(function.walk())
+    targets = (one.kids[0] for one in nodes if one.kind in ("assign", "augment"))
+    writes_field = any(one.kind == "index" and one.kids[1].kind == "str" for one in targets)
+    picks = any(one.kind == "comprehension" and not (one.parent and one.parent.kind == "call") for one in nodes)
+    return not writes_field and not picks and not any(one.kind == "dict" for one in nodes)
 
 
 def remove_calls(job: Job, function: Node) -> bool:
@@ -105,8 +112,7 @@ def remove_loop(job: Job, node: Node) -> None:
             break
         chosen = owner
     loop = chosen.inside("while")
-    makes_requests = loop and any(loop.contains(call) for one in job.requests for call in (one.node, *one.stack))
-    need(not loop or makes_requests, f"{where(statement)} is what ends its loop")
+    need(not loop or job.holds_request(loop), f"{where(statement)} is what ends its loop")
     beside = (syntax.method_call(one, *POPS) for one in (statement.parent or statement).kids)
     need(len({syntax.receiver(call).code for call in beside if call}) <= 1, f"another list is cut with {where(node)}")
     job.editor.remove(chosen)

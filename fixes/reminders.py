@@ -134,6 +134,10 @@ def _instead_of_pop(job: Job, site: Site, message: Message, role: str, clears: b
 
 def _store_as_sent(job: Job, sent: Message, stored: Message) -> Plan:
     readers.undisturbed(job, ["iterates", "exports", "passes", "indexes"])
+    need(
+        stored.substance < sent.substance,
+        f"{where(stored.content_node or stored.node)} is no plain part of what was sent, and may hide some on purpose",
+    )
     text, place = sent.content_node, stored.content_node
     site = _site(job, sent)
     need(

@@ -23,7 +23,7 @@ HELPER = '''def $name(turns):
 CHANGES = "At each cut the model loses its reasoning in the kept turns, and the prompt cache starts again."
 
 
-def fix(job: Job) -> Plan:
+def strip(job: Job) -> Plan:
     need(
         any(edit.thinking for edit in job.edits),
         "no thinking is replayed here; cut seldom and in large steps to keep the cache",
@@ -37,16 +37,16 @@ def fix(job: Job) -> Plan:
     need(readers.cuts_plain_list(job), f"{where(job.node)} is not a list of message dicts")
     node, editor = job.node, job.editor
     helper = editor.define("_without_thinking", HELPER, node)
-    if node.kind == "index":
+    if node.kind == "index" and node.kids[1].kind == "slice":
         _strip_slice(job, node, helper)
     elif node.kind == "delete" or syntax.method_call(node.statement, "pop"):
         _strip_in_place(job, node, helper)
     else:
         raise Declined(f"{where(node)} drops messages at a point where their thinking cannot be stripped")
-    return job.finish("Strip the thinking from the turns that are kept", CHANGES)
+    return job.finish("Strip the thinking from the turns that are kept", CHANGES, must_cure=True)
 
 
-def _is_conditional(node: Node) -> bool:
+def is_conditional(node: Node) -> bool:
     """Whether it runs only when the history is long."""
     function = syntax.function_of(node)
     tests = [
@@ -54,6 +54,7 @@ def _is_conditional(node: Node) -> bool:
         for one in function.walk(into_scopes=False)
         if one.kind in ("if", "while") and one.start < node.start
     ]
+    tests += [one.kids[1] for one in node.ancestors() if one.kind == "choose"]
     return any(
         kid.kind == "compare" and "Than" in kid.text for test in tests for kid in test.walk() if _governs(test, node)
     )
@@ -70,7 +71,7 @@ def _window(bound: Node) -> str:
 
 
 def _strip_slice(job: Job, node: Node, helper: str) -> None:
-    if job.edit.kind == "compacted" or _is_conditional(node):
+    if job.edit.kind == "compacted" or is_conditional(node):
         job.editor.wrap(node, f"{helper}(", ")")
         return
     source, bounds = node.kids
@@ -89,7 +90,7 @@ def _strip_in_place(job: Job, node: Node, helper: str) -> None:
         not any("deque" in one.code for one in syntax.assignments(node.inside("class") or node.root, history)),
         "a deque cannot be assigned to",
     )
-    if _is_conditional(node):
+    if is_conditional(node):
         while (following := syntax.sibling(statement, 1)) and syntax.method_call(following, "pop"):
             statement = following
         job.editor.after(statement, strip, history=history, helper=helper)

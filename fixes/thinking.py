@@ -17,6 +17,11 @@ def fix(job: Job) -> Plan:
     ]
     if others:
         raise Declined(f"restoring thinking would turn the edit at {where(others[0].node)} into a 400; fix that first")
+    loop = message and message.placed.inside("for")
+    need(
+        not loop or job.holds_request(loop),
+        "each tool call is stored as a turn of its own; store the reply once, and then all the results in one turn",
+    )
     if message and blocks is message.content_node and blocks.kind == "list":
         return _from_picked_blocks(job, blocks)
     need(
@@ -35,8 +40,8 @@ def fix(job: Job) -> Plan:
     loop = blocks.parent.parent if blocks.parent and blocks.parent.kind == "clause" else None
     is_as_is = bool(loop and blocks.parent and loop.kids[0].code == blocks.parent.kids[0].code)
     job.editor.replace(content, "$blocks" if is_as_is else "[block.to_dict() for block in $blocks]", blocks=blocks.code)
-    if content.kind == "name" and not loop:
-        _remove_building(job, content)
+    if content.kind == "name":
+        _remove_building(job, content, blocks)
     changes = "" if job.edit.kind == "thinking-gap" else "Thinking is now replayed, and counts as input."
     return job.finish("Store the reply's content whole", changes)
 
@@ -60,13 +65,51 @@ def _from_picked_blocks(job: Job, content: Node) -> Plan:
     return job.finish("Store every block of the reply but the tool calls that get no result", changes)
 
 
-def _remove_building(job: Job, variable: Node) -> None:
-    """The list that the blocks were gathered in, unless something else reads it."""
+def _remove_building(job: Job, variable: Node, blocks: Node) -> None:
+    """The list that the blocks were gathered in goes, unless something else reads what it holds."""
     uses = [one for one in syntax.mentions(syntax.function_of(variable), variable.text) if one is not variable]
-    statements = [one.statement for one in uses]
-    if all(
-        syntax.method_call(one, "append") or (one.kind in ("assign", "declare") and one.kids[-1].code == "[]")
-        for one in statements
-    ):
-        for statement in statements:
-            job.editor.remove(statement)
+    tests = [one for one in uses if one.parent and one.parent.kind == "if"]
+    building = [one for one in uses if one not in tests]
+    if not all(_builds(one) for one in building):
+        need(
+            all(syntax.is_pure(one.statement.kids[-1]) for one in building if one.statement.contains(blocks)),
+            f"`{variable.text}` is converted block by block for other code too; store `{blocks.code}` beside it",
+        )
+        return
+    for test in tests:
+        job.editor.replace(test, "$blocks", blocks=blocks.code)
+    for use in building:
+        if use.parent and use.parent.kind == "tuple":
+            _drop_from_pair(job, use)
+        else:
+            job.editor.remove(use.statement)
+
+
+def _builds(use: Node) -> bool:
+    statement = use.statement
+    if call := syntax.method_call(statement, "append"):
+        return syntax.receiver(call) is use
+    if statement.kind not in ("assign", "declare") or not statement.kids[0].contains(use):
+        return False
+    target, value = statement.kids[0], statement.kids[-1]
+    is_pair = target.kind == value.kind == "tuple" and len(target.kids) == len(value.kids) == 2
+    return (is_pair and syntax.is_pure(value)) or (target is use and (value.code == "[]" or _only_converts(value)))
+
+
+def _only_converts(value: Node) -> bool:
+    """A comprehension that calls nothing but functions of this file which compute a value."""
+    calls = (
+        node.kids[0] for node in value.walk() if node.kind == "call" and node.kids[0].text not in syntax.PURE_CALLS
+    )
+    bodies = [[one for one in value.root.spelling(call.text) if one.kind == "def"] for call in calls]
+    steps = (
+        step for found in bodies for one in found for step in one.walk() if step.kind in ("expr", "return", "assign")
+    )
+    return value.kind == "comprehension" and all(bodies) and all(map(syntax.is_pure, steps))
+
+
+def _drop_from_pair(job: Job, target: Node) -> None:
+    """`kept, results = [], []` becomes `results = []`."""
+    targets, values = target.statement.kids
+    other = 1 - targets.kids.index(target)
+    job.editor.replace(target.statement, "$name = $value", name=targets.kids[other].code, value=values.kids[other].code)

@@ -1,5 +1,6 @@
 """`tools` is frozen, and system messages switch tools on and off."""
 
+from prefixlint.analyzer.model import per_site
 from prefixlint.analyzer.read.node import Node
 from prefixlint.fixes import arguments, carrying, syntax
 from prefixlint.fixes.carrying import Site
@@ -41,11 +42,19 @@ INLINE = '''def $name(history, wanted):
         if offered.get(tool["name"]) != tool:
             blocks.append({"type": "tool_addition", "tool": {"type": "tool_definition", "definition": dict(tool)}})
     return [{"role": "system", "content": blocks}] if blocks else []'''
+NO_TOOLS = ("NOT_GIVEN", "omit", "None", "[]")
+COUNTED = "The tool definitions now count as input for a call that uses none."
 
 
 def fix(job: Job) -> Plan:
     if job.edit.kind == "tools-omitted":
         return _keep_tools(job)
+    if plan := _switch_off(job):
+        return plan
+    need(
+        not any(one.tools.has_toolset or "mcp_servers" in one.arguments for one in job.requests),
+        "a toolset has no name; declare it once, and switch it with an `mcp_toolset_reference`",
+    )
     need(job.has_system_role, "the model takes no tool changes; send every tool from the first request on")
     need(
         not any("tool_choice" in one.arguments for one in job.requests),
@@ -68,9 +77,26 @@ def fix(job: Job) -> Plan:
     return job.finish("Freeze `tools` and switch them with system messages", changes, needs_new_model=True)
 
 
+def _switch_off(job: Job) -> Plan | None:
+    """`tools=TOOLS if allowed else NOT_GIVEN` needs only `tool_choice`."""
+    sites = per_site(job.requests)
+    value = arguments.argument(sites[0].node, "tools") if len(sites) == 1 else None
+    if not value or value.kind != "choose" or "tool_choice" in sites[0].arguments:
+        return None
+    first, test, second = value.kids
+    is_first = second.code.rpartition(".")[2] in NO_TOOLS
+    tools = first if is_first else second
+    if not syntax.is_path(tools) or not (is_first or first.code.rpartition(".")[2] in NO_TOOLS):
+        return None
+    job.editor.replace(value, "$tools", tools=tools.code)
+    choice = '"auto" if $test else "none"' if is_first else '"none" if $test else "auto"'
+    job.editor.add(sites[0].node, 'tool_choice={"type": ' + choice + "}", test=test.code)
+    return job.finish("Always send the tools, and switch them off with `tool_choice`", COUNTED)
+
+
 def _switch(job: Job, site: Site, helper: str, declared: str) -> None:
     name = job.editor.name("changes", site.call)
-    is_list = all(one.tools.given and not one.tools.is_text for one in site.requests)
+    is_list = all(one.tools.given and not one.tools.is_text and not one.tools.may_be_omitted for one in site.requests)
     wanted = site.value.code if is_list else f"{syntax.operand(site.value)} or []"
     history = carrying.history_in_force(job, site)
     job.editor.before(
@@ -95,6 +121,8 @@ def _declarations(job: Job, at: Node) -> tuple[str, list[Node], bool]:
     ]
     is_complete = None not in groups and len(set(names)) == len(names) and job.edit.kind != "tools-volatile"
     chosen = {node: always for node, always in groups.items() if node and (is_complete or always)}
+    # A deferred tool cannot carry a cache marker, so that one is declared, and removed while it is not wanted.
+    chosen = {node: always or "cache_control" in node.code for node, always in chosen.items()}
     if is_complete and not any(chosen.values()):
         chosen[next(iter(chosen))] = True  # The API wants one tool that is not deferred.
     items = ", ".join(_item(node, always) for node, always in chosen.items())
@@ -147,9 +175,7 @@ def _keep_tools(job: Job) -> Plan:
         )
     job.editor.add(bare, "tools=$tools", tools=tools.code)
     job.editor.add(bare, 'tool_choice={"type": "none"}')
-    return job.finish(
-        "Send the same tools, with `tool_choice` none", "The tool definitions now count as input for this call."
-    )
+    return job.finish("Send the same tools, with `tool_choice` none", COUNTED)
 
 
 def _is_visible(tools: Node, at: Node) -> bool:

@@ -1,10 +1,8 @@
 """A client-side cut becomes server compaction."""
 
-from dataclasses import replace
-
+from prefixlint.analyzer.contract.models import first_sdk
 from prefixlint.analyzer.read.node import Node
-from prefixlint.fixes import arguments, pruning, readers, stripping, syntax
-from prefixlint.fixes.editor import Editor
+from prefixlint.fixes import arguments, pruning, purpose, readers, stripping, syntax
 from prefixlint.fixes.job import Job
 from prefixlint.fixes.plan import Declined, Plan
 from prefixlint.fixes.syntax import need, where
@@ -16,20 +14,9 @@ CHANGES = (
 )
 
 
-def fix(job: Job) -> Plan:
-    if job.trim_strategy == "strip-thinking":
-        return stripping.fix(job)
-    try:
-        return _compact(job)
-    except Declined as first:
-        try:
-            return stripping.fix(replace(job, editor=Editor(job.editor.project)))
-        except Declined:
-            raise first from None
-
-
-def _compact(job: Job) -> Plan:
-    need(all(one.compacts for one in job.models), "this model may not have server compaction")
+def compact(job: Job) -> Plan:
+    _require_compaction(job)
+    purpose.require_size(job, job.node)
     replies = [one for request in job.requests for one in request.messages if one.replies]
     is_whole = replies and all(
         one.has_thinking and not any(_picks(block.loop) for block in one.blocks) for one in replies
@@ -48,7 +35,22 @@ def _compact(job: Job) -> Plan:
     _require_no_other_limit(job)
     readers.undisturbed(job, ["exports", "passes"])
     arguments.add_context_edit(job.editor, job.requests, "compact_20260112", COMPACT)
-    return job.finish("Send the whole history and let the server compact it", CHANGES, needs_new_model=True)
+    return job.finish(
+        "Send the whole history and let the server compact it", CHANGES, needs_new_model=True, must_cure=True
+    )
+
+
+def _require_compaction(job: Job) -> None:
+    """For every conversation that goes through these calls, not only the one with the cut."""
+    sites = {request.node for request in job.requests}
+    groups = (group for one in job.all_conversations for request, group in one.models.items() if request.node in sites)
+    need(
+        all(one.id and one.compacts for group in groups for one in group), "a model here may not have server compaction"
+    )
+    needed = first_sdk("compact_20260112")
+    for site in sites:
+        ceiling = job.setting.sdk_ceiling(site.source.path)
+        need(not ceiling or ceiling >= needed, f"server compaction needs anthropic {needed[0]}.{needed[1]} or later")
 
 
 def _require_no_other_half(job: Job) -> None:
@@ -68,6 +70,9 @@ def _require_no_other_limit(job: Job) -> None:
         is_own = use.node.statement.contains(job.node) or job.editor.is_gone(use.node)
         is_guard = use.node.scope is job.node.scope and use.node.start < job.node.start
         need(not is_limit or is_own or is_guard, f"{where(use.node)} tests the length that the cut keeps down")
+        is_tested = bool(use.node.inside("compare"))
+        is_stored = not any(request.node.contains(job.node) for request in job.requests)
+        need(is_tested or is_own or not is_stored, f"{where(use.node)} shows the length that the cut keeps down")
 
 
 def _picks(iterable: Node | None) -> bool:
@@ -89,6 +94,9 @@ def _remove_cut(job: Job, node: Node) -> None:
         node.parent and node.parent.kind == "binary" and node.parent.code.count(node.kids[0].code) > 1
     ):
         need(syntax.is_pure(node.kids[1]), f"the bounds of {where(node)} do more than set a size")
+        joined = node.parent.parent if node.parent and node.parent.kind == "star" else node.parent
+        is_marked = joined and joined.kind in ("list", "binary") and joined.kids[0].end <= node.start
+        need(not is_marked or not stripping.is_conditional(node), f"{where(node)} comes with a note of what was cut")
         is_read_once = node.parent and node.parent.kind in ("keyword", "star", "clause", "for", "binary")
         copy = "list($history)" if readers.cuts_plain_list(job) else "$history[:]"
         job.editor.replace(node, "$history" if is_read_once else copy, history=node.kids[0].code)

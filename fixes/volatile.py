@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from prefixlint.analyzer.origins import CHANGING, Origin, of_kind
 from prefixlint.analyzer.read.node import Node
-from prefixlint.fixes import builders, carrying, syntax, templates
+from prefixlint.fixes import arguments, builders, carrying, syntax, templates
 from prefixlint.fixes.carrying import Site
 from prefixlint.fixes.causes import added_text, depends, splicing
 from prefixlint.fixes.job import Job
@@ -19,20 +19,36 @@ def fix(job: Job) -> Plan:
     edits = [edit for conversation in job.conversations for edit in conversation.edits_of("system-volatile")]
     causes = [cause for edit in edits if not edit.unproven or edit in job.edits for cause in edit.causes]
     is_trusted = all(cause.kind in OPERATOR_MADE for cause in causes) and not _holds_outside_text(job)
-    role = "system" if is_trusted and job.has_system_role else "user"
+    role = (
+        "system"
+        if is_trusted and job.has_system_role and (job.setting.target_model or not job.is_model_open)
+        else "user"
+    )
     sites = carrying.sites(job, "system")
+    expires = role == "system" and _can_be_withdrawn(job, causes)
     for site in sites:
         name = job.editor.name("update", site.call)
-        many = _move(job, site, sites, name, role, causes)
+        many = _move(job, site, sites, name, role, causes, expires)
         carrying.carry(job, site, name, role, many)
     if role == "user":
         changes = "The changing text moves from `system` into the user's turn, and each copy stays in the history."
         return job.finish("Send the changing text with the user's turn", changes)
+    if expires:
+        arguments.add_beta(job.editor, job.requests, "clear_at")
+        changes = "Relies on a beta; each copy stays in the history, and the server stops showing it after its turn."
+        return job.finish("Send the changing part as a system message with `clear_at`", changes, needs_new_model=True)
     is_clock = all(cause.kind == "clock" for cause in causes)
     changes = "" if is_clock else "Earlier values stay in the history, where the model can still read them."
     return job.finish(
         "Keep `system` constant and send the changing part as a system message", changes, needs_new_model=True
     )
+
+
+def _can_be_withdrawn(job: Job, causes: Sequence[Origin]) -> bool:
+    """Text that only some requests have must stop applying in the others."""
+    choices = (one for request in job.requests for one in of_kind(request.system.origins, ["choice"]))
+    branches = {one.node.statement for one in choices if one.node and one.differs and one.differs()}
+    return any(branch.contains(one.entry) for branch in branches for one in causes if one.entry)
 
 
 def _holds_outside_text(job: Job) -> bool:
@@ -44,7 +60,9 @@ def _holds_outside_text(job: Job) -> bool:
     return any(one.entry and line and one.entry.parent is line.parent for one in outside)
 
 
-def _move(job: Job, site: Site, sites: list[Site], name: str, role: str, causes: Sequence[Origin]) -> bool:
+def _move(
+    job: Job, site: Site, sites: list[Site], name: str, role: str, causes: Sequence[Origin], expires: bool
+) -> bool:
     """Defines `name` as the message. Returns whether it is a list, because it may be empty."""
     editor, value = job.editor, site.value
     step = splicing(causes, syntax.function_of(value))
@@ -58,8 +76,9 @@ def _move(job: Job, site: Site, sites: list[Site], name: str, role: str, causes:
     additions = [one for one in steps[1:] if one.kind == "augment"]
     need(len(additions) == len(steps[1:]), f"{where(value)} is assigned in several places")
     if moving := [one for one in additions if depends(one.kids[1], causes)]:
-        _move_additions(job, site, steps[0], moving, name, role)
+        _move_additions(job, site, steps[0], moving, name, role, expires)
         return True
+    need(not expires, f"{where(value)} has the changing text only sometimes, and a system message would stay in force")
     expression = steps[0].kids[-1] if steps else value
     builder = builders.called(expression, causes)
     if builder:
@@ -85,10 +104,11 @@ def _is_part(step: Node, value: Node) -> bool:
     return all((syntax.definition(value) or value).contains(use) or use is value for use in reads)
 
 
-def _move_additions(job: Job, site: Site, first: Node, moving: list[Node], name: str, role: str) -> None:
+def _move_additions(job: Job, site: Site, first: Node, moving: list[Node], name: str, role: str, expires: bool) -> None:
     editor, context = job.editor, job.editor.name("context", first)
     editor.after(first, '$context = ""', context=context)
     for addition in moving:
         editor.replace(addition.kids[0], "$context", context=context)
-    template = '$name = [{"role": "$role", "content": $context.strip()}] if $context.strip() else []'
+    fields = '"role": "$role", ' + '"clear_at": "next_user_message", ' * expires + '"content": $context.strip()'
+    template = "$name = [{" + fields + "}] if $context.strip() else []"
     editor.before(site.statement, template, name=name, role=role, context=context)

@@ -80,3 +80,16 @@ def expected(files):
 
 def found(report):
     return sorted((one.path, one.line, one.rule, one.severity) for one in report.findings)
+
+
+def script(before="", arguments="messages=history", setup="", after=""):
+    request = f'reply = client.messages.create(model="claude-fable-5-1", max_tokens=99, {arguments})'
+    lines = [
+        'history.append({"role": "user", "content": question})',
+        *before.splitlines(),
+        request,
+        'history.append({"role": "assistant", "content": reply.content})',
+        *after.splitlines(),
+    ]
+    head = CHAT.partition("def ask")[0]
+    return f"import time\n{head}{setup}\n\ndef ask(question):\n" + "".join(f"    {line}\n" for line in lines)

@@ -4,7 +4,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, cli, commit, git, rules, write
+from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, cli, commit, git, rules, script, write
 
 import prefixlint
 from prefixlint.app import patches, writing
@@ -38,7 +38,7 @@ def test_fixes_on_one_request_compose(project):
         project, BOTH.replace("    reply =", blanking).replace(": question}", f": {result}}}"), "--unsafe-fixes"
     )
     assert rules() == []
-    assert code.count(b"betas=") == code.count(b"context_management=") == 1
+    assert code.count(b"compact-2026") == code.count(b"context_management") == 1
     assert b"compact_20260112" in code
     assert b"clear_tool_uses_20250919" in code
 
@@ -102,7 +102,7 @@ def test_a_bad_fix_is_rolled_back(project, monkeypatch, text, why):
         node = job.node
         return Plan("bad", (Splice(node.source, node.start, node.end if text[1:] else node.start, text or " "[:0]),))
 
-    monkeypatch.setitem(planner.FIXES, "history-truncated", bad)
+    monkeypatch.setitem(planner.RECIPES, "history-truncated", (bad,))
     write(project, {"a.py": TRIMMED})
     assert why in check_json("--fix")["findings"][0]["declined"]
     assert (project / "a.py").read_text() == TRIMMED
@@ -143,7 +143,7 @@ def test_a_fix_declines_where_other_code_reads_the_history(reader, verb):
 
 
 def test_a_redaction_is_never_undone():
-    blanking = '    for turn in history[:-2]:\n        turn["content"][0]["content"] = "[redacted]"\n    reply ='
+    blanking = '    for turn in history[:-1]:\n        turn["content"][0]["content"] = "****"\n    reply ='
     code = CHAT.replace("    reply =", blanking).replace(
         ": question}", ': [{"type": "tool_result", "content": question}]}'
     )
@@ -169,19 +169,6 @@ def test_a_notebook_is_reported_by_cell_and_only_its_sources_change(project):
     after = (project / "a.ipynb").read_text()
     assert after.startswith(before[: before.index("import time")])
     assert "[*history, update]" in "".join(json.loads(after)["cells"][2]["source"])
-
-
-def script(before="", arguments="messages=history", setup="", after=""):
-    request = f'reply = client.messages.create(model="claude-fable-5-1", max_tokens=99, {arguments})'
-    lines = [
-        'history.append({"role": "user", "content": question})',
-        *before.splitlines(),
-        request,
-        'history.append({"role": "assistant", "content": reply.content})',
-        *after.splitlines(),
-    ]
-    head = CHAT.partition("def ask")[0]
-    return f"import time\n{head}{setup}\n\ndef ask(question):\n" + "".join(f"    {line}\n" for line in lines)
 
 
 CLOCK = 'system=f"Help. It is {time.ctime()}.", messages=history'
@@ -247,7 +234,7 @@ def test_a_fix_that_leaves_a_name_undefined_is_rolled_back(monkeypatch):
         job.editor.replace(job.node, "compact()")
         return job.finish("Compact")
 
-    monkeypatch.setitem(planner.FIXES, "history-truncated", careless)
+    monkeypatch.setitem(planner.RECIPES, "history-truncated", (careless,))
     assert "`compact` undefined" in declined(TRIMMED)
 
 

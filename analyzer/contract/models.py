@@ -57,3 +57,8 @@ def betas_for(feature: str) -> list[str]:
 
 def platform_has(platform: str, feature: str) -> bool:
     return feature not in _facts()["missing"].get(platform, [])
+
+
+def first_sdk(feature: str) -> tuple[int, int]:
+    major, minor = _facts()["sdk"].get(feature, (0, 0))
+    return major, minor

@@ -15,6 +15,8 @@ MAX_NOTEBOOK_BYTES = 100_000_000
 MAX_NESTING = 200
 MAX_CHAIN = 3_000
 PARSE_SECONDS = 120
+STACK_BYTES = 255 * 1024 * 1024
+"""CPython on Windows refuses 256 MiB and more."""
 CRASHED = f"the parser crashed, or ran past its limit of {PARSE_SECONDS} seconds"
 
 TOKEN = re.compile(
@@ -60,7 +62,7 @@ def with_deep_stack(work: Callable[[], T]) -> T:
             errors.append(error)
 
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 20_000))
-    usual = threading.stack_size(256 * 1024 * 1024)
+    usual = threading.stack_size(STACK_BYTES)
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
     threading.stack_size(usual)

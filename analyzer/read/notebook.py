@@ -6,10 +6,17 @@ import re
 from functools import cached_property
 from typing import Any
 
+from prefixlint.analyzer.read.limits import TOKEN
 from prefixlint.analyzer.read.source import Source, Unreadable
 
 SEPARATOR = "\n# prefixlint: next cell\n"
-MAGIC_LINE = re.compile(r"^([ \t]*(?:\w+[ \t]*=[ \t]*)?)((?:%[A-Za-z]|![^=\n]|\?)(?:.*\\\n)*.*|[\w.]+\?\??$)", re.M)
+MAGIC_LINE = re.compile(
+    r"([ \t]*(?:\w+[ \t]*=[ \t]*)?)"
+    r"((?:%[A-Za-z]|![^=\n]|\?|(?:pip3?|conda|uv|cd|ls|cat|env|mkdir|rm)[ \t]+(?!(?:in|is|if|and|or|not)\b)[\w.~/-]+"
+    r"(?<!-))(?:.*\\\n)*.*|[\w.]+\?\??$)",
+    re.M,
+)
+"""With the commands that IPython takes without their `%`."""
 PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun")
 
 
@@ -60,7 +67,22 @@ def _without_magics(cell: str) -> str:
         if not cell.lstrip().startswith(PYTHON_CELL_MAGICS):
             return re.sub(r"[^\n]", " ", cell)
         cell = cell.replace("%%", "##", 1)
-    return MAGIC_LINE.sub(lambda m: m[1] + "_" + re.sub(r"[^\n]", " ", m[2][1:]), cell)
+    at = 0
+    while at < len(cell):
+        if magic := MAGIC_LINE.match(cell, at):
+            cell = cell[: magic.start(2)] + "_" + re.sub(r"[^\n]", " ", magic[2][1:]) + cell[magic.end() :]
+        at = _next_statement(cell, at)
+    return cell
+
+
+def _next_statement(cell: str, start: int) -> int:
+    """Only a line that starts a statement can be a magic: one inside a string or brackets is Python."""
+    depth = 0
+    for token in TOKEN.finditer(cell, start):
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+        if token[0] == "\n" and depth <= 0:
+            return token.end()
+    return len(cell)
 
 
 def _members(text: str, start: int) -> list[tuple[Any, int, int]]:

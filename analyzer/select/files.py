@@ -1,9 +1,11 @@
 """Finds the Python files of a project, honouring `.gitignore` and `exclude`."""
 
+import contextlib
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from prefixlint.analyzer.read.limits import MAX_NOTEBOOK_BYTES, check_size
 from prefixlint.analyzer.read.source import Unreadable
@@ -24,7 +26,12 @@ Ignores = tuple[tuple[str, "GitIgnoreSpec"], ...]
 def patterns(lines: Sequence[str]) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec  # Slow to import, and not every project has patterns.
 
-    return GitIgnoreSpec.from_lines(lines)
+    usable: list[Any] = []
+    for line in lines:
+        # Git takes a malformed pattern, such as `[z-a]`, to match nothing.
+        with contextlib.suppress(ValueError, re.error):
+            usable += GitIgnoreSpec.from_lines([line]).patterns
+    return GitIgnoreSpec(usable)
 
 
 def project_root(path: Path) -> Path:
@@ -59,7 +66,7 @@ class Walker:
         self.problems: dict[str, str] = {}
 
     def is_excluded(self, path: str) -> bool:
-        return _matches(self.excluded, path)
+        return _matches(self.excluded, path.replace("/", os.sep))
 
     def walk(self, folder: Path) -> Iterator[str]:
         """Links to folders are not followed, so a loop of them ends."""
@@ -100,7 +107,7 @@ class Walker:
         try:
             lines = load(path).decode("utf-8-sig", "surrogateescape").splitlines()
             return ((os.path.join(folder, ""), patterns(lines)),)
-        except (Unreadable, ValueError) as error:
+        except Unreadable as error:
             self.problems[path] = str(error)
             return ()
 

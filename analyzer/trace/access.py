@@ -6,7 +6,7 @@ from functools import partial
 
 from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import classes, copies, dicts, imports, list_edits, lists, text
-from prefixlint.analyzer.trace.inspect import origins_of
+from prefixlint.analyzer.trace.inspect import block_type, origins_of
 from prefixlint.analyzer.trace.machine import Arguments, Machine
 from prefixlint.analyzer.trace.values import (
     UNSET,
@@ -83,6 +83,7 @@ def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Valu
     if name == "__dict__":
         return just(record)
     if record.kind == "sdk" and not record.rest:
+        m.unready += [node] if block_type(record) == "compaction" and node.kind == "attr" else []
         is_serialized = name in ("model_dump_json", "to_json")
         return just(Native(lambda _: opaque_text(origins_of(just(record))))) if is_serialized else UNSET
     if record.kind == "dict" and not record.rest and name in ("role", "type", "text", "content"):

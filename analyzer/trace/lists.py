@@ -137,6 +137,8 @@ def places(items: Sequence[Item], index: int | None, exact: bool = False) -> lis
         # Code that touches the last message means the one it has just added.
         if not spare or (index < 0 and holds_old([items[at]]) and not holds_old([items[found[0]]])):
             break
+        if field(items[at].value, "type").constant == "compaction":
+            break  # It opens a reply, and never ends one.
         found.append(at)
         spare -= not items[at].maybe
     return found

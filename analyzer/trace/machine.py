@@ -168,6 +168,7 @@ class Machine(ABC):
         self.requests: list[Request] = []
         self.uses: dict[tuple[Node, object], Use] = {}
         self.bounded: list[Node] = []
+        self.unready: list[Node] = []
         self.caught = Cell(NONE, 0)
         """The handler that the path went through since its last request."""
         self.unanswered = Cell(NONE, 0)

@@ -22,10 +22,12 @@ DELTAS = {
 
 
 class Reply:
-    def __init__(self, m: Machine, node: Node, tick: int, with_tools: bool) -> None:
+    def __init__(self, m: Machine, node: Node, tick: int, with_tools: bool, compacts: bool) -> None:
         self.m, self.node, self.tick = m, node, tick + 1
         kinds = [(at, kind) for at, kind in enumerate(BLOCKS) if with_tools or not kind.endswith("tool_use")]
         self.blocks = [self._block(at, kind) for at, kind in kinds]
+        if compacts:
+            self.blocks.insert(0, m.record(node, "sdk", type=const("compaction"), content=self.said()))
 
     def said(self, position: int | str = "") -> Value:
         return text({Origin("reply", self.tick, str(position), self.node)})

@@ -294,7 +294,10 @@ def _newest_versions(atoms: tuple[Atom, ...]) -> tuple[Atom, ...]:
 
 
 def _worth(thing: Thing) -> tuple[int, int]:
-    return len(thing.items) if isinstance(thing, Listing) else 0, thing.born
+    """The longest list, a message as it first was, and then the newest."""
+    return len(thing.items) if isinstance(thing, Listing) else isinstance(
+        thing, Record
+    ) and not thing.source, thing.born
 
 
 UNSET = Value(())

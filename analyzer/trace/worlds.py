@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
 
+from prefixlint.analyzer import faults
 from prefixlint.analyzer.model import Request, Trace
 from prefixlint.analyzer.origins import of_kind
 from prefixlint.analyzer.read.node import Node
@@ -32,11 +33,23 @@ def worlds(program: Program) -> Iterator[Trace]:
     while remaining:
         for tree, group in groupby(callers.tops(remaining), lambda unit: unit.root):
             if tops := [unit for unit in group if unit in remaining]:
-                m = _trace(program, tree, tops)
+                try:
+                    m = _trace(program, tree, tops)
+                except Exception as error:
+                    program.project.errors[tree.source.path] = faults.internal(error)
+                    remaining -= set(tops)
+                    continue
                 remaining -= {*tops, *(unit for unit in m.executed if unit.kind != "module")}
                 remaining -= {unit for unit in remaining if program.effort.spent and _is_given_up(m, unit)}
                 reads = "input_transformations" in m.state_read
-                yield Trace(tuple(m.requests), tuple(m.uses.values()), frozenset(m.forgotten), tuple(m.bounded), reads)
+                yield Trace(
+                    tuple(m.requests),
+                    tuple(m.uses.values()),
+                    frozenset(m.forgotten),
+                    tuple(m.bounded),
+                    reads,
+                    tuple(m.unready),
+                )
 
 
 def _is_given_up(m: Machine, unit: Node) -> bool:

@@ -12,6 +12,7 @@ from typing import Any
 
 from prefixlint.analyzer.select.files import SUFFIXES, Walker
 from prefixlint.app import git, settings
+from prefixlint.app.pins import MANIFESTS
 from prefixlint.app.run import Options, run
 from prefixlint.app.settings import Settings, UsageError
 from prefixlint.app.sweep.job import Result
@@ -65,11 +66,12 @@ def _fetched(source: Source, scratch: Path) -> tuple[str, Workspace, Settings]:
     git.git(scratch, "init", "--quiet", "--template=")
     git.git(scratch, "fetch", "--quiet", "--depth=1", "--no-tags", "--", source.location, "HEAD")
     commit = git.line(scratch, "rev-parse", "FETCH_HEAD^{commit}")
-    committed = git.committed(scratch, commit, (*SUFFIXES, *SETTINGS_FILES))
+    committed = git.committed(scratch, commit, (*SUFFIXES, *SETTINGS_FILES, *MANIFESTS))
     for name in set(SETTINGS_FILES) & set(committed):
         (scratch / name).write_bytes(committed[name])
     chosen = settings.in_folder(scratch) or Settings()
-    walker, files = Walker(chosen.exclude, scratch), Workspace(scratch)
+    manifests = {absolute(scratch / name): data for name, data in committed.items() if name.endswith(MANIFESTS)}
+    walker, files = Walker(chosen.exclude, scratch), Workspace(scratch, manifests=manifests)
     for name, data in committed.items():
         if name.endswith(SUFFIXES) and not walker.is_excluded(str(scratch / name)):
             files.put(absolute(scratch / name), data)

@@ -11,7 +11,7 @@ TOOLS = [{"name": "cat", "description": "Print a file.", "input_schema": {"type"
 
 def prune(history):
     lists = [turn["content"] for turn in history if turn["role"] == "user" and isinstance(turn["content"], list)]
-    for results in lists[:-1]:
+    for results in lists[:-2]:
         for result in results:
             result["content"] = "(old output)"  # expect: history-rewritten
 

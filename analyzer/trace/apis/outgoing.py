@@ -40,6 +40,7 @@ class Outgoing:
     """Whether arguments that could not be followed may add fields."""
     default_headers: Value | None = field(default=UNSET)
     """None if the client was not seen being made."""
+    has_own_client: bool = False
 
     def get(self, name: str) -> Value:
         return union([self.fields.get(name, UNSET), inspect.field(self.fields.get("extra_body", UNSET), name)])
@@ -90,7 +91,13 @@ def send(m: Machine, outgoing: Outgoing) -> Reply:
     m.heap.write(m.caught, NONE, None)
     m.heap.write(m.unanswered, const(request.tick), None)
     m.tick()
-    return Reply(m, outgoing.node, request.tick, request.tools.given or not request.tools.known)
+    return Reply(
+        m,
+        outgoing.node,
+        request.tick,
+        request.tools.given or not request.tools.known,
+        "compact_20260112" in request.features,
+    )
 
 
 def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Request:
@@ -123,6 +130,8 @@ def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Reques
         unanswered=frozenset(one.value for one in m.unanswered.value.each(Const) if one.value),
         lists=tuple(histories),
         steady=m.steady,
+        is_model_open=not all(isinstance(atom, Const) for atom in outgoing.get("model").atoms),
+        has_own_client=outgoing.has_own_client,
         forks=tuple(
             Fork((one.node, one.caller), one.arm, one.causes | causes(one.passes))
             for one in m.heap.guards
@@ -141,8 +150,8 @@ def _features(outgoing: Outgoing) -> frozenset[str]:
 
 
 def _prompt(outgoing: Outgoing, name: str) -> Prompt:
-    value = outgoing.get(name)
-    value = Value(tuple(atom for atom in value.atoms if not _is_omitted(atom)), value.taint)
+    passed = outgoing.get(name)
+    value = Value(tuple(atom for atom in passed.atoms if not _is_omitted(atom)), passed.taint)
     items = elements(value)
     taint = frozenset(origin for listing in value.each(Listing) for origin in listing.taint)
     return Prompt(
@@ -153,6 +162,8 @@ def _prompt(outgoing: Outgoing, name: str) -> Prompt:
         order=frozenset(of_kind(taint, UNORDERED)),
         definitions=tuple(_definitions(value)),
         is_text=not value.each(Listing),
+        may_be_omitted=value.atoms != passed.atoms,
+        has_toolset=any("mcp_server_name" in tool.fields for item in items for tool in item.value.each(Record)),
     )
 
 

@@ -4,6 +4,7 @@ import re
 
 from prefixlint.analyzer.contract.models import is_other_vendor
 from prefixlint.analyzer.origins import of_kind
+from prefixlint.analyzer.read.node import Node
 from prefixlint.analyzer.trace import copies, inspect
 from prefixlint.analyzer.trace.apis import runner
 from prefixlint.analyzer.trace.apis.outgoing import Outgoing, send
@@ -31,6 +32,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
                 send(m, _outgoing(callee, Arguments(arguments.node, [], dict(params.entries()), params.rest), "batch"))
         return m.config(arguments.node)
     outgoing = _outgoing(callee, arguments, match[2])
+    outgoing.has_own_client = callee.name.startswith("anthropic.") and _is_on_client(m, arguments.node)
     if outgoing.models and all(map(is_other_vendor, outgoing.models)):
         return None
     return runner.start(m, outgoing) if match[2] == "tool_runner" else _answer(m, callee, outgoing)
@@ -44,6 +46,16 @@ def _is_claude(m: Machine, callee: Unknown, arguments: Arguments) -> bool:
     named = arguments.named
     is_shaped = ("messages" in named and ("model" in named or "max_tokens" in named)) or "requests" in named
     return is_shaped and not callee.name.startswith(("openai.", "twilio."))
+
+
+def _is_on_client(m: Machine, call: Node) -> bool:
+    """A project's own class may have a `messages` too, and no `beta` beside it."""
+    resource = next((node for node in call.walk() if node.kind == "attr" and node.text == "messages"), None)
+    owner = resource and resource.kids[0]
+    if not owner or not m.frame.node.contains(owner):
+        return False
+    is_made_here = any(node.kind == "call" for node in owner.walk())
+    return is_made_here or not m.eval(owner).each(Record)
 
 
 def _outgoing(callee: Unknown, arguments: Arguments, method: str) -> Outgoing:

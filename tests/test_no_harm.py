@@ -1,0 +1,234 @@
+"""Where a fix cannot show that it is harmless, it steps down to another, or declines."""
+
+import json
+
+import pytest
+from support import CHAT, CLOCKED, TRIMMED, check_json, cli, script, write
+
+import prefixlint
+from prefixlint.fixes import carrying, planner
+
+COMPACTS, STRIPS = "compact_20260112", "_without_thinking("
+TOOLS = 'A = {"name": "a"}\nB = {"name": "b"}'
+PICKED = 'tools=[A, B] if "b" in question else [A], messages=history'
+
+
+def result(code, others=None, **settings):
+    return prefixlint.check_sources({"a.py": code, **(others or {})}, prefixlint.Settings(**settings), fixes="unsafe")
+
+
+def added(code, others=None, **settings):
+    report = result(code, others, **settings)
+    assert not report.findings
+    return "\n".join(line[1:] for line in report.patch.splitlines() if line.startswith("+"))
+
+
+def declined(code):
+    report = result(code)
+    assert report.patch == ""
+    return " ".join(finding.declined for finding in report.findings)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        script('if question == "/forget":\n    del history[:-2]'),
+        script('if question == "/forget":\n    trim()', setup="def trim():\n    del history[:-2]"),
+        CHAT + "\n\ndef trim():\n    del history[:-2]\n",
+        script("if time.time() > DEADLINE:\n    del history[:-2]", setup="DEADLINE = 5"),
+    ],
+    ids=["command", "command in the caller", "handler", "retention"],
+)
+def test_a_cut_that_is_not_for_size_stays(code):
+    assert COMPACTS not in result(code).patch
+
+
+def test_a_cut_for_size_goes_whatever_it_is_called():
+    helper = "def redact():\n    if len(history) > 9:\n        del history[:-9]"
+    assert COMPACTS in added(script("redact()", setup=helper))
+
+
+def test_a_question_that_is_stored_masked_stays_masked():
+    code = CHAT.replace('    history.append({"role": "user", "content": question})\n', "").replace(
+        "messages=history)",
+        'messages=history + [{"role": "user", "content": question}])\n'
+        '    history.append({"role": "user", "content": re.sub("[0-9]", "#", f"{question[:9]}")})',
+    )
+    assert result("import re\n" + code).patch == ""
+
+
+@pytest.mark.parametrize("model", ["args.model", 'os.getenv("MODEL", "claude-fable-5-1")'])
+def test_a_model_that_is_not_known_gets_no_system_message(model):
+    code = "import os\nfrom cli import args\n" + CLOCKED.replace('"claude-fable-5-1"', model)
+    assert '"role": "user"' in added(code)
+    assert prefixlint.check_sources({"a.py": code}, fixes="safe").patch == ""
+
+
+def test_an_instruction_that_can_be_withdrawn_expires():
+    building = 'system = "Help."\nif "!" in question:\n    system += f" Closed as of {time.time()}."'
+    assert '"clear_at": "next_user_message"' in added(script(building, "system=system, messages=history"))
+
+
+def test_a_beta_goes_in_a_header_and_the_call_stays():
+    code = added(script(arguments=PICKED, setup=TOOLS))
+    assert 'extra_headers={"anthropic-beta": "mid-conversation-tool-changes' in code
+    assert ".beta." not in code
+
+
+WRAPPED = """
+class Metered:
+    def __init__(self):
+        self.messages = anthropic.Anthropic().messages
+client = Metered()"""
+SHARED = """
+def send(turns, model="claude-fable-5-1"):
+    return client.messages.create(model=model, max_tokens=9, messages=turns)
+
+def ask(question):
+    send([{"role": "user", "content": question}], "claude-haiku-4-5")
+    history.append({"role": "user", "content": question})
+    history.append({"role": "assistant", "content": send(history[-5:]).content})
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "others"),
+    [
+        (script("del history[:-5]", setup=WRAPPED), {}),
+        ("from anthropic.types import Usage\n" + TRIMMED, {}),
+        (TRIMMED, {"test_a.py": 'import a\npatch("a.client.messages.create")'}),
+        (script("del history[:-5]", after='print([b for b in reply.content if "thinking" not in b.type][0].text)'), {}),
+        (script("del history[:-5]", after="print(len(history))"), {}),
+        (CHAT.partition("def ask")[0] + SHARED, {}),
+        (
+            script(
+                arguments="messages=[NOTE, *history[-5:]] if len(history) > 5 else history",
+                setup='NOTE = {"role": "user", "content": "cut"}',
+            ),
+            {},
+        ),
+        (TRIMMED, {"requirements.txt": "anthropic==0.75.0\n"}),
+        (TRIMMED, {"pyproject.toml": 'dependencies = ["anthropic[bedrock]>=0.3,<0.50"]'}),
+        (TRIMMED, {"pyproject.toml": 'anthropic = "^0.40.0"'}),
+        (TRIMMED, {"uv.lock": 'name = "anthropic"\nversion = "0.40.0"'}),
+    ],
+    ids=["wrapper", "class", "mock", "first block", "count", "haiku", "marker", "pin", "range", "caret", "lock"],
+)
+def test_compaction_steps_down_where_something_is_not_ready(code, others):
+    fix = added(code, others)
+    assert STRIPS in fix
+    assert COMPACTS not in fix
+
+
+@pytest.mark.parametrize(
+    "line", ["anthropic>=0.40", "anthropic==2.25.0", "anthropic~=0.40", "langchain-anthropic==0.1"]
+)
+def test_a_requirement_that_allows_a_new_release_is_no_obstacle(line):
+    assert COMPACTS in added(TRIMMED + "    print(reply.content[-1].text)\n", {"requirements.txt": line})
+
+
+def test_a_new_pin_is_seen_through_the_cache(project):
+    write(project, {"a.py": TRIMMED})
+    assert "compact" in check_json()["findings"][0]["fix"]["title"]
+    write(project, {"requirements.txt": "anthropic==0.40.0"})
+    assert "Strip" in check_json()["findings"][0]["fix"]["title"]
+
+
+def test_a_limit_stays_while_the_request_would_still_be_refused():
+    code = script("del history[:-5]", "system=vendor.prompt(time.time()), messages=history", "import vendor")
+    assert "would still be refused" in declined(code)
+
+
+def test_a_tool_with_a_cache_marker_is_not_deferred():
+    assert "DECLARED_TOOLS = [A, B]" in added(script(arguments=PICKED, setup=TOOLS[:-1] + ', "cache_control": {}}'))
+
+
+def test_tools_that_are_left_out_need_only_tool_choice():
+    code = script(
+        arguments='tools=T if "b" in question else anthropic.NOT_GIVEN, messages=history', setup='T = [{"name": "a"}]'
+    )
+    assert 'tool_choice={"type": "auto" if "b" in question else "none"}' in added(code)
+
+
+def test_a_toolset_is_not_switched_by_name():
+    toolset = 'A = {"name": "a"}\nB = {"type": "mcp_toolset", "mcp_server_name": "docs"}'
+    assert "toolset" in declined(script(arguments=PICKED, setup=toolset))
+
+
+def test_a_null_compaction_summarizes_nothing():
+    names = {}
+    exec(carrying.SINCE_COMPACTION.replace("$name", "since"), names)
+    turns = [{"content": "a"}, *({"content": [{"type": "compaction", "content": one}]} for one in ("summary", None))]
+    assert names["since"](turns) == turns[1:]
+
+
+def test_a_fix_is_verified_against_rules_that_are_not_selected(monkeypatch):
+    def careless(job):
+        job.editor.replace(job.node, "history.insert(0, {'role': 'system', 'content': 'x'})")
+        return job.finish("Careless")
+
+    monkeypatch.setitem(planner.RECIPES, "history-truncated", (careless,))
+    assert result(TRIMMED, select=("history-truncated",)).patch == ""
+
+
+def test_a_fix_that_would_be_rolled_back_is_not_offered(monkeypatch):
+    monkeypatch.setitem(planner.RECIPES, "history-truncated", (lambda job: job.finish("Nothing"),))
+    (finding,) = prefixlint.check_sources({"a.py": TRIMMED}).findings
+    assert finding.fix is None
+    assert "rolled back" in finding.declined
+
+
+def stored(building, content):
+    code = script(arguments="tools=T, messages=history", setup='T = [{"name": "a"}]')
+    store = '    history.append({"role": "assistant", "content": '
+    lines = "".join(f"    {line}\n" for line in building.splitlines())
+    return code.replace(store + "reply.content", lines + store + content)
+
+
+def test_a_converter_goes_with_the_copy_that_it_made():
+    converter = 'def plain(b):\n    if b.type in ("text", "tool_use"):\n        return b\n    raise ValueError\n'
+    patch = result(stored("kept = [plain(b) for b in reply.content]", "kept") + converter).patch
+    assert "-    kept = [plain(b)" in patch
+
+
+def test_a_turn_for_each_tool_call_does_not_repeat_the_reply():
+    building = 'for b in reply.content:\n    if b.type == "tool_use":\n        kept = []\n        kept.append(b)'
+    code = stored(building, "kept").replace(
+        '\n    history.append({"role": "assistant"', '\n            history.append({"role": "assistant"'
+    )
+    assert "a turn of its own" in declined(code)
+
+
+def test_a_length_guard_is_not_doubled():
+    code = script(arguments="messages=history[-5:] if len(history) > 5 else history")
+    assert added(code, trim_strategy="strip-thinking").count("len(history) > 5") == 1
+
+
+def test_a_fault_in_a_fix_costs_that_fix(project, monkeypatch):
+    monkeypatch.delenv("PREFIXLINT_DEBUG")
+    monkeypatch.setitem(planner.RECIPES, "history-truncated", (lambda job: [][0],))
+    write(project, {"a.py": TRIMMED, "b.py": CLOCKED})
+    report = check_json("--no-cache")
+    assert [bool(one["fix"]) for one in report["findings"]] == [False, True]
+    assert [(one["path"], "IndexError" in one["message"]) for one in report["errors"]] == [("a.py", True)]
+
+
+def test_a_fault_in_a_trace_costs_that_file(project, monkeypatch):
+    from prefixlint.analyzer.trace import statements
+
+    monkeypatch.delenv("PREFIXLINT_DEBUG")
+    monkeypatch.setitem(statements.STATEMENTS, "delete", lambda *_: [][0])
+    write(project, {"a.py": TRIMMED, "b.py": CLOCKED})
+    report = check_json("--no-cache")
+    assert [one["path"] for one in report["findings"] if one["severity"] == "error"] == ["b.py"]
+    assert [one["path"] for one in report["errors"]] == ["a.py"]
+
+
+def test_lines_of_a_prompt_are_not_magics(project):
+    code = CLOCKED.replace(
+        'f"Help. It is {time.ctime()}."', 'f"""It is {time.ctime()}.\n!Never refund.\nUnsure?\nAsk."""'
+    )
+    cells = [{"cell_type": "code", "source": source} for source in ("pip install anthropic", code)]
+    write(project, {"a.ipynb": json.dumps({"cells": cells})})
+    assert cli("check", "--fix").exit_code == 0
+    assert "!Never refund.\nUnsure?\nAsk." in json.loads((project / "a.ipynb").read_text())["cells"][1]["source"]
