@@ -13,7 +13,10 @@ test: $(VENV)/.tools
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --strict
+	@# mypy needs the folders as the wheel lays them out.
+	rm -rf build/typed/prefixlint && mkdir -p build/typed
+	cp -Rp prefixlint build/typed && cp -Rp analyzer checks build/typed/prefixlint
+	cd build/typed && $(abspath $(BIN))/mypy --strict --config-file ../../pyproject.toml
 
 docs: $(VENV)/.product
 	$(BIN)/python -c "from prefixlint.checks.explanations import reference; print(reference(), end='')" > docs/rules.md

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from prefixlint.analyzer import faults
+from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.index.sites import request_sites
 from prefixlint.analyzer.model import Conversation
-from prefixlint.analyzer.read.node import Node
-from prefixlint.analyzer.select.callers import Callers
-from prefixlint.analyzer.select.project import Project
-from prefixlint.analyzer.select.seeds import request_sites
+from prefixlint.analyzer.slicing.callers import Callers
+from prefixlint.analyzer.syntax.node import Node
 
 Wrappers = Mapping[str, Mapping[str, str | int]]
 
@@ -29,8 +29,8 @@ def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: s
         return Traced()
     # Most projects make no request, and importing the tracer takes longer than finding that out.
     from prefixlint.analyzer.compare.conversations import conversations
-    from prefixlint.analyzer.trace.machine import Program
-    from prefixlint.analyzer.trace.worlds import worlds
+    from prefixlint.analyzer.interpret.machine import Program
+    from prefixlint.analyzer.tracing.jobs import worlds
 
     found: list[Conversation] = []
     unready: list[Node] = []

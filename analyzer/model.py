@@ -6,7 +6,7 @@ from functools import cached_property
 
 from prefixlint.analyzer.contract.models import THINKING, Model, betas_for
 from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, without
-from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.syntax.node import Node
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.syntax.node import Node
 
 MAX_MARKS = 32
 STORES = frozenset({"file", "database", "network"})

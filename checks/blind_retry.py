@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from prefixlint.analyzer.model import Conversation, Request, first_thinking
-from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks.rule import Problem, Rule
 
 MISMATCH = re.compile(r"different conversation|prefix_mismatch|signature")

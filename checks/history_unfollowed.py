@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from prefixlint.analyzer.model import Conversation
-from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks.grading import named
 from prefixlint.checks.rule import Problem, Rule
 

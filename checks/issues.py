@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from prefixlint.analyzer.analysis import Traced
-from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks import RULES, history_unfollowed
 from prefixlint.checks.rule import SEVERITIES, Issue, Problem
 

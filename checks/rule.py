@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from prefixlint.analyzer.model import Conversation, Edit, Request
-from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.syntax.node import Node
 
 SEVERITIES = ("note", "warning", "error")
 

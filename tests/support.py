@@ -5,7 +5,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from prefixlint.app.cli import main
+from prefixlint.cli import main
 
 ROOT = Path(__file__).parent.parent
 CORPUS = ROOT / "corpus"

@@ -9,10 +9,10 @@ import pytest
 from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, rules, write
 
 import prefixlint
-from prefixlint.analyzer.read import parser, reader
-from prefixlint.analyzer.read.cache import Cache
-from prefixlint.analyzer.select import callers
-from prefixlint.analyzer.trace import effort
+from prefixlint.analyzer.slicing import callers
+from prefixlint.analyzer.source.cache import Cache
+from prefixlint.analyzer.syntax import parser, reader
+from prefixlint.analyzer.tracing import effort
 
 
 def test_a_prompt_of_two_thousand_strings(project):
@@ -128,7 +128,7 @@ def test_a_report_is_reused_only_if_no_change_matters(project, monkeypatch, chan
     fresh = check_json("--no-cache")
     assert (fresh == first) is is_reused
     if is_reused:
-        monkeypatch.delattr("prefixlint.app.run.lint")
+        monkeypatch.delattr("prefixlint.run.lint")
     assert check_json() == fresh
 
 

@@ -6,8 +6,8 @@ import loopback
 import pytest
 from support import ROOT, cli
 
-from prefixlint.app.audit import capture
-from prefixlint.app.audit.threads import Threads
+from prefixlint.audit import capture
+from prefixlint.audit.threads import Threads
 
 TOOLS = [{"name": name, "input_schema": {}} for name in "ab"]
 

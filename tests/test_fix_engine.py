@@ -7,9 +7,9 @@ import pytest
 from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, cli, commit, git, rules, script, write
 
 import prefixlint
-from prefixlint.app import patches, writing
+from prefixlint import patches, writing
 from prefixlint.fixes import planner
-from prefixlint.fixes.plan import Plan, Splice
+from prefixlint.fixes.edit.plan import Plan, Splice
 
 BOTH = CLOCKED.replace("    reply =", "    del history[:-9]\n    reply =")
 

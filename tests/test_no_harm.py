@@ -6,7 +6,8 @@ import pytest
 from support import CHAT, CLOCKED, TRIMMED, check_json, cli, script, write
 
 import prefixlint
-from prefixlint.fixes import carrying, planner
+from prefixlint.fixes import planner
+from prefixlint.fixes.recipes import carrying
 
 COMPACTS, STRIPS = "compact_20260112", "_without_thinking("
 TOOLS = 'A = {"name": "a"}\nB = {"name": "b"}'
@@ -214,7 +215,7 @@ def test_a_fault_in_a_fix_costs_that_fix(project, monkeypatch):
 
 
 def test_a_fault_in_a_trace_costs_that_file(project, monkeypatch):
-    from prefixlint.analyzer.trace import statements
+    from prefixlint.analyzer.interpret import statements
 
     monkeypatch.delenv("PREFIXLINT_DEBUG")
     monkeypatch.setitem(statements.STATEMENTS, "delete", lambda *_: [][0])

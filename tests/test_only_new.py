@@ -10,7 +10,7 @@ import pytest
 import yaml
 from support import CHAT, CLOCKED, ROOT, TRIMMED, check_json, cli, commit, git, rules, write
 
-from prefixlint.app.report import FORMATS
+from prefixlint.report import FORMATS
 
 BIN = Path(sys.executable).parent
 RELEASED_BASELINE = ROOT / "tests/released/baseline-1.json"

@@ -4,7 +4,7 @@ import os
 
 from support import CLOCKED, TRIMMED, check_json, cli, commit, rules, write
 
-from prefixlint.analyzer.read import limits
+from prefixlint.analyzer.source import limits
 
 
 def test_a_malformed_ignore_pattern_matches_nothing(project):

@@ -80,7 +80,7 @@ def test_a_plain_folder_is_read_without_following_links_out(project):
 
 
 def test_a_released_result_still_opens():
-    from prefixlint.app.sweep import page, summary
+    from prefixlint.sweep import page, summary
 
     results = {"bad": json.loads((ROOT / "tests/released/sweep-result-1.json").read_text())}
     overview = summary.summarize(results)

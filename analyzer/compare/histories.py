@@ -8,7 +8,7 @@ from functools import cached_property
 from prefixlint.analyzer.compare.matching import fresh, is_proven, same_message
 from prefixlint.analyzer.model import Cut, Edit, Message, Request, first_thinking
 from prefixlint.analyzer.origins import CHANGING, literals, of_kind
-from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.syntax.node import Node
 
 TOOL_BLOCKS = ("tool_use", "tool_result")
 

@@ -6,7 +6,7 @@ from functools import partial
 from prefixlint.analyzer.compare.matching import fresh, is_proven
 from prefixlint.analyzer.model import Edit, Prompt, Request, first_thinking
 from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, Origin, Origins, causes, literals, of_kind
-from prefixlint.analyzer.read.node import Node
+from prefixlint.analyzer.syntax.node import Node
 
 OWN_SITE = frozenset({"clock", "random"})
 """Reported where they are read. Anything else is reported where it is put into the prompt."""

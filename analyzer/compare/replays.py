@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from prefixlint.analyzer.contract.models import THINKING
 from prefixlint.analyzer.model import Edit, Message, Request
+from prefixlint.analyzer.models.llm.replies import BLOCKS
 from prefixlint.analyzer.origins import of_kind
-from prefixlint.analyzer.read.node import Node
-from prefixlint.analyzer.trace.replies import BLOCKS
+from prefixlint.analyzer.syntax.node import Node
 
 ALL_THINKING = {at for at, kind in enumerate(BLOCKS) if kind in THINKING}
 

@@ -1,0 +1,1 @@
+"""What each file defines, imports and calls, and where the requests are."""

@@ -1,0 +1,133 @@
+"""Finds the places that may make a request, by searching bytes before parsing anything."""
+
+import re
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.syntax.node import Node
+
+SDK_METHODS = frozenset({"create", "stream", "parse", "count_tokens", "tool_runner"})
+SDK_RESOURCES = frozenset({"messages", "batches", "with_raw_response", "with_streaming_response"})
+PROSE = re.compile(rb"""#[^\r\n]*|"{3}.*?"{3}|'{3}.*?'{3}|("(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?)""", re.S)
+
+
+@dataclass(frozen=True)
+class Doorway:
+    """How to spot a library's requests. Each pattern starts with plain text, which makes the search fast."""
+
+    marks: tuple[bytes, ...]
+    """One of these patterns is in the code of the file that sets the library up."""
+    methods: frozenset[str] = frozenset()
+    call: bytes = b""
+    """A pattern in the file with the request, if that may also be a file that imports the other."""
+    by_name: bool = False
+    """Whether such a file must use the name that the mark is assigned to."""
+
+
+COMPLETIONS = frozenset({"completion", "acompletion"})
+DOORWAYS = (
+    Doorway(
+        (
+            rb"messages(?:(?<!threads\.messages)[\s\\]*\.\s*(?:(?:create|stream|parse|count_tokens|tool_runner)\b"
+            rb"|batches\.c|with_[rs])|(?:(?<=client\.messages)|(?<=beta\.messages)|(?<=\)\.messages))\b(?![.\[]))",
+        )
+    ),
+    Doorway((rb"litellm(?:\.| import (?:\([^)]*|[^\n]*)\b)a?completion\b",), COMPLETIONS),
+    Doorway((rb"Router\((?<!\wRouter\()\s*(?:[^()]*model_list|\*\*)",), COMPLETIONS, rb"\.a?completion\b"),
+    Doorway(
+        (rb"Chat(?:Anthropic|Bedrock)(?<!\wChatAnthropic)", b"init_chat_model"),
+        frozenset({"invoke", "ainvoke", "stream", "astream"}),
+        rb"\.a?(?:invoke|stream)\b",
+    ),
+    Doorway(
+        (b"pydantic_ai",),
+        frozenset({"run", "run_sync", "run_stream", "run_stream_sync"}),
+        rb"\.run(?:_sync|_stream|\b)",
+    ),
+    Doorway(
+        (rb"\.converse(?:_stream)?\b", rb"\.invoke_model(?:_with_response_stream)?\b"),
+        frozenset({"converse", "converse_stream", "invoke_model", "invoke_model_with_response_stream"}),
+    ),
+    Doorway(
+        (rb"/v1/messages/?[\"']", rb"api\.anthropic\.com"),
+        frozenset({"post", "Request"}),
+        rb"\.post(?<!router\.post)(?<!app\.post)[(,]|urlopen\(",
+        by_name=True,
+    ),
+    Doorway((b"ClaudeAgentOptions",), frozenset({"query", "ClaudeSDKClient"})),
+)
+
+
+def request_sites(project: Project, wrappers: Iterable[str], among: Container[str]) -> list[Node]:
+    """Calls, and references such as the one in `to_thread(client.messages.create)`."""
+    methods: dict[str, set[str]] = {}
+    for doorway in _doorways(wrappers):
+        for path in _files_using(project, doorway):
+            methods.setdefault(path, set()).update(doorway.methods)
+    return [
+        node
+        for tree in project.read_all(path for path in methods if path in among)
+        for method in sorted(SDK_METHODS | methods[tree.source.path])
+        for node in tree.spelling(method)
+        if _is_sdk_site(node) or _is_framework_site(node, methods[tree.source.path])
+    ]
+
+
+def _doorways(wrappers: Iterable[str]) -> list[Doorway]:
+    declared = (name.rpartition(".")[2] for name in wrappers)
+    return [*DOORWAYS, *(Doorway((re.escape(name).encode(),), frozenset({name})) for name in declared)]
+
+
+def _is_in_code(data: bytes, pattern: re.Pattern[bytes]) -> bool:
+    """Rather than in a comment or a docstring. A notebook is JSON, and has neither."""
+    return data.lstrip()[:1] == b"{" or bool(pattern.search(_code(data)))
+
+
+@lru_cache(maxsize=256)
+def _code(data: bytes) -> bytes:
+    return b"".join(filter(None, PROSE.split(data)))
+
+
+def _files_using(project: Project, doorway: Doorway) -> set[str]:
+    marks, call = [re.compile(mark) for mark in doorway.marks], re.compile(doorway.call)
+    marked = {
+        path for one in marks for path in project.files.matching(one.pattern) if _is_in_code(project.files[path], one)
+    }
+    if not doorway.call:
+        return marked
+    for path in list(marked):
+        names = _assigned(project.files[path], marks) if doorway.by_name else [b""]
+        importers = project.importers(path) if names else ()
+        marked.update(one for one in importers if any(name in project.files[one] for name in names))
+    return {path for path in marked if call.search(project.files[path])}
+
+
+def _assigned(data: bytes, marks: list[re.Pattern[bytes]]) -> list[bytes]:
+    lines = (data[data.rfind(b"\n", 0, one.start()) + 1 : one.start()] for mark in marks for one in mark.finditer(data))
+    return [match[1] for line in lines if (match := re.match(rb"(?:    |\t)?(\w+)[^=(]*= ", line))]
+
+
+def _is_sdk_site(node: Node) -> bool:
+    if node.kind != "attr" or node.text not in SDK_METHODS or not node.parent:
+        return False
+    owner = node.kids[0]
+    if owner.text in SDK_RESOURCES and owner.kind == "attr":
+        return True
+    return node.parent.kind == "call" and any(kid.kind == "stars" or kid.text == "messages" for kid in node.parent.kids)
+
+
+def _is_framework_site(node: Node, methods: set[str]) -> bool:
+    if node.text not in methods or node.kind not in ("name", "attr") or not node.parent:
+        return False
+    call = node.parent
+    if call.kind != "call" or (node.text in ("post", "Request") and _posts_elsewhere(call)):
+        return False
+    return call.kids[0] is node or node.kind == "attr"
+
+
+def _posts_elsewhere(call: Node) -> bool:
+    url = call.keyword("url") or call.kids[:2][-1]
+    end = url.kids[-1] if url.kind in ("fstring", "binary") and url.kids else url
+    return end.kind == "str" and "messages" not in end.text

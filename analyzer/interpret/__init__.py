@@ -1,0 +1,1 @@
+"""Runs Python over abstract values."""

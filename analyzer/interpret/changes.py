@@ -1,0 +1,35 @@
+"""Marks changes to things that a request has already carried."""
+
+from prefixlint.analyzer.interpret.machine import Machine
+from prefixlint.analyzer.model import Change
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.values.atoms import Listing, Mark, Thing, Value
+from prefixlint.analyzer.values.inspect import block_type, is_old, is_thinking, substance, things, was_sent
+
+
+def altered(m: Machine, thing: Thing, site: Node, old: Value, new: Value, selective: bool = False) -> None:
+    """Part of `thing` goes from `old` to `new`."""
+    if not is_old(thing):
+        thing.root.prepared_by.add(site)
+        return
+    same_text = substance(old) == substance(new)
+    less_thinking = _thinking(new) < _thinking(old)
+    rebuilt = [one for one in things(new, 3) if isinstance(one, Listing) and one.born > m.last_request]
+    filters = tuple(guard for listing in rebuilt for guard in listing.one_sided_filters)
+    # Content from outside has blocks of unknown types, so only the test shows what a filter takes out.
+    less_thinking |= bool(filters) and all("thinking" in guard.node.code.lower() for guard in filters)
+    is_cut = any(item.cuts for listing in rebuilt for item in listing.items)
+    # A list that may have lost items has the same origins as before.
+    if same_text and not (less_thinking or filters or is_cut):
+        return
+    slices = frozenset(cut.node for turn in m.passes if not turn.drives for cut in turn.item.cuts)
+    in_place = bool(thing.sent)
+    repeats = not (in_place and was_sent(thing)) or site in thing.root.prepared_by
+    change = Change(site, m.tick(), block_type(thing) or "message", same_text and less_thinking, in_place, m.calls)
+    mark = Mark(change, repeats and not selective, m.heap.guards + filters, slices)
+    earlier = (one for one in thing.changes.value.each(Mark) if one.change.node is not site)
+    m.heap.write(thing.changes, Value((*earlier, mark)), None)
+
+
+def _thinking(value: Value) -> int:
+    return sum(is_thinking(thing) for thing in things(value, 2))

@@ -1,0 +1,172 @@
+"""Evaluates expressions."""
+
+from collections.abc import Callable
+
+from prefixlint.analyzer.interpret import access, calls, conditions, dicts, imports, list_edits, lists, loops, text
+from prefixlint.analyzer.interpret.builtins import builtin
+from prefixlint.analyzer.interpret.machine import Machine
+from prefixlint.analyzer.interpret.scopes import find_cell
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.values.atoms import (
+    FALSE,
+    NONE,
+    TRUE,
+    Const,
+    Item,
+    Listing,
+    Record,
+    Unknown,
+    Value,
+    const,
+    just,
+    union,
+)
+from prefixlint.analyzer.values.atoms import text as opaque_text
+from prefixlint.analyzer.values.inspect import known_lists, origins_of
+
+CONSTANTS = {"None": NONE, "True": TRUE, "False": FALSE}
+
+
+def name(m: Machine, node: Node) -> Value:
+    if node.text in CONSTANTS:
+        return CONSTANTS[node.text]
+    if cell := find_cell(m.frame, node.text):
+        if not cell.frame:
+            m.reads(node.text)
+        return imports.resolve(m, cell.value, node)
+    return imports.starred(m, node) or builtin(m, node)
+
+
+def number(m: Machine, node: Node) -> Value:
+    digits = node.text.replace("_", "")
+    return const(int(digits), node) if digits.isdecimal() and len(digits) < 30 else text.derived(NONE, node)
+
+
+def fstring(m: Machine, node: Node) -> Value:
+    return text.concatenate(m, ((m.eval(kid.kids[0] if kid.kind == "hole" else kid), kid) for kid in node.kids))
+
+
+def display(m: Machine, node: Node) -> Value:
+    parts = [
+        lists.flatten(m, m.eval(kid.kids[0]), kid) if kid.kind == "star" else Listing(kid, 0, [Item(m.eval(kid), kid)])
+        for kid in node.kids
+    ]
+    if not any(kid.kind == "star" for kid in node.kids):
+        result = m.listing(node, (part.items[0] for part in parts))
+    else:
+        result = lists.concatenate(m, node, parts)
+    return loops.as_set(m, result.each(Listing)[0], node) if node.kind == "set" else result
+
+
+def dictionary(m: Machine, node: Node) -> Value:
+    kids = node.kids
+    base = m.eval(kids[0].kids[0]) if kids and kids[0].kind == "stars" else NONE
+    if owners := dicts.owners_in(base):
+        return m.each(node, base, owners, lambda owner: _fill(m, dicts.copy(m, owner, node), kids[1:]))
+    record = m.record(node)
+    _fill(m, record, kids[1:] if kids and kids[0].kind == "stars" else kids)
+    dicts.adopt(m, record, node)
+    return just(record)
+
+
+def _fill(m: Machine, record: Record, entries: list[Node]) -> Value:
+    for entry in entries:
+        if entry.kind == "stars":
+            dicts.merge(m, record, m.eval(entry.kids[0]), entry)
+        elif record.source:
+            dicts.write(m, [record], dicts.key_of(m.eval(entry.kids[0])), m.eval(entry.kids[1]), record.node)
+        else:
+            cell = dicts.cell_of(m, record, dicts.key_of(m.eval(entry.kids[0])), entry)
+            value = m.eval(entry.kids[1])
+            if m.heap.guards and cell.site:
+                m.heap.write(cell, value, entry.kids[1])
+            else:
+                cell.value, cell.site = value, entry.kids[1]
+    return just(record)
+
+
+def binary(m: Machine, node: Node) -> Value:
+    return operate(m, node, node.text, [(m.eval(kid), kid) for kid in node.kids])
+
+
+def operate(m: Machine, node: Node, operator: str, operands: list[tuple[Value, Node]]) -> Value:
+    values = [value for value, _ in operands]
+    is_list = any(map(known_lists, values))
+    if is_list and operator in ("Add", "BitOr", "Subtract", "BitAnd"):
+        joined = values if operator in ("Add", "BitOr") else values[:1]
+        return lists.concatenate(m, node, [lists.flatten(m, value, node) for value in joined])
+    if operator == "BitOr" and (first := values[0].only(Record)):
+        merged = dicts.copy(m, first, node)
+        for value in values[1:]:
+            dicts.merge(m, merged, value, node)
+        return just(merged)
+    if operator == "Divide" and (folders := values[0].each(Unknown)):
+        return just(m.unknown(node, origins_of(*values), folders[0].name))
+    is_number = any(isinstance(value.constant, int) for value in values)
+    if operator in ("Add", "Modulo") and (not is_number or values[0].strings):
+        joined_text = text.concatenate(m, operands)
+        return joined_text if operator == "Add" else opaque_text(origins_of(joined_text))
+    result = values[0]
+    for value in values[1:]:
+        result = text.arithmetic(operator, result, value)
+    return result
+
+
+def unary(m: Machine, node: Node) -> Value:
+    value = m.eval(node.kids[0])
+    if node.text == "not":
+        return conditions.answer(conditions.negated(conditions.truth(value)), conditions.presence(value))
+    if node.text == "-" and isinstance(value.constant, int):
+        return just(Const(-value.constant, origins_of(value)))
+    return opaque_text(origins_of(value))
+
+
+def choose(m: Machine, node: Node) -> Value:
+    body, test, otherwise = node.kids
+    return conditions.decide(m, test, lambda: m.eval(body), lambda: m.eval(otherwise))
+
+
+def walrus(m: Machine, node: Node) -> Value:
+    value = m.eval(node.kids[1])
+    m.assign(node.kids[0], value, node)
+    return value
+
+
+def give(m: Machine, node: Node) -> Value:
+    """A generator runs to its end when it is called, and is the list of what it yields."""
+    value, yields = m.eval(node.kids[0]), m.frame.yields
+    if yields and node.kind == "yield":
+        list_edits.add(m, yields, [Item(value, node)], node)
+    elif yields:
+        list_edits.extend(m, yields, value, node)
+    return NONE
+
+
+EXPRESSIONS: dict[str, Callable[[Machine, Node], Value]] = {
+    "name": name,
+    "str": lambda m, node: const(node.text, node),
+    "number": number,
+    "fstring": fstring,
+    "attr": lambda m, node: access.attribute(m, m.eval(node.kids[0]), node.text, node),
+    "index": access.index,
+    "call": calls.evaluate,
+    "list": display,
+    "tuple": display,
+    "set": display,
+    "dict": dictionary,
+    "comprehension": loops.comprehension,
+    "binary": binary,
+    "bool": conditions.boolean,
+    "compare": conditions.compare,
+    "unary": unary,
+    "choose": choose,
+    "lambda": calls.define,
+    "walrus": walrus,
+    "await": lambda m, node: m.eval(node.kids[0]),
+    "star": lambda m, node: m.eval(node.kids[0]),
+    "yield": give,
+    "yield_from": give,
+    "empty": lambda m, node: NONE,
+    "slice": lambda m, node: union(m.eval(kid) for kid in node.kids),
+    "opaque": lambda m, node: m.config(node),
+}

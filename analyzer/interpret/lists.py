@@ -1,0 +1,221 @@
+"""Reading lists: indexes, slices and concatenation."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, pairwise
+
+from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.model import Cut
+from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, of_kind, without
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.values.atoms import (
+    ANY_KEY,
+    Atom,
+    Item,
+    Listing,
+    Record,
+    Text,
+    Thing,
+    Unknown,
+    Value,
+    const,
+    just,
+    latest,
+    text,
+    union,
+)
+from prefixlint.analyzer.values.inspect import elements, field, holds_old, is_message, origins_of, was_sent
+
+MAX_ITEMS = 120
+KEPT_FIRST, KEPT_LAST = 4, 8
+
+
+def view(m: Machine, unknown: Unknown) -> Listing:
+    """An unknown value as a list: one element stands for all that it held before the trace began."""
+    if not unknown.view:
+        if unknown.table and unknown.payload:
+            items = elements(unknown.payload)
+        else:
+            element = m.unknown(unknown.node, without(unknown.origins, UNORDERED), unknown.name + "[]")
+            element.is_element, element.parent = True, unknown
+            items = [Item(just(element), unknown.node, maybe=True)]
+        marked = (replace(item, cuts=item.cuts + unknown.cuts) for item in items)
+        unknown.view = Listing(unknown.node, unknown.born, marked, frozenset(of_kind(unknown.origins, UNORDERED)))
+    return unknown.view
+
+
+def as_list(m: Machine, atom: Atom, node: Node) -> Listing | None:
+    """What iterating over it gives."""
+    if isinstance(atom, Listing):
+        return atom
+    if isinstance(atom, Unknown):
+        return view(m, atom)
+    if isinstance(atom, Text):
+        return Listing(node, m.tick(), [Item(just(atom), node, maybe=True)])
+    if isinstance(atom, Record) and atom.kind == "row":
+        return Listing(node, m.tick(), [Item(value) for key, value in atom.entries() if isinstance(key, int)])
+    if isinstance(atom, Record) and atom.kind == "dict":
+        return Listing(node, m.tick(), [Item(key_value(atom, key), node) for key, _ in atom.entries()])
+    if isinstance(atom, Record) and (events := atom.get("__iter__").only(Listing)):
+        return events
+    if method := m.method(atom, "__iter__", node):
+        given = m.call(method, Arguments(node))
+        return flatten(m, Value(tuple(one for one in given.atoms if not isinstance(one, Record))), node)
+    return None
+
+
+def key_value(record: Record, key: object) -> Value:
+    return text(origins_of(record.get(ANY_KEY), depth=1)) if key is ANY_KEY else const(key, record.node)
+
+
+def as_lists(m: Machine, value: Value, node: Node) -> list[Listing]:
+    return [listing for atom in value.atoms if (listing := as_list(m, atom, node))]
+
+
+def flatten(m: Machine, value: Value, node: Node) -> Listing:
+    """One new list with the items of whichever list the value is."""
+    result = Listing(node, m.tick())
+    sources = as_lists(m, value, node)
+    m.each(node, value, sources, lambda source: m.heap.write(result.cell, source.cell.value, None))
+    merged = Listing(node, m.tick(), result.items, result.taint | value.taint)
+    merged.filters = next((source.filters for source in sources if source.filters), ())
+    merged.source = sources[0] if len(sources) == 1 else None
+    return merged
+
+
+def concatenate(m: Machine, node: Node, parts: Sequence[Listing]) -> Value:
+    items: list[Item] = []
+    for number, part in enumerate(parts):
+        ahead = not holds_old(part.items) and any(holds_old(later.items) for later in parts[number + 1 :])
+        items += [replace(item, placed=node) for item in part.items] if ahead else part.items
+    result = Listing(node, m.tick(), items[-MAX_ITEMS:], NO_ORIGINS.union(*(part.taint for part in parts)))
+    result.filters = next((part.filters for part in parts if part.filters), ())
+    return just(result)
+
+
+def capped(m: Machine, items: list[Item]) -> tuple[Item, ...]:
+    """A long history shows nothing that a short one does not, so its middle is forgotten."""
+    if len(items) > KEPT_FIRST + KEPT_LAST and holds_messages(items[KEPT_FIRST:-KEPT_LAST]):
+        middle = items[KEPT_FIRST:-KEPT_LAST]
+        dropped = [item for item in middle if holds_sent([item]) or len(middle) > KEPT_LAST]
+        dropped += _stranded(items, {id(item) for item in dropped})
+        m.forgotten.update(thing.root for item in dropped for thing in item.value.each(Thing))
+        items = [item for item in items if not any(item is one for one in dropped)]
+    return tuple(items[-MAX_ITEMS:])
+
+
+def _stranded(items: list[Item], dropped: set[int]) -> Iterator[Item]:
+    """System messages beside a gap, which would seem misplaced."""
+    runs = [list(run) for _, run in groupby(items, _is_system)]
+    for at, run in enumerate(runs):
+        beside = [*(runs[at - 1][-1:] if at else []), *(following[0] for following in runs[at + 1 : at + 2])]
+        if _is_system(run[0]) and any(id(item) in dropped for item in beside):
+            yield from run
+
+
+def _is_system(item: Item) -> bool:
+    return "system" in field(item.value, "role").strings
+
+
+def position(key: Value) -> int | None:
+    index = key.only(Text)
+    if index and index.counted and index.position is not None and index.position >= len(index.counted.items) - 1:
+        return index.position - len(index.counted.items) if index.position < len(index.counted.items) else None
+    number = index.position if index else key.constant
+    return number if isinstance(number, int) else None
+
+
+def places(items: Sequence[Item], index: int | None, exact: bool = False) -> list[int]:
+    """Which items an index may mean, given that some may be absent."""
+    if index is None:
+        return list(range(len(items)))
+    order = list(range(len(items)) if index >= 0 else reversed(range(len(items))))
+    skip = index if index >= 0 else -index - 1
+    found = order[skip : skip + 1]
+    spare = 0 if exact else sum(items[at].maybe for at in order[: skip + 1])
+    for at in order[skip + 1 :]:
+        # Code that touches the last message means the one it has just added.
+        if not spare or (index < 0 and holds_old([items[at]]) and not holds_old([items[found[0]]])):
+            break
+        if field(items[at].value, "type").constant == "compaction":
+            break  # It opens a reply, and never ends one.
+        found.append(at)
+        spare -= not items[at].maybe
+    return found
+
+
+def item_at(m: Machine, listing: Listing, key: Value, node: Node) -> Value:
+    index = position(key)
+    if index != -1:
+        m.use(listing, "indexes", node)
+    found = places(listing.items, index, exact=bool(key.only(Text)))
+    value = union(listing.items[at].value for at in found)
+    return value.tainted(origins_of(key, depth=1)) if index is None and not holds_messages(listing.items) else value
+
+
+def holds_messages(items: Iterable[Item]) -> bool:
+    return any(is_message(thing) for item in items for thing in item.value.each(Record))
+
+
+def holds_sent(items: Iterable[Item]) -> bool:
+    return any(was_sent(thing) for item in items for thing in item.value.each(Thing))
+
+
+def marked(items: Sequence[Item], cut: Cut) -> list[Item]:
+    cut = replace(cut, is_plain=all(map(_is_plain, items)))
+    return [replace(item, cuts=latest(item.cuts, [cut])) for item in items]
+
+
+def _is_plain(item: Item) -> bool:
+    is_in_tuple = item.placed and item.placed.parent and item.placed.parent.kind == "tuple"
+    known = [thing for thing in item.value.each(Thing) if not isinstance(thing, Unknown)]
+    return not is_in_tuple and all(
+        isinstance(one, Record) and one.kind == "dict" and ("content" in one.fields or one.rest) for one in known
+    )
+
+
+def sliced(m: Machine, listing: Listing, node: Node) -> Value:
+    """A slice with a bound that the trace can follow is taken. Any other keeps every item, and marks them."""
+    lower, upper, step = node.kids[1].kids
+    items = list(listing.items)
+    if upper.kind != "empty":
+        items = _up_to(m, items, upper, node)
+    if lower.kind != "empty":
+        items = _from(m, items, lower, node)
+    if step.kind != "empty" and m.eval(step).constant == -1:
+        items.reverse()
+    if lower.kind != "empty" or upper.kind != "empty":
+        m.use(listing, "slices", node)
+    result = Listing(node, m.tick(), items, listing.taint)
+    result.source, result.filters = listing, listing.filters
+    return just(result)
+
+
+def _up_to(m: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]:
+    value = m.eval(bound)
+    if position(value) == -1 and items and not _is_foreign(items[-1]):
+        return marked(items[:-1], Cut("head", node, m.tick(), "-1"))
+    if value.constant in (0, 1) and not any(item.maybe for item in items[:1]):
+        return items[: value.constant]
+    return marked(items, Cut("tail" if _is_newest_first(items) else "head", node, m.tick(), bound.code))
+
+
+def _is_newest_first(items: list[Item]) -> bool:
+    ages = [record.root.born for item in items for record in item.value.each(Record)[:1] if is_message(record)]
+    return len(ages) > 1 and all(newer > older for newer, older in pairwise(ages))
+
+
+def _from(m: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]:
+    value = m.eval(bound)
+    start = position(value)
+    if start == -1 and (value.constant == -1 or not holds_old(items[:-1])):
+        return items[-1:]
+    if start is not None and start >= 0 and not holds_sent(items[:start]):
+        return [item for at, item in enumerate(items) if at >= start or _is_foreign(item)]
+    if value.constant == 1 and items and _is_foreign(items[0]):
+        return items  # Skips a system row, for all that is known.
+    return marked(items, Cut("tail", node, m.tick(), bound.code))
+
+
+def _is_foreign(item: Item) -> bool:
+    return any(unknown.is_element for unknown in item.value.each(Unknown))

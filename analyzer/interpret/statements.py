@@ -1,0 +1,241 @@
+"""Runs statements."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from prefixlint.analyzer.interpret import access, calls, classes, conditions, dicts, imports, list_edits, lists, loops
+from prefixlint.analyzer.interpret.expressions import operate
+from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.scopes import cell_to_write, find_cell
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.values.atoms import Cell, Const, Function, Listing, Record, Unknown, Value, just, text, union
+from prefixlint.analyzer.values.heap import Junction
+from prefixlint.analyzer.values.inspect import origins_of
+
+PLAIN_DECORATORS = calls.CACHES | {"staticmethod", "classmethod", "property", "wraps", "abstractmethod"}
+
+
+def assign(m: Machine, target: Node, value: Value, site: Node) -> None:
+    if target.kind == "name":
+        m.heap.write(cell_to_write(m.frame, target.text), value, site)
+    elif target.kind in ("attr", "index"):
+        access.assign(m, target, value, site)
+    elif target.kind in ("tuple", "list"):
+        _unpack(m, target.kids, value, site)
+
+
+def _unpack(m: Machine, targets: Sequence[Node], value: Value, site: Node) -> None:
+    for listing in value.each(Listing):
+        m.use(listing, "unpacks", site)
+    star = next((at for at, target in enumerate(targets) if target.kind == "star"), len(targets))
+    for at, target in enumerate(targets):
+        if at == star:
+            items = lists.flatten(m, value, site).items
+            m.assign(target.kids[0], m.listing(site, items[at : len(items) - (len(targets) - at - 1)]), site)
+            continue
+        index = at if at < star else at - len(targets)
+        parts = [_part(m, just(atom), index, target) for atom in value.atoms]
+        differ = len({part.atoms for part in parts if part.atoms}) > 1
+        m.assign(target, union(parts).tainted(value.taint if differ else frozenset()), site)
+
+
+def _part(m: Machine, value: Value, index: int, node: Node) -> Value:
+    if unknown := value.only(Unknown):
+        found: Value = dicts.cell_of(m, unknown, index, node).value
+        return found
+    record = value.only(Record)
+    if record and record.kind == "object":
+        return union(part for _, part in record.entries()[index:][:1])
+    items = lists.flatten(m, value, node).items
+    return union(items[at].value for at in lists.places(items, index) or range(len(items)))
+
+
+def run_assign(m: Machine, node: Node) -> None:
+    if node.kids[-1].kind == "empty":
+        return
+    value = m.eval(node.kids[-1])
+    for target in node.kids[:1] if node.kind == "declare" else node.kids[:-1]:
+        if m.heap.alive:
+            m.assign(target, value, node)
+
+
+def run_augment(m: Machine, node: Node) -> None:
+    target, operand = node.kids
+    old, new = m.eval(target), m.eval(operand)
+    if node.text == "Add" and (record := old.only(Record)) and (add := m.method(record, "__iadd__", node)):
+        m.assign(target, m.call(add, Arguments(node, [new])), node)
+        return
+    receivers = Value((*old.each(Listing), *old.each(Unknown)))
+    if node.text in ("Add", "BitOr") and receivers.atoms and union([old, new]).each(Listing):
+        for listing in lists.as_lists(m, receivers, node):
+            list_edits.extend(m, listing, new, node)
+        return
+    value = operate(m, node, node.text, [(old, target), (new, operand)])
+    if any(isinstance(atom.value, int) for side in (old, new) for atom in side.each(Const)) or _counts(old):
+        cell = _cell(m, target)
+        outlives = cell is not None and cell.born < m.last_request
+        value = text(origins_of(value) | m.fresh("counter" if outlives else "position", node))
+    order = frozenset(origin for turn in m.passes if not turn.drives for origin in turn.order)
+    m.assign(target, value.tainted(order), node)
+
+
+def _counts(value: Value) -> bool:
+    return any(origin.kind in ("counter", "position") for origin in origins_of(value, depth=1)) and not any(
+        origin.kind == "literal" and not origin.detail.isdigit() for origin in origins_of(value, depth=1)
+    )
+
+
+def _cell(m: Machine, target: Node) -> Cell | None:
+    if target.kind == "name":
+        return find_cell(m.frame, target.text)
+    owners = dicts.owners_in(m.eval(target.kids[0]))
+    return next((cell for owner in owners for cell in owner.fields.values()), None)
+
+
+def run_delete(m: Machine, node: Node) -> None:
+    target = node.kids[0]
+    for each in target.kids if target.kind == "tuple" else [target]:
+        if each.kind in ("attr", "index"):
+            access.assign(m, each, None, node)
+
+
+def run_if(m: Machine, node: Node, start: int = 0) -> None:
+    rest = node.kids[start : start + 2]
+    if len(rest) == 1:
+        m.run(rest[0])
+    elif rest:
+        conditions.decide(m, rest[0], partial(m.run, rest[1]), partial(run_if, m, node, start + 2), rest[1])
+
+
+def run_match(m: Machine, node: Node) -> None:
+    subject = m.eval(node.kids[0])
+    paths: list[Callable[[], None]] = []
+    for case in node.kids[1:]:
+        verdict = _matches(case, subject)
+        paths += [partial(m.run, case.kids[2])] if verdict is not False else []
+        if verdict and case.kids[1].kind == "empty":
+            break
+    else:
+        paths.append(lambda: None)
+    m.each(node, Value((), origins_of(subject, depth=1)), paths, lambda path: path(), tested=True)
+
+
+def _matches(case: Node, subject: Value) -> bool | None:
+    pattern = case.kids[0]
+    if case.text == "MatchAs" and not any(node.kind == "str" for node in pattern.walk()):
+        return True
+    options = [node.text for node in pattern.walk() if node.kind == "str"]
+    if case.text in ("MatchValue", "MatchOr") and options and isinstance(subject.constant, str):
+        return subject.constant in options
+    return None
+
+
+def run_with(m: Machine, node: Node) -> None:
+    for item in node.kids[:-1]:
+        value = m.eval(item.kids[0])
+        if record := value.only(Record):
+            enter = m.method(record, "__enter__", item) or m.method(record, "__aenter__", item)
+            value = m.call(enter, Arguments(item)) if enter else value
+        m.assign(item.kids[1], value, item)
+    m.run(node.kids[-1])
+
+
+def run_try(m: Machine, node: Node) -> None:
+    """Handlers start from the state at each request or `raise` in the body."""
+    body, *handlers, otherwise, final = node.kids
+    heap, frame, before = m.heap, m.frame, len(m.requests)
+    raised, done = heap.open(), heap.open()
+    frame.finals.append(final)
+    m.catchers += [raised] if handlers else []
+    try:
+        m.run(body)
+    finally:
+        del m.catchers[len(m.catchers) - bool(handlers) :]
+    m.run(otherwise)
+    if raised.outcomes:
+        heap.leave(done)
+        _handle(m, node, handlers, raised, failed_request=len(m.requests) > before)
+        heap.leave(done)
+        m.close(done)
+    frame.finals.pop()
+    m.run(final)
+
+
+def _handle(m: Machine, node: Node, handlers: list[Node], raised: Junction, failed_request: bool) -> None:
+    def run(handler: Node) -> None:
+        if handler.text:
+            m.heap.write(m.frame.cell(handler.text), just(m.unknown(handler, reasons)), None)
+        if failed_request:
+            m.heap.write(m.caught, just(m.unknown(handler)), None)
+        m.run(handler.kids[1])
+
+    reasons = m.fresh("event", node) if failed_request else frozenset()
+    m.close(raised)
+    m.branch(m.guard(node, reasons), [partial(run, handler) for handler in handlers])
+    m.heap.guards = (*raised.guards, m.guard(node, reasons))
+
+
+def run_return(m: Machine, node: Node) -> None:
+    value, frame = m.eval(node.kids[0]), m.frame
+    for final in reversed(list(frame.finals)):
+        if not final.contains(node):
+            m.run(final)
+    if frame.exit and m.heap.alive:
+        m.heap.write(frame.cell(calls.RETURN), value, node)
+        m.heap.leave(frame.exit)
+
+
+def run_raise(m: Machine, node: Node) -> None:
+    if m.catchers:
+        m.heap.note(m.catchers[-1])
+    m.heap.alive = False
+
+
+def run_jump(m: Machine, node: Node) -> None:
+    if m.frame.loops:
+        m.heap.leave(m.frame.loops[-1][node.kind == "continue"])
+
+
+def run_def(m: Machine, node: Node) -> None:
+    marks = classes.decorators(node)
+    if marks & {"deleter", "overload"}:
+        return
+    value = calls.define(m, node)
+    if marks - PLAIN_DECORATORS and m.frame.node.kind != "class":
+        m.handlers[node] = value.each(Function)[0]
+        for decorator in node.kids[0].kids:
+            method = decorator.kids[0] if decorator.kind == "call" else decorator
+            for owner in m.eval(method.kids[0]).each(Unknown) if method.kind == "attr" else ():
+                m.decorated.setdefault(owner, []).append((decorator, m.handlers[node]))
+    m.heap.write(cell_to_write(m.frame, node.text + classes.SETTER * ("setter" in marks)), value, None)
+
+
+def run_expression(m: Machine, node: Node) -> None:
+    if node.kids[0].kind != "str":
+        m.eval(node.kids[0])
+
+
+STATEMENTS: dict[str, Callable[[Machine, Node], None]] = {
+    "expr": run_expression,
+    "assign": run_assign,
+    "declare": run_assign,
+    "augment": run_augment,
+    "delete": run_delete,
+    "if": run_if,
+    "match": run_match,
+    "for": loops.run_for,
+    "while": loops.run_while,
+    "with": run_with,
+    "try": run_try,
+    "return": run_return,
+    "raise": run_raise,
+    "break": run_jump,
+    "continue": run_jump,
+    "def": run_def,
+    "class": lambda m, node: m.heap.write(m.frame.cell(node.text), classes.define(m, node), None),
+    "import": imports.run_import,
+    "from": imports.run_from,
+    "global": lambda m, node: m.frame.globals.update(kid.text for kid in node.kids),
+    "nonlocal": lambda m, node: m.frame.outer.update(kid.text for kid in node.kids),
+    "pass": lambda m, node: None,
+}

@@ -1,0 +1,15 @@
+"""The ways to the API. Each module says where one library keeps its system, tools, messages, model and reply."""
+
+from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.models.llm import agent_sdk, bedrock, http, langchain, litellm, pydantic_ai, sdk, wrappers
+from prefixlint.analyzer.values.atoms import Unknown, Value
+
+LIBRARIES = (wrappers, sdk, litellm, langchain, pydantic_ai, bedrock, http, agent_sdk)
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    for library in LIBRARIES:
+        result: Value | None = library.call(m, callee, arguments)
+        if result is not None:
+            return result
+    return None

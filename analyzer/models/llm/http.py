@@ -1,0 +1,35 @@
+"""Plain HTTP to `/v1/messages`, with any client that has a `post`."""
+
+from prefixlint.analyzer.contract.models import is_other_vendor
+from prefixlint.analyzer.interpret import copies
+from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.models.llm.outgoing import Outgoing, send
+from prefixlint.analyzer.models.llm.replies import returns
+from prefixlint.analyzer.origins import literals
+from prefixlint.analyzer.values.atoms import UNSET, Record, Unknown, Value, just, union
+from prefixlint.analyzer.values.inspect import field, origins_of
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    if callee.name == "urllib.request.urlopen" and arguments.get(0).each(Record):
+        return arguments.get(0)
+    if not callee.name.endswith((".post", "request.Request")):
+        return None
+    url = arguments.get(0, "url")
+    if not any(part.rstrip("/").endswith("/messages") for part in [*url.strings, *literals(origins_of(url))]):
+        return None
+    fields = body_fields(union(arguments.get(1, name) for name in ("json", "data", "content")))
+    outgoing = Outgoing(arguments.node, "http", {**fields, "extra_headers": arguments.get(9, "headers")})
+    outgoing.default_headers = UNSET if "headers" in arguments.named else None
+    if "messages" not in fields or "model" not in fields or any(map(is_other_vendor, outgoing.models)):
+        return None
+    reply = send(m, outgoing)
+    body = m.unknown(arguments.node, name="body")
+    body.payload = copies.deep(m, just(reply.message()), arguments.node, "plain")
+    return just(reply.record(json=returns(body.payload), read=returns(just(body)), text=just(body)))
+
+
+def body_fields(body: Value) -> dict[str, Value]:
+    """The fields of a request body, given as a dict or as JSON text."""
+    body = union([body, *(unknown.payload for unknown in body.each(Unknown) if unknown.payload)])
+    return {str(key): field(body, key) for record in body.each(Record) for key, _ in record.entries()}

@@ -1,0 +1,229 @@
+"""A request in the Messages API's own terms, whichever library sends it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from prefixlint.analyzer.contract.models import CLAUDE, is_other_vendor
+from prefixlint.analyzer.interpret import lists
+from prefixlint.analyzer.interpret.machine import Machine
+from prefixlint.analyzer.model import Betas, Fork, Prompt, Request
+from prefixlint.analyzer.models.llm import snapshot
+from prefixlint.analyzer.models.llm.replies import Reply
+from prefixlint.analyzer.origins import UNORDERED, causes, literals, of_kind
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.tracing.effort import MAX_STEPS
+from prefixlint.analyzer.values import inspect
+from prefixlint.analyzer.values.atoms import (
+    NONE,
+    UNSET,
+    Const,
+    Item,
+    Listing,
+    Record,
+    Unknown,
+    Value,
+    const,
+    just,
+    union,
+)
+from prefixlint.analyzer.values.inspect import block_type, elements, origins_of, things
+
+HEADER = "anthropic-beta"
+
+
+@dataclass
+class Outgoing:
+    node: Node
+    api: str
+    fields: dict[str, Value]
+    method: str = "create"
+    platform: str = "api"
+    is_open: bool = False
+    """Whether arguments that could not be followed may add fields."""
+    default_headers: Value | None = field(default=UNSET)
+    """None if the client was not seen being made."""
+    has_own_client: bool = False
+
+    def get(self, name: str) -> Value:
+        return union([self.fields.get(name, UNSET), inspect.field(self.fields.get("extra_body", UNSET), name)])
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        model = self.get("model")
+        return tuple(sorted(model.strings or filter(CLAUDE.search, literals(origins_of(model)))))
+
+    def is_for_claude(self, m: Machine) -> bool:
+        """For a library that serves many vendors."""
+        named = self.get("model").strings or sorted(literals(origins_of(self.get("model"))))
+        m.needed.update(origin.detail for origin in of_kind(origins_of(self.get("model")), ["skipped"]))
+        if any(map(CLAUDE.search, named)):
+            return True
+        return not any(map(is_other_vendor, named)) and m.program.project.names_claude
+
+
+def hoist_system(m: Machine, outgoing: Outgoing) -> Outgoing:
+    """For libraries that take the system prompt as the first messages."""
+    source = lists.flatten(m, outgoing.get("messages"), outgoing.node)
+    items = list(source.items)
+    leading: list[Item] = []
+    while items and inspect.field(items[0].value, "role").constant == "system":
+        leading.append(replace(items[0], value=inspect.field(items.pop(0).value, "content")))
+    messages = Listing(outgoing.node, m.tick(), items, source.taint)
+    messages.filters = source.filters
+    system = {"system": m.listing(outgoing.node, leading)} if leading else {}
+    return replace(outgoing, fields={**outgoing.fields, **system, "messages": just(messages)})
+
+
+def send(m: Machine, outgoing: Outgoing) -> Reply:
+    for turn in m.passes:
+        turn.drives = True
+        if turn.subject:
+            root = turn.subject.root
+            turn.subject.drives = root.drives = isinstance(root, Unknown)
+    histories = lists.as_lists(m, outgoing.get("messages"), outgoing.node)
+    request = _request(m, outgoing, histories)
+    m.requests.append(request)
+    if request.replays:
+        m.max_steps = MAX_STEPS
+    _ask_for_skipped(m, outgoing, request)
+    if outgoing.method != "count_tokens":
+        snapshot.mark_sent(Value(tuple(histories)), request.tick)
+    if m.catchers:
+        m.heap.note(m.catchers[-1])
+    m.heap.write(m.caught, NONE, None)
+    m.heap.write(m.unanswered, const(request.tick), None)
+    m.tick()
+    return Reply(
+        m,
+        outgoing.node,
+        request.tick,
+        request.tools.given or not request.tools.known,
+        "compact_20260112" in request.features,
+    )
+
+
+def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Request:
+    frozen = tuple(snapshot.history(m, history) for history in histories)
+    settings = [value for name, value in outgoing.fields.items() if name != "messages"]
+    features = {name for history in frozen for message in history for name in message.features}
+    marks = snapshot.features(list(things(union(settings), 3)))
+    thinking = inspect.field(outgoing.get("thinking"), "type").strings
+    thinking = [] if Const(None) in outgoing.get("thinking").atoms and "disabled" in thinking else thinking
+    binding = inspect.field(outgoing.get("thinking"), "block_binding", "prefix_mismatch_behavior")
+    caught = m.caught.value.each(Unknown)
+    return Request(
+        node=outgoing.node,
+        tick=m.tick(),
+        stack=m.calls,
+        api=outgoing.api,
+        method=outgoing.method,
+        platforms=frozenset({outgoing.platform}),
+        models=outgoing.models,
+        system=_prompt(outgoing, "system"),
+        tools=_prompt(outgoing, "tools"),
+        histories=frozen,
+        betas=_betas(outgoing),
+        features=frozenset(features - {"cache_control", "cachePoint"}) | _features(outgoing),
+        arguments=frozenset(outgoing.fields) | ({"**"} if outgoing.is_open else set()),
+        caching=bool((features | marks) & {"cache_control", "cachePoint"}) or "cache_control" in outgoing.fields,
+        thinking=("off" if set(thinking) <= {"disabled", "between_tools"} else "on") if thinking else None,
+        binding=frozenset(binding.strings or (["?"] if binding.atoms else [])),
+        caught=tuple(one.node for one in caught) if len(caught) == len(m.caught.value.atoms) else (),
+        unanswered=frozenset(one.value for one in m.unanswered.value.each(Const) if one.value),
+        lists=tuple(histories),
+        steady=m.steady,
+        is_model_open=not all(isinstance(atom, Const) for atom in outgoing.get("model").atoms),
+        has_own_client=outgoing.has_own_client,
+        forks=tuple(
+            Fork((one.node, one.caller), one.arm, one.causes | causes(one.passes))
+            for one in m.heap.guards
+            if one.arm is not None
+        ),
+    )
+
+
+def _features(outgoing: Outgoing) -> frozenset[str]:
+    edits = elements(inspect.field(outgoing.get("context_management"), "edits"))
+    found = {block_type(record) or "" for item in edits for record in item.value.each(Record)}
+    found |= {name for name in ("compaction", "thread") if outgoing.get(name).each(Record)}
+    if inspect.field(outgoing.get("thinking"), "block_binding").atoms:
+        found.add("block_binding")
+    return frozenset(found)
+
+
+def _prompt(outgoing: Outgoing, name: str) -> Prompt:
+    passed = outgoing.get(name)
+    value = Value(tuple(atom for atom in passed.atoms if not _is_omitted(atom)), passed.taint)
+    items = elements(value)
+    taint = frozenset(origin for listing in value.each(Listing) for origin in listing.taint)
+    return Prompt(
+        origins=origins_of(value),
+        given=bool(items) or any(not isinstance(atom, Listing) for atom in value.atoms),
+        known=bool(value.atoms) or not outgoing.is_open,
+        items=tuple((origins_of(item.value), item.placed or outgoing.node) for item in items),
+        order=frozenset(of_kind(taint, UNORDERED)),
+        definitions=tuple(_definitions(value)),
+        is_text=not value.each(Listing),
+        may_be_omitted=value.atoms != passed.atoms,
+        has_toolset=any("mcp_server_name" in tool.fields for item in items for tool in item.value.each(Record)),
+    )
+
+
+def _definitions(tools: Value) -> Iterator[tuple[Node | None, bool]]:
+    options = tools.each(Listing)
+    if len(options) < len(tools.atoms):
+        yield None, True
+    for item in elements(tools):
+        is_certain = all(any(one.value == item.value and not one.maybe for one in other.items) for other in options)
+        for atom in item.value.atoms:
+            is_written = isinstance(atom, Record) and atom.get("name").strings and not atom.source
+            yield atom.node if isinstance(atom, Record) and is_written else None, not is_certain
+
+
+def _is_omitted(atom: object) -> bool:
+    if isinstance(atom, Unknown):
+        return atom.name.lower().endswith(("not_given", "omit", "omit()", "notgiven()"))
+    return atom in (Const(None), Const(""))
+
+
+def _betas(outgoing: Outgoing) -> Betas:
+    """The three ways to set the header replace each other."""
+    headers, defaults = outgoing.get("extra_headers"), outgoing.default_headers or UNSET
+    ways = [_header(headers), union([outgoing.get("betas"), outgoing.get("anthropic_beta")]), _header(defaults)]
+    ways = [Value(tuple(atom for atom in way.atoms if not _is_omitted(atom))) for way in ways]
+    given = [way for way in ways if way.atoms]
+    is_hidden = outgoing.is_open or _is_opaque(headers)
+    if not ways[0].atoms and not ways[1].atoms:
+        is_hidden |= outgoing.default_headers is None or _is_opaque(defaults)
+    is_readable = outgoing.default_headers is not None and not _is_opaque(defaults) and _is_spelled_out(ways[2])
+    own = tuple(sorted(_names(ways[2]))) if is_readable else None
+    if not given:
+        return Betas(known=not is_hidden, defaults=own)
+    built = next((atom.node for atom in given[0].each(Listing)), None)
+    replaced = frozenset(name for way in given[1:] for name in _names(way)) - _names(given[0])
+    return Betas(_names(given[0]), not is_hidden and _is_spelled_out(given[0]), built, replaced, own)
+
+
+def _header(headers: Value) -> Value:
+    entries = (entry for record in headers.each(Record) for entry in record.entries())
+    return union(value for key, value in entries if str(key).lower() == HEADER)
+
+
+def _is_opaque(headers: Value) -> bool:
+    return bool(headers.each(Unknown)) or any(record.rest for record in headers.each(Record))
+
+
+def _is_spelled_out(value: Value) -> bool:
+    return all(origin.kind in ("literal", "choice", "set") for origin in origins_of(value))
+
+
+def _names(value: Value) -> frozenset[str]:
+    spelled = [*value.strings, *(name for item in elements(value) for name in item.value.strings)]
+    pieces = (piece.strip() for text in [*spelled, *literals(origins_of(value))] for piece in text.split(","))
+    return frozenset(filter(None, pieces))
+
+
+def _ask_for_skipped(m: Machine, outgoing: Outgoing, request: Request) -> None:
+    origins = set(origins_of(*(outgoing.get(name) for name in ("system", "tools", "model", "betas", "thinking"))))
+    origins.update(origin for one in request.messages if one.role is None or one.foreign for origin in one.content)
+    m.needed.update(origin.detail for origin in of_kind(origins, ["skipped"]))

@@ -1,0 +1,17 @@
+"""Functions from outside the project that the settings declare to be requests."""
+
+from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.models.llm.outgoing import Outgoing, send
+from prefixlint.analyzer.values.atoms import Unknown, Value, just
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    parameters = m.program.wrappers.get(callee.name.replace("()", ""))
+    if parameters is None:
+        return None
+    fields = {
+        part: arguments.get(place) if isinstance(place, int) else arguments.get(len(arguments.positional), place)
+        for part, place in parameters.items()
+    }
+    outgoing = Outgoing(arguments.node, "wrapper", fields, is_open=bool(arguments.open), default_headers=None)
+    return just(send(m, outgoing).message())

@@ -1,0 +1,75 @@
+"""Calls to things that are not the project's own functions."""
+
+from prefixlint.analyzer.interpret import dicts, imports, list_edits, lists, text
+from prefixlint.analyzer.interpret.builtins import BUILTINS
+from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.models import llm, sql, stdlib, stores
+from prefixlint.analyzer.origins import of_kind
+from prefixlint.analyzer.tracing.entries import instance_for
+from prefixlint.analyzer.values.atoms import Function, Listing, Text, Unknown, Value, just, union
+from prefixlint.analyzer.values.inspect import holds_history, origins_of
+
+STRING_METHODS = frozenset({"strip", "rstrip", "lower", "format", "strftime", "isoformat", "startswith"})
+SAME_TEXT = frozenset({"encode", "decode", "strip", "read", "json"})
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value:
+    if builtin := BUILTINS.get(callee.name.removeprefix("builtins.") if callee.name.startswith("builtins.") else ""):
+        return builtin(m, arguments)
+    for handler in (llm.call, stdlib.call, sql.call, stores.call, _container, _by_name):
+        if (result := handler(m, callee, arguments)) is not None:
+            return result
+    return _opaque(m, callee, arguments)
+
+
+def _container(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    """An unknown value is a list or a dict once the program treats it as one."""
+    owner, method = callee.parent, callee.name.rpartition(".")[2]
+    if owner is None:
+        return None
+    is_keyed = bool(arguments.get(0).strings)
+    if method in list_edits.ADDERS or (method in list_edits.METHODS and owner.view and not is_keyed):
+        return list_edits.method(m, lists.view(m, owner), method, arguments)
+    if method == "pop" and not is_keyed:
+        return list_edits.method(m, lists.view(m, owner), method, arguments)
+    if method in STRING_METHODS and not owner.payload and not owner.table:
+        return text.method(m, Text(owner.origins), method, arguments)
+    if method == "copy":
+        return just(dicts.copy(m, owner, arguments.node)) if owner.is_element else _copy(m, owner, arguments)
+    if method in ("get", "setdefault", "pop") and arguments.positional:
+        return dicts.method(m, owner, method, arguments)
+    return None
+
+
+def _copy(m: Machine, owner: Unknown, arguments: Arguments) -> Value:
+    result = m.unknown(arguments.node, owner.origins, owner.name)
+    result.view = lists.flatten(m, just(owner), arguments.node)
+    return just(result)
+
+
+def _by_name(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    """An object that was passed in untyped is taken for the one class whose method of that name makes requests."""
+    if not callee.name.startswith("?") or callee.parent is None:
+        return None
+    methods = m.program.callers.methods.get(callee.name.rpartition(".")[2], [])
+    methods = [one for one in methods if one.source.path in m.program.project.program_of(arguments.node.source.path)]
+    if len(methods) != 1 or any(frame.node is methods[0] for frame in m.stack):
+        return None
+    frame = imports.module_of(m, methods[0])
+    bound = instance_for(m, frame, methods[0]) if frame else None
+    return m.call(bound, arguments) if bound else None
+
+
+def _opaque(m: Machine, callee: Unknown, arguments: Arguments) -> Value:
+    given, method = union(arguments.values), callee.name.rpartition(".")[2]
+    for function in given.each(Function):
+        m.handlers[function.node] = function
+    if holds_history(given):
+        m.needed.update(origin.detail for origin in of_kind(callee.origins, ["skipped"]))
+        for listing in given.each(Listing):
+            m.use(listing, "passes", arguments.node)
+    result = m.unknown(arguments.node, callee.origins | origins_of(given), callee.name + "()")
+    result.settings = {**callee.settings, method: arguments.get(0), **arguments.named}
+    if method in SAME_TEXT:
+        result.payload = callee.payload
+    return just(result)

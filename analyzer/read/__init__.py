@@ -1,1 +1,0 @@
-"""Turns a file into a small tree of plain data."""

@@ -1,1 +1,0 @@
-"""Decides which files and functions are worth reading."""

@@ -1,0 +1,1 @@
+"""From requests outward to the code that leads to them."""

@@ -1,0 +1,63 @@
+"""Lowered trees and reports on disk, keyed by content and by the code that lowered them."""
+
+import contextlib
+import hashlib
+import os
+import tempfile
+import zlib
+from pathlib import Path
+
+from prefixlint.analyzer import VERSION
+
+MAX_CACHE_BYTES = 200_000_000
+
+
+def default_folder() -> Path:
+    import platformdirs  # Slow to import, and not every run uses the cache.
+
+    return Path(os.environ.get("PREFIXLINT_CACHE_DIR") or platformdirs.user_cache_path("prefixlint"))
+
+
+class Cache:
+    """Entries are compressed JSON: zlib's checksum shows damage, and loading one runs nothing."""
+
+    def __init__(self, folder: Path, max_bytes: int = MAX_CACHE_BYTES) -> None:
+        self.folder = folder / "facts"
+        self.max_bytes = max_bytes
+        self.grew = False
+        readers = sorted(
+            path for name in ("syntax", "index") for path in Path(__file__).parents[1].glob(f"{name}/*.py")
+        )
+        self.version = hashlib.sha256(b"".join([VERSION.encode(), *(path.read_bytes() for path in readers)]))
+
+    def _entry(self, text: str) -> Path:
+        digest = self.version.copy()
+        digest.update(text.encode(errors="surrogatepass"))
+        return self.folder / digest.hexdigest()
+
+    def get(self, text: str) -> bytes | None:
+        try:
+            return zlib.decompress(self._entry(text).read_bytes())
+        except (OSError, zlib.error):
+            return None
+
+    def put(self, text: str, facts: bytes) -> None:
+        """A cache that cannot be written costs time only."""
+        with contextlib.suppress(OSError):
+            self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
+                file.write(zlib.compress(facts, 1))
+            os.replace(file.name, self._entry(text))
+            self.grew = True
+
+    def prune(self) -> None:
+        """Drop the oldest entries past the size limit."""
+        if not self.grew:
+            return
+        with contextlib.suppress(OSError):  # Another run may be pruning too.
+            entries = [(entry.stat(), entry.path) for entry in os.scandir(self.folder)]
+            total = 0
+            for stat, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+                total += stat.st_size
+                if total > self.max_bytes:
+                    os.unlink(path)

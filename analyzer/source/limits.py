@@ -1,0 +1,72 @@
+"""Limits on input, checked before the parser can run out of time, memory or stack."""
+
+import re
+import sys
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from prefixlint.analyzer.source.text import Unreadable
+
+T = TypeVar("T")
+
+MAX_BYTES = 2_000_000
+MAX_NOTEBOOK_BYTES = 100_000_000
+MAX_NESTING = 200
+MAX_CHAIN = 3_000
+PARSE_SECONDS = 120
+STACK_BYTES = 255 * 1024 * 1024
+"""CPython on Windows refuses 256 MiB and more."""
+CRASHED = f"the parser crashed, or ran past its limit of {PARSE_SECONDS} seconds"
+
+TOKEN = re.compile(
+    r"""#[^\r\n]*|"{3}(?:[^"\\]+|\\.|"(?!""))*(?:"{3}|\\?\Z)|'{3}(?:[^'\\]+|\\.|'(?!''))*(?:'{3}|\\?\Z)"""
+    r"""|"(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?|\\\r?\n|[][(){},\r\n+\-*/%|&.~]|\b(?:and|or|not)\b""",
+    re.S,
+)
+
+
+def check_size(size: int, limit: int = MAX_BYTES) -> None:
+    if size > limit:
+        raise Unreadable(f"larger than the limit of {limit // 1_000_000} MB")
+
+
+def check_shape(text: str) -> None:
+    """Refuse brackets nested too deeply, and one expression with too many operators or adjacent strings."""
+    chains = [[0, 0]]
+    for token in TOKEN.findall(text):
+        first = token[0]
+        if first in "([{":
+            chains.append([0, 0])
+            if len(chains) > MAX_NESTING + 1:
+                raise Unreadable(f"brackets are nested deeper than the limit of {MAX_NESTING}")
+        elif first in ")]}":
+            chains = chains[:-1] or chains
+        elif first == "," or (first in "\r\n" and len(chains) == 1):
+            chains[-1] = [0, 0]
+        elif first not in "#\r\n\\":
+            chains[-1][first in "'\""] += 1
+            if max(chains[-1]) > MAX_CHAIN:
+                raise Unreadable(f"one expression has more parts than the limit of {MAX_CHAIN}")
+
+
+def with_deep_stack(work: Callable[[], T]) -> T:
+    """Run `work` where a deep tree or call chain cannot overflow the stack."""
+    results: list[T] = []
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except BaseException as error:
+            errors.append(error)
+
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 20_000))
+    usual = threading.stack_size(STACK_BYTES)
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    threading.stack_size(usual)
+    thread.join()
+    if errors:
+        raise errors[0]
+    return results[0]

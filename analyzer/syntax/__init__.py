@@ -1,0 +1,1 @@
+"""The libcst pass: text to a small tree."""

@@ -1,0 +1,113 @@
+"""The tree that the tracer reads. `lower.py` lists each kind's children."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from prefixlint.analyzer.source.text import Source
+
+Raw = list[Any]
+"""A node as JSON: kind, text, start, end, then its children."""
+
+BRIEF = 48
+SCOPES = ("def", "lambda", "class")
+
+
+class Node:
+    __slots__ = ("end", "kids", "kind", "parent", "source", "start", "text")
+
+    def __init__(self, raw: Raw, source: Source, parent: "Node | None" = None) -> None:
+        self.kind: str = raw[0]
+        self.text: str = raw[1]
+        self.start: int = raw[2]
+        self.end: int = raw[3]
+        self.source = source
+        self.parent = parent
+        self.kids: list[Node] = [
+            (Body if self.kind == "def" and kid[0] == "block" else Node)(kid, source, self) for kid in raw[4:]
+        ]
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self.source.path}:{self.source.position(self.start)[0]}>"
+
+    @property
+    def code(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def order(self) -> tuple[str, int, int]:
+        return self.source.path, self.start, self.end
+
+    def brief(self) -> str:
+        """The code on one line, for a message."""
+        code = " ".join(self.code.split())
+        return code if len(code) <= BRIEF else code[: BRIEF - 3] + "..."
+
+    def walk(self, into_scopes: bool = True) -> Iterator["Node"]:
+        stack = [self]
+        while stack:
+            node = stack.pop()
+            yield node
+            if into_scopes or node is self or node.kind not in SCOPES:
+                stack.extend(reversed(node.kids))
+
+    def spelling(self, word: str) -> Iterator["Node"]:
+        """The nodes with this text. Unlike `walk`, it enters only code that has the word."""
+        find = self.source.text.find
+        return (node for node in self._descend(lambda kid: find(word, kid.start, kid.end) >= 0) if node.text == word)
+
+    def overlapping(self, start: int, end: int) -> Iterator["Node"]:
+        return self._descend(lambda kid: kid.start <= end and start <= kid.end)
+
+    def _descend(self, enters: Callable[["Node"], bool]) -> Iterator["Node"]:
+        stack = [self]
+        while stack:
+            node = stack.pop()
+            yield node
+            stack.extend(filter(enters, reversed(node.kids)))
+
+    def ancestors(self) -> Iterator["Node"]:
+        node = self.parent
+        while node:
+            yield node
+            node = node.parent
+
+    def inside(self, *kinds: str) -> "Node | None":
+        return next((node for node in self.ancestors() if node.kind in kinds), None)
+
+    def contains(self, other: "Node") -> bool:
+        return self.source is other.source and self.start <= other.start and other.end <= self.end
+
+    @property
+    def statement(self) -> "Node":
+        node = self
+        while node.parent and node.parent.kind not in ("block", "module"):
+            node = node.parent
+        return node
+
+    @property
+    def root(self) -> "Node":
+        return self.inside("module") or self
+
+    @property
+    def scope(self) -> "Node":
+        """The function or module whose body holds this node."""
+        return self.inside("def", "lambda", "module") or self
+
+    def keyword(self, name: str) -> "Node | None":
+        """The value of a call's keyword argument."""
+        return next((kid.kids[0] for kid in self.kids if kid.kind == "keyword" and kid.text == name), None)
+
+
+class Body(Node):
+    """A function's block. Its nodes are made when first asked for, which for most of a large file is never."""
+
+    def __init__(self, raw: Raw, source: Source, parent: Node) -> None:
+        super().__init__(raw[:4], source, parent)
+        self._pending = raw[4:]
+        del self.kids
+
+    def __getattr__(self, name: str) -> list[Node]:
+        if name != "kids":
+            raise AttributeError(name)
+        self.kids, self._pending = [Node(kid, self.source, self) for kid in self._pending], []
+        return self.kids

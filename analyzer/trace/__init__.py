@@ -1,1 +1,0 @@
-"""Follows values through a program without running it."""

@@ -1,0 +1,1 @@
+"""Decides what to run, and records the requests."""

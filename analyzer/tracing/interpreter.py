@@ -1,0 +1,47 @@
+"""The machine: hands each node to the module that knows its kind."""
+
+from prefixlint.analyzer.interpret import calls, classes, statements
+from prefixlint.analyzer.interpret.expressions import EXPRESSIONS
+from prefixlint.analyzer.interpret.machine import Arguments, Machine, OutOfSteps
+from prefixlint.analyzer.models import outside
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.values.atoms import Atom, Class, Function, Native, Record, Unknown, Value, just
+from prefixlint.analyzer.values.inspect import origins_of
+
+
+class Interpreter(Machine):
+    def eval(self, node: Node) -> Value:
+        self.steps += 1
+        if self.steps > self.max_steps:
+            raise OutOfSteps
+        return EXPRESSIONS[node.kind](self, node)
+
+    def run(self, block: Node) -> None:
+        for statement in block.kids:
+            if not self.heap.alive:
+                return
+            statements.STATEMENTS[statement.kind](self, statement)
+
+    def assign(self, target: Node, value: Value, site: Node) -> None:
+        statements.assign(self, target, value, site)
+
+    def method(self, owner: Atom, name: str, node: Node) -> Value | None:
+        return classes.member(self, owner.cls, owner, name, node) if isinstance(owner, Record) and owner.cls else None
+
+    def call(self, callee: Value, arguments: Arguments) -> Value:
+        options = [atom for atom in callee.atoms if isinstance(atom, Function | Native | Class | Record | Unknown)]
+        if not options:
+            return just(self.unknown(arguments.node, origins_of(callee, *arguments.values)))
+        return self.each(arguments.node, callee, options, lambda atom: self._call(atom, arguments))
+
+    def _call(self, callee: Atom, arguments: Arguments) -> Value:
+        if isinstance(callee, Function):
+            return calls.invoke(self, callee, arguments)
+        if isinstance(callee, Native):
+            return callee.run(arguments)
+        if isinstance(callee, Class):
+            return classes.instantiate(self, callee, arguments)
+        if isinstance(callee, Unknown):
+            return outside.call(self, callee, arguments)
+        method = self.method(callee, "__call__", arguments.node)
+        return self.call(method or self.config(arguments.node), arguments)

@@ -1,0 +1,65 @@
+"""Finds code that nothing traced has called, but that can change what a conversation sends."""
+
+import re
+from collections.abc import Iterable
+
+from prefixlint.analyzer.interpret.machine import Machine
+from prefixlint.analyzer.slicing.callers import units
+from prefixlint.analyzer.syntax.node import Node
+
+MUTATING = frozenset({"append", "extend", "insert", "pop", "popleft", "remove", "update", "add", "discard"})
+WRITES = re.compile(r"\s*(?:insert[\w\s]*?into|update)\s+(\w+)", re.I)
+MAX_LEVELS = 3
+MAX_MUTATORS = 60
+
+
+def mutators(m: Machine) -> list[Node]:
+    """Handlers and public functions that write to state which the trace read, themselves or through helpers."""
+    trees = [frame.node for frame in m.modules.values()]
+    defined = list(dict.fromkeys([*(unit for tree in trees for unit in units(tree)), *m.handlers]))
+    found = {
+        unit for unit in defined if unit.text != "__init__" and (_written(unit) & m.state_read or _stores(m, unit))
+    }
+    mentioned = {unit: _mentioned(unit) for unit in defined} if found else {}
+    for _ in range(MAX_LEVELS):
+        names = {unit.text for unit in found}
+        found |= {unit for unit, called in mentioned.items() if called & names}
+    chosen = [unit for unit in defined if unit in found and unit not in m.executed and _is_entry(m, unit, trees)]
+    return chosen[:MAX_MUTATORS]
+
+
+def _is_entry(m: Machine, unit: Node, trees: Iterable[Node]) -> bool:
+    if unit in m.handlers:
+        return True
+    if unit.text.startswith("_") or unit in m.program.callers or unit.text == "main":
+        return False
+    mentions = m.program.callers.mentions
+    return not any(user is not unit for tree in trees for user in mentions.of(unit.text, tree))
+
+
+def _stores(m: Machine, unit: Node) -> bool:
+    """Whether it writes to a table that the trace read."""
+    statements = (WRITES.match(node.text) for node in unit.walk() if node.kind == "str")
+    return any(match[1] in m.saved for match in statements if match)
+
+
+def _mentioned(unit: Node) -> frozenset[str]:
+    return frozenset(node.kids[0].text for node in unit.walk() if node.kind == "call")
+
+
+def _written(unit: Node) -> frozenset[str]:
+    names: set[str] = set()
+    for node in unit.walk():
+        if node.kind in ("global", "nonlocal"):
+            names.update(kid.text for kid in node.kids)
+        elif node.kind in ("assign", "augment", "delete") and node.kids[0].kind in ("attr", "index"):
+            names.add(_holder(node.kids[0]))
+        elif node.kind == "call" and node.kids[0].kind == "attr" and node.kids[0].text in MUTATING:
+            names.add(_holder(node.kids[0].kids[0]))
+    return frozenset(names - {""})
+
+
+def _holder(target: Node) -> str:
+    while target.kind == "index":
+        target = target.kids[0]
+    return target.text if target.kind in ("name", "attr") else ""

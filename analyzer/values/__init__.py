@@ -1,0 +1,1 @@
+"""What is known about a value, and how branches are joined."""

@@ -1,0 +1,76 @@
+"""Mutable state that can be rewound, so that each branch runs from the same start and the results are joined."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from prefixlint.analyzer.origins import NO_ORIGINS, Origins
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.values.atoms import Cell, Thing
+
+Write = tuple[Any, Node | None]
+
+
+@dataclass(eq=False)
+class Guard:
+    """A test that the trace could not decide, and went one way on."""
+
+    node: Node
+    tick: int
+    causes: Origins = NO_ORIGINS
+    passes: Origins = NO_ORIGINS
+    """Earlier choices that it only repeats, as a loop over a chosen list does."""
+    subject: Thing | None = None
+    """The item of the innermost loop."""
+    caller: Node | None = None
+    arm: int | None = None
+
+
+@dataclass
+class Outcome:
+    writes: dict[Cell, Write]
+    guards: tuple[Guard, ...]
+
+
+@dataclass
+class Junction:
+    """A place where paths meet: the end of an `if`, a loop or a call."""
+
+    mark: int
+    guards: tuple[Guard, ...]
+    outcomes: list[Outcome] = field(default_factory=list)
+
+
+class Heap:
+    def __init__(self) -> None:
+        self.trail: list[tuple[Cell, Any, Node | None]] = []
+        self.guards: tuple[Guard, ...] = ()
+        self.alive = True
+
+    def write(self, cell: Cell, value: Any, site: Node | None) -> None:
+        self.trail.append((cell, cell.value, cell.site))
+        cell.value, cell.site = value, site
+
+    def open(self) -> Junction:
+        return Junction(len(self.trail), self.guards)
+
+    def note(self, junction: Junction) -> None:
+        """Record that the current path may jump to the junction."""
+        if self.alive:
+            cells = (cell for cell, _, _ in self.trail[junction.mark :] if not (cell.frame and cell.frame.finished))
+            junction.outcomes.append(Outcome({cell: (cell.value, cell.site) for cell in cells}, self.guards))
+
+    def leave(self, junction: Junction) -> None:
+        self.note(junction)
+        self.alive = False
+
+    def rewind(self, junction: Junction) -> None:
+        trail = self.trail
+        while len(trail) > junction.mark:
+            cell, value, site = trail.pop()
+            cell.value, cell.site = value, site
+        self.guards, self.alive = junction.guards, True
+
+    def apply(self, outcome: Outcome) -> None:
+        for cell, (value, site) in outcome.writes.items():
+            self.write(cell, value, site)
+        self.guards = outcome.guards

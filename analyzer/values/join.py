@@ -1,0 +1,150 @@
+"""Joins the outcomes of branches into one state."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeVar
+
+from prefixlint.analyzer.model import Cut
+from prefixlint.analyzer.origins import NO_ORIGINS, POSITIONAL, Origin, Origins
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.values.atoms import Atom, Cell, Const, Item, Items, Listing, Thing, Value, latest, union
+from prefixlint.analyzer.values.heap import Guard, Outcome
+from prefixlint.analyzer.values.inspect import is_message, is_old, substance
+from prefixlint.analyzer.values.resets import took_turn
+
+T = TypeVar("T")
+
+
+def join_all(outcomes: list[Outcome], kept: list[Outcome], tick: Callable[[], int]) -> Outcome:
+    """Those that are kept, last first, so that each pair is joined at the test that parted it."""
+    joined = kept[-1]
+    for outcome in reversed(kept[:-1]):
+        joined = Fork(outcome, joined, tick).join()
+    if len(kept) < len(outcomes):
+        shared = min(_common(joined.guards, one.guards, lambda a, b: a is b) for one in outcomes)
+        return Outcome(joined.writes, joined.guards[:shared])
+    return joined
+
+
+def _is_blank(cell: Cell) -> bool:
+    if isinstance(cell.value, Items):
+        return not cell.value.items
+    return all(_is_empty(atom) for atom in cell.value.atoms)
+
+
+def _is_empty(atom: Atom) -> bool:
+    return (isinstance(atom, Const) and not atom.value) or (isinstance(atom, Listing) and not atom.items)
+
+
+class Fork:
+    def __init__(self, left: Outcome, right: Outcome, tick: Callable[[], int]) -> None:
+        self.left, self.right, self.tick = left, right, tick
+        shared = _common(left.guards, right.guards, lambda a, b: a is b)
+        self.shared = left.guards[:shared]
+        rests = left.guards[shared:], right.guards[shared:]
+        self.guards: tuple[Guard, ...] = (rests[0][0], rests[1][0]) if all(rests) else rests[0] + rests[1]
+        self.causes = NO_ORIGINS.union(*(guard.causes for guard in self.guards))
+        self.passes = NO_ORIGINS.union(*(guard.passes for guard in self.guards))
+        self.parted = min((guard.tick for guard in self.guards), default=None)
+
+    def join(self) -> Outcome:
+        writes = {**self.left.writes, **self.right.writes}
+        for cell in writes:
+            left, right = self.left.writes.get(cell), self.right.writes.get(cell)
+            if not (left and right) and self.parted is not None and cell.born > self.parted:
+                continue  # It exists on one side only.
+            if not (left and right) and _is_blank(cell) and self._only_talker is (self.left if left else self.right):
+                continue  # Set up on first use. Without that turn, the conversation has not begun.
+            site = (left and left[1]) or (right and right[1]) or None
+            ours, theirs = (side[0] if side else cell.value for side in (left, right))
+            if ours is not theirs and ours != theirs:
+                join = self._items if isinstance(ours, Items) else self._values
+                writes[cell] = join(cell, ours, theirs, site), site
+        return Outcome(writes, self.shared)
+
+    @cached_property
+    def _only_talker(self) -> Outcome | None:
+        """The side that took a turn of a conversation, if the other took none."""
+        talkers = [side for side in (self.left, self.right) if self.parted and took_turn(side, self.parted)]
+        return talkers[0] if len(talkers) == 1 else None
+
+    def _choice(self, site: Node | None, left: Sequence[Value], right: Sequence[Value]) -> Origins:
+        if site is None or not self.causes:
+            return self.passes
+        choice = Origin(
+            "choice", self.tick(), "", site, causes=self.causes, differs=lambda: substance(*left) != substance(*right)
+        )
+        return self.passes | {choice}
+
+    def _values(self, cell: Cell, left: Value, right: Value, site: Node | None) -> Value:
+        joined = union([left, right])
+        if (cell.frame and not (left.atoms and right.atoms)) or left.atoms == right.atoms:
+            return joined
+        return joined.tainted(self._choice(site, [left], [right]))
+
+    def _items(self, cell: Cell, left: Items, right: Items, site: Node | None) -> Items:
+        ours, theirs = left.items, right.items
+        head = _common(ours, theirs, _same)
+        tail = _common(ours[head:][::-1], theirs[head:][::-1], _same)
+        middles = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
+        items = [
+            *map(_merge, ours[:head], theirs[:head]),
+            *self._middle(*middles),
+            *map(_merge, ours[len(ours) - tail :], theirs[len(theirs) - tail :]),
+        ]
+        taint = left.taint | right.taint
+        if any(middles):
+            taint |= self._choice(site, *([item.value for item in side] for side in (ours, theirs)))
+        return Items(tuple(items), taint)
+
+    def _middle(self, ours: Sequence[Item], theirs: Sequence[Item]) -> list[Item]:
+        """Versions of one message or block share a slot, and what lies between them is aligned."""
+        theirs_roots = [_roots(item) for item in theirs]
+        for at, item in enumerate(ours if theirs else ()):
+            roots = _roots(item)
+            twin = next((n for n, other in enumerate(theirs_roots) if not roots.isdisjoint(other)), None)
+            if twin is not None:
+                rest = self._middle(ours[at + 1 :], theirs[twin + 1 :])
+                return [*self._aligned(ours[:at], theirs[:twin]), _merge(item, theirs[twin]), *rest]
+        return self._aligned(ours, theirs)
+
+    def _aligned(self, ours: Sequence[Item], theirs: Sequence[Item]) -> list[Item]:
+        """At the end, so that `messages[-1]` is the last thing that either branch added."""
+        longer, shorter = (ours, theirs) if len(ours) >= len(theirs) else (theirs, ours)
+        spare = len(longer) - len(shorter)
+        cuts = self._filter(longer[:spare])
+        optional = [replace(item, maybe=True, cuts=item.cuts + cuts) for item in longer[:spare]]
+        return [*optional, *map(_merge, longer[spare:], shorter)]
+
+    def _filter(self, optional: Sequence[Item]) -> tuple[Cut, ...]:
+        """A loop that keeps or skips a message by its position or age is a cut."""
+        roots = {one.root for item in optional for one in item.value.each(Thing) if is_message(one) and is_old(one)}
+        for guard in self.guards if roots else ():
+            if guard.subject and guard.subject.root in roots and any(one.kind in POSITIONAL for one in guard.causes):
+                return (Cut("filter", guard.node, guard.tick),)
+        return ()
+
+
+def _roots(item: Item) -> set[Thing]:
+    return {thing.root for thing in item.value.each(Thing)}
+
+
+def _same(left: Item, right: Item) -> bool:
+    return left.value.atoms == right.value.atoms
+
+
+def _merge(left: Item, right: Item) -> Item:
+    if left is right:
+        return left
+    cuts = latest(left.cuts, right.cuts)
+    return replace(left, value=union([left.value, right.value]), maybe=left.maybe or right.maybe, cuts=cuts)
+
+
+def _common(left: Sequence[T], right: Sequence[T], same: Callable[[T, T], bool]) -> int:
+    count = 0
+    for ours, theirs in zip(left, right, strict=False):
+        if not same(ours, theirs):
+            break
+        count += 1
+    return count

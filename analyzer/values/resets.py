@@ -1,0 +1,82 @@
+"""A path that discards the history, or loads another, starts another conversation. The trace stays with this one."""
+
+from collections.abc import Iterator, Sequence
+
+from prefixlint.analyzer.origins import NO_ORIGINS, Origins, of_kind
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.values.atoms import Cell, Item, Items, Listing, Thing, Value
+from prefixlint.analyzer.values.heap import Outcome
+from prefixlint.analyzer.values.inspect import elements, has_sent_message, sent_messages, things
+
+
+def continuing(outcomes: list[Outcome]) -> list[Outcome]:
+    if len(outcomes) == 1:
+        return outcomes
+    writes = [(cell, value) for outcome in outcomes for cell, (value, _) in outcome.writes.items()]
+    # A list that is still empty here is a history if any of the paths makes it one.
+    filled = {cell for cell, value in writes if isinstance(value, Items) and has_sent_message(value.items)}
+    for cell in dict.fromkeys(cell for cell, _ in writes):
+        if cell.frame and not cell.value.each(Listing):
+            continue
+        if cell in filled or _has_history(cell.value, filled):
+            outcomes = [one for one in outcomes if _goes_on(one, cell, filled, outcomes)] or outcomes
+    return outcomes
+
+
+def held_equal(outcomes: list[Outcome], kept: list[Outcome]) -> Origins:
+    """After `if persona != last: history = []`, whatever the test read has not changed."""
+    dropped = (one for one in outcomes if not any(one is other for other in kept))
+    tests = (guard for one in dropped for guard in one.guards[-1:] if guard.arm == 0)
+    return NO_ORIGINS.union(*(guard.causes for guard in tests if any(map(_is_unequal, guard.node.walk()))))
+
+
+def _is_unequal(node: Node) -> bool:
+    return node.kind == "compare" and node.text == "NotEqual" and all(kid.kind != "str" for kid in node.kids)
+
+
+def took_turn(outcome: Outcome, since: int) -> bool:
+    return any(message.root.sent > since for message in sent_messages(_stored(outcome)))
+
+
+def _goes_on(outcome: Outcome, cell: Cell, filled: set[Cell], others: list[Outcome]) -> bool:
+    if cell not in outcome.writes or _keeps_tail(outcome):
+        return True
+    value = outcome.writes[cell][0]
+    return _has_history(value, filled) and not (_is_loaded(value) and _is_commanded(outcome, others))
+
+
+def _is_commanded(outcome: Outcome, others: list[Outcome]) -> bool:
+    """As `/load` is. A history that is read back at every turn is the same conversation."""
+    own = (guard for guard in outcome.guards if not all(guard in other.guards for other in others))
+    return any(of_kind(guard.causes, ["typed", "event", "widget"]) for guard in own)
+
+
+def _is_loaded(value: Value | Items) -> bool:
+    """Whether it is a whole history read from a store, with no turn taken since."""
+    messages = [thing for item in _items(value) for thing in item.value.each(Thing)]
+    return bool(messages) and all(one.reloaded for one in messages)
+
+
+def _keeps_tail(outcome: Outcome) -> bool:
+    """A path that cuts a history and empties its store to save it anew goes on with that conversation."""
+    since = min((guard.tick for guard in outcome.guards), default=0)
+    items = _stored(outcome)
+    return has_sent_message(item for item in items if any(cut.kind == "tail" and cut.tick > since for cut in item.cuts))
+
+
+def _stored(outcome: Outcome) -> Iterator[Item]:
+    written = (value for cell, (value, _) in outcome.writes.items() if not cell.frame)
+    return (item for value in written for item in _items(value))
+
+
+def _items(value: Value | Items) -> Sequence[Item]:
+    return value.items if isinstance(value, Items) else elements(value)
+
+
+def _has_history(value: Value | Items, filled: set[Cell]) -> bool:
+    if isinstance(value, Items):
+        return has_sent_message(value.items)
+    if not any(isinstance(atom, Thing) for atom in value.atoms):
+        return False
+    lists = (thing for thing in things(value, 3) if isinstance(thing, Listing))
+    return any(one.cell in filled or has_sent_message(one.items) for one in lists)

@@ -1,0 +1,60 @@
+"""prefixlint as a library. The names in `__all__` are public; everything in its modules and subpackages is not."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Literal
+
+from prefixlint.analyzer import VERSION
+from prefixlint.findings import FileError, Finding, Fix, Related, Report, TextEdit
+from prefixlint.settings import Settings, UsageError
+
+__all__ = [
+    "FileError",
+    "Finding",
+    "Fix",
+    "Related",
+    "Report",
+    "Settings",
+    "TextEdit",
+    "UsageError",
+    "__version__",
+    "check_paths",
+    "check_sources",
+    "render",
+]
+__version__ = VERSION
+_Fixes = Literal["none", "safe", "unsafe"]
+
+# The functions import what they need, because the parser's process imports this package too and needs none of it.
+
+
+def check_paths(
+    paths: Iterable[str | Path], settings: Settings | None = None, *, fixes: _Fixes = "none", cache: bool = True
+) -> Report:
+    """Analyze files and folders, by default with the settings found beside them. Nothing is written to them."""
+    from prefixlint import monorepo, run, workspace
+
+    paths = [paths] if isinstance(paths, str) else list(paths)
+    options = run.Options(fix=fixes != "none", unsafe=fixes == "unsafe", cache=cache)
+    if settings:
+        return run.run(workspace.from_paths(paths, settings, Path.cwd()), settings, options)
+    return monorepo.run_parts(monorepo.split(paths, Path.cwd(), lambda found: found), options)[0]
+
+
+def check_sources(
+    sources: Mapping[str, str | bytes], settings: Settings | None = None, *, fixes: _Fixes = "none"
+) -> Report:
+    """Analyze a project held in memory, as relative paths and their contents. The cache is not used."""
+    from prefixlint import run, workspace
+
+    options = run.Options(fix=fixes != "none", unsafe=fixes == "unsafe", cache=False)
+    return run.run(workspace.from_sources(sources), settings or Settings(), options)
+
+
+def render(report: Report, format: str = "text") -> str:
+    """The report in any format that `check --format` takes."""
+    from prefixlint import report as formats
+    from prefixlint.settings import require
+
+    require("format", format, formats.FORMATS)
+    return formats.render(report, format)

@@ -1,0 +1,183 @@
+"""What the contract counts as an edit between a request and the one it continues."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from prefixlint.audit.capture import Part, Sent, Turn
+
+NUMBERS = re.compile(r"[0-9a-f-]{8,}|\d+")
+CONTEXT = 40
+
+
+@dataclass(frozen=True)
+class Break:
+    rule: str
+    path: str
+    what: str
+    effect: str
+    """`thinking` is invalidated, only the `cache` is lost, `reasoning` is lost, or the request is `refused`."""
+    diff: str = ""
+
+
+def between(before: Sent, after: Sent) -> Iterator[Break]:
+    effect = _effect(after.turns)
+    yield from _system(before, after, effect)
+    yield from _tools(before, after, effect)
+    yield from _messages(before, after)
+    yield from _thinking(before, after)
+
+
+def _effect(behind: Sequence[Turn]) -> str:
+    return "thinking" if any(turn.thinking for turn in behind) else "cache"
+
+
+def diff(old: str, new: str) -> str:
+    """The first place where two texts part, with a little context."""
+    start = max(len(os.path.commonprefix([old, new])) - CONTEXT, 0)
+    if old == new:
+        return "(they differ further on than is kept for comparing)"
+    sides = (("-", old), ("+", new))
+    return "\n".join(
+        f"{sign} {'...' * bool(start)}{' '.join(text[start : start + 3 * CONTEXT].split())}"
+        for sign, text in sides
+        if text
+    )
+
+
+def _text(parts: Sequence[Part]) -> str:
+    return "\n".join(one.excerpt for one in parts)
+
+
+def _system(before: Sent, after: Sent, effect: str) -> Iterator[Break]:
+    if [one.digest for one in before.system] == [one.digest for one in after.system]:
+        return
+    after.system_changed = True
+    old, new = _text(before.system), _text(after.system)
+    if old != new and sorted(re.findall(r"\w+", old)) == sorted(re.findall(r"\w+", new)):
+        yield Break(
+            "unstable-order", "system", "the system prompt has the same words in another order", effect, diff(old, new)
+        )
+    else:
+        is_volatile = before.system_changed or NUMBERS.sub("", old) == NUMBERS.sub("", new)
+        rule = "system-volatile" if is_volatile else "system-reassigned"
+        yield Break(rule, "system", "the system prompt differs", effect, diff(old, new))
+
+
+def _tools(before: Sent, after: Sent, effect: str) -> Iterator[Break]:
+    old = {name: tool for name, tool in before.tools.items() if name in after.tools or name not in before.deferred}
+    new = {name: tool for name, tool in after.tools.items() if name in old or name not in after.deferred}
+    reworded = [name for name in old if name in new and old[name].digest != new[name].digest]
+    lines = [f"- {name}" for name in old if name not in new] + [f"+ {name}" for name in new if name not in old]
+    lines += [diff(old[name].excerpt, new[name].excerpt) for name in reworded]
+    if lines:
+        yield Break("tools-changed", "tools", "the tools differ", effect, "\n".join(lines[:6]))
+    elif list(old) != list(new):
+        yield Break(
+            "unstable-order", "tools", "the tools are in another order", "cache", diff(", ".join(old), ", ".join(new))
+        )
+
+
+def _since_compaction(before: Sequence[Turn], after: Sequence[Turn]) -> tuple[int, int]:
+    """The server ignores what lies ahead of its last compaction block."""
+    start = max((at for at, turn in enumerate(after) if turn.has("compaction")), default=None)
+    if start is None:
+        return 0, 0
+    return next((at for at, turn in enumerate(before) if turn.digest == after[start].digest), len(before)), start
+
+
+def _messages(before: Sent, after: Sent) -> Iterator[Break]:
+    skipped, offset = _since_compaction(before.turns, after.turns)
+    old, new = before.turns[skipped:], after.turns[offset:]
+    at = next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0].digest != pair[1].digest), None)
+    if at is None and old and len(new) > len(old) and new[len(old)].role != "assistant" and before.reply:
+        at = len(old)
+    # With no reply behind the difference, it is a retry, a rewind or a new branch.
+    if at is None or all(turn.role != "assistant" for turn in new[at:]):
+        return
+    rule, what = _classify(old, new, at)
+    had_thinking = {turn.digest for turn in [*old, *filter(None, [before.reply])] if turn.thinking}
+    is_stripped = _effect(new[at:]) == "cache" and any(turn.digest in had_thinking for turn in new[at:])
+    if is_stripped and rule in ("history-truncated", "history-compacted"):
+        return
+    was, now = old[at].parts if at < len(old) else [], new[at].parts
+    block = next(
+        (n for n, pair in enumerate(zip(was, now, strict=False)) if pair[0].digest != pair[1].digest),
+        min(len(was), len(now)),
+    )
+    path = f"messages.{offset + at}"
+    if rule == "history-rewritten" or what.endswith("another form"):
+        path += f".content.{now[block].position if block < len(now) else len(now) + len(new[at].thinking)}"
+        was, now = was[block : block + 1], now[block : block + 1]
+    is_own = bool(now) and any(one.position > now[0].position for one in new[at].thinking)
+    effect = "thinking" if is_own else _effect(new[at + (rule == "history-rewritten") :])
+    yield Break(rule, path, what, effect, diff(_text(was), _text(now)))
+
+
+def _classify(old: Sequence[Turn], new: Sequence[Turn], at: int) -> tuple[str, str]:
+    olds, news = [turn.digest for turn in old], [turn.digest for turn in new]
+    was_last = all(turn.role != "assistant" for turn in old[at:])
+    resumes = next(((n, olds.index(news[n], at)) for n in range(at, len(new)) if news[n] in olds[at:]), None)
+    if at == len(old) or (
+        resumes
+        and resumes[1] == at
+        and all(turn.role != "assistant" or not turn.thinking for turn in new[at : resumes[0]])
+    ):
+        return "history-inserted", "a message was put ahead of ones already sent"
+    if was_last and not old[at].has("tool_result"):
+        fate = (
+            "is kept in another form"
+            if new[at].role == old[at].role and not (resumes and resumes[0] == at)
+            else "is gone"
+        )
+        return "ephemeral-message", f"a message that was sent {fate}"
+    if resumes and resumes[1] > resumes[0]:
+        if resumes[0] == at:
+            return "history-truncated", "messages that were sent are gone"
+        return "history-compacted", "earlier messages were replaced, and later ones kept"
+    if not resumes and new[at].role != old[at].role:
+        return "history-truncated", "messages that were sent are gone"
+    return "history-rewritten", "a message that was sent has changed"
+
+
+def _thinking(before: Sent, after: Sent) -> Iterator[Break]:
+    known = [one for turn in [*before.turns, *filter(None, [before.reply])] for one in turn.thinking]
+    order = {one.token: at for at, one in enumerate(known)}
+    previous = None
+    for at, turn in enumerate(after.turns):
+        for block in (one for one in turn.thinking if one.token in order):
+            path, place = f"messages.{at}.content.{block.position}", order[block.token]
+            if known[place].digest != block.digest:
+                yield Break(
+                    "history-rewritten",
+                    path,
+                    "a thinking block was altered",
+                    "refused",
+                    diff(known[place].excerpt, block.excerpt),
+                )
+            elif previous is not None and place != previous + 1:
+                yield Break(
+                    "thinking-dropped", path, "thinking ahead of this block was dropped or reordered", "thinking"
+                )
+                return
+            previous = place
+    yield from _replay(before, after)
+
+
+def _replay(before: Sent, after: Sent) -> Iterator[Break]:
+    at = max((at for at, turn in enumerate(after.turns) if turn.role == "assistant"), default=None)
+    if at is None or not before.reply:
+        return
+    reply, stored = before.reply, after.turns[at]
+    places = {one.token: one.position for one in reply.thinking}
+    if reply.thinking and not stored.thinking and stored.has("tool_use") and after.turns[-1].has("tool_result"):
+        yield Break(
+            "thinking-dropped", f"messages.{at}", "the reply lost its thinking inside a tool round", "reasoning"
+        )
+    for block in (one for one in stored.thinking if one.token in places):
+        came = [one.digest for one in reply.parts if one.position < places[block.token]]
+        if came != [one.digest for one in stored.parts if one.position < block.position]:
+            what = "the blocks ahead of this thinking are not those that the reply had"
+            yield Break("history-rewritten", f"messages.{at}.content.{block.position}", what, "thinking")
+            return

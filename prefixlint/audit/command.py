@@ -1,0 +1,93 @@
+"""`prefixlint audit`. Findings are written as they are found, so memory does not grow with the capture."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO
+
+from prefixlint.audit import capture
+from prefixlint.audit.auditor import Auditor, Verdict
+from prefixlint.findings import JSON_VERSION, failing
+from prefixlint.report.text import COLOURS, count, printable
+from prefixlint.settings import Settings, UsageError
+
+MAX_LISTED_ERRORS = 1_000
+
+
+class Audit:
+    def __init__(self, file: BinaryIO, settings: Settings, say: Callable[[str], None]) -> None:
+        self.file, self.settings, self.say = file, settings, say
+        self.name = str(getattr(file, "name", "-"))
+        self.auditor = Auditor(settings.target_model)
+        self.errors: list[dict[str, Any]] = []
+        self.tally: Counter[str] = Counter()
+
+    def verdicts(self) -> Iterator[Verdict]:
+        rules = self.settings.rules
+        for number, line in capture.lines(self.file):
+            if number == 1 and line and line.startswith((b"\xff\xfe", b"\xfe\xff", b"\x1f\x8b")):
+                raise UsageError(f"{self.name} is UTF-16 or compressed; pipe it in as UTF-8 text, with `-` as the name")
+            for verdict in self._judge(number, line):
+                if verdict.found.rule in rules:
+                    self.tally[verdict.severity] += 1
+                    yield verdict
+
+    def _judge(self, number: int, line: bytes | None) -> list[Verdict]:
+        try:
+            verdicts = self.auditor.judge(capture.read(number, line))
+        except (capture.BadLine, AttributeError, KeyError, TypeError) as error:
+            cause = error if isinstance(error, capture.BadLine) else f"not a Messages API request ({error!r})"
+            self.say(f"{self.name}: line {number}: {cause}")
+            self.tally["bad"] += 1
+            if len(self.errors) < MAX_LISTED_ERRORS:
+                self.errors.append({"path": self.name, "line": number, "message": f"line {number}: {cause}"})
+            return []
+        self.tally["requests"] += 1
+        return verdicts
+
+    def as_json(self) -> Iterator[str]:
+        yield f'{{"version": {JSON_VERSION},\n "findings": ['
+        for at, verdict in enumerate(self.verdicts()):
+            yield ("," if at else "") + "\n  " + json.dumps(self._finding(verdict))
+        threads = self.auditor.threads
+        summary = {"requests": self.tally["requests"], "conversations": threads.conversations}
+        summary |= {"bad_lines": self.tally["bad"], "forgotten": threads.forgotten}
+        yield f'],\n "errors": {json.dumps(self.errors)},\n "summary": {json.dumps(summary)}}}\n'
+
+    def _finding(self, verdict: Verdict) -> dict[str, Any]:
+        earlier = [{"path": self.name, "line": verdict.previous, "message": "the request that it continues"}]
+        return {
+            "rule": verdict.found.rule,
+            "severity": verdict.severity,
+            "message": verdict.message,
+            "path": self.name,
+            "line": verdict.sent.line,
+            "request_path": verdict.found.path,
+            "effect": verdict.found.effect,
+            "diff": verdict.found.diff,
+            "conversation": verdict.sent.conversation,
+            "related": earlier if verdict.previous else [],
+        }
+
+    def as_text(self) -> Iterator[str]:
+        for verdict in self.verdicts():
+            found, continues = verdict.found, f", continuing line {verdict.previous}" * bool(verdict.previous)
+            lines = [f"{verdict.severity}[{found.rule}]: {verdict.message}"]
+            lines.append(f" --> {self.name}:{verdict.sent.line} at {found.path}{continues}")
+            lines += [f"  | {line}" for line in found.diff.splitlines()]
+            yield "".join(printable(line) + "\n" for line in lines) + "\n"
+        parts = [count(self.tally[severity], severity) for severity in COLOURS if self.tally[severity]] or [
+            "No findings"
+        ]
+        parts += [count(self.tally["bad"], "bad line")] if self.tally["bad"] else []
+        conversations = count(self.auditor.threads.conversations, "conversation")
+        yield f"{', '.join(parts)}. Read {count(self.tally['requests'], 'request')} in {conversations}.\n"
+
+
+def audit(file: BinaryIO, output: BinaryIO, form: str, settings: Settings, say: Callable[[str], None]) -> bool:
+    run = Audit(file, settings, say)
+    for piece in run.as_json() if form == "json" else run.as_text():
+        output.write(piece.encode(errors="backslashreplace"))
+    if forgotten := run.auditor.threads.forgotten:
+        say(f"Idle conversations forgotten to bound memory: {forgotten}. A later request of one counts as new.")
+    return any(run.tally[one] for one in ("bad", *failing(settings.fail_on)))

@@ -1,0 +1,97 @@
+"""Separates interleaved conversations: finds the request that each one continues."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from itertools import pairwise
+
+from prefixlint.audit.capture import Sent, Turn
+
+MAX_BYTES = 150_000_000
+MAX_CANDIDATES = 50
+
+
+class Threads:
+    def __init__(self, max_bytes: int = MAX_BYTES) -> None:
+        self.max_bytes = max_bytes
+        self.size = 0
+        self.open: dict[Sent, list[Hashable]] = {}
+        self.closed: dict[Sent, list[Hashable]] = {}
+        """Requests that were continued. They are kept for a branch or a retry, and are the first to go."""
+        self.index: dict[Hashable, dict[Sent, None]] = {}
+        self.conversations = 0
+        self.forgotten = 0
+
+    def predecessor(self, sent: Sent) -> Sent | None:
+        found = self._answered(sent) or self._extended(sent) or self._overlapping(sent) or self._opened_alike(sent)
+        self.conversations += found is None
+        sent.conversation = found.conversation if found else self.conversations
+        if found and not found.continued and not sent.error:
+            found.continued = True
+            self.closed[found] = self.open.pop(found)
+        return found
+
+    def _under(self, key: Hashable) -> list[Sent]:
+        return list(self.index.get(key, ()))
+
+    def _answered(self, sent: Sent) -> Sent | None:
+        """The capture holds the response that this request replays last."""
+        for at, turn in reversed(list(enumerate(sent.turns))):
+            if turn.role == "assistant":
+                keys = [*_tokens(turn), (sent.prefixes[at - 1], turn.digest)]
+                return next((one for key in keys for one in reversed(self._under(("reply", key)))), None)
+        return None
+
+    def _extended(self, sent: Sent) -> Sent | None:
+        """An earlier request is exactly what stands ahead of the last reply."""
+        last = max((at for at, turn in enumerate(sent.turns) if turn.role == "assistant"), default=0)
+        options = [one for one in self._under(("whole", sent.prefixes[last - 1])) if not one.reply] if last else []
+        return max(options, key=lambda one: (one.setup == sent.setup, not one.continued, one.line), default=None)
+
+    def _overlapping(self, sent: Sent) -> Sent | None:
+        votes = Counter(one for key in _shared_keys(sent) for one in self._under(key))
+        return max(votes, key=lambda one: (votes[one], one.line), default=None)
+
+    def _opened_alike(self, sent: Sent) -> Sent | None:
+        """A first request has no reply in it to be known by."""
+        if sum(turn.role == "assistant" for turn in sent.turns) != 1:
+            return None
+        options = [one for turn in sent.turns[:3] for one in self._under(("opening", turn.digest))]
+        options = [one for one in options if not one.continued and not one.reply and one.setup == sent.setup]
+        return options[-1] if options else None
+
+    def remember(self, sent: Sent) -> None:
+        keys: list[Hashable] = [("whole", sent.prefixes[-1]), *_shared_keys(sent)]
+        if sent.reply:
+            keys += [("reply", key) for key in (*_tokens(sent.reply), (sent.prefixes[-1], sent.reply.digest))]
+        if all(turn.role != "assistant" for turn in sent.turns):
+            keys += [("opening", turn.digest) for turn in sent.turns]
+        for key in keys:
+            holders = self.index.setdefault(key, {})
+            holders[sent] = None
+            if len(holders) > MAX_CANDIDATES:
+                del holders[next(iter(holders))]
+        self.open[sent] = keys
+        self.size += sent.size
+        while self.size > self.max_bytes:
+            self._forget()
+
+    def _forget(self) -> None:
+        self.forgotten += not self.closed
+        group = self.closed or self.open
+        sent = next(iter(group))
+        self.size -= sent.size
+        for key in group.pop(sent):
+            self.index.get(key, {}).pop(sent, None)
+            if not self.index.get(key):
+                self.index.pop(key, None)
+
+
+def _tokens(turn: Turn) -> list[str]:
+    return [one.token for one in (*turn.thinking, *turn.parts) if one.token]
+
+
+def _shared_keys(sent: Sent) -> Iterator[Hashable]:
+    """What only requests of one conversation have in common. The last few turns are enough."""
+    for question, answer in pairwise(sent.turns[-8:]):
+        if answer.role == "assistant":
+            yield next(iter(_tokens(answer)), (question.digest, answer.digest))

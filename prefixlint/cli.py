@@ -1,0 +1,171 @@
+"""The command line."""
+
+import gc
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from prefixlint import baseline, monorepo, report, settings
+from prefixlint.analyzer import VERSION, faults
+from prefixlint.checks import RULES, explanations
+from prefixlint.findings import Report
+from prefixlint.report import text
+from prefixlint.run import Options
+from prefixlint.settings import FAIL_ON, UsageError
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def _rules(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip() for value in given for name in value.split(",") if name.strip())
+
+
+def _rule_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    options = [
+        click.option("--target-model", metavar="ID", help="Judge every Claude request as if it went to this model."),
+        click.option("--select", multiple=True, callback=_rules, metavar="RULE", help="Run only these rules."),
+        click.option("--extend-select", multiple=True, callback=_rules, metavar="RULE", help="Run these rules too."),
+        click.option("--ignore", multiple=True, callback=_rules, metavar="RULE", help="Do not run these rules."),
+        click.option("--fail-on", type=click.Choice(FAIL_ON), help="Exit 1 at this severity.  [default: warning]"),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _exits(command: Callable[..., bool | None]) -> Callable[..., None]:
+    """A command returns whether it failed. Bad usage and our own faults exit 2, with a line and no traceback."""
+
+    @wraps(command)
+    def guarded(**arguments: Any) -> None:
+        try:
+            sys.exit(1 if command(**arguments) else 0)
+        except (BrokenPipeError, click.ClickException):
+            raise
+        except (UsageError, OSError) as error:
+            say(f"prefixlint: {error}")
+        except Exception as error:
+            say(f"prefixlint: {faults.internal(error)}")
+        sys.exit(2)
+
+    return guarded
+
+
+def say(message: str) -> None:
+    click.echo(text.printable(message), err=True)
+
+
+def emit(content: str, output: Path | None, errors: str = "backslashreplace") -> None:
+    data = content.encode(errors=errors)
+    if output:
+        output.write_bytes(data)
+    else:
+        click.echo(data, nl=False)
+
+
+def _colour(output: Path | None) -> bool:
+    return not output and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="prefixlint")
+def main() -> None:
+    """Find and fix edits to the prefix of a Claude conversation."""
+    gc.set_threshold(200_000, 20, 100)  # Nearly everything lives until the end of the run.
+
+
+@main.command()
+@click.argument("paths", nargs=-1)
+@click.option("--fix", is_flag=True, help="Apply the safe fixes.")
+@click.option("--unsafe-fixes", is_flag=True, help="With --fix or --diff, include the other fixes.")
+@click.option("--diff", is_flag=True, help="Print the fixes as a patch, and write nothing.")
+@click.option("--format", "form", type=click.Choice(report.FORMATS), default="text", help="How to print findings.")
+@click.option("--output", type=FILE, help="Write the results to this file.")
+@_rule_options
+@click.option("--since", metavar="REF", help="Report only what is new since the merge base with REF.")
+@click.option("--baseline", "known", type=FILE, help="Leave out the findings in this file.")
+@click.option("--write-baseline", type=FILE, help="Record the current findings in this file.")
+@click.option("--no-cache", is_flag=True, help="Neither read nor write the cache of parsed files.")
+@click.option("--jobs", type=click.IntRange(1), default=min(os.cpu_count() or 1, 8), help="Parser processes.")
+@_exits
+def check(paths: tuple[str, ...], form: str, output: Path | None, write_baseline: Path | None, **given: Any) -> bool:
+    """Check files and folders; by default, the working directory."""
+    fix, diff, known = given.pop("fix"), given.pop("diff"), given.pop("known")
+    unsafe, since, cache = given.pop("unsafe_fixes"), given.pop("since"), not given.pop("no_cache")
+    options = Options(fix or diff, unsafe, fix and not diff, since, cache, given.pop("jobs"))
+    given["baseline"] = known and str(known.absolute())
+
+    def adjusted(found: settings.Settings) -> settings.Settings:
+        chosen = found.overridden(**given)
+        return replace(chosen, baseline=None) if write_baseline else chosen
+
+    parts = monorepo.split(paths or ["."], Path.cwd(), adjusted)
+    result, fails = monorepo.run_parts(parts, options)
+    _tell(result, "Would fix" if diff else "Fixed")
+    if write_baseline:
+        write_baseline.write_text(baseline.dump(result.findings), encoding="utf-8", newline="\n")
+        say(f"Recorded {text.count(len(result.findings), 'finding')} in {write_baseline}.")
+        return bool(result.errors)
+    if diff:
+        emit(result.patch, output, "surrogateescape")
+        say(f"{text.count(len(result.findings), 'finding')} would remain.")
+    else:
+        emit(report.render(result, form, _colour(output)), output)
+    return fails
+
+
+def _tell(result: Report, verb: str) -> None:
+    for error in result.errors:
+        say(f"{error.path}: {error.message}")
+    for finding in result.fixed:
+        if finding.fix:
+            say(f"{verb} {text.place(finding)} {finding.rule}: {finding.fix.title}. {finding.fix.note}".strip())
+
+
+@main.command()
+@click.argument("rule", required=False)
+@_exits
+def explain(rule: str | None) -> None:
+    """Explain a rule, or list them all."""
+    if rule:
+        settings.require("rule", rule, RULES)
+        emit(f"# {rule}\n\n{explanations.page(rule)}", None)
+    else:
+        emit("".join(f"{name:21}{explanations.summary(name)}\n" for name in RULES), None)
+
+
+@main.command()
+@click.argument("repositories", nargs=-1, metavar="[REPO]...")
+@click.option("--from", "listed", type=FILE, help="A file with one path or git URL a line.")
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The results folder.")
+@click.option("--fix", is_flag=True, help="Write each repository's safe fixes as a patch.")
+@click.option("--unsafe-fixes", is_flag=True, help="With --fix, include the other fixes.")
+@_rule_options
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option("--jobs", type=click.IntRange(1), default=min(os.cpu_count() or 1, 8), help="Repositories at a time.")
+@click.option("--timeout", type=click.FloatRange(0, min_open=True), default=600, help="Seconds for one repository.")
+@_exits
+def sweep(repositories: tuple[str, ...], listed: Path | None, out: Path, **given: Any) -> bool:
+    """Check many repositories, and write a report and patches."""
+    from prefixlint.sweep import command
+
+    return command.sweep(repositories, listed, out, say=say, **given)
+
+
+@main.command()
+@click.argument("capture", type=click.File("rb"))
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="How to print findings.")
+@click.option("--output", type=click.File("wb"), default="-", help="Write the results to this file.")
+@_rule_options
+@_exits
+def audit(capture: Any, form: str, output: Any, **given: Any) -> bool:
+    """Check captured requests: one JSON body a line."""
+    from prefixlint.audit import command
+
+    return command.audit(capture, output, form, settings.for_paths(()).overridden(**given), say)

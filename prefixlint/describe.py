@@ -1,0 +1,57 @@
+"""From an issue, which points into syntax trees, to a finding, which is plain data."""
+
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.checks.advice import advice
+from prefixlint.checks.rule import Issue
+from prefixlint.findings import Finding, Fix, Related, TextEdit
+from prefixlint.fixes.edit.plan import Declined, Plan, Splice
+from prefixlint.patches import patch
+from prefixlint.workspace import Workspace
+
+
+def describe(issue: Issue, plan: Plan | Declined | None, fingerprint: str, workspace: Workspace) -> Finding:
+    problem, node = issue.problem, issue.node
+    source = node.source
+    end = source.line_end(node.start) if node.kind in ("def", "module", "handler") else node.end
+    lines = source.text[source.line_start(node.start) : source.line_end(end)].replace("\r\n", "\n").split("\n")
+    api = problem.request.api if problem.request else ""
+    return Finding(
+        issue.rule,
+        problem.severity,
+        problem.message,
+        workspace.shown(source.path),
+        *source.position(node.start),
+        *source.position(end),
+        related=_related(issue, workspace),
+        fix=_fix(plan, workspace) if isinstance(plan, Plan) else None,
+        fingerprint=fingerprint,
+        advice=advice(issue.rule, api),
+        declined=str(plan) if isinstance(plan, Declined) else "",
+        code="\n".join(lines),
+        cell=source.cell(node.start),
+    )
+
+
+def _related(issue: Issue, workspace: Workspace) -> tuple[Related, ...]:
+    requests = sorted({one.request.node for _, one in issue.cases if one.request}, key=lambda node: node.order)
+    places: list[tuple[Node, str]] = [(node, "sent here") for node in requests]
+    if issue.problem.edit and issue.problem.edit.thinking:
+        places.append((issue.problem.edit.thinking, "thinking is stored here"))
+    found = (
+        Related(
+            workspace.shown(node.source.path), node.source.position(node.start)[0], text, node.source.cell(node.start)
+        )
+        for node, text in [*places, *issue.problem.related]
+    )
+    return tuple(dict.fromkeys(found))
+
+
+def _fix(plan: Plan, workspace: Workspace) -> Fix:
+    def edit(splice: Splice) -> TextEdit:
+        source = splice.source
+        span = (*source.position(splice.start), *source.position(splice.end))
+        return TextEdit(workspace.shown(source.path), *span, splice.text, source.cell(splice.start))
+
+    before = {splice.source.path: splice.source.encode(splice.source.text) for splice in plan.splices}
+    diff = patch(before, plan.apply(), workspace.top).decode(errors="replace")
+    return Fix("unsafe" if plan.changes else "safe", plan.title, tuple(map(edit, plan.splices)), plan.changes, diff)

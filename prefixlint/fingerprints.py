@@ -1,0 +1,34 @@
+"""Names a finding by what it is rather than where, so that moved lines and reformatting keep the name."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.checks.rule import Issue
+from prefixlint.workspace import relative
+
+
+def fingerprints(issues: Sequence[Issue], top: Path, renamed: Mapping[str, str] | None = None) -> dict[Issue, str]:
+    seen: Counter[str] = Counter()
+    found = {}
+    for issue in issues:
+        path = issue.node.source.path
+        shown = relative((renamed or {}).get(path, path), top)
+        key = json.dumps([issue.rule, shown, scope_name(issue.node), shape(issue.node)])
+        seen[key] += 1
+        found[issue] = hashlib.sha256(f"{key}{seen[key]}".encode()).hexdigest()[:20]
+    return found
+
+
+def scope_name(node: Node) -> str:
+    return ".".join(reversed([one.text for one in node.ancestors() if one.kind in ("def", "class")]))
+
+
+def shape(node: Node) -> list[tuple[str, str]]:
+    """The code without its layout, quotes or comments."""
+    if node.kind in ("def", "module"):
+        return [(node.kind, node.text)]
+    return [(one.kind, one.text) for one in node.walk()]

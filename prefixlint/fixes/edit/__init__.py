@@ -1,0 +1,1 @@
+"""Changes to text that keep a file as its author wrote it."""

@@ -1,0 +1,141 @@
+"""Finds a request's arguments, and adds betas and context edits to it."""
+
+import re
+from collections.abc import Iterable
+
+from prefixlint.analyzer.contract.models import betas_for
+from prefixlint.analyzer.index.sites import SDK_METHODS
+from prefixlint.analyzer.model import Request, per_site
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import syntax
+from prefixlint.fixes.edit.containers import MAX_LINE
+from prefixlint.fixes.edit.editor import Editor
+from prefixlint.fixes.edit.plan import Declined
+from prefixlint.fixes.edit.style import indent_of
+from prefixlint.fixes.edit.syntax import need, where
+
+REPLY_CLASSES = re.compile(
+    rb"anthropic\.types(?:\.(?!beta)\w+)?"
+    rb"(?:\.| import (?:\([^)]*|[^\n]*)\b)(?!Beta)(?:\w*Block|\w*Event|Message|Usage)\b"
+)
+MOCKED = re.compile(
+    rb"messages\.(?:create|stream)(?:[\"']|\.return_value|\.side_effect| = )|messages, [\"'](?:create|stream)"
+)
+
+
+def argument(call: Node, name: str) -> Node | None:
+    """A keyword, or an entry of a `**` dict that is set once in the same function."""
+    if found := call.keyword(name):
+        return found
+    for spread in (kid.kids[0] for kid in call.kids if kid.kind == "stars"):
+        mapping = syntax.definition(spread) or spread
+        stores = (node for node in syntax.function_of(call).walk() if node.kind == "assign")
+        later = [
+            one.kids[-1] for one in stores if re.fullmatch(rf"{re.escape(spread.code)}\[.{name}.\]", one.kids[0].code)
+        ]
+        options = [*filter(None, [syntax.entry(mapping, name)]), *later]
+        if len(options) == 1:
+            return options[0]
+    return None
+
+
+def given(request: Request, name: str) -> Node | None:
+    """The argument, or None if it is surely not passed."""
+    found = argument(request.node, name)
+    need(found or not {name, "**"} & request.arguments, f"`{name}` of {where(request.node)} is set out of sight")
+    return found
+
+
+def add_beta(editor: Editor, requests: Iterable[Request], *features: str, goes_beta: bool = False) -> None:
+    """Adds to whichever of the three ways to set the header wins."""
+    for request in per_site(requests):
+        need(request.method != "batch", "a batch takes its betas for all items at once")
+        wanted = [betas_for(one)[0] for one in features if request.betas.names.isdisjoint(betas_for(one))]
+        if wanted:
+            _add_names(editor, request, list(dict.fromkeys(wanted)), goes_beta or _is_beta(request))
+
+
+def _add_names(editor: Editor, request: Request, wanted: list[str], takes_betas: bool) -> None:
+    headers = given(request, "extra_headers")
+    if headers and headers.kind != "dict":
+        raise Declined(f"{where(headers)} may set the beta header")
+    quoted = ", ".join(f'"{name}"' for name in wanted)
+    if header := headers and syntax.entry(headers, "anthropic-beta"):
+        if header.kind == "str":
+            editor.replace(header, '"$value"', value=",".join([header.text, *wanted]))
+        else:
+            editor.replace(header, f'$old + ",{",".join(wanted)}"', old=syntax.operand(header))
+    elif betas := given(request, "betas"):
+        if betas.kind == "list":
+            editor.add(betas, quoted)
+        else:
+            old = syntax.operand(betas) if request.betas.built else f"({syntax.operand(betas)} or [])"
+            editor.replace(betas, f"[*$old, {quoted}]", old=old)
+    elif takes_betas:
+        defaults = "".join(f'"{name}", ' for name in _client_betas(editor, request))
+        editor.add(request.node, f"betas=[{defaults}{quoted}]")
+    else:
+        # `client.beta` would give other reply classes, and pass by wrappers and mocks.
+        entry = f'"anthropic-beta": "{",".join([*_client_betas(editor, request), *wanted])}"'
+        editor.add(headers or request.node, entry if headers else f"extra_headers={{{entry}}}")
+
+
+def _is_beta(request: Request) -> bool:
+    return any(node.kind == "attr" and node.text == "beta" for node in request.node.kids[0].walk())
+
+
+def _client_betas(editor: Editor, request: Request) -> tuple[str, ...]:
+    """`betas=` replaces the client's own header, so that has to be repeated."""
+    if request.betas.defaults is not None:
+        need(all(re.fullmatch(r"[\w.-]+", name) for name in request.betas.defaults), "the client's betas are unusual")
+        return request.betas.defaults
+    sets_headers = editor.project.files.matching(b"default_headers")
+    need(not sets_headers, "the client may set a beta header of its own, which `betas=` would replace")
+    return ()
+
+
+def use_beta_method(editor: Editor, request: Request) -> None:
+    methods = (kid for kid in request.node.kids if kid.kind == "attr" and kid.text in SDK_METHODS)
+    resources = [
+        node for method in methods for node in method.walk() if node.kind == "attr" and node.text == "messages"
+    ]
+    need(resources, f"{where(request.node)} is reached through an alias, which may not be the beta client")
+    resource = resources[0]
+    if ".beta." not in resource.code:
+        project = editor.project
+        need(request.has_own_client, f"{where(resource)} is not known to be the SDK's own client, with a `beta`")
+        program = [project.files[path] for path in project.program_of(resource.source.path)]
+        need(not any(map(REPLY_CLASSES.search, program)), "the code names the SDK's non-beta reply classes")
+        need(
+            not any(map(MOCKED.search, program)), "a test replaces `messages.create`, and a beta call would pass it by"
+        )
+        start = resource.end - len("messages")
+        editor.splice(resource, start, start, "beta.")
+
+
+def add_context_edit(editor: Editor, requests: Iterable[Request], kind: str, template: str) -> None:
+    """Only the beta client can read and replay the block that compaction adds to a reply."""
+    goes_beta = kind.startswith("compact")
+    for request in per_site(requests):
+        if kind in request.features:
+            continue
+        need("compaction" not in request.features, "on-demand compaction cannot be combined with context management")
+        add_beta(editor, [request], kind, goes_beta=goes_beta)
+        if goes_beta:
+            use_beta_method(editor, request)
+        body = given(request, "extra_body")
+        need(not body or body.kind == "dict", "`extra_body` may set `context_management`")
+        existing = given(request, "context_management") or (body and syntax.entry(body, "context_management"))
+        if existing and (edits := syntax.entry(existing, "edits")) and edits.kind == "list":
+            editor.add(edits, template)
+        elif existing:
+            raise Declined(f"{where(existing)} already sets `context_management`, in a way that cannot be added to")
+        elif goes_beta or _is_beta(request):
+            is_tight = len(indent_of(request.node) + template) + len('        "edits": []') > MAX_LINE
+            items = f"\n        {template}\n    " if is_tight else template
+            editor.add(request.node, 'context_management={\n    "edits": [' + items + "]\n}")
+        elif body:
+            editor.add(body, '"context_management": {\n    "edits": [' + template + "]\n}")
+        else:
+            entry = '"context_management": {\n        "edits": [' + template + "]\n    }"
+            editor.add(request.node, "extra_body={\n    " + entry + "\n}")

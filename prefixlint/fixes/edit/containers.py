@@ -1,0 +1,51 @@
+"""Lays out a call, list or dict that gets more items."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit.plan import Splice
+from prefixlint.fixes.edit.style import Style, indent_of, starts_line
+from prefixlint.fixes.edit.syntax import need, where
+
+MAX_LINE = 120
+CLOSERS = {"call": ")", "list": "]", "dict": "}"}
+Addition = tuple[str, dict[str, str]]
+"""A template and its parts."""
+
+
+def extended(container: Node, new: list[Addition], style: Style, taken: Sequence[Splice]) -> Iterator[Splice]:
+    """`taken` is what the fix already changes."""
+    source = container.source
+    items = container.kids[container.kind == "call" :]
+    close = source.text.rindex(CLOSERS[container.kind], items[-1].end if items else container.start, container.end)
+    flat = ", ".join(style.write(re.sub(r"\n *", "", template), **parts) for template, parts in new)
+    if not items:
+        yield Splice(source, close, close, flat)
+        return
+    last = items[-1]
+    need(last.kind != "comprehension" or last.code[0] in "([{", f"{where(container)} takes a bare generator")
+    is_exploded = source.line_start(close) > last.end
+    if not is_exploded and source.line_end(close) - source.line_start(close) + len(flat) <= MAX_LINE:
+        yield Splice(source, last.end, last.end, ", " + flat)
+        return
+    indent = indent_of(last) if is_exploded or starts_line(last) else indent_of(container) + style.step
+    lines = "".join(f"{style.newline}{indent}{style.write(one, indent, **parts)}," for one, parts in new)
+    comma = "" if source.text[last.end : close].lstrip().startswith(",") else ","
+    end = source.line_end(last.end) if is_exploded else close
+    if is_exploded:
+        yield Splice(source, last.end, last.end, comma)
+        yield Splice(source, end, end, lines)
+    else:
+        yield Splice(source, last.end, end, "," + lines + style.newline + indent_of(container))
+    if source.line_start(items[0].start) == source.line_start(last.start) or not is_exploded:
+        yield from _exploded(items, style.newline + indent, taken)
+
+
+def _exploded(items: list[Node], line_break: str, taken: Sequence[Splice]) -> Iterator[Splice]:
+    """Items that shared a line each get their own."""
+    for item in items if not any("\n" in one.code for one in items) else ():
+        start = len(item.source.text[: item.start].rstrip(" "))
+        ours = (one for one in taken if one.source is item.source)
+        if not starts_line(item) and not any(one.start < item.start <= one.end for one in ours):
+            yield Splice(item.source, start, item.start, line_break)

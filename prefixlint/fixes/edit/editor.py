@@ -1,0 +1,145 @@
+"""Collects the splices of one fix."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain, count
+
+from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import syntax
+from prefixlint.fixes.edit.containers import Addition, extended
+from prefixlint.fixes.edit.lines import above_comments, deletions, require_own_lines
+from prefixlint.fixes.edit.plan import Declined, Plan, Splice
+from prefixlint.fixes.edit.style import Style, indent_of, style_of
+from prefixlint.fixes.edit.syntax import need, where
+
+
+class Editor:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.splices: list[Splice] = []
+        self.removed: list[Node] = []
+        self.defined: dict[tuple[Node, str], str] = {}
+        self.additions: dict[Node, list[Addition]] = {}
+        self.module_names: set[str] = set()
+
+    def style(self, node: Node) -> Style:
+        return style_of(node.root)
+
+    def splice(self, node: Node, start: int, end: int, text: str) -> None:
+        new = Splice(node.source, start, end, text)
+        if new not in self.splices:
+            self.splices.append(new)
+
+    def replace(self, node: Node, template: str, /, **parts: str) -> None:
+        self.splice(node, node.start, node.end, self.style(node).write(template, indent_of(node), **parts))
+
+    def wrap(self, node: Node, opening: str, closing: str) -> None:
+        self.splice(node, node.start, node.start, opening)
+        self.splice(node, node.end, node.end, self.style(node).write(closing))
+
+    def before(self, statement: Node, template: str, /, **parts: str) -> None:
+        """New statements, above the comments that belong to this one."""
+        require_own_lines(statement)
+        at = above_comments(statement)
+        self.splice(statement, at, at, self._lines(statement, template, parts))
+
+    def after(self, statement: Node, template: str, /, **parts: str) -> None:
+        require_own_lines(statement)
+        at, newline = statement.source.line_end(statement.end), self.style(statement).newline
+        self.splice(statement, at, at, newline + self._lines(statement, template, parts).removesuffix(newline))
+
+    def _lines(self, statement: Node, template: str, parts: dict[str, str]) -> str:
+        style, indent = self.style(statement), indent_of(statement)
+        return indent + style.write(template, indent, **parts) + style.newline
+
+    def name(self, wanted: str, at: Node) -> str:
+        """A name that the file does not use."""
+        if (at.root, wanted) not in self.defined:
+            options = chain([wanted], (f"{wanted}_{number}" for number in count(2)))
+            self.defined[at.root, wanted] = next(one for one in options if not _is_taken(one, at.root))
+        return self.defined[at.root, wanted]
+
+    def define(self, wanted: str, template: str, at: Node, /, after: Sequence[Node] = (), **parts: str) -> str:
+        """A helper or constant called `$name` at module level, ahead of the code that `at` is in."""
+        style = self.style(at)
+        if template.startswith("def") and style.write(template, name=wanted, **parts) in at.source.text:
+            return wanted
+        name, top = self.name(wanted, at), syntax.top_statement(at)
+        self.module_names.add(name)
+        need(all(one.end <= top.start for one in after), f"`{name}` would need names that are defined later")
+        code = style.write(template, name=name, **parts)
+        # In a script, go above the setup that the loop belongs with.
+        while top.kind not in ("def", "class") and template.startswith("def") and _follows_closely(top):
+            top = syntax.sibling(top, -1) or top
+        start, newline = above_comments(top), style.newline
+        blank = len(re.findall("\n", re.search(r"\s*$", at.source.text[max(start - 12, 0) : start])[0]))  # type: ignore[index]
+        is_function = template.startswith("def")
+        above = "".join(one.text for one in self.splices if one.source is at.source and one.start == one.end == start)
+        blank = len(above) - len(above.rstrip("\r\n")) if above else blank
+        lead = newline * max(3 - blank, 0) if is_function and start else ""
+        gap = 3 if is_function or top.kind in ("def", "class") else 1
+        self.splice(at, start, start, lead + code + newline * gap)
+        return name
+
+    def add(self, container: Node, template: str, /, **parts: str) -> None:
+        """Another argument, item or entry at the end of a call, list or dict."""
+        if (template, parts) not in self.additions.setdefault(container, []):
+            self.additions[container].append((template, parts))
+
+    def drop(self, item: Node) -> None:
+        """Take an argument, item, entry or imported name out of its list."""
+        assert item.parent
+        items = item.parent.kids[item.parent.kind == "call" :]
+        at = items.index(item)
+        if at + 1 < len(items):
+            start, end = item.start, items[at + 1].start
+        else:
+            start, end = items[at - 1].end if at else item.start, item.end
+        need("#" not in item.source.text[start:end].replace(item.code, ""), f"a comment belongs to {where(item)}")
+        self.splice(item, start, end, "")
+
+    def remove(self, statement: Node) -> None:
+        if not any(one.contains(statement) for one in self.removed):
+            self.removed = [*(one for one in self.removed if not statement.contains(one)), statement]
+            self._collapse(statement)
+
+    def is_gone(self, node: Node) -> bool:
+        spans = (one for one in self.splices if one.source is node.source)
+        is_replaced = any(one.start <= node.start and node.end <= one.end for one in spans)
+        return is_replaced or any(one.contains(node) for one in self.removed)
+
+    def _collapse(self, statement: Node) -> None:
+        """A test or loop that is left with nothing to do goes too."""
+        block = statement.parent
+        owner = block and block.parent
+        if not block or not owner or block.kind != "block" or not set(block.kids) <= set(self.removed):
+            return
+        bodies = [kid for kid in owner.kids if kid.kind == "block"]
+        is_empty = all(set(body.kids) <= set(self.removed) for body in bodies)
+        is_plain = all(syntax.is_pure(kid) for kid in owner.kids if kid.kind != "block")
+        if owner.kind in ("if", "for", "while") and is_empty and is_plain:
+            self.remove(owner)
+
+    def finish(self, title: str, changes: str = "") -> Plan:
+        for container, new in self.additions.items():
+            layout = list(extended(container, new, self.style(container), self.splices))
+            # A line break goes ahead of whatever else is inserted at its place.
+            breaks = [one for one in layout if one.text.isspace()]
+            self.splices = [*breaks, *self.splices, *(one for one in layout if one not in breaks)]
+        self.splices += deletions(self.removed)
+        splices = tuple(one for one in self.splices if one.text or one.start < one.end)
+        if any(one.overlaps(other) for at, one in enumerate(splices) for other in splices[:at]):
+            raise Declined("two parts of the fix would change the same code")
+        return Plan(title, splices, changes, frozenset(self.module_names))
+
+
+def _is_taken(name: str, tree: Node) -> bool:
+    return any(node.kind not in ("str", "keyword") for node in tree.spelling(name))
+
+
+def _follows_closely(statement: Node) -> bool:
+    previous = syntax.sibling(statement, -1)
+    return bool(
+        previous and previous.kind == "assign" and statement.source.text.count("\n", previous.end, statement.start) == 1
+    )

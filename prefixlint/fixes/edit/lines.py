@@ -1,0 +1,77 @@
+"""The lines of a statement: its comments, and the blank lines that go with it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import syntax
+from prefixlint.fixes.edit.plan import Declined, Splice
+from prefixlint.fixes.edit.style import starts_line
+from prefixlint.fixes.edit.syntax import need, where
+
+
+def above_comments(statement: Node) -> int:
+    source, at = statement.source, statement.source.line_start(statement.start)
+    previous = syntax.sibling(statement, -1)
+    while at > (previous.end if previous else 0):
+        above = source.line_start(at - 1)
+        line = source.text[above:at].strip()
+        if not line.startswith("#") or line.startswith(("#!", "# prefixlint: next cell")) or "coding" in line:
+            break
+        at = above
+    return at
+
+
+def require_own_lines(statement: Node) -> None:
+    rest = statement.source.text[statement.end : statement.source.line_end(statement.end)].strip()
+    need(starts_line(statement) and rest[:1] in "#", f"{where(statement)} shares its line with other code")
+
+
+def deletions(removed: Sequence[Node]) -> Iterator[Splice]:
+    for statement in removed:
+        block = statement.parent
+        assert block
+        if block.kind == "module" or not set(block.kids) <= set(removed):
+            yield _deleted(statement, removed)
+        elif statement is block.kids[0]:
+            yield _without_branch(block)
+
+
+def _without_branch(block: Node) -> Splice:
+    """One case of `if kind == "a": ... elif kind == "b": ...` can go, since no other would catch what it did."""
+    chain, source = block.parent, block.source
+    reason = f"{where(block)} is all its block does"
+    if not chain or chain.kind != "if" or len(chain.kids) % 2:
+        raise Declined(reason)
+    tests = chain.kids[::2]
+    are_cases = all(one.text == "Equal" and one.kids[-1].kind == "str" and syntax.is_pure(one) for one in tests)
+    need(are_cases and len({one.kids[0].code for one in tests}) == 1 and len(tests) > 1, reason)
+    at = chain.kids.index(block) // 2
+    need(all(source.text[: one.start].endswith("if ") for one in tests), reason)
+    if at + 1 < len(tests):
+        return Splice(source, tests[at].start, tests[at + 1].start, "")
+    return Splice(source, source.line_start(tests[at].start), source.next_line(block.end), "")
+
+
+def _deleted(statement: Node, removed: Sequence[Node]) -> Splice:
+    source, block = statement.source, statement.parent
+    assert block
+    require_own_lines(statement)
+    start, end = source.line_start(statement.start), source.next_line(statement.end)
+    if _is_about(source.text[above_comments(statement) : start], removed):
+        start = above_comments(statement)
+    above = re.search(r"(?:\r?\n[ \t]*)*$", source.text[max(start - 40, 0) : start])
+    below = re.match(r"(?:[ \t]*\r?\n)*", source.text[end:])
+    assert above and below
+    # The blank lines on both sides would add up, so the fewer go.
+    spare = (
+        min(above[0].count("\n") - 1, below[0].count("\n")) if block.kids[0] is not statement else below[0].count("\n")
+    )
+    for _ in range(spare):
+        end = source.next_line(end)
+    return Splice(source, start, end, "")
+
+
+def _is_about(comments: str, removed: Sequence[Node]) -> bool:
+    """Comments stay, unless they describe a function that goes."""
+    return any(one.kind == "def" and one.text in comments for one in removed)

@@ -1,0 +1,49 @@
+"""A fix as splices into the original text, so that every other byte stays as it is."""
+
+from dataclasses import dataclass
+
+from prefixlint.analyzer.source.text import Source
+
+
+class Declined(Exception):
+    """No fix can be trusted here; the message says why."""
+
+
+@dataclass(frozen=True)
+class Splice:
+    source: Source
+    start: int
+    end: int
+    text: str
+
+    def overlaps(self, other: "Splice") -> bool:
+        return self.source is other.source and self.start < other.end and other.start < self.end
+
+
+@dataclass(frozen=True)
+class Plan:
+    title: str
+    splices: tuple[Splice, ...]
+    changes: str = ""
+    """What it changes in cost, memory or betas. A fix that changes nothing is safe."""
+    defines: frozenset[str] = frozenset()
+    """New names at module level."""
+    recipe: str = ""
+    must_cure: bool = False
+    """Whether it gives up something that is worth giving up only if the conversation is then accepted."""
+
+    def collides(self, other: "Plan") -> bool:
+        pairs = ((ours, theirs) for ours in self.splices for theirs in other.splices if ours.source is theirs.source)
+        is_shared = not self.defines.isdisjoint(other.defines)
+        return any(is_shared or (ours.start <= theirs.end and theirs.start <= ours.end) for ours, theirs in pairs)
+
+    def texts(self) -> dict[Source, str]:
+        texts: dict[Source, str] = {}
+        # From the end, so that offsets hold. Insertions at one place keep the order they were made in.
+        for splice in reversed(sorted(self.splices, key=lambda one: (one.start, one.end))):  # noqa: C413
+            text = texts.get(splice.source, splice.source.text)
+            texts[splice.source] = text[: splice.start] + splice.text + text[splice.end :]
+        return texts
+
+    def apply(self) -> dict[str, bytes]:
+        return {source.path: source.encode(text) for source, text in self.texts().items()}

@@ -1,0 +1,242 @@
+"""Splits the expression that builds a prompt into the sentences that stay and those that change."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from string import Formatter
+
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import syntax
+from prefixlint.fixes.edit.editor import Editor
+from prefixlint.fixes.edit.plan import Declined
+from prefixlint.fixes.edit.style import indent_of
+from prefixlint.fixes.edit.syntax import need, where
+
+Changes = Callable[[Node], bool]
+BOUNDARY = re.compile(r"(?<=[.!?])[ ]+(?=[^\sa-z])|[ ]*\n\s*")
+HEADING = re.compile(r"(:|<\w[^<>/]*>|(^|\n)#[^\n]*)\s*$")
+PERCENT = re.compile(r"%%|%[sd]")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Text; or a value, as a `field` of an f-string or else as an operand of `+`."""
+
+    text: str = ""
+    value: Node | None = None
+    field: str = ""
+    placeholder: str = ""
+    """How a named template spells it."""
+
+
+def split(editor: Editor, node: Node, changes: Changes) -> tuple[str, list[Node]]:
+    """Rewrites `node` to what stays. Returns code for what changes, and the values that it uses."""
+    need(not any(one.kind == "walrus" for one in node.walk()), f"{where(node)} assigns as it goes")
+    items = node if node.kind == "list" else node.kids[1] if _is_join(node) else None
+    if items:
+        return _split_items(editor, items, changes)
+    template = _named_template(node)
+    sentences = list(_sentences(list(_pieces(node))))
+    moving = [one for one in sentences if any(piece.value and changes(piece.value) for piece in one)]
+    need(moving, f"the changing part of {where(node)} is added elsewhere")
+    rest = [piece for one in sentences if not any(one is other for other in moving) for piece in one]
+    staying = _trimmed(rest or _lead_in(node, sentences[0][0]))
+    moved = _trimmed([piece for one in moving for piece in one])
+    need(not _has_comment(node), f"{where(node)} has comments inside it")
+    if template:
+        _rewrite_template(editor, node, template, staying)
+    else:
+        editor.splice(node, node.start, node.end, _render(editor, node, staying))
+    return _render(editor, node, moved, is_short=True), [piece.value for piece in moved if piece.value]
+
+
+def whole(editor: Editor, node: Node) -> str:
+    """Code for a piece of a prompt as a message of its own, without the blank lines that set it off."""
+    if node.kind != "fstring" or _has_comment(node):
+        return node.code
+    first, *rest = _pieces(node)
+    return _render(editor, node, _trimmed([replace(first, text=first.text.lstrip()), *rest]), is_short=True)
+
+
+def _lead_in(node: Node, first: Piece) -> list[Piece]:
+    """Where all of a prompt introduces the changing text, the instruction stays in `system` as a sentence."""
+    text = first.text.rstrip()
+    need(text.endswith(":") and len(text.split()) > 3, f"{where(node)} has no sentence that stays the same")
+    return [Piece(text.removesuffix(":") + ".")]
+
+
+def _is_join(node: Node) -> bool:
+    return node.kind == "call" and node.kids[0].text == "join" and [kid.kind for kid in node.kids[1:]] == ["list"]
+
+
+def _split_items(editor: Editor, items: Node, changes: Changes) -> tuple[str, list[Node]]:
+    moving = [item for item in items.kids if changes(item)]
+    need(len(moving) == 1, f"the changing part of {where(items)} is not one item")
+    text = syntax.entry(moving[0], "text") or moving[0]
+    need(text.kind != "dict" and text.kind != "star", f"{where(text)} is not plain text")
+    if len(items.kids) == 1 or syntax.entry(moving[0], "cache_control"):
+        return split(editor, text, changes)
+    need(items.parent and (_is_join(items.parent) or text is not moving[0]), f"{where(text)} is not a text block")
+    editor.drop(moving[0])
+    return text.code, [text]
+
+
+def _has_comment(node: Node) -> bool:
+    return any(
+        line.lstrip().startswith("#") or re.search("[\"']  # ", line) for line in node.code.splitlines()[1:]
+    ) and node.code[-3:] not in ('"""', "'''")
+
+
+def _formatted(node: Node) -> Node | None:
+    """The template of `t.format(...)` or `t % ...`."""
+    if node.kind == "call" and node.kids[0].kind == "attr" and node.kids[0].text == "format":
+        return syntax.receiver(node)
+    return node.kids[0] if node.text == "Modulo" and node.kind == "binary" and len(node.kids) == 2 else None
+
+
+def _named_template(node: Node) -> Node | None:
+    name = _formatted(node)
+    if not name or name.kind == "str":
+        return None
+    literal = syntax.definition(name)
+    need(literal and literal.kind == "str", f"the template {where(name)} is not written out in this file")
+    need(len(list(syntax.mentions(node.root, name.text))) == 2, f"the template {where(name)} has other uses")
+    return literal
+
+
+def _pieces(node: Node) -> Iterator[Piece]:
+    template = _formatted(node)
+    if node.kind == "str":
+        yield Piece(node.text)
+    elif node.kind == "hole":
+        yield Piece(value=node.kids[0], field=node.code)
+    elif node.kind == "fstring" or (node.kind == "binary" and node.text == "Add"):
+        for kid in node.kids:
+            is_named = (inner := _formatted(kid)) and inner.kind != "str"
+            yield from [Piece(value=kid)] if is_named else _pieces(kid)
+    elif template:
+        text = (_named_template(node) or template).text
+        yield from _format_pieces(node, text) if node.kind == "call" else _percent_pieces(node, text)
+    else:
+        yield Piece(value=node)
+
+
+def _format_pieces(call: Node, template: str) -> Iterator[Piece]:
+    positional = iter([kid for kid in call.kids[1:] if kid.kind not in ("keyword", "stars", "star")])
+    try:
+        parts = list(Formatter().parse(template))
+    except ValueError as error:
+        raise Declined(f"{where(call)}: {error}") from error
+    for text, name, specification, conversion in parts:
+        yield Piece(text)
+        if name is not None:
+            value = call.keyword(name) if name else next(positional, None)
+            if not value:
+                raise Declined(f"`{{{name}}}` is not a plain argument of {where(call)}")
+            rest = (f"!{conversion}" if conversion else "") + (f":{specification}" if specification else "")
+            yield Piece(value=value, field=f"{{{syntax.operand(value)}{rest}}}", placeholder=f"{{{name}{rest}}}")
+
+
+def _percent_pieces(node: Node, template: str) -> Iterator[Piece]:
+    values = list(node.kids[1].kids if node.kids[1].kind == "tuple" else node.kids[1:])
+    marks = PERCENT.findall(template)
+    need(
+        "%" not in PERCENT.sub("", template) and len(values) == sum(one != "%%" for one in marks),
+        f"{where(node)} is not plain `%s`",
+    )
+    for text, mark in zip(PERCENT.split(template), [*marks, ""], strict=True):
+        yield Piece(text + "%" * (mark == "%%"))
+        if mark not in ("", "%%"):
+            value = values.pop(0)
+            is_whole = mark == "%s" or value.kind == "number" or value.code.startswith(("len(", "int("))
+            field = syntax.operand(value) if is_whole else f"int({value.code})"
+            yield Piece(value=value, field=f"{{{field}}}", placeholder=mark)
+
+
+def _sentences(pieces: list[Piece]) -> Iterator[list[Piece]]:
+    """A heading or an opening tag stays with what follows it, and a closing tag with what precedes it."""
+    current: list[Piece] = []
+    for piece in _merged(pieces):
+        start = 0
+        for gap in BOUNDARY.finditer(piece.text):
+            if not HEADING.search(piece.text[: gap.start()]) and not piece.text.startswith("</", gap.end()):
+                yield [*current, Piece(piece.text[start : gap.end()])]
+                current, start = [], gap.end()
+        if piece.value and current and current[-1].text.endswith((". ", "! ", "? ")):
+            yield current
+            current = []
+        current += [replace(piece, text=piece.text[start:])] if piece.value or piece.text[start:] else []
+    if current:
+        yield current
+
+
+def _merged(pieces: list[Piece]) -> list[Piece]:
+    merged: list[Piece] = []
+    for piece in pieces:
+        if merged and not piece.value and not merged[-1].value:
+            merged[-1] = Piece(merged[-1].text + piece.text)
+        elif piece.value or piece.text:
+            merged.append(piece)
+    return merged
+
+
+def _trimmed(pieces: list[Piece]) -> list[Piece]:
+    merged = _merged(pieces)
+    if not merged[-1].value:
+        merged[-1] = Piece(merged[-1].text.rstrip())
+    return _merged(merged)
+
+
+def _rewrite_template(editor: Editor, node: Node, literal: Node, staying: list[Piece]) -> None:
+    kept = [piece.value for piece in staying if piece.value]
+    escape = (lambda text: re.sub("[{}]" if node.kind == "call" else "%", r"\g<0>\g<0>", text)) if kept else str
+    text = "".join(piece.placeholder or escape(piece.text) for piece in staying)
+    editor.splice(literal, literal.start, literal.end, _render(editor, literal, [Piece(text)]))
+    name = (_formatted(node) or node).code
+    if not kept:
+        editor.replace(node, "$name", name=name)
+    elif node.kind == "call":
+        arguments = dict.fromkeys(
+            one.parent.code if one.parent and one.parent.kind == "keyword" else one.code for one in kept
+        )
+        editor.replace(node, "$name.format($given)", name=name, given=", ".join(arguments))
+    else:
+        editor.replace(node, "$name % ($given,)", name=name, given=", ".join(one.code for one in kept))
+
+
+def _render(editor: Editor, node: Node, pieces: list[Piece], is_short: bool = False) -> str:
+    operands: list[str] = []
+    run: list[Piece] = []
+    for piece in [*pieces, None]:
+        if piece and (piece.field or not piece.value):
+            run.append(piece)
+            continue
+        operands += [_literal(editor, node, run, is_short)] if run else []
+        operands += [syntax.operand(piece.value)] if piece and piece.value else []
+        run = []
+    return " + ".join(operands)
+
+
+def _literal(editor: Editor, node: Node, run: list[Piece], is_short: bool) -> str:
+    style, fields = editor.style(node), "".join(piece.field for piece in run)
+    quote = next((one for one in (style.quote, '"', "'") if one not in fields), None)
+    if quote is None or "\\" in fields or "\n" in fields:
+        raise Declined(f"a value in {where(node)} cannot go into an f-string")
+    was_triple = any(one.code.endswith(('"""', "'''")) for one in node.walk() if one.kind in ("str", "fstring"))
+    is_triple = was_triple and not is_short and any("\n" in piece.text for piece in run)
+
+    def escaped(text: str) -> str:
+        text = "".join(one if one == "\n" or (one.isprintable() and one != "\\") else repr(one)[1:-1] for one in text)
+        text = re.sub(f"{quote}(?={quote}|$)" if is_triple else quote, r"\\\g<0>", text)
+        return re.sub("[{}]", r"\g<0>\g<0>", text) if fields else text
+
+    body = "".join(piece.field or escaped(piece.text) for piece in run)
+    if is_triple:
+        return "f" * bool(fields) + quote * 3 + body.replace("\n", style.newline) + quote * 3
+    lines = re.findall(r"[^\n]*\n+|[^\n]+", body) if len(body) > 90 else [body]
+    parts = [
+        "f" * bool(fields and "{" in line or fields and "}" in line) + quote + line.replace("\n", "\\n") + quote
+        for line in lines
+    ]
+    inner = style.newline + indent_of(node) + style.step
+    return parts[0] if len(parts) == 1 else f"({inner}{inner.join(parts)}{style.newline}{indent_of(node)})"

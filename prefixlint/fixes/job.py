@@ -1,0 +1,68 @@
+"""What every fix is given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from prefixlint.analyzer.contract.models import Model, model, platform_has
+from prefixlint.analyzer.model import Conversation, Edit, Request, Use
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import leftovers
+from prefixlint.fixes.edit.editor import Editor
+from prefixlint.fixes.edit.plan import Plan
+
+
+@dataclass(frozen=True)
+class Setting:
+    trim_strategy: str
+    target_model: str | None
+    sdk_ceiling: Callable[[str], tuple[int, int] | None]
+    """The newest `anthropic` release that a file's project allows, if it limits that."""
+
+
+@dataclass(frozen=True)
+class Job:
+    editor: Editor
+    node: Node
+    edit: Edit
+    edits: Sequence[Edit]
+    """Every case of the finding."""
+    conversations: Sequence[Conversation]
+    """Those that the edit reaches."""
+    all_conversations: Sequence[Conversation]
+    setting: Setting
+
+    @property
+    def requests(self) -> list[Request]:
+        return [request for conversation in self.conversations for request in conversation.requests]
+
+    def uses(self, *kinds: str) -> list[Use]:
+        return [use for conversation in self.conversations for use in conversation.uses if use.kind in kinds]
+
+    @property
+    def models(self) -> list[Model]:
+        return [one for conversation in self.conversations for group in conversation.models.values() for one in group]
+
+    @property
+    def has_system_role(self) -> bool:
+        """A model that could not be resolved is judged as a new one, but no fix may count on that."""
+        return all(one.id and one.system_role for one in self.models)
+
+    @property
+    def is_model_open(self) -> bool:
+        """Whether configuration may pick a model that the code does not name."""
+        return any(request.is_model_open for request in self.requests)
+
+    def holds_request(self, code: Node) -> bool:
+        return any(code.contains(call) for request in self.requests for call in (request.node, *request.stack))
+
+    def supports(self, feature: str) -> bool:
+        return all(platform_has(platform, feature) for request in self.requests for platform in request.platforms)
+
+    def finish(self, title: str, changes: str = "", *, needs_new_model: bool = False, must_cure: bool = False) -> Plan:
+        written = sorted({name for request in self.requests for name in request.models if not model(name).system_role})
+        if needs_new_model and written:
+            changes += f" The code still names {written[0]}; move to the target model in the same change."
+        elif needs_new_model and self.is_model_open:
+            changes += " The model is configurable; an older one refuses the new request."
+        leftovers.sweep_up(self.editor)
+        return replace(self.editor.finish(title, changes.strip()), must_cure=must_cure)

@@ -1,0 +1,71 @@
+"""Picks the fix for an issue."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.model import Conversation
+from prefixlint.checks.rule import Issue
+from prefixlint.fixes.edit.editor import Editor
+from prefixlint.fixes.edit.plan import Declined, Plan
+from prefixlint.fixes.job import Job, Setting
+from prefixlint.fixes.recipes import (
+    betas,
+    clearing,
+    ordering,
+    placement,
+    reassigned,
+    reminders,
+    stripping,
+    thinking,
+    tools,
+    trims,
+    volatile,
+)
+
+Recipe = Callable[[Job], Plan]
+RECIPES: dict[str, tuple[Recipe, ...]] = {
+    "history-truncated": (trims.compact, stripping.strip),
+    "history-rewritten": (clearing.fix,),
+    "history-compacted": (stripping.strip,),
+    "history-inserted": (placement.append_instead,),
+    "ephemeral-message": (reminders.fix,),
+    "thinking-dropped": (thinking.fix,),
+    "system-volatile": (volatile.fix,),
+    "system-reassigned": (reassigned.fix,),
+    "tools-changed": (tools.fix,),
+    "unstable-order": (ordering.fix,),
+    "system-misplaced": (placement.move_system_message,),
+    "beta-missing": (betas.merge_beta,),
+    "binding-unmonitored": (betas.set_binding,),
+}
+"""The best first."""
+
+
+def plan(
+    issue: Issue,
+    project: Project,
+    everything: Sequence[Conversation],
+    setting: Setting,
+    refused: Mapping[str, Declined],
+) -> Plan | Declined | None:
+    """The first recipe whose needs hold and that has not been `refused` before, or else why the best one fails."""
+    edit = issue.problem.edit
+    if issue.rule not in RECIPES or edit is None:
+        return None
+    conversations = list({id(conversation): conversation for conversation, _ in issue.cases}.values())
+    if any(request.api != "sdk" for conversation in conversations for request in conversation.requests):
+        return Declined("fixes are made only for calls through the `anthropic` package")
+    edits = [problem.edit for _, problem in issue.cases if problem.edit]
+    reasons = []
+    for recipe in RECIPES[issue.rule]:
+        name = f"{recipe.__module__}.{recipe.__name__}"
+        if name in refused:
+            reasons.append(refused[name])
+        elif recipe is not trims.compact or setting.trim_strategy == "server-compaction":
+            job = Job(Editor(project), issue.node, edit, edits, conversations, everything, setting)
+            try:
+                return replace(recipe(job), recipe=name)
+            except Declined as declined:
+                reasons.append(declined)
+    return reasons[0]

@@ -1,0 +1,61 @@
+"""An unreliable order is sorted."""
+
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import syntax
+from prefixlint.fixes.edit.plan import Plan
+from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.job import Job
+
+
+def fix(job: Job) -> Plan:
+    node, editor = job.node, job.editor
+    called = node.kids[0].text if node.kind == "call" else ""
+    if called == "dumps":
+        editor.add(node, "sort_keys=True")
+    elif called == "list_tools":
+        lists = [one.parent for one in _uses(node) if one.parent and one.parent.text == "tools"]
+        need(lists, f"the tools of {where(node)} are not read here")
+        for tools in lists:
+            editor.wrap(tools, "sorted(", ", key=lambda tool: tool.name)")
+    elif called in ("listdir", "glob", "rglob", "iterdir"):
+        callees = {one.parent.kids[0].text for one in _uses(node) if one.parent and one.parent.kind == "call"}
+        need(
+            "next" not in callees,
+            f"{where(node)} is used as an iterator",
+        )
+        editor.wrap(node, "sorted(", ")")
+    else:
+        walks = [one for one in _uses(node) if _is_walked(one)]
+        need(walks and called not in ("walk", "scandir"), f"sort {where(node)} where it goes into the request")
+        for use in walks:
+            _sort_set(job, use, node.kind == "set" and all(kid.kind == "str" for kid in node.kids))
+    return job.finish("Sort it")
+
+
+def _sort_set(job: Job, use: Node, is_text: bool) -> None:
+    """Items that are not known to be text may have no order of their own."""
+    consumer = use.parent.kids[0] if use.parent and use.parent.kind == "call" else None
+    key = "" if is_text or (consumer and consumer.text == "join") else ", key=str"
+    if consumer and consumer.code == "list":
+        job.editor.replace(consumer, "sorted")
+        job.editor.splice(use, use.end, use.end, key)
+    else:
+        job.editor.wrap(use, "sorted(", key + ")")
+
+
+def _uses(node: Node) -> list[Node]:
+    """The expression itself or, if it is assigned, the places that read that name."""
+    value = node.parent if node.parent and node.parent.kind == "await" else node
+    statement = value.statement
+    if value.parent is not statement or statement.kind not in ("assign", "declare"):
+        return [value]
+    target = statement.kids[0]
+    scope = node.root if target.kind == "attr" else syntax.function_of(node)
+    return [one for one in syntax.mentions(scope, target.text) if one is not target and one.code == target.code]
+
+
+def _is_walked(node: Node) -> bool:
+    parent = node.parent
+    if parent and parent.kind == "call":
+        return parent.kids[0].text in ("join", "list", "tuple") and parent.kids[0] is not node
+    return bool(parent and parent.kind in ("for", "clause") and parent.kids[1] is node)

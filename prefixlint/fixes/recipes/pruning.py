@@ -1,0 +1,131 @@
+"""Takes out code whose only job is to shrink a history, once the server does that instead."""
+
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import syntax
+from prefixlint.fixes.edit.plan import Declined
+from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.job import Job
+
+POPS = frozenset({"pop", "popleft"})
+HARMLESS = syntax.PURE_CALLS | POPS | {"print", "debug", "info", "warning", "items", "values", "startswith"}
+
+
+def only_prunes(code: Node) -> bool:
+    """It may keep its own books and log, but not add to a history, keep a count, wait or call out."""
+    nodes = list(code.walk())
+    own = {one.kids[0].text for one in nodes if one.kind in ("assign", "declare") and one.kids[-1].kind == "list"}
+    inner = {one.text for one in nodes if one.kind == "def"}
+    calls = [one for one in nodes if one.kind == "call"]
+    popped = {syntax.receiver(one).code for one in calls if one.kids[0].kind == "attr" and one.kids[0].text in POPS}
+
+    def is_harmless(call: Node) -> bool:
+        callee = call.kids[0]
+        return callee.text in HARMLESS | inner or (callee.text == "append" and syntax.receiver(call).text in own)
+
+    return len(popped - own) <= 1 and all(map(is_harmless, calls)) and not any(map(_has_other_effect, nodes))
+
+
+def _has_other_effect(node: Node) -> bool:
+    if node.kind == "dict":
+        return bool((role := syntax.entry(node, "role")) and role.kind == "str" and role.text != "tool")
+    if node.kind in ("assign", "augment") and _outlives_call(target := node.kids[0]):
+        return node.kind == "augment" or not any(one.code == target.code for one in node.kids[-1].walk())
+    return node.kind in ("await", "yield")
+
+
+def _outlives_call(target: Node) -> bool:
+    declared = (one for one in syntax.function_of(target).walk() if one.kind == "global")
+    is_field = target.kind == "attr" and target.text not in ("content", "text")
+    return is_field or any(target.text in syntax.names(one) for one in declared)
+
+
+def pruner_of(node: Node, may_rewrite: bool = False) -> Node | None:
+    """The outermost function around an edit that does nothing else."""
+    functions = [one for one in node.ancestors() if one.kind == "def"]
+    return next((one for one in reversed(functions) if only_prunes(one) and (may_rewrite or _only_cuts(one))), None)
+
+
+def _only_cuts(function: Node) -> bool:
+    """It builds, changes and picks no message."""
+    nodes = list(function.walk())
+    targets = (one.kids[0] for one in nodes if one.kind in ("assign", "augment"))
+    writes_field = any(one.kind == "index" and one.kids[1].kind == "str" for one in targets)
+    picks = any(one.kind == "comprehension" and not (one.parent and one.parent.kind == "call") for one in nodes)
+    return not writes_field and not picks and not any(one.kind == "dict" for one in nodes)
+
+
+def remove_calls(job: Job, function: Node) -> bool:
+    """A call for its effect goes; one for its result becomes the history that it was given.
+
+    Returns False, having changed nothing, if the function fetches the history that it returns.
+    """
+    calls = _calls(job, function)
+    given = {use.node for use in job.uses("argument")}
+    histories = {call: value for call in calls for value in syntax.arguments(call) if value in given}
+    if not histories and any(call.parent is not call.statement or call.statement.kind != "expr" for call in calls):
+        return False
+    for call in histories or calls:
+        history, statement = histories.get(call), call.statement
+        others = [value for value in syntax.arguments(call) if value is not history]
+        need(all(map(syntax.is_pure, others)), f"the arguments of {where(call)} do more than set a size")
+        is_rebinding = history and statement.kids[0].code.removesuffix("[:]") == history.code
+        if call.parent is statement and (statement.kind == "expr" or (statement.kind == "assign" and is_rebinding)):
+            job.editor.remove(statement)
+        else:
+            need(history and _returns_history(function), f"the result of {where(call)} is used")
+            job.editor.replace(call, "list($history)", history=history.code if history else "")
+    return True
+
+
+def _calls(job: Job, function: Node) -> list[Node]:
+    project = job.editor.project
+    ours = {one.source.path for request in job.requests for one in (request.node, *request.stack)}
+    paths = {function.source.path} | (project.importers(function.source.path) & ours)
+    calls = []
+    for use in (use for tree in project.read_all(paths) for use in syntax.mentions(tree, function.text)):
+        if not use.parent or use.parent.kind != "call" or use.parent.kids[0] is not use:
+            raise Declined(f"{where(use)} is passed around")
+        calls.append(use.parent)
+    need(calls, f"the calls of `{function.text}` are not in view")
+    return calls
+
+
+def _returns_history(function: Node) -> bool:
+    results = (node.kids[0] for node in function.walk(into_scopes=False) if node.kind == "return")
+    return all(result.kind in ("name", "index", "binary", "list", "choose") for result in results)
+
+
+def remove_loop(job: Job, node: Node) -> None:
+    """The outermost test or loop around the edit that does nothing else."""
+    statement = node.statement
+    need(only_prunes(statement), f"{where(statement)} does more than shrink the history")
+    chosen = statement
+    for owner in statement.ancestors():
+        if owner.kind == "block":
+            continue
+        others = [one for one in owner.walk() if one.parent and one.parent.kind == "block" and one is not statement]
+        if (
+            owner.kind not in ("if", "for", "while")
+            or not only_prunes(owner)
+            or not all(_is_scaffolding(one, owner) for one in others)
+        ):
+            break
+        chosen = owner
+    loop = chosen.inside("while")
+    need(not loop or job.holds_request(loop), f"{where(statement)} is what ends its loop")
+    beside = (syntax.method_call(one, *POPS) for one in (statement.parent or statement).kids)
+    need(len({syntax.receiver(call).code for call in beside if call}) <= 1, f"another list is cut with {where(node)}")
+    job.editor.remove(chosen)
+
+
+def _is_scaffolding(statement: Node, owner: Node) -> bool:
+    if statement.kind in ("assign", "augment") and statement.kids[0].kind == "name":
+        return all(owner.contains(use) for use in syntax.mentions(syntax.function_of(owner), statement.kids[0].text))
+    if statement.kind in ("continue", "break"):
+        return bool((loop := statement.inside("for", "while")) and owner.contains(loop))
+    is_log = (
+        statement.kind == "expr"
+        and statement.kids[0].kind == "call"
+        and statement.kids[0].kids[0].text in ("debug", "info", "pop", "popleft")
+    )
+    return statement.kind in ("if", "for", "while", "pass") or is_log

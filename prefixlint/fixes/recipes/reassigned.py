@@ -1,0 +1,85 @@
+"""`system` is frozen, and a system message follows whenever the wanted instructions differ from those in force."""
+
+from prefixlint.analyzer.origins import CHANGING, of_kind
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import syntax
+from prefixlint.fixes.edit.plan import Declined, Plan
+from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.job import Job
+from prefixlint.fixes.recipes import carrying
+
+HELPER = '''def $name(history, initial, wanted):
+    """The system message, if any, that makes `wanted` the instructions in force."""
+    lead = "These instructions replace the system prompt and all earlier changes to it.\\n\\n"
+    said = [m["content"] for m in history if m["role"] == "system" and str(m["content"]).startswith(lead)]
+    if (said[-1] if said else lead + initial) == lead + wanted:
+        return []
+    return [{"role": "system", "content": lead + wanted}]'''
+
+
+def fix(job: Job) -> Plan:
+    need(job.has_system_role, "the model takes no system messages; start a new history when the instructions change")
+    for request in job.requests:
+        need(request.system.is_text and request.system.given, "`system` is not a string in every request")
+        outside = of_kind(request.system.origins, CHANGING - {"file"} | {"input"})
+        need(not outside, "`system` holds text from outside the program, which must not become a system message")
+    sites = carrying.sites(job, "system")
+    initial = _initial(job, sites[0].value)
+    for site in sites:
+        need(site.call.root is sites[0].call.root, "the history is sent from several modules")
+        helper, name = (
+            job.editor.define("_instruction_change", HELPER, sites[0].call),
+            job.editor.name("update", site.call),
+        )
+        parts = {"history": carrying.history_in_force(job, site), "initial": initial, "wanted": site.value.code}
+        job.editor.before(
+            site.statement, "$name = $helper($history, $initial, $wanted)", name=name, helper=helper, **parts
+        )
+        job.editor.replace(site.value, "$initial", initial=initial)
+        carrying.carry(job, site, name, many=True)
+    changes = "Each change of instructions is sent in full and stays in the history; the first prompt stays visible."
+    return job.finish(
+        "Freeze `system` and append a system message when the instructions change", changes, needs_new_model=True
+    )
+
+
+def _initial(job: Job, value: Node) -> str:
+    """A module constant for the text that the conversation starts with, or that every variant starts with."""
+    start = _start(value)
+    if start.kind == "name":
+        return start.text
+    first_use = min(value, start, key=lambda node: node.start)
+    name = job.editor.define(
+        "INITIAL_SYSTEM", "$name = $text", first_use, text=start.code if "\n" not in start.code else f"({start.code})"
+    )
+    if not value.contains(start):
+        job.editor.replace(start, "$name", name=name)
+    return name
+
+
+def _start(node: Node, depth: int = 0) -> Node:
+    if node.kind == "str" or (node.kind == "name" and _is_constant(node)):
+        return node
+    options: list[Node] = []
+    if node.kind in ("binary", "choose", "fstring", "hole"):
+        options = [node.kids[-1 if node.kind == "choose" else 0]]
+    elif node.kind == "call":
+        functions = [one for one in node.root.walk() if one.kind == "def" and one.text == node.kids[0].text]
+        options = [one.kids[0] for function in functions[:1] for one in function.walk() if one.kind == "return"][-1:]
+    elif node.kind == "index" and (table := syntax.definition(node.kids[0])) and table.kind == "dict":
+        options = [pair.kids[-1] for pair in table.kids[:1]]
+    elif syntax.is_path(node):
+        scope = (node.inside("class") if node.kind == "attr" else None) or syntax.function_of(node)
+        found = syntax.assignments(scope, node.code) or syntax.assignments(node.root, node.code)
+        if not found and scope.kind == "class" and node.kids[0].text in ("self", "cls"):
+            found = [one for one in syntax.assignments(scope, node.text) if one.parent is scope.kids[2]]
+        options = [one.kids[-1] for one in found[:1]]
+    is_fragment = node.kind == "fstring" and node.kids[0].kind == "str"
+    if not options or depth > 6 or is_fragment:
+        raise Declined(f"no constant shows what {where(node)} starts as")
+    return _start(options[0], depth + 1)
+
+
+def _is_constant(name: Node) -> bool:
+    is_rebound = any(node.kind == "global" and name.text in syntax.names(node) for node in name.root.walk())
+    return syntax.is_global(name.text, name) and len(syntax.assignments(name.root, name.text)) <= 1 and not is_rebound

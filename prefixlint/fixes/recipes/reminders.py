@@ -1,0 +1,171 @@
+"""What is sent once gets stored."""
+
+from prefixlint.analyzer.model import Message
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import arguments, syntax
+from prefixlint.fixes.edit.plan import Declined, Plan
+from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.job import Job
+from prefixlint.fixes.recipes import carrying
+from prefixlint.fixes.recipes.carrying import Site
+from prefixlint.fixes.safety import readers
+
+
+def fix(job: Job) -> Plan:
+    message = job.edit.message
+    assert message
+    return _store_as_sent(job, message, job.edit.stored) if job.edit.stored else _keep(job, message)
+
+
+def _site(job: Job, message: Message) -> Site:
+    """The call that sends the message, in the function that adds it."""
+    function, request = syntax.function_of(message.placed), job.edit.before
+    assert request
+    calls = [
+        one for one in (*request.stack, request.node) if one.kind == "call" and syntax.function_of(one) is function
+    ]
+    need(
+        calls and calls[-1].end > message.placed.start,
+        f"{where(message.placed)} is added in another function than the one that sends it",
+    )
+    call = calls[-1]
+    requests = [one for one in job.requests if call in (*one.stack, one.node)]
+    need(
+        not message.maybe or message.placed.statement.parent is call.statement.parent,
+        f"{where(message.placed)} is added only sometimes",
+    )
+    return Site(call, message.placed, message.placed, requests)
+
+
+def _keep(job: Job, message: Message) -> Plan:
+    editor, site = job.editor, _site(job, message)
+    is_own_text = all(
+        origin.kind in ("literal", "choice", "clock", "counter", "length", "position") for origin in message.content
+    )
+    clears = (
+        job.has_system_role
+        and (message.role == "system" or is_own_text)
+        and message.node.kind == "dict"
+        and not message.has("image", "tool_result")
+    )
+    role = "system" if clears else message.role or "user"
+    is_appended = syntax.method_call(message.placed.statement, "append")
+    if is_appended and (original := _copied(syntax.receiver(message.placed))):
+        site.messages, item = original, message.placed.kids[1]
+        carrying.store(job, site, _variable(job, item, message, clears, item.statement), role)
+    elif is_appended:
+        _instead_of_pop(job, site, message, role, clears)
+    else:
+        item, site.messages = message.placed, _extended(message.placed)
+        carrying.store(job, site, _variable(job, item, message, clears, item.statement), role)
+    if not clears:
+        return job.finish("Store the message that was sent", "Each copy stays in the history and counts as input.")
+    if message.placed.kind == "name" or (message.placed.kind == "call" and message.placed.kids[1].kind == "name"):
+        _make_turn_scoped(job, message.node)
+    arguments.add_beta(editor, job.requests, "clear_at")
+    changes = "Relies on a beta; the reminder stays in the history, and the server stops showing it after its turn."
+    return job.finish("Store the reminder as a system message with `clear_at`", changes, needs_new_model=True)
+
+
+def _copied(name: Node) -> Node | None:
+    """The history, if the variable is a copy of it that is made and added to in one block, and then only sent."""
+    value = syntax.definition(name)
+    if not value or value.statement.parent is not name.statement.parent:
+        return None
+    paths = (node for node in value.walk() if syntax.is_path(node))
+    forms = ("list({})", "{}.copy()", "{}[:]", "[*{}]")
+    original = next((one for one in paths if value.code in (form.format(one.code) for form in forms)), None)
+    return original if len(list(syntax.mentions(syntax.function_of(name), name.text))) == 3 else None
+
+
+def _extended(item: Node) -> Node:
+    """The `history` of `history + [item]` or `[*history, item]`."""
+    display = item.parent
+    if display and display.kind == "list" and display.kids[-1] is item:
+        if len(display.kids) == 2 and display.kids[0].kind == "star":
+            return display.kids[0].kids[0]
+        joined = display.parent
+        if len(display.kids) == 1 and joined and joined.text == "Add" and joined.kids[1:] == [display]:
+            return joined.kids[0]
+    raise Declined(f"{where(item)} is not simply put after the history")
+
+
+def _variable(job: Job, item: Node, message: Message, clears: bool, statement: Node, in_place: bool = True) -> str:
+    if item.kind == "name":
+        return item.text
+    need(item is message.node or not clears, f"{where(item)} is built elsewhere")
+    name = job.editor.name("reminder" if clears else "extra", item)
+    content = syntax.entry(item, "content")
+    if clears and content:
+        template = '$name = {"role": "system", "clear_at": "next_user_message", "content": $text}'
+        job.editor.before(statement, template, name=name, text=content.code)
+    else:
+        job.editor.before(statement, "$name = $item", name=name, item=item.code)
+    if in_place:
+        job.editor.replace(item, "$name", name=name)
+    return name
+
+
+def _make_turn_scoped(job: Job, mapping: Node) -> None:
+    role = syntax.entry(mapping, "role")
+    need(role and "cache_control" not in mapping.code, f"{where(mapping)} cannot be given `clear_at`")
+    if role and not syntax.entry(mapping, "clear_at"):
+        job.editor.replace(role, '"system", "clear_at": "next_user_message"')
+
+
+def _instead_of_pop(job: Job, site: Site, message: Message, role: str, clears: bool) -> None:
+    append = message.placed
+    history = syntax.receiver(append).code
+    statements = (node for node in syntax.function_of(append).walk() if node.start > site.call.end)
+    pops = [
+        one for one in statements if (call := syntax.method_call(one, "pop")) and syntax.receiver(call).code == history
+    ]
+    sent = arguments.argument(site.call, "messages") or next(
+        (kid for kid in site.call.kids[1:] if kid.code == history), None
+    )
+    if len(pops) != 1 or not sent or sent.code != history:
+        raise Declined(f"{where(append)} is not undone by one plain `pop`")
+    need(
+        pops[0].parent is append.statement.parent is site.call.statement.parent, f"{where(pops[0])} runs only sometimes"
+    )
+    job.editor.remove(pops[0])
+    job.editor.remove(append.statement)
+    site.messages = sent
+    carrying.carry(job, site, _variable(job, append.kids[1], message, clears, sent.statement, in_place=False), role)
+
+
+def _store_as_sent(job: Job, sent: Message, stored: Message) -> Plan:
+    readers.undisturbed(job, ["iterates", "exports", "passes", "indexes"])
+    need(
+        stored.substance < sent.substance,
+        f"{where(stored.content_node or stored.node)} is no plain part of what was sent, and may hide some on purpose",
+    )
+    text, place = sent.content_node, stored.content_node
+    site = _site(job, sent)
+    need(
+        sent.node.kind == "dict" and text and sent.placed is sent.node,
+        f"{where(sent.node)} is not written out where it is sent",
+    )
+    assert text
+    name = text.text if text.kind == "name" else job.editor.name("content", text)
+    if text.kind != "name":
+        job.editor.before(text.statement, "$name = $text", name=name, text=text.code)
+        job.editor.replace(text, "$name", name=name)
+    function = syntax.function_of(site.call)
+    if place and syntax.function_of(place) is function and place.start > site.call.end:
+        job.editor.replace(place, "$name", name=name)
+    else:
+        _overwrite_last(job, site, name)
+    return job.finish("Store the message as it was sent", "The added context stays in the history and counts as input.")
+
+
+def _overwrite_last(job: Job, site: Site, name: str) -> None:
+    """For `history[:-1] + [fuller]`: the question is replaced once it has been answered."""
+    head = _extended(site.messages)
+    need(
+        head.code.endswith("[:-1]") and syntax.is_path(head.kids[0]),
+        "the question is stored before its fuller form is known",
+    )
+    statement = site.call.statement
+    need(statement.kind in ("assign", "with"), f"{where(statement)} leaves no place to store it")
+    job.editor.after(statement, '$history[-1]["content"] = $name', history=head.kids[0].code, name=name)

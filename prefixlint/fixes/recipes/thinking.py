@@ -1,0 +1,116 @@
+"""A reply is stored whole."""
+
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import syntax
+from prefixlint.fixes.edit.plan import Declined, Plan
+from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.job import Job
+from prefixlint.fixes.safety import readers
+
+
+def fix(job: Job) -> Plan:
+    message, blocks = job.edit.message, job.node
+    others = [
+        edit
+        for one in job.conversations
+        for edit in one.edits
+        if not edit.kind.startswith("thinking") and not edit.unproven
+    ]
+    if others:
+        raise Declined(f"restoring thinking would turn the edit at {where(others[0].node)} into a 400; fix that first")
+    loop = message and message.placed.inside("for")
+    need(
+        not loop or job.holds_request(loop),
+        "each tool call is stored as a turn of its own; store the reply once, and then all the results in one turn",
+    )
+    if message and blocks is message.content_node and blocks.kind == "list":
+        return _from_picked_blocks(job, blocks)
+    need(
+        blocks.kind == "attr" and blocks.text == "content" and syntax.is_path(blocks),
+        "the reply is rebuilt from parts; store `response.content`",
+    )
+    content = message and message.content_node
+    if not message or not content or syntax.function_of(content) is not syntax.function_of(blocks):
+        raise Declined("the reply is rebuilt in another function than the one that stores it")
+    uses_tools = any(request.tools.given for request in job.requests)
+    need(
+        message.has("tool_use") or not uses_tools,
+        "the stored reply leaves out tool calls, which would then need results",
+    )
+    readers.undisturbed(job, ["iterates", "exports", "passes"])
+    loop = blocks.parent.parent if blocks.parent and blocks.parent.kind == "clause" else None
+    is_as_is = bool(loop and blocks.parent and loop.kids[0].code == blocks.parent.kids[0].code)
+    job.editor.replace(content, "$blocks" if is_as_is else "[block.to_dict() for block in $blocks]", blocks=blocks.code)
+    if content.kind == "name":
+        _remove_building(job, content, blocks)
+    changes = "" if job.edit.kind == "thinking-gap" else "Thinking is now replayed, and counts as input."
+    return job.finish("Store the reply's content whole", changes)
+
+
+def _from_picked_blocks(job: Job, content: Node) -> Plan:
+    """The reply was put together from one block of each kind. Only the call that gets a result may stay."""
+    loops = [
+        one.kids[1] for one in syntax.function_of(content).walk() if one.kind == "for" and one.start < content.start
+    ]
+    sources = {one.code for one in loops if one.kind == "attr" and one.text == "content" and syntax.is_path(one)}
+    need(len(sources) == 1, "the reply is rebuilt from parts; store `response.content`")
+    readers.undisturbed(job, ["iterates", "exports", "passes"])
+    calls = [kid for kid in content.kids if (kind := syntax.entry(kid, "type")) and kind.text == "tool_use"]
+    call_id = syntax.entry(calls[0], "id") if len(calls) == 1 else None
+    assert job.edit.message
+    need(call_id or not job.edit.message.has("tool_use"), "it is not clear which tool call gets a result")
+    test = 'block.type != "tool_use"' + " or block.id == $call" * bool(call_id)
+    template = "[\n    block\n    for block in $blocks\n    if " + test + "\n]"
+    job.editor.replace(content, template, blocks=sources.pop(), call=call_id.code if call_id else "")
+    changes = "All of the reply's text and thinking is now replayed, and counts as input."
+    return job.finish("Store every block of the reply but the tool calls that get no result", changes)
+
+
+def _remove_building(job: Job, variable: Node, blocks: Node) -> None:
+    """The list that the blocks were gathered in goes, unless something else reads what it holds."""
+    uses = [one for one in syntax.mentions(syntax.function_of(variable), variable.text) if one is not variable]
+    tests = [one for one in uses if one.parent and one.parent.kind == "if"]
+    building = [one for one in uses if one not in tests]
+    if not all(_builds(one) for one in building):
+        need(
+            all(syntax.is_pure(one.statement.kids[-1]) for one in building if one.statement.contains(blocks)),
+            f"`{variable.text}` is converted block by block for other code too; store `{blocks.code}` beside it",
+        )
+        return
+    for test in tests:
+        job.editor.replace(test, "$blocks", blocks=blocks.code)
+    for use in building:
+        if use.parent and use.parent.kind == "tuple":
+            _drop_from_pair(job, use)
+        else:
+            job.editor.remove(use.statement)
+
+
+def _builds(use: Node) -> bool:
+    statement = use.statement
+    if call := syntax.method_call(statement, "append"):
+        return syntax.receiver(call) is use
+    if statement.kind not in ("assign", "declare") or not statement.kids[0].contains(use):
+        return False
+    target, value = statement.kids[0], statement.kids[-1]
+    is_pair = target.kind == value.kind == "tuple" and len(target.kids) == len(value.kids) == 2
+    return (is_pair and syntax.is_pure(value)) or (target is use and (value.code == "[]" or _only_converts(value)))
+
+
+def _only_converts(value: Node) -> bool:
+    """A comprehension that calls nothing but functions of this file which compute a value."""
+    calls = (
+        node.kids[0] for node in value.walk() if node.kind == "call" and node.kids[0].text not in syntax.PURE_CALLS
+    )
+    bodies = [[one for one in value.root.spelling(call.text) if one.kind == "def"] for call in calls]
+    steps = (
+        step for found in bodies for one in found for step in one.walk() if step.kind in ("expr", "return", "assign")
+    )
+    return value.kind == "comprehension" and all(bodies) and all(map(syntax.is_pure, steps))
+
+
+def _drop_from_pair(job: Job, target: Node) -> None:
+    """`kept, results = [], []` becomes `results = []`."""
+    targets, values = target.statement.kids
+    other = 1 - targets.kids.index(target)
+    job.editor.replace(target.statement, "$name = $value", name=targets.kids[other].code, value=values.kids[other].code)

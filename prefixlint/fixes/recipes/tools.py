@@ -1,0 +1,187 @@
+"""`tools` is frozen, and system messages switch tools on and off."""
+
+from prefixlint.analyzer.model import per_site
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import arguments, syntax
+from prefixlint.fixes.edit.plan import Declined, Plan
+from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.job import Job
+from prefixlint.fixes.recipes import carrying
+from prefixlint.fixes.recipes.carrying import Site
+
+BY_NAME = '''def $name(history, wanted):
+    """The system message, if any, that makes the tools on offer equal `wanted`."""
+    offered = {tool["name"] for tool in $declared if not tool.get("defer_loading")}
+    for message in history:
+        if message["role"] == "system" and not isinstance(message["content"], str):
+            for block in message["content"]:
+                if block["type"] == "tool_addition":
+                    offered.add(block["tool"]["name"])
+                elif block["type"] == "tool_removal":
+                    offered.discard(block["tool"]["name"])
+    blocks = [
+        {
+            "type": "tool_removal" if name in offered else "tool_addition",
+            "tool": {"type": "tool_reference", "name": name},
+        }
+        for name in sorted(offered ^ {tool["name"] for tool in wanted})
+    ]
+    return [{"role": "system", "content": blocks}] if blocks else []'''
+INLINE = '''def $name(history, wanted):
+    """The system message, if any, that makes the tools on offer equal `wanted`."""
+    offered = {tool["name"]: tool for tool in $declared}
+    for message in history:
+        if message["role"] == "system" and not isinstance(message["content"], str):
+            for block in message["content"]:
+                if block["type"] == "tool_addition":
+                    offered[block["tool"]["definition"]["name"]] = block["tool"]["definition"]
+                elif block["type"] == "tool_removal":
+                    offered.pop(block["tool"]["name"], None)
+    gone = sorted(offered.keys() - {tool["name"] for tool in wanted})
+    blocks = [{"type": "tool_removal", "tool": {"type": "tool_reference", "name": name}} for name in gone]
+    for tool in wanted:
+        if offered.get(tool["name"]) != tool:
+            blocks.append({"type": "tool_addition", "tool": {"type": "tool_definition", "definition": dict(tool)}})
+    return [{"role": "system", "content": blocks}] if blocks else []'''
+NO_TOOLS = ("NOT_GIVEN", "omit", "None", "[]")
+COUNTED = "The tool definitions now count as input for a call that uses none."
+
+
+def fix(job: Job) -> Plan:
+    if job.edit.kind == "tools-omitted":
+        return _keep_tools(job)
+    if plan := _switch_off(job):
+        return plan
+    need(
+        not any(one.tools.has_toolset or "mcp_servers" in one.arguments for one in job.requests),
+        "a toolset has no name; declare it once, and switch it with an `mcp_toolset_reference`",
+    )
+    need(job.has_system_role, "the model takes no tool changes; send every tool from the first request on")
+    need(
+        not any("tool_choice" in one.arguments for one in job.requests),
+        "`tool_choice` may name a tool that is switched off",
+    )
+    sites = carrying.sites(job, "tools")
+    first = sites[0].call
+    need(all(site.call.root is first.root for site in sites), "the history is sent from several modules")
+    items, sources, is_complete = _declarations(job, first)
+    need(
+        is_complete or job.supports("tool_definition"),
+        "the tools are known only at run time, and this platform takes no inline tools",
+    )
+    declared = job.editor.define("DECLARED_TOOLS", f"$name = [{items}]", first, after=sources) if items else "[]"
+    helper = job.editor.define("_tool_changes", BY_NAME if is_complete else INLINE, first, declared=declared)
+    for site in sites:
+        _switch(job, site, helper, declared)
+    arguments.add_beta(job.editor, job.requests, "tool_addition" if is_complete else "tool_definition")
+    changes = "Relies on a beta; each change of tools stays in the history as a system message."
+    return job.finish("Freeze `tools` and switch them with system messages", changes, needs_new_model=True)
+
+
+def _switch_off(job: Job) -> Plan | None:
+    """`tools=TOOLS if allowed else NOT_GIVEN` needs only `tool_choice`."""
+    sites = per_site(job.requests)
+    value = arguments.argument(sites[0].node, "tools") if len(sites) == 1 else None
+    if not value or value.kind != "choose" or "tool_choice" in sites[0].arguments:
+        return None
+    first, test, second = value.kids
+    is_first = second.code.rpartition(".")[2] in NO_TOOLS
+    tools = first if is_first else second
+    if not syntax.is_path(tools) or not (is_first or first.code.rpartition(".")[2] in NO_TOOLS):
+        return None
+    job.editor.replace(value, "$tools", tools=tools.code)
+    choice = '"auto" if $test else "none"' if is_first else '"none" if $test else "auto"'
+    job.editor.add(sites[0].node, 'tool_choice={"type": ' + choice + "}", test=test.code)
+    return job.finish("Always send the tools, and switch them off with `tool_choice`", COUNTED)
+
+
+def _switch(job: Job, site: Site, helper: str, declared: str) -> None:
+    name = job.editor.name("changes", site.call)
+    is_list = all(one.tools.given and not one.tools.is_text and not one.tools.may_be_omitted for one in site.requests)
+    wanted = site.value.code if is_list else f"{syntax.operand(site.value)} or []"
+    history = carrying.history_in_force(job, site)
+    job.editor.before(
+        site.statement, "$name = $helper($history, $wanted)", name=name, helper=helper, history=history, wanted=wanted
+    )
+    job.editor.replace(site.value, "$declared", declared=declared)
+    carrying.carry(job, site, name, many=True)
+
+
+def _declarations(job: Job, at: Node) -> tuple[str, list[Node], bool]:
+    """The items of the frozen list, the constants that they name, and whether those are all the tools."""
+    seen = [dict(request.tools.definitions) for request in job.requests]
+    groups: dict[Node | None, bool] = {}
+    for node in dict.fromkeys(node for one in seen for node in one):
+        is_always = all(one.get(node) is False for one in seen)
+        constant = _constant(node, at) if node else None
+        groups[constant] = groups.get(constant, True) and is_always
+    names = [
+        entry.text
+        for node in dict.fromkeys(n for one in seen for n in one)
+        if node and (entry := syntax.entry(node, "name"))
+    ]
+    is_complete = None not in groups and len(set(names)) == len(names) and job.edit.kind != "tools-volatile"
+    chosen = {node: always for node, always in groups.items() if node and (is_complete or always)}
+    # A deferred tool cannot carry a cache marker, so that one is declared, and removed while it is not wanted.
+    chosen = {node: always or "cache_control" in node.code for node, always in chosen.items()}
+    if is_complete and not any(chosen.values()):
+        chosen[next(iter(chosen))] = True  # The API wants one tool that is not deferred.
+    items = ", ".join(_item(node, always) for node, always in chosen.items())
+    return items, [node for node in chosen if node.source is at.source], is_complete
+
+
+def _constant(definition: Node, at: Node) -> Node | None:
+    """The module-level assignment that holds a tool, alone or in a list that nothing changes."""
+    statement = definition.statement
+    value = statement.kids[-1]
+    is_held = value is definition or (
+        value.kind == "list" and definition.parent is value and all(kid.kind == "dict" for kid in value.kids)
+    )
+    name = statement.kids[0]
+    if (
+        not is_held
+        or statement.parent is not statement.root
+        or name.kind != "name"
+        or not syntax.is_global(name.text, at)
+    ):
+        return None
+    uses = (one for tree in {statement.root, at.root} for one in syntax.mentions(tree, name.text) if one is not name)
+    is_changed = any(
+        one.parent
+        and one.parent.kind in ("attr", "index", "augment", "assign", "global")
+        and one.parent.text != "copy"
+        and (value.kind == "list" or one.parent.kind != "assign")
+        for one in uses
+    )
+    return None if is_changed else statement
+
+
+def _item(statement: Node, is_always: bool) -> str:
+    name = statement.kids[0].text
+    if statement.kids[-1].kind == "list":
+        return f"*{name}" if is_always else f'*({{**tool, "defer_loading": True}} for tool in {name})'
+    return name if is_always else f'{{**{name}, "defer_loading": True}}'
+
+
+def _keep_tools(job: Job) -> Plan:
+    bare = job.node
+    donors = (arguments.argument(one.node, "tools") for one in job.requests if one.tools.given)
+    tools = next(filter(None, donors), None)
+    if not tools or not syntax.is_path(tools) or not _is_visible(tools, bare):
+        raise Declined(f"the tools of the other requests are not in reach at {where(bare)}")
+    for request in (one for conversation in job.all_conversations for one in conversation.requests if one.node is bare):
+        need(
+            request in job.requests and not {"tools", "tool_choice", "**"} & request.arguments,
+            f"{where(bare)} is a wrapper",
+        )
+    job.editor.add(bare, "tools=$tools", tools=tools.code)
+    job.editor.add(bare, 'tool_choice={"type": "none"}')
+    return job.finish("Send the same tools, with `tool_choice` none", COUNTED)
+
+
+def _is_visible(tools: Node, at: Node) -> bool:
+    name = [node for node in tools.walk() if node.kind == "name"][0].text
+    if name == "self":
+        return tools.inside("class") is at.inside("class")
+    is_same_function = syntax.function_of(tools) is syntax.function_of(at) and tools.start < at.start
+    return is_same_function or (tools.root is at.root and syntax.is_global(name, tools) and syntax.is_global(name, at))

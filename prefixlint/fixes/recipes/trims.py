@@ -1,0 +1,116 @@
+"""A client-side cut becomes server compaction."""
+
+from prefixlint.analyzer.contract.models import first_sdk
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import arguments, syntax
+from prefixlint.fixes.edit.plan import Declined, Plan
+from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.job import Job
+from prefixlint.fixes.recipes import pruning, stripping
+from prefixlint.fixes.safety import purpose, readers
+
+COMPACT = '{"type": "compact_20260112", "trigger": {"type": "input_tokens", "value": 50_000}}'
+CHANGES = (
+    "Relies on a beta. Requests now grow to 50,000 input tokens before the server summarizes them, which is billed, "
+    "and the client's list is no longer bounded."
+)
+
+
+def compact(job: Job) -> Plan:
+    _require_compaction(job)
+    purpose.require_size(job, job.node)
+    replies = [one for request in job.requests for one in request.messages if one.replies]
+    is_whole = replies and all(
+        one.has_thinking and not any(_picks(block.loop) for block in one.blocks) for one in replies
+    )
+    need(is_whole, "replies are not stored whole, so a compaction block would be lost; store `response.content` first")
+    need(not any(one.reloaded for one in replies), "the stored history would grow without bound")
+    continued = {before.node for conversation in job.conversations for before, _ in conversation.steps}
+    need(
+        all(edit.request.node in continued for edit in job.edits),
+        "the cut feeds a side call; send that call the turns as text, or without their thinking",
+    )
+    is_recovery = job.node.inside("handler") or any(edit.request.caught for edit in job.edits)
+    need(not is_recovery, "the cut recovers from a failed request, which would be sent again unchanged")
+    _remove_cut(job, job.node)
+    _require_no_other_half(job)
+    _require_no_other_limit(job)
+    readers.undisturbed(job, ["exports", "passes"])
+    arguments.add_context_edit(job.editor, job.requests, "compact_20260112", COMPACT)
+    return job.finish(
+        "Send the whole history and let the server compact it", CHANGES, needs_new_model=True, must_cure=True
+    )
+
+
+def _require_compaction(job: Job) -> None:
+    """For every conversation that goes through these calls, not only the one with the cut."""
+    sites = {request.node for request in job.requests}
+    groups = (group for one in job.all_conversations for request, group in one.models.items() if request.node in sites)
+    need(
+        all(one.id and one.compacts for group in groups for one in group), "a model here may not have server compaction"
+    )
+    needed = first_sdk("compact_20260112")
+    for site in sites:
+        ceiling = job.setting.sdk_ceiling(site.source.path)
+        need(not ceiling or ceiling >= needed, f"server compaction needs anthropic {needed[0]}.{needed[1]} or later")
+
+
+def _require_no_other_half(job: Job) -> None:
+    """Code that summarizes or archives what the cut drops would go on doing so, for turns that are now kept."""
+    function = syntax.function_of(job.node)
+    for use in job.uses("slices"):
+        is_head = use.node.kids[1].kids[1].kind != "empty" and syntax.function_of(use.node) is function
+        is_gone = any(one.contains(use.node) for one in job.editor.removed)
+        need(not is_head or is_gone or use.node is job.node, f"{where(use.node)} takes the turns that the cut drops")
+
+
+def _require_no_other_limit(job: Job) -> None:
+    """A test of the length that the cut kept from passing would now pass."""
+    for use in job.uses("counts"):
+        test = use.node.parent
+        is_limit = test and test.kind == "compare" and "Than" in test.text and test.kids[-1].code not in ("0", "1", "2")
+        is_own = use.node.statement.contains(job.node) or job.editor.is_gone(use.node)
+        is_guard = use.node.scope is job.node.scope and use.node.start < job.node.start
+        need(not is_limit or is_own or is_guard, f"{where(use.node)} tests the length that the cut keeps down")
+        is_tested = bool(use.node.inside("compare"))
+        is_stored = not any(request.node.contains(job.node) for request in job.requests)
+        need(is_tested or is_own or not is_stored, f"{where(use.node)} shows the length that the cut keeps down")
+
+
+def _picks(iterable: Node | None) -> bool:
+    """Whether a loop over a reply's blocks names their types, and so may leave out a new one."""
+    loop = iterable and iterable.parent
+    return bool(loop and any(node.kind == "str" and node.text in ("text", "tool_use") for node in loop.walk()))
+
+
+def _remove_cut(job: Job, node: Node) -> None:
+    statement = node.statement
+    if (function := pruning.pruner_of(node)) and pruning.remove_calls(job, function):
+        return
+    if node.kind == "call" and node.kids[0].text == "deque":
+        need(not job.editor.project.files.matching(rb"\.maxlen\b"), "other code reads the deque's `maxlen`")
+        job.editor.drop(next((kid for kid in node.kids if kid.text == "maxlen"), node.kids[-1]))
+    elif node.kind == "delete" or syntax.method_call(statement, "pop", "popleft") or _is_self_trim(statement):
+        pruning.remove_loop(job, node)
+    elif node.kind == "index" and not (
+        node.parent and node.parent.kind == "binary" and node.parent.code.count(node.kids[0].code) > 1
+    ):
+        need(syntax.is_pure(node.kids[1]), f"the bounds of {where(node)} do more than set a size")
+        joined = node.parent.parent if node.parent and node.parent.kind == "star" else node.parent
+        is_marked = joined and joined.kind in ("list", "binary") and joined.kids[0].end <= node.start
+        need(not is_marked or not stripping.is_conditional(node), f"{where(node)} comes with a note of what was cut")
+        is_read_once = node.parent and node.parent.kind in ("keyword", "star", "clause", "for", "binary")
+        copy = "list($history)" if readers.cuts_plain_list(job) else "$history[:]"
+        job.editor.replace(node, "$history" if is_read_once else copy, history=node.kids[0].code)
+    else:
+        raise Declined(f"{where(node)} does more than cut the history")
+
+
+def _is_self_trim(statement: Node) -> bool:
+    """`h = h[-n:]`, or `h = h[:1] + h[-n:]`."""
+    if statement.kind != "assign" or len(statement.kids) != 2:
+        return False
+    target, value = statement.kids[0].code.removesuffix("[:]"), statement.kids[1]
+    parts = value.kids if value.kind == "binary" else [value]
+    parts = [part.kids[0] if part.kind == "list" and len(part.kids) == 1 else part for part in parts]
+    return all(part.kind == "index" and part.kids[0].code == target for part in parts)

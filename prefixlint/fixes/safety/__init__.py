@@ -1,0 +1,1 @@
+"""The questions that a recipe must answer before it may apply."""

@@ -1,0 +1,161 @@
+"""Applies fixes in memory, pass after pass, and keeps only those that a fresh analysis bears out."""
+
+import builtins
+import symtable
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.checks.rule import SEVERITIES, Issue
+from prefixlint.fingerprints import scope_name, shape
+from prefixlint.fixes.edit.plan import Declined, Plan
+from prefixlint.lint import Linted
+
+Key = tuple[str, str, str, str]
+
+
+def key(issue: Issue) -> Key:
+    return issue.rule, issue.node.source.path, scope_name(issue.node), str(shape(issue.node))
+
+
+Refusals = dict[str, Declined]
+"""By recipe."""
+
+
+@dataclass
+class Fixer:
+    files: dict[str, bytes]
+    linted: Linted
+    relint: Callable[[Mapping[str, bytes]], Linted]
+    planner: Callable[[Issue, Linted, Refusals], Plan | Declined | None]
+    """Gives no plan for an issue that is not to be fixed in this run."""
+    fixed: list[tuple[Issue, Plan]] = field(default_factory=list)
+    refused: defaultdict[Key, Refusals] = field(default_factory=lambda: defaultdict(dict))
+
+    def run(self) -> None:
+        """It ends, since each pass either lowers the number of findings or refuses a recipe."""
+        files, linted = dict(self.files), self.linted
+        self._passes()
+        while self._refuse_futile():
+            self.files, self.linted, self.fixed = dict(files), linted, []
+            self._passes()
+
+    def _passes(self) -> None:
+        while batch := self._batch():
+            # One bad fix must not cost the others: a batch that fails is halved, and the rest wait.
+            while (fault := self._attempt(batch)) and len(batch) > 1:
+                batch = batch[: len(batch) // 2]
+            if fault:
+                self.refused[key(batch[0][0])][batch[0][1].recipe] = Declined(fault)
+
+    def _refuse_futile(self) -> bool:
+        """A fix that gives up a limit, or reasoning, is worth that only if the conversation is then accepted."""
+        left = [one for one in self.linted.everything if one.problem.edit and one.problem.edit.thinking]
+        left = [one for one in left if one.problem.severity != "note"]
+        futile = [
+            (issue, plan, other)
+            for issue, plan in self.fixed
+            for other in left
+            if plan.must_cure
+            and plan.recipe not in self.refused[key(issue)]
+            and not _senders(issue).isdisjoint(_senders(other))
+        ]
+        for issue, plan, other in futile:
+            why = f"the request would still be refused for `{other.node.brief()}`; fix that first"
+            self.refused[key(issue)][plan.recipe] = Declined(why)
+        return bool(futile)
+
+    def _batch(self) -> list[tuple[Issue, Plan]]:
+        """One fix for a request in a pass, so that each sees the betas and arguments that the last one added."""
+        batch: list[tuple[Issue, Plan]] = []
+        taken: set[object] = set()
+        for issue in self.linted.issues:
+            requests = {request.node for conversation, _ in issue.cases for request in conversation.sites}
+            plan = None if requests & taken else self.planner(issue, self.linted, self.refused[key(issue)])
+            if isinstance(plan, Plan) and not any(plan.collides(other) for _, other in batch):
+                batch.append((issue, plan))
+                taken |= requests
+        return batch
+
+    def _attempt(self, batch: list[tuple[Issue, Plan]]) -> str | None:
+        try:
+            changed = Plan("", tuple(splice for _, plan in batch for splice in plan.splices)).apply()
+        except UnicodeError:
+            return "the file's encoding cannot hold the new code"
+        after = self.relint({**self.files, **changed})
+        after.project.read_all(changed)
+        if fault := self._fault(batch, after, changed):
+            return f"the fix was rolled back: {fault}"
+        self._record(batch, after)
+        self.files.update(changed)
+        self.linted = after
+        return None
+
+    def _fault(self, batch: list[tuple[Issue, Plan]], after: Linted, changed: Mapping[str, bytes]) -> str | None:
+        if any(path in after.project.errors for path in changed):
+            return "the result does not parse"
+        if after.project.errors.keys() - self.linted.project.errors.keys():
+            return "the result could not be analyzed"
+        if len(after.traced.unready) > len(self.linted.traced.unready):
+            return f"`{after.traced.unready[-1].brief()}` is not ready for a reply that begins with a compaction block"
+        for path in changed:
+            if names := _undefined(after.project.trees[path]) - _undefined(self.linted.project.trees[path]):
+                return f"it would leave `{min(names)}` undefined"
+        if _replaying(after) < _replaying(self.linted):
+            return "the history could no longer be traced"
+        before, now = _tally(self.linted), _tally(after)
+        if worse := sorted(now - before):
+            return f"it would add a {worse[0][0]} finding"
+        if any(
+            now[issue.rule, issue.problem.severity] >= before[issue.rule, issue.problem.severity] for issue, _ in batch
+        ):
+            return "it leaves its finding"
+        return None
+
+    def _record(self, batch: list[tuple[Issue, Plan]], after: Linted) -> None:
+        """One fix may end several findings of its conversation."""
+        spare = Counter(issue.rule for issue in self.linted.issues) - Counter(issue.rule for issue in after.issues)
+        remaining = {key(issue) for issue in after.issues}
+        plans = dict(batch)
+        for issue in sorted(self.linted.issues, key=lambda one: one not in plans):
+            if spare[issue.rule] and (issue in plans or key(issue) not in remaining):
+                spare[issue.rule] -= 1
+                shared = (plan for one, plan in batch if not set(one.paths).isdisjoint(issue.paths))
+                self.fixed.append((issue, plans.get(issue) or next(shared, batch[0][1])))
+
+
+def _senders(issue: Issue) -> set[tuple[tuple[str, str], ...]]:
+    """The ways to its requests, named so that they hold while the code is being fixed."""
+    requests = (request for conversation, _ in issue.cases for request in conversation.requests)
+    return {tuple((node.source.path, scope_name(node)) for node in (*one.stack, one.node)) for one in requests}
+
+
+def _tally(linted: Linted) -> Counter[tuple[str, str]]:
+    """How many findings of each rule are at each severity or above."""
+    return Counter(
+        (issue.rule, level)
+        for issue in linted.everything
+        for level in SEVERITIES[: SEVERITIES.index(issue.problem.severity) + 1]
+    )
+
+
+def _replaying(linted: Linted) -> int:
+    requests = (request for conversation in linted.traced.conversations for request in conversation.requests)
+    return len({request.node for request in requests if request.replays})
+
+
+def _undefined(tree: Node) -> set[str]:
+    """Names that nothing binds; none, if the file's syntax is newer than this Python."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tables = [symtable.symtable(tree.source.code, tree.source.path, "exec")]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return set()
+    for table in tables:
+        tables += table.get_children()
+    symbols = [symbol for table in tables for symbol in table.get_symbols() if symbol.is_global()]
+    bound = {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()}
+    return {symbol.get_name() for symbol in symbols} - bound - set(dir(builtins))

@@ -1,0 +1,79 @@
+"""Runs the rules over a set of files, and leaves one issue for each edit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from prefixlint.analyzer.analysis import Traced, trace
+from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.model import Conversation
+from prefixlint.analyzer.syntax.reader import Reader
+from prefixlint.checks import RULES, UNUSED_SUPPRESSION
+from prefixlint.checks.issues import find_issues
+from prefixlint.checks.rule import Issue, Problem
+from prefixlint.settings import Settings, unknown
+from prefixlint.suppressions import MARK, Suppression, suppressions
+
+PARSE_ALL_BYTES = 100_000
+"""A selection this small is parsed whole, so that a broken file is named even if it makes no request."""
+
+
+@dataclass(frozen=True)
+class Linted:
+    project: Project
+    traced: Traced
+    issues: list[Issue]
+    everything: list[Issue]
+    """With the rules that are not selected, since a fix must add no fault of any kind."""
+    errors: dict[str, str]
+    conversations: int
+
+
+def lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, reader: Reader) -> Linted:
+    project = Project(files, reader)
+    if parses_all(files, selected):
+        project.read_all(selected)
+    traced = trace(project, selected, settings.wrappers, settings.target_model)
+    issues = find_issues(traced, settings.rules)
+    others = [name for name, rule in RULES.items() if rule.default and name not in settings.rules]
+    commented = (selected | {one.node.source.path for one in issues}).intersection(project.files.matching(MARK))
+    comments = [one for tree in project.read_all(commented) for one in suppressions(tree)]
+    kept, unselected = (
+        [issue for issue in group if not any(one.covers(issue.rule, issue.node) for one in comments)]
+        for group in (issues, find_issues(traced, others))
+    )
+    if UNUSED_SUPPRESSION.name in settings.rules:
+        kept += _unused(comments, issues, settings.rules)
+    shown = [issue for issue in kept if not selected.isdisjoint(issue.paths)]
+    sites = [{request.node for request in one.requests} for one in traced.conversations if _touches(one, selected)]
+    errors = {**project.errors, **_misspelled(comments)}
+    shown.sort(key=lambda issue: (issue.node.order, issue.rule))
+    return Linted(project, traced, shown, kept + unselected, errors, len(set(map(frozenset, sites))))
+
+
+def parses_all(files: Mapping[str, bytes], selected: set[str]) -> bool:
+    return sum(len(files[path]) for path in selected) < PARSE_ALL_BYTES
+
+
+def _touches(conversation: Conversation, selected: set[str]) -> bool:
+    nodes = [edit.node for edit in conversation.edits]
+    for request in conversation.requests:
+        nodes += [request.node, *request.stack, *(message.placed for message in request.messages)]
+    return any(node.source.path in selected for node in nodes)
+
+
+def _unused(comments: list[Suppression], issues: list[Issue], rules: list[str]) -> list[Issue]:
+    """A comment for a rule that did not run cannot be judged."""
+    return [
+        Issue(UNUSED_SUPPRESSION.name, Problem(one.node, "warning", "this comment suppresses nothing"))
+        for one in comments
+        if set(one.rules) <= set(rules) and not any(one.covers(issue.rule, issue.node) for issue in issues)
+    ]
+
+
+def _misspelled(comments: list[Suppression]) -> dict[str, str]:
+    return {
+        one.node.source.path: f"line {one.node.source.position(one.node.start)[0]}: {unknown('rule', name, RULES)}"
+        for one in comments
+        for name in one.rules
+        if name not in RULES
+    }

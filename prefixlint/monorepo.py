@@ -1,0 +1,71 @@
+"""Each file takes its nearest settings. Files that share settings are checked together, and the reports are joined."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from prefixlint import settings, workspace
+from prefixlint.analyzer.source.files import Walker
+from prefixlint.analyzer.source.limits import with_deep_stack
+from prefixlint.findings import Report
+from prefixlint.patches import patch
+from prefixlint.run import Options, Run
+from prefixlint.settings import Settings
+from prefixlint.workspace import Workspace
+
+Part = tuple[Workspace, Settings]
+
+
+def split(paths: Sequence[str | Path], base: Path, adjusted: Callable[[Settings], Settings]) -> list[Part]:
+    outer = adjusted(settings.for_paths(paths))
+    whole = workspace.from_paths(paths, outer, base)
+
+    @cache
+    def owner(folder: Path) -> Path | None:
+        if settings.in_folder(folder):
+            return folder
+        return outer.folder if folder == folder.parent or (folder / ".git").exists() else owner(folder.parent)
+
+    groups = defaultdict(set)
+    for path in whole.selected:
+        groups[owner(Path(path).parent)].add(path)
+    if groups.keys() <= {outer.folder}:
+        return [(whole, outer)]
+    parts = []
+    for folder in sorted(groups, key=str):
+        chosen = adjusted(settings.in_folder(folder) or outer) if folder else outer
+        walker = Walker(chosen.exclude, folder or base)
+        selected = {path for path in groups[folder] if not walker.is_excluded(path)}
+        parts.append((replace(whole, selected=selected, elsewhere=whole.selected - selected), chosen))
+    return parts
+
+
+def run_parts(parts: Sequence[Part], options: Options) -> tuple[Report, bool]:
+    """The joined report, and whether any part fails by its own `fail-on`. A fix that is not written still counts."""
+    first = parts[0][0]
+    files, reports, fails = first.files, [], False
+    for part, chosen in parts:
+        run = Run(replace(part, files=files), chosen, options)
+        report = with_deep_stack(run.report)
+        files = {**files, **run.changed}
+        reports.append(report)
+        unwritten = () if options.write else report.fixed
+        fails |= replace(report, findings=report.findings + unwritten).fails(chosen.fail_on)
+    if len(reports) == 1:
+        return reports[0], fails
+    return replace(_joined(reports), patch=patch(first.files, files, first.top).decode(errors="surrogateescape")), fails
+
+
+def _joined(reports: Sequence[Report]) -> Report:
+    findings = {finding.fingerprint: finding for report in reports for finding in report.findings}
+    return Report(
+        findings=tuple(sorted(findings.values(), key=lambda one: (one.path, one.line, one.column))),
+        errors=tuple(dict.fromkeys(error for report in reports for error in report.errors)),
+        files=sum(report.files for report in reports),
+        parsed=max(report.parsed for report in reports),
+        conversations=sum(report.conversations for report in reports),
+        fixed=tuple(finding for report in reports for finding in report.fixed),
+        known=sum(report.known for report in reports),
+    )

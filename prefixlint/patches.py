@@ -1,0 +1,50 @@
+"""Unified diffs that `git apply` takes."""
+
+import difflib
+import io
+import operator
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from prefixlint.workspace import relative
+
+CONTEXT = 3
+NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\\x7f-\xff]')
+
+
+def patch(before: Mapping[str, bytes], after: Mapping[str, bytes], top: Path) -> bytes:
+    changed = sorted(path for path in after if after[path] != before[path])
+    return b"".join(_file(relative(path, top), before[path], after[path]) for path in changed)
+
+
+def _file(path: str, old: bytes, new: bytes) -> bytes:
+    a, b = _name(f"a/{path}"), _name(f"b/{path}")
+    end = b"\t" if " " in path else b""
+    skipped, was, now = _middle(io.BytesIO(old).readlines(), io.BytesIO(new).readlines())
+    lines = (_shifted(line, skipped) for line in difflib.diff_bytes(difflib.unified_diff, was, now, a + end, b + end))
+    body = (line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
+    return b"diff --git %s %s\n%s" % (a, b, b"".join(body))
+
+
+def _middle(old: list[bytes], new: list[bytes]) -> tuple[int, list[bytes], list[bytes]]:
+    """The changed lines with their context, and how many come before. difflib is slow on all of a long file."""
+    head = _shared(old, new)
+    tail = max(_shared(old[head:][::-1], new[head:][::-1]) - CONTEXT, 0)
+    head = max(head - CONTEXT, 0)
+    return head, old[head : len(old) - tail], new[head : len(new) - tail]
+
+
+def _shared(old: list[bytes], new: list[bytes]) -> int:
+    return [*map(operator.eq, old, new), False].index(False)
+
+
+def _shifted(line: bytes, by: int) -> bytes:
+    return re.sub(rb"(?<=[-+])\d+", lambda start: b"%d" % (int(start[0]) + by), line) if line[:2] == b"@@" else line
+
+
+def _name(path: str) -> bytes:
+    name = os.fsencode(path)
+    escaped = NEEDS_QUOTES.sub(lambda match: b"\\%03o" % match[0][0], name)
+    return name if escaped == name else b'"%s"' % escaped

@@ -1,0 +1,91 @@
+"""For people: the code with the edit underlined, where it is sent, and what to do."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+import click
+
+from prefixlint.findings import Finding, Related, Report
+
+COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+MAX_LINES = 4
+MAX_WIDTH = 160
+Paint = Callable[[str, str], str]
+
+
+def printable(text: str) -> str:
+    """Source text and file names cannot drive the terminal, or start a line of their own."""
+    return "".join(char if char.isprintable() or char in "\u200c\u200d" else repr(char)[1:-1] for char in text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" + "s" * (number != 1)
+
+
+def place(where: Finding | Related) -> str:
+    cell = f"cell {where.cell}:" if where.cell else ""
+    return f"{where.path}:{cell}{where.line}"
+
+
+def render(report: Report, colour: bool) -> str:
+    def paint(text: str, shade: str) -> str:
+        return click.style(text, fg=shade, bold=True) if colour else text
+
+    blocks = ["".join(line + "\n" for line in _finding(finding, paint)) + "\n" for finding in report.findings]
+    return "".join(blocks) + "".join(line + "\n" for line in [*_offers(report), summary(report)])
+
+
+def _finding(finding: Finding, paint: Paint) -> Iterator[str]:
+    shade, margin = COLOURS[finding.severity], " " * len(str(finding.end_line))
+    yield f"{paint(f'{finding.severity}[{finding.rule}]', shade)}: {printable(finding.message)}"
+    yield f"{margin}{paint('-->', 'blue')} {printable(place(finding))}:{finding.column}"
+    bar = paint("|", "blue")
+    yield f"{margin} {bar}"
+    lines = finding.code.split("\n")
+    for at, line in enumerate(lines[:MAX_LINES]):
+        start = finding.column - 1 if at == 0 else len(line) - len(line.lstrip())
+        end = finding.end_column - 1 if at == len(lines) - 1 else len(line)
+        shown, indent, length = _underlined(line, start, end)
+        yield f"{paint(str(finding.line + at).rjust(len(margin)), 'blue')} {bar} {shown}"
+        yield f"{margin} {bar} {' ' * indent}{paint('^' * length, shade)}"
+    for label, note in _notes(finding):
+        yield f"{margin} {paint('=', 'blue')} {label}: {printable(note)}"
+
+
+def _underlined(line: str, start: int, end: int) -> tuple[str, int, int]:
+    head, middle, tail = (printable(part.replace("\t", "    ")) for part in (line[:start], line[start:end], line[end:]))
+    head = head if len(head) < MAX_WIDTH else "..." + head[-40:]
+    middle, tail = (part if len(part) < MAX_WIDTH else part[:MAX_WIDTH] + "..." for part in (middle, tail))
+    return head + middle + tail, _width(head), max(_width(middle), 1)
+
+
+def _width(text: str) -> int:
+    return sum(0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+
+
+def _notes(finding: Finding) -> Iterator[tuple[str, str]]:
+    for related in finding.related:
+        yield related.message, place(related)
+    yield "help", finding.advice
+    if finding.fix:
+        yield f"{finding.fix.safety} fix", f"{finding.fix.title}. {finding.fix.note}".strip()
+    elif finding.declined:
+        yield "no fix", finding.declined
+
+
+def _offers(report: Report) -> Iterator[str]:
+    offers = Counter(finding.fix.safety for finding in report.findings if finding.fix)
+    flags = {"safe": "--fix", "unsafe": "--fix --unsafe-fixes"}
+    if offers:
+        yield "; ".join(f"{offers[kind]} fixable with {flag}" for kind, flag in flags.items() if offers[kind]) + "."
+
+
+def summary(report: Report) -> str:
+    tally = Counter(finding.severity for finding in report.findings)
+    parts = [count(tally[severity], severity) for severity in COLOURS if tally[severity]] or ["No findings"]
+    parts += [f"{len(report.fixed)} fixed"] if report.fixed else []
+    parts += [f"{report.known} already known"] if report.known else []
+    parts += [f"{count(len(report.errors), 'file')} not analyzed"] if report.errors else []
+    traced = f"Traced {count(report.conversations, 'conversation')} in {count(report.files, 'file')}"
+    return f"{', '.join(parts)}. {traced}{'' if report.conversations else ': found no Claude requests'}."

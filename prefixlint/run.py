@@ -1,0 +1,136 @@
+"""One run of `check`, from files to a report."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from prefixlint import baseline, reuse, writing
+from prefixlint.analyzer import faults
+from prefixlint.analyzer.source.limits import with_deep_stack
+from prefixlint.analyzer.syntax.reader import Reader
+from prefixlint.checks.rule import Issue
+from prefixlint.describe import describe
+from prefixlint.findings import FileError, Report
+from prefixlint.fingerprints import fingerprints
+from prefixlint.fixes.edit.plan import Declined, Plan
+from prefixlint.fixing import Fixer, Refusals, key
+from prefixlint.lint import Linted, lint
+from prefixlint.patches import patch
+from prefixlint.pins import Pins
+from prefixlint.settings import Settings
+from prefixlint.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Options:
+    fix: bool = False
+    unsafe: bool = False
+    write: bool = False
+    since: str | None = None
+    cache: bool = True
+    jobs: int = 1
+
+
+def run(workspace: Workspace, settings: Settings, options: Options) -> Report:
+    return with_deep_stack(Run(workspace, settings, options).report)
+
+
+class Run:
+    def __init__(self, workspace: Workspace, settings: Settings, options: Options) -> None:
+        self.workspace, self.settings, self.options = workspace, settings, options
+        self.reader = Reader(options.cache, options.jobs)
+        self.known: list[baseline.Known] = []
+        self.errors = dict(workspace.errors)
+        self.pins = Pins(workspace.manifests)
+        self.changed: dict[str, bytes] = {}
+
+    def report(self) -> Report:
+        workspace, settings = self.workspace, self.settings
+        if settings.baseline:
+            self.known.append(baseline.load((settings.folder or workspace.base) / settings.baseline))
+        if self.options.since:
+            from prefixlint.since import known_at  # Few runs need git.
+
+            self.known.append(known_at(self.options.since, workspace, settings, self.reader))
+        if not self.reader.cache or self.options.fix:
+            report = self._analyze()[0]
+        else:
+            last = reuse.LastReport(workspace, self.reader, self.reader.cache, self.pins, settings, self.known)
+            if (reused := last.load()) is not None:
+                return reused
+            report, linted = self._analyze()
+            last.save(report, linted.project)
+        self.reader.close()
+        return report
+
+    def _analyze(self) -> tuple[Report, Linted]:
+        workspace = self.workspace
+        first = self._lint(workspace.files)
+        fixer = Fixer(dict(workspace.files), first, self._lint, self._wanted)
+        if self.options.fix:
+            fixer.run()
+        self.changed = {path: data for path, data in fixer.files.items() if data is not workspace.files[path]}
+        if self.options.write and (obstacles := writing.write_all(self.changed, workspace)):
+            self.errors.update({path: f"no fix was written, because {why}" for path, why in obstacles.items()})
+            fixer, self.changed = replace(fixer, files=dict(workspace.files), linted=first, fixed=[]), {}
+        return self._describe(fixer), fixer.linted
+
+    def _lint(self, files: Mapping[str, bytes]) -> Linted:
+        linted = lint(files, self.workspace.selected, self.settings, self.reader)
+        own = [issue for issue in linted.issues if issue.node.source.path not in self.workspace.elsewhere]
+        return replace(linted, issues=own)
+
+    def _is_known(self, issue: Issue, fingerprint: str) -> bool:
+        return any(baseline.is_known(known, fingerprint, issue.problem.severity) for known in self.known)
+
+    def _plan(self, issue: Issue, linted: Linted, refused: Refusals) -> Plan | Declined | None:
+        from prefixlint.fixes.job import Setting  # Clean runs need none of the fixes.
+        from prefixlint.fixes.planner import plan
+
+        if self.known and self._is_known(issue, fingerprints(linted.issues, self.workspace.top)[issue]):
+            return None
+        setting = Setting(self.settings.trim_strategy, self.settings.target_model, self.pins.ceiling)
+        try:
+            found = plan(issue, linted.project, linted.traced.conversations, setting, refused)
+        except Exception as error:
+            self.errors[issue.node.source.path] = f"a fix was left out after an {faults.internal(error)}"
+            return Declined(faults.internal(error))
+        for path in sorted({one.source.path for one in found.splices}) if isinstance(found, Plan) else ():
+            if self.options.write and (why := writing.obstacle(path, self.workspace)):
+                return Declined(f"{self.workspace.shown(path)} was left alone, because {why}")
+        return found
+
+    def _wanted(self, issue: Issue, linted: Linted, refused: Refusals) -> Plan | Declined | None:
+        found = self._plan(issue, linted, refused)
+        return None if isinstance(found, Plan) and found.changes and not self.options.unsafe else found
+
+    def _offers(self, fixer: Fixer) -> dict[Issue, Plan | Declined | None]:
+        """A fix is offered only if `--fix --unsafe-fixes` would apply it, so that is tried in memory."""
+        trial = replace(fixer, files=dict(fixer.files), planner=self._plan, fixed=[])
+        trial.run()
+        ended = {key(issue) for issue, _ in trial.fixed}
+        left = {key(issue): issue for issue in trial.linted.issues}
+        offers = {}
+        for issue in fixer.linted.issues:
+            refused = trial.refused[key(issue)]
+            offers[issue] = self._plan(issue, fixer.linted, refused)
+            if isinstance(offers[issue], Plan) and key(issue) not in ended:
+                later = self._plan(left[key(issue)], trial.linted, refused) if key(issue) in left else None
+                offers[issue] = later if isinstance(later, Declined) else Declined("another fix changes this code")
+        return offers
+
+    def _describe(self, fixer: Fixer) -> Report:
+        workspace, linted, plans = self.workspace, fixer.linted, self._offers(fixer)
+        names = fingerprints(linted.issues, workspace.top)
+        new = [issue for issue in linted.issues if not self._is_known(issue, names[issue])]
+        old_names = fingerprints([issue for issue, _ in fixer.fixed], workspace.top)
+        errors = {**self.errors, **linted.errors}
+        return Report(
+            findings=tuple(describe(issue, plans[issue], names[issue], workspace) for issue in new),
+            errors=tuple(FileError(workspace.shown(path), errors[path]) for path in sorted(errors)),
+            files=len(workspace.selected),
+            parsed=len(linted.project.trees),
+            conversations=linted.conversations,
+            fixed=tuple(describe(issue, plan, old_names[issue], workspace) for issue, plan in fixer.fixed),
+            known=len(linted.issues) - len(new),
+            patch=patch(workspace.files, self.changed, workspace.top).decode(errors="surrogateescape"),
+        )

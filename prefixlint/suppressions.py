@@ -1,0 +1,47 @@
+"""`# prefixlint: ignore[rule] reason` and `# prefixlint: ignore-file[rule]`."""
+
+import re
+from dataclasses import dataclass
+
+from prefixlint.analyzer.syntax.node import Node
+
+MARK = b"prefixlint:"
+COMMENT = re.compile(r"#[ \t]*prefixlint:[ \t]*(ignore-file|ignore)(?![\w-])(?:[ \t]*\[([^\]\r\n]*)\]?)?")
+
+
+@dataclass(frozen=True)
+class Suppression:
+    node: Node
+    rules: tuple[str, ...]
+    """None named means all."""
+    whole_file: bool
+
+    def covers(self, rule: str, node: Node) -> bool:
+        if node.source is not self.node.source or (self.rules and rule not in self.rules):
+            return False
+        if self.whole_file:
+            return True
+        source, statement = node.source, node.statement
+        is_compound = any(kid.kind == "block" for kid in statement.kids)
+        start, end = source.line_start(statement.start), source.line_end((node if is_compound else statement).end)
+        at = self.node.start
+        if source.text[source.line_start(at) : at].strip():
+            return start <= at <= end
+        below = source.next_line(at)
+        while source.text[below : source.line_end(below)].lstrip().startswith("#"):
+            below = source.next_line(below)
+        return start <= below <= end
+
+
+def suppressions(tree: Node) -> list[Suppression]:
+    matches = list(COMMENT.finditer(tree.source.text))
+    strings = [node for node in tree.walk() if node.kind == "str"] if matches else []
+    return [
+        Suppression(
+            Node(["comment", match[0], *match.span()], tree.source),
+            tuple(filter(None, (name.strip() for name in (match[2] or "").split(",")))),
+            match[1] == "ignore-file",
+        )
+        for match in matches
+        if not any(one.start <= match.start() < one.end and "prefixlint:" in one.text for one in strings)
+    ]

@@ -1,0 +1,62 @@
+"""The repositories of a sweep, and their names in the results."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+from prefixlint.settings import UsageError
+
+URL = re.compile(r"([A-Za-z][\w+.-]*://)(?:([^\s]*)@)?([^?#]*)([?#].*)?", re.S)
+SCP = re.compile(r"[\w.-]+@[\w.-]+:")
+
+
+@dataclass(frozen=True)
+class Source:
+    location: str
+    """May hold credentials, so it goes to git and nowhere else."""
+
+    def __repr__(self) -> str:
+        return self.shown
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(URL.match(self.location) or SCP.match(self.location))
+
+    @property
+    def shown(self) -> str:
+        url = URL.fullmatch(self.location)
+        return url[1] + url[3] if url else self.location
+
+    @property
+    def name(self) -> str:
+        """For its files: readable, and different for two repositories of one name."""
+        slug = re.sub(r"[^\w.-]+", "-", re.split(r"[/\\:]", self.shown.rstrip("/"))[-1].removesuffix(".git")).strip(
+            ".-"
+        )
+        return f"{slug[:60] or 'repository'}-{hashlib.sha256(os.fsencode(self.shown)).hexdigest()[:8]}"
+
+    def scrub(self, text: str) -> str:
+        url = URL.fullmatch(self.location)
+        secrets = re.split(r"[:@?#&]", f"{url[2] or ''}&{url[4] or ''}") if url else []
+        text = text.replace(self.location, self.shown)
+        for secret in sorted({*secrets, *map(unquote, secrets)} - {"", "git"}, key=len, reverse=True):
+            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+        return text
+
+
+def gather(given: Sequence[str], listed: Path | None) -> list[Source]:
+    """Paths in a list are relative to the working directory, as on the command line."""
+    try:
+        lines = listed.read_text(encoding="utf-8-sig").splitlines() if listed else []
+    except UnicodeError as error:
+        raise UsageError(f"{listed} is not UTF-8 text; save it as UTF-8") from error
+    entries = [re.sub(r"(^|\s)#.*", "", line).strip().strip("\"'") for line in lines]
+    sources = [Source(entry) for entry in (*given, *entries) if entry]
+    sources = [one if one.is_remote else Source(os.path.abspath(os.path.expanduser(one.location))) for one in sources]
+    if not sources:
+        raise UsageError("name at least one repository, or give --from FILE")
+    return list({source.shown: source for source in sources}.values())

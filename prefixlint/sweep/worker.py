@@ -1,0 +1,93 @@
+"""The process that analyzes one repository. It reads git's objects, and checks nothing out."""
+
+import gc
+import hashlib
+import json
+import os
+import sys
+import threading
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from prefixlint import git, settings
+from prefixlint.analyzer.source.files import SUFFIXES, Walker
+from prefixlint.pins import MANIFESTS
+from prefixlint.run import Options, run
+from prefixlint.settings import Settings, UsageError
+from prefixlint.sweep.job import Result
+from prefixlint.sweep.sources import Source
+from prefixlint.workspace import Workspace, absolute
+
+SETTINGS_FILES = ("prefixlint.toml", "pyproject.toml")
+
+
+def main() -> None:
+    job = json.load(sys.stdin)
+    gc.set_threshold(200_000, 20, 100)
+    # If the sweep itself is killed, nothing else would end a job that hangs.
+    deadline = threading.Timer(job["timeout"] + 10, os._exit, [1])
+    deadline.daemon = True
+    deadline.start()
+    try:
+        result = analyze(job)
+    except (git.GitError, UsageError, OSError) as error:
+        result = {"status": "failed", "failure": str(error).replace(job["scratch"] + os.sep, "")}
+    json.dump(result, sys.stdout)
+
+
+def analyze(job: dict[str, Any]) -> Result:
+    source, scratch = Source(**job["source"]), Path(job["scratch"])
+    folder = Path(source.location)
+    if source.is_remote or (folder / ".git").exists() or (folder / "HEAD").is_file():
+        if job["done_at"] and git.line(scratch, "ls-remote", "--", source.location, "HEAD").startswith(job["done_at"]):
+            return {"status": "unchanged"}
+        commit, files, chosen = _fetched(source, scratch)
+    else:
+        commit, files, chosen = _in_place(folder)
+        if commit == job["done_at"]:
+            return {"status": "unchanged"}
+    # A repository's own baseline would hide what the sweep is asked about.
+    chosen = replace(chosen.overridden(**job["overrides"]), baseline=None)
+    report = run(files, chosen, Options())
+    result = {**report.to_json(), "status": "done", "commit": commit, "patch": ""}
+    left = report
+    if job["fix"] and any(finding.fix for finding in report.findings):
+        left = run(files, chosen, Options(fix=True, unsafe=job["unsafe"]))
+    fixed = {one.fingerprint for one in report.findings} - {one.fingerprint for one in left.findings}
+    for finding in result["findings"]:
+        finding["fixed"] = finding["fingerprint"] in fixed and any(one.rule == finding["rule"] for one in left.fixed)
+    result["summary"]["fixed"] = sum(finding["fixed"] for finding in result["findings"])
+    return {**result, "patch": left.patch}
+
+
+def _fetched(source: Source, scratch: Path) -> tuple[str, Workspace, Settings]:
+    """A fetch rather than a clone, so that no URL is written to a configuration file."""
+    git.git(scratch, "init", "--quiet", "--template=")
+    git.git(scratch, "fetch", "--quiet", "--depth=1", "--no-tags", "--", source.location, "HEAD")
+    commit = git.line(scratch, "rev-parse", "FETCH_HEAD^{commit}")
+    committed = git.committed(scratch, commit, (*SUFFIXES, *SETTINGS_FILES, *MANIFESTS))
+    for name in set(SETTINGS_FILES) & set(committed):
+        (scratch / name).write_bytes(committed[name])
+    chosen = settings.in_folder(scratch) or Settings()
+    manifests = {absolute(scratch / name): data for name, data in committed.items() if name.endswith(MANIFESTS)}
+    walker, files = Walker(chosen.exclude, scratch), Workspace(scratch, manifests=manifests)
+    for name, data in committed.items():
+        if name.endswith(SUFFIXES) and not walker.is_excluded(str(scratch / name)):
+            files.put(absolute(scratch / name), data)
+    return commit, files, chosen
+
+
+def _in_place(folder: Path) -> tuple[str, Workspace, Settings]:
+    """A plain folder is only read. A digest of its files stands in for the commit."""
+    if not folder.is_dir():
+        raise UsageError("no such folder")
+    chosen = settings.in_folder(folder) or Settings()
+    files = Workspace(folder, roots={folder})
+    for path in Walker(chosen.exclude, folder).walk(folder):
+        if Path(path).resolve().is_relative_to(folder.resolve()):
+            files.add(absolute(path), True)
+        else:
+            files.errors[absolute(path)] = "it links outside the folder"
+    content = repr([chosen, sorted(files.files.items())]).encode(errors="replace")
+    return "files-" + hashlib.sha256(content).hexdigest()[:16], files, chosen

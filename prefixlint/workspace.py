@@ -1,0 +1,95 @@
+"""The files of one run: those to report on, and the rest of their projects as context."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from prefixlint.analyzer.source.files import Walker, load, project_root
+from prefixlint.analyzer.source.text import Unreadable
+from prefixlint.pins import MANIFESTS
+from prefixlint.settings import Settings, UsageError
+
+UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+
+def absolute(path: str | Path) -> str:
+    return os.path.abspath(path).replace(os.sep, "/")
+
+
+def relative(path: str, base: Path) -> str:
+    """With `/`. On Windows, a path on another drive has no relative form."""
+    is_near = Path(path).drive.lower() == base.drive.lower()
+    return (os.path.relpath(path, base) if is_near else path).replace(os.sep, "/")
+
+
+@dataclass
+class Workspace:
+    """Keys are absolute paths with `/`."""
+
+    base: Path
+    """What reported paths are relative to."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    selected: set[str] = field(default_factory=set)
+    elsewhere: set[str] = field(default_factory=set)
+    """Files that other settings report on."""
+    errors: dict[str, str] = field(default_factory=dict)
+    roots: set[Path] = field(default_factory=set)
+    manifests: Mapping[str, bytes] | None = None
+    """The files that pin dependencies, for a project that is not on disk."""
+
+    def shown(self, path: str) -> str:
+        return relative(path, self.base)
+
+    @property
+    def top(self) -> Path:
+        """What fingerprints and patches are relative to, so that they hold from any folder of a repository."""
+        return next((one for one in (self.base, *self.base.parents) if (one / ".git").exists()), self.base)
+
+    def add(self, path: str, is_selected: bool) -> None:
+        try:
+            self.put(path, self.files.get(path) or load(path), is_selected)
+        except Unreadable as error:
+            self.errors.update({path: str(error)} if is_selected else {})
+
+    def put(self, path: str, data: bytes, is_selected: bool = True) -> None:
+        # The search for requests reads bytes, and would pass such a file as having none.
+        if data.startswith(UTF16_MARKS) or b"\0" in data[:200]:
+            why = "saved as UTF-16 or binary, which Python cannot run; save it as UTF-8"
+            self.errors.update({path: why} if is_selected else {})
+        else:
+            self.files[path] = data
+            self.selected.update([path] if is_selected else [])
+
+
+def from_paths(paths: Iterable[str | Path], settings: Settings, base: Path) -> Workspace:
+    workspace = Workspace(base)
+    walker = Walker(settings.exclude, settings.folder or base)
+    folders = set()
+    for path in (Path(absolute(base / one)) for one in paths):
+        if not os.path.lexists(path):
+            raise UsageError(f"{workspace.shown(str(path))}: no such file or folder")
+        if path.is_dir():
+            folders.add(path)
+            for file in walker.walk(path):
+                workspace.add(absolute(file), True)
+        elif not walker.is_excluded(str(path)):
+            workspace.add(absolute(path), True)
+        workspace.roots.add(project_root(path))
+    workspace.errors.update({absolute(path): cause for path, cause in walker.problems.items()})
+    for root in sorted(workspace.roots - folders):
+        for file in walker.walk(root):
+            workspace.add(absolute(file), False)
+    return workspace
+
+
+def from_sources(sources: Mapping[str, str | bytes]) -> Workspace:
+    workspace = Workspace(Path(absolute("/sources")))
+    files = {
+        absolute(workspace.base / name): text.encode() if isinstance(text, str) else text
+        for name, text in sources.items()
+    }
+    workspace.manifests = {path: data for path, data in files.items() if path.endswith(MANIFESTS)}
+    for path in sorted(files.keys() - workspace.manifests.keys()):
+        workspace.put(path, files[path])
+    return workspace
