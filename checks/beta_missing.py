@@ -15,7 +15,7 @@ def check(conversation: Conversation) -> Iterator[Problem]:
             why = "another way of setting the header replaces it" if beta in betas.replaced else "it is not sent"
             what = f"`{feature}` needs the beta `{beta}`, and {why}; the API answers with a 400"
             related = ((betas.built, "the betas are chosen here"),) if betas.built else ()
-            node = request.node.kids[0] if request.node.kids else request.node
+            node = request.node.first if request.node.kids else request.node
             yield Problem(node, "error", what, request, Edit("beta", node, request, None), related)
 
 

@@ -12,7 +12,7 @@ def check(conversation: Conversation) -> Iterator[Problem]:
         is_checked = any(model.checks for model in conversation.models[request]) and request.thinking != "off"
         if not may_think or not is_checked or "**" in request.arguments or request.api != "sdk":
             continue
-        node = request.node.kids[0]
+        node = request.node.first
         if not request.binding:
             what = "`prefix_mismatch_behavior` is not set; an edit may be refused or let through unnoticed"
             yield Problem(node, "warning", what, request, Edit("binding", node, request, None))

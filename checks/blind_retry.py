@@ -16,7 +16,7 @@ def check(conversation: Conversation) -> Iterator[Problem]:
         handler = next(filter(_catches_mismatch, retry.caught), None)
         if not handler or not first_thinking(retry.messages):
             continue
-        node = next((call for call in (*retry.stack, retry.node) if handler.contains(call)), handler.kids[0])
+        node = next((call for call in (*retry.stack, retry.node) if handler.contains(call)), handler.caught)
         if "drop_block" in retry.binding - failed.binding and _is_forgotten(conversation, retry):
             what = "`drop_block` is set for this retry only; every later request is refused once and sent twice"
             yield Problem(node, "warning", what, retry)
@@ -28,9 +28,9 @@ def _catches_mismatch(handler: Node) -> bool:
     """One that tests for some other 400 is about that one."""
     if any(node.kind == "str" and MISMATCH.search(node.text) for node in handler.walk()):
         return True
-    tests = (node.kids[0] for node in handler.walk() if node.kind == "if")
+    tests = (node.test for node in handler.walk() if node.kind == "if")
     is_selective = any(node.kind == "str" for test in tests for node in test.walk())
-    return "BadRequestError" in handler.kids[0].code and not is_selective
+    return "BadRequestError" in handler.caught.code and not is_selective
 
 
 def _is_forgotten(conversation: Conversation, retry: Request) -> bool:

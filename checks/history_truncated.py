@@ -10,7 +10,7 @@ from prefixlint.checks.rule import Problem, Rule
 def check(conversation: Conversation) -> Iterator[Problem]:
     for edit in conversation.edits_of("cut"):
         call = edit.node.parent
-        is_limit = call and call.kind == "call" and call.kids[0].text == "limit"
+        is_limit = call and call.kind == "call" and call.callee.text == "limit"
         code = f".limit({edit.node.brief()})" if is_limit else edit.node.brief()
         yield problem(conversation, edit, f"`{code}` cuts messages that were sent from {named(edit.request)}")
 

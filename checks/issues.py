@@ -53,4 +53,4 @@ def _is_twin(first: Node, second: Node) -> bool:
     if first.kind != "call" or second.kind != "call" or not block or block is not second.statement.parent:
         return False
     is_next = block.kids.index(second.statement) - block.kids.index(first.statement) == 1
-    return is_next and first.kids[0].code == second.kids[0].code and first.kids[0].text in ("pop", "popleft", "insert")
+    return is_next and first.callee.code == second.callee.code and first.callee.text in ("pop", "popleft", "insert")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from prefixlint.analyzer.syntax.node import Node
@@ -31,4 +31,13 @@ def shape(node: Node) -> list[tuple[str, str]]:
     """The code without its layout, quotes or comments."""
     if node.kind in ("def", "module"):
         return [(node.kind, node.text)]
-    return [(one.kind, one.text) for one in node.walk()]
+    return list(_as_first_released(node))
+
+
+def _as_first_released(node: Node) -> Iterator[tuple[str, str]]:
+    """Baselines hash a tree that had no return annotations, and in which patterns were opaque."""
+    is_kept = node.parent is None or node.parent.kind == "case" or any(one.kind != "pattern" for one in node.walk())
+    if node.kind != "returns" and (node.kind != "pattern" or is_kept):
+        yield ("opaque", "") if node.kind == "pattern" else (node.kind, node.text)
+        for kid in node.kids:
+            yield from _as_first_released(kid)

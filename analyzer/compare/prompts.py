@@ -67,10 +67,8 @@ def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Reques
 def _is_upstream(write: Node, entry: Node) -> bool:
     """Data that a prompt shows may be written in many places. The edit is to show it, unless the write picks a text."""
     statement = write.statement
-    is_pick = statement.kind in ("assign", "declare", "return") and statement.kids[-1].kind in PICKS
-    is_item = (
-        statement.kind == "assign" and statement.kids[0].kind == "index" and statement.kids[0].kids[1].kind != "str"
-    )
+    is_pick = statement.kind in ("assign", "declare", "return") and statement.value.kind in PICKS
+    is_item = statement.kind == "assign" and statement.target.kind == "index" and statement.target.key.kind != "str"
     return write.scope is not entry.scope and (is_item or not is_pick)
 
 

@@ -112,7 +112,7 @@ def _assigned(data: bytes, marks: list[re.Pattern[bytes]]) -> list[bytes]:
 def _is_sdk_site(node: Node) -> bool:
     if node.kind != "attr" or node.text not in SDK_METHODS or not node.parent:
         return False
-    owner = node.kids[0]
+    owner = node.owner
     if owner.text in SDK_RESOURCES and owner.kind == "attr":
         return True
     return node.parent.kind == "call" and any(kid.kind == "stars" or kid.text == "messages" for kid in node.parent.kids)
@@ -124,10 +124,10 @@ def _is_framework_site(node: Node, methods: set[str]) -> bool:
     call = node.parent
     if call.kind != "call" or (node.text in ("post", "Request") and _posts_elsewhere(call)):
         return False
-    return call.kids[0] is node or node.kind == "attr"
+    return call.callee is node or node.kind == "attr"
 
 
 def _posts_elsewhere(call: Node) -> bool:
     url = call.keyword("url") or call.kids[:2][-1]
-    end = url.kids[-1] if url.kind in ("fstring", "binary") and url.kids else url
+    end = url.last if url.kind in ("fstring", "binary") and url.kids else url
     return end.kind == "str" and "messages" not in end.text

@@ -63,7 +63,7 @@ def _attribute(m: Machine, atom: Atom, name: str, node: Node) -> Value:
     if isinstance(atom, Class):
         return classes.member(m, atom, atom, name, node) or classes.inherited(m, atom, name, node)
     if isinstance(atom, Const | Text) and atom != Const(None):
-        is_called = node.parent and node.parent.kind == "call" and node.parent.kids[0] is node
+        is_called = node.parent and node.parent.kind == "call" and node.parent.callee is node
         if is_called:
             return just(Native(partial(text.method, m, atom, name)))
         return just(atom) if name == "value" else opaque_text(atom.origins)
@@ -92,16 +92,16 @@ def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Valu
 
 
 def _dump(m: Machine, record: Record, arguments: Arguments) -> Value:
-    if record.get("stop_reason").atoms and arguments.node.kids[0].text == "to_param":
+    if record.get("stop_reason").atoms and arguments.node.first.text == "to_param":
         return just(m.record(arguments.node, role=record.get("role"), content=record.get("content")))
     return copies.deep(m, just(record), arguments.node, "plain")
 
 
 def index(m: Machine, node: Node) -> Value:
-    value = m.eval(node.kids[0])
-    if node.kids[1].kind == "slice":
+    value = m.eval(node.owner)
+    if node.key.kind == "slice":
         return _across(value, lambda atom: _slice(m, atom, node))
-    key = m.eval(node.kids[1])
+    key = m.eval(node.key)
     return _across(value, lambda atom: _item(m, atom, key, node))
 
 
@@ -149,7 +149,7 @@ def _entry(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value
 
 def assign(m: Machine, target: Node, value: Value | None, site: Node) -> None:
     """Store into an attribute or a subscript or, with no value, delete it."""
-    owner = m.eval(target.kids[0])
+    owner = m.eval(target.owner)
     if target.kind == "attr":
         setters = {one: m.method(one, target.text + classes.SETTER, site) for one in dicts.owners_in(owner)}
         dicts.write(m, [one for one, setter in setters.items() if not setter], target.text, value or UNSET, site)
@@ -157,11 +157,11 @@ def assign(m: Machine, target: Node, value: Value | None, site: Node) -> None:
             m.call(setter, Arguments(site, [value or UNSET]))
         for scope in [cls.body for cls in owner.each(Class)] + imports.frames(m, owner):
             m.heap.write(scope.cell(target.text), value or UNSET, site)
-    elif target.kids[1].kind == "slice":
+    elif target.key.kind == "slice":
         for listing in lists.as_lists(m, owner, site):
             list_edits.set_slice(m, listing, target, value, site)
     else:
-        _assign_item(m, owner, m.eval(target.kids[1]), value, site)
+        _assign_item(m, owner, m.eval(target.key), value, site)
 
 
 def _assign_item(m: Machine, owner: Value, key: Value, value: Value | None, site: Node) -> None:

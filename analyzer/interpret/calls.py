@@ -32,25 +32,25 @@ RETURN = "return"
 
 
 def define(m: Machine, node: Node) -> Value:
-    parameters = node.kids[-2].kids
-    defaults = tuple(UNSET if one.kids[1].kind == "empty" else m.eval(one.kids[1]) for one in parameters)
+    parameters = node.params.kids
+    defaults = tuple(UNSET if one.default.kind == "empty" else m.eval(one.default) for one in parameters)
     return just(Function(node, capture(m.frame), defaults))
 
 
 def evaluate(m: Machine, node: Node) -> Value:
-    function = node.kids[0]
-    if function.kind == "attr" and function.kids[0].kind == "call" and function.kids[0].kids[0].text == "super":
+    function = node.callee
+    if function.kind == "attr" and function.owner.kind == "call" and function.owner.callee.text == "super":
         callee = classes.parent(m, function.text, function)
     else:
         callee = m.eval(function)
     arguments = Arguments(node)
-    for kid in node.kids[1:]:
+    for kid in node.arguments:
         if kid.kind == "keyword":
-            arguments.named[kid.text] = _argument(m, kid.kids[0])
+            arguments.named[kid.text] = _argument(m, kid.value)
         elif kid.kind == "star":
-            arguments.positional += [item.value for item in lists.flatten(m, m.eval(kid.kids[0]), kid).items]
+            arguments.positional += [item.value for item in lists.flatten(m, m.eval(kid.value), kid).items]
         elif kid.kind == "stars":
-            spread(m, arguments, m.eval(kid.kids[0]), kid)
+            spread(m, arguments, m.eval(kid.value), kid)
         else:
             arguments.positional.append(_argument(m, kid))
     return m.call(callee, arguments) if m.heap.alive else UNSET
@@ -135,9 +135,9 @@ def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> V
     m.stack.append(frame)
     try:
         if node.kind == "lambda":
-            heap.write(frame.cell(RETURN), m.eval(node.kids[-1]), node)
+            heap.write(frame.cell(RETURN), m.eval(node.body), node)
         else:
-            m.run(node.kids[-1])
+            m.run(node.body)
             if heap.alive:
                 heap.write(frame.cell(RETURN), NONE, None)
     except OutOfSteps:
@@ -166,7 +166,7 @@ def _result(frame: Frame) -> Value:
 def _bind(m: Machine, frame: Frame, function: Function, arguments: Arguments) -> None:
     positional = [*([just(function.receiver)] if function.receiver else []), *arguments.positional]
     named = dict(arguments.named)
-    for parameter, default in zip(function.node.kids[-2].kids, function.defaults, strict=True):
+    for parameter, default in zip(function.node.params.kids, function.defaults, strict=True):
         if parameter.kind == "star_param":
             value, positional = m.list_of(parameter, positional), []
         elif parameter.kind == "stars_param":

@@ -27,17 +27,17 @@ SETTER = ".setter"
 
 
 def decorators(node: Node) -> set[str]:
-    names = (kid.kids[0] if kid.kind == "call" else kid for kid in node.kids[0].kids) if node.kind == "def" else ()
+    names = (kid.callee if kid.kind == "call" else kid for kid in node.decorators.kids) if node.kind == "def" else ()
     return {name.text for name in names}
 
 
 def define(m: Machine, node: Node) -> Value:
-    bases = [atom for kid in node.kids[1].kids if kid.kind != "keyword" for atom in m.eval(kid).atoms]
+    bases = [atom for kid in node.bases.kids if kid.kind != "keyword" for atom in m.eval(kid).atoms]
     body = capture(Frame(node, m.frame.born, m.frame))
     cls = Class(node, bases, body)
     m.stack.append(body)
     try:
-        m.run(node.kids[2])
+        m.run(node.body)
     finally:
         m.stack.pop()
     for cell in body.cells.values():
@@ -93,8 +93,8 @@ def missing(m: Machine, record: Record, name: object, node: Node) -> Value:
 
 def declared(cls: Class) -> list[tuple[Class, Node]]:
     """The annotated fields of a dataclass or model, in order."""
-    bodies = [(owner, owner.node.kids[2].kids) for owner in reversed(cls.lineage())]
-    fields = {kid.kids[0].text: (owner, kid) for owner, body in bodies for kid in body if kid.kind == "declare"}
+    bodies = [(owner, owner.node.body.kids) for owner in reversed(cls.lineage())]
+    fields = {kid.target.text: (owner, kid) for owner, body in bodies for kid in body if kid.kind == "declare"}
     return list(fields.values())
 
 
@@ -117,7 +117,7 @@ def instantiate(m: Machine, cls: Class, arguments: Arguments) -> Value:
 
 def _fill(m: Machine, record: Record, cls: Class, arguments: Arguments) -> None:
     for at, (owner, field) in enumerate(declared(cls)):
-        name = field.kids[0].text
+        name = field.target.text
         value = arguments.get(at, name)
         if not value.atoms:
             value = _default(m, owner, name)

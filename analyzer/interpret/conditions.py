@@ -163,19 +163,19 @@ def _initializes(m: Machine, test: Node, body: Node) -> Verdict:
     """For `if x is None: x = ...` and its like: a value is set once, and then kept."""
     targets = _targets(body.kids)
     if test.kind == "compare" and test.text == "NotIn":
-        owner = test.kids[1].code
-        return True if any(target.kids and target.kids[0].code == owner for target in targets) else None
-    with_none = test.kind == "compare" and test.kids[-1].text == "None"
-    if test.text == "not" or (with_none and test.text in ("Is", "Equal")):
-        return False if _is_set(m, test.kids[0], targets) else None
-    tested, block = test.kids[0] if with_none else test, test.statement.parent
-    if block and body.kids[-1].kind == "return" and not _is_local(m, tested):
+        owner = test.right.code
+        return True if any(target.kids and target.first.code == owner for target in targets) else None
+    with_none = test.kind == "compare" and test.right.text == "None"
+    if (test.kind == "unary" and test.text == "not") or (with_none and test.text in ("Is", "Equal")):
+        return False if _is_set(m, test.first, targets) else None
+    tested, block = test.left if with_none else test, test.statement.parent
+    if block and body.last.kind == "return" and not _is_local(m, tested):
         return True if _is_set(m, tested, _targets(kid for kid in block.kids if kid.start > test.end)) else None
     return None
 
 
 def _targets(statements: Iterable[Node]) -> list[Node]:
-    return [one.kids[0] for one in statements if one.kind in ("assign", "declare")]
+    return [one.target for one in statements if one.kind in ("assign", "declare")]
 
 
 def _is_set(m: Machine, tested: Node, targets: list[Node]) -> bool:
@@ -195,7 +195,7 @@ def _is_local(m: Machine, node: Node) -> bool:
 def narrow(m: Machine, test: Node, holds: bool) -> None:
     """Keep only what a tested variable can be on this path."""
     if test.kind == "unary" and test.text == "not":
-        narrow(m, test.kids[0], not holds)
+        narrow(m, test.value, not holds)
     elif test.kind == "bool" and holds == (test.text == "And"):
         for kid in test.kids:
             narrow(m, kid, holds)
@@ -211,12 +211,12 @@ def narrow(m: Machine, test: Node, holds: bool) -> None:
 
 def _subject(test: Node) -> str:
     """The variable that a test without side effects is about."""
-    if test.kind == "call" and test.kids[0].text in ("isinstance", "hasattr") and len(test.kids) == 3:
-        test = test.kids[1]
-    elif test.kind == "compare" and not any(node.kind == "call" for node in test.kids[-1].walk()):
-        test = test.kids[0]
-    while test.kind == "attr" or (test.kind == "index" and test.kids[1].kind == "str"):
-        test = test.kids[0]
+    if test.kind == "call" and test.callee.text in ("isinstance", "hasattr") and len(test.kids) == 3:
+        test = test.arguments[0]
+    elif test.kind == "compare" and not any(node.kind == "call" for node in test.right.walk()):
+        test = test.left
+    while test.kind == "attr" or (test.kind == "index" and test.key.kind == "str"):
+        test = test.owner
     return test.text if test.kind == "name" else ""
 
 
@@ -231,7 +231,7 @@ def boolean(m: Machine, node: Node, start: int = 0) -> Value:
     if verdict is not None:
         return value if verdict == stops_on else boolean(m, node, start + 1)
     stopping = tuple(atom for atom in value.atoms if _truth(atom) in (stops_on, None))
-    if stops_on and node.kids[-1].kind in ("list", "dict") and not node.kids[-1].kids and value.each(Thing):
+    if stops_on and node.right.kind in ("list", "dict") and not node.right.kids and value.each(Thing):
         return Value(stopping, value.taint)  # `history or []`
     tested = origins_of(presence(value), depth=3)
 

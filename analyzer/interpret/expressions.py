@@ -43,12 +43,12 @@ def number(m: Machine, node: Node) -> Value:
 
 
 def fstring(m: Machine, node: Node) -> Value:
-    return text.concatenate(m, ((m.eval(kid.kids[0] if kid.kind == "hole" else kid), kid) for kid in node.kids))
+    return text.concatenate(m, ((m.eval(kid.value if kid.kind == "hole" else kid), kid) for kid in node.kids))
 
 
 def display(m: Machine, node: Node) -> Value:
     parts = [
-        lists.flatten(m, m.eval(kid.kids[0]), kid) if kid.kind == "star" else Listing(kid, 0, [Item(m.eval(kid), kid)])
+        lists.flatten(m, m.eval(kid.value), kid) if kid.kind == "star" else Listing(kid, 0, [Item(m.eval(kid), kid)])
         for kid in node.kids
     ]
     if not any(kid.kind == "star" for kid in node.kids):
@@ -60,7 +60,7 @@ def display(m: Machine, node: Node) -> Value:
 
 def dictionary(m: Machine, node: Node) -> Value:
     kids = node.kids
-    base = m.eval(kids[0].kids[0]) if kids and kids[0].kind == "stars" else NONE
+    base = m.eval(kids[0].value) if kids and kids[0].kind == "stars" else NONE
     if owners := dicts.owners_in(base):
         return m.each(node, base, owners, lambda owner: _fill(m, dicts.copy(m, owner, node), kids[1:]))
     record = m.record(node)
@@ -72,16 +72,16 @@ def dictionary(m: Machine, node: Node) -> Value:
 def _fill(m: Machine, record: Record, entries: list[Node]) -> Value:
     for entry in entries:
         if entry.kind == "stars":
-            dicts.merge(m, record, m.eval(entry.kids[0]), entry)
+            dicts.merge(m, record, m.eval(entry.value), entry)
         elif record.source:
-            dicts.write(m, [record], dicts.key_of(m.eval(entry.kids[0])), m.eval(entry.kids[1]), record.node)
+            dicts.write(m, [record], dicts.key_of(m.eval(entry.key)), m.eval(entry.value), record.node)
         else:
-            cell = dicts.cell_of(m, record, dicts.key_of(m.eval(entry.kids[0])), entry)
-            value = m.eval(entry.kids[1])
+            cell = dicts.cell_of(m, record, dicts.key_of(m.eval(entry.key)), entry)
+            value = m.eval(entry.value)
             if m.heap.guards and cell.site:
-                m.heap.write(cell, value, entry.kids[1])
+                m.heap.write(cell, value, entry.value)
             else:
-                cell.value, cell.site = value, entry.kids[1]
+                cell.value, cell.site = value, entry.value
     return just(record)
 
 
@@ -113,7 +113,7 @@ def operate(m: Machine, node: Node, operator: str, operands: list[tuple[Value, N
 
 
 def unary(m: Machine, node: Node) -> Value:
-    value = m.eval(node.kids[0])
+    value = m.eval(node.value)
     if node.text == "not":
         return conditions.answer(conditions.negated(conditions.truth(value)), conditions.presence(value))
     if node.text == "-" and isinstance(value.constant, int):
@@ -127,14 +127,14 @@ def choose(m: Machine, node: Node) -> Value:
 
 
 def walrus(m: Machine, node: Node) -> Value:
-    value = m.eval(node.kids[1])
-    m.assign(node.kids[0], value, node)
+    value = m.eval(node.value)
+    m.assign(node.target, value, node)
     return value
 
 
 def give(m: Machine, node: Node) -> Value:
     """A generator runs to its end when it is called, and is the list of what it yields."""
-    value, yields = m.eval(node.kids[0]), m.frame.yields
+    value, yields = m.eval(node.value), m.frame.yields
     if yields and node.kind == "yield":
         list_edits.add(m, yields, [Item(value, node)], node)
     elif yields:
@@ -147,7 +147,7 @@ EXPRESSIONS: dict[str, Callable[[Machine, Node], Value]] = {
     "str": lambda m, node: const(node.text, node),
     "number": number,
     "fstring": fstring,
-    "attr": lambda m, node: access.attribute(m, m.eval(node.kids[0]), node.text, node),
+    "attr": lambda m, node: access.attribute(m, m.eval(node.owner), node.text, node),
     "index": access.index,
     "call": calls.evaluate,
     "list": display,
@@ -162,8 +162,8 @@ EXPRESSIONS: dict[str, Callable[[Machine, Node], Value]] = {
     "choose": choose,
     "lambda": calls.define,
     "walrus": walrus,
-    "await": lambda m, node: m.eval(node.kids[0]),
-    "star": lambda m, node: m.eval(node.kids[0]),
+    "await": lambda m, node: m.eval(node.value),
+    "star": lambda m, node: m.eval(node.value),
     "yield": give,
     "yield_from": give,
     "empty": lambda m, node: NONE,

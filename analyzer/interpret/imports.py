@@ -17,7 +17,7 @@ REQUESTS = ("flask.request", "quart.request")
 
 def run_import(m: Machine, node: Node) -> None:
     for alias in node.kids:
-        bound = alias.kids[0].text
+        bound = alias.bound.text
         name = alias.text if bound else alias.text.partition(".")[0]
         module = m.program.project.resolve(name, node.source.path)
         value = just(Module(module)) if module else external(m, name, alias)
@@ -31,7 +31,7 @@ def run_from(m: Machine, node: Node) -> None:
             m.frame.stars += [module] if module else []
             continue
         value = just(Module(module, alias.text)) if module else external(m, f"{node.text}.{alias.text}", alias)
-        m.heap.write(cell_to_write(m.frame, alias.kids[0].text or alias.text), value, None)
+        m.heap.write(cell_to_write(m.frame, alias.bound.text or alias.text), value, None)
 
 
 def external(m: Machine, name: str, node: Node) -> Value:

@@ -110,7 +110,7 @@ def _stand_in(m: Machine, old: Value, new: Value, site: Node, selective: bool) -
 
 def set_slice(m: Machine, listing: Listing, target: Node, value: Value | None, site: Node) -> None:
     """Assign to a slice or, with no value, delete it."""
-    lower, upper, _ = target.kids[1].kids
+    lower, upper, _ = target.key.kids
     new = list(lists.flatten(m, value, site).items) if value else []
     start = 0 if lower.kind == "empty" else lists.position(m.eval(lower))
     stop = None if upper.kind == "empty" else m.eval(upper).constant

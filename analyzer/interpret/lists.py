@@ -176,7 +176,7 @@ def _is_plain(item: Item) -> bool:
 
 def sliced(m: Machine, listing: Listing, node: Node) -> Value:
     """A slice with a bound that the trace can follow is taken. Any other keeps every item, and marks them."""
-    lower, upper, step = node.kids[1].kids
+    lower, upper, step = node.key.kids
     items = list(listing.items)
     if upper.kind != "empty":
         items = _up_to(m, items, upper, node)

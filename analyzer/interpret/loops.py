@@ -158,7 +158,7 @@ def comprehension(m: Machine, node: Node) -> Value:
     result = m.record(node) if node.text == "dict" else Listing(node, m.tick())
     m.stack.append(Frame(node, m.tick(), m.frame, function=m.frame.function, detour=m.frame.detour))
     try:
-        _clauses(m, node, node.kids[1:], result)
+        _clauses(m, node, node.clauses, result)
     finally:
         frame = m.stack.pop()
         frame.finished = not frame.captured
@@ -170,11 +170,11 @@ def comprehension(m: Machine, node: Node) -> Value:
 
 def _clauses(m: Machine, node: Node, clauses: Sequence[Node], result: Record | Listing) -> None:
     if not clauses:
-        element = node.kids[0]
+        element = node.element
         if isinstance(result, Listing):
             list_edits.add(m, result, [Item(m.eval(element), node)], node)
         else:
-            dicts.write(m, [result], dicts.key_of(m.eval(element.kids[0])), m.eval(element.kids[1]), node)
+            dicts.write(m, [result], dicts.key_of(m.eval(element.key)), m.eval(element.value), node)
         return
     target, iterable, *tests = clauses[0].kids
 

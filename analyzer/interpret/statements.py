@@ -31,7 +31,7 @@ def _unpack(m: Machine, targets: Sequence[Node], value: Value, site: Node) -> No
     for at, target in enumerate(targets):
         if at == star:
             items = lists.flatten(m, value, site).items
-            m.assign(target.kids[0], m.listing(site, items[at : len(items) - (len(targets) - at - 1)]), site)
+            m.assign(target.value, m.listing(site, items[at : len(items) - (len(targets) - at - 1)]), site)
             continue
         index = at if at < star else at - len(targets)
         parts = [_part(m, just(atom), index, target) for atom in value.atoms]
@@ -51,10 +51,10 @@ def _part(m: Machine, value: Value, index: int, node: Node) -> Value:
 
 
 def run_assign(m: Machine, node: Node) -> None:
-    if node.kids[-1].kind == "empty":
+    if node.value.kind == "empty":
         return
-    value = m.eval(node.kids[-1])
-    for target in node.kids[:1] if node.kind == "declare" else node.kids[:-1]:
+    value = m.eval(node.value)
+    for target in node.kids[:1] if node.kind == "declare" else node.targets:
         if m.heap.alive:
             m.assign(target, value, node)
 
@@ -88,12 +88,12 @@ def _counts(value: Value) -> bool:
 def _cell(m: Machine, target: Node) -> Cell | None:
     if target.kind == "name":
         return find_cell(m.frame, target.text)
-    owners = dicts.owners_in(m.eval(target.kids[0]))
+    owners = dicts.owners_in(m.eval(target.owner))
     return next((cell for owner in owners for cell in owner.fields.values()), None)
 
 
 def run_delete(m: Machine, node: Node) -> None:
-    target = node.kids[0]
+    target = node.value
     for each in target.kids if target.kind == "tuple" else [target]:
         if each.kind in ("attr", "index"):
             access.assign(m, each, None, node)
@@ -108,11 +108,11 @@ def run_if(m: Machine, node: Node, start: int = 0) -> None:
 
 
 def run_match(m: Machine, node: Node) -> None:
-    subject = m.eval(node.kids[0])
+    subject = m.eval(node.subject)
     paths: list[Callable[[], None]] = []
-    for case in node.kids[1:]:
+    for case in node.cases:
         verdict = _matches(case, subject)
-        paths += [partial(m.run, case.kids[2])] if verdict is not False else []
+        paths += [partial(m.run, case.body)] if verdict is not False else []
         if verdict and case.kids[1].kind == "empty":
             break
     else:
@@ -121,7 +121,7 @@ def run_match(m: Machine, node: Node) -> None:
 
 
 def _matches(case: Node, subject: Value) -> bool | None:
-    pattern = case.kids[0]
+    pattern = case.pattern
     if case.text == "MatchAs" and not any(node.kind == "str" for node in pattern.walk()):
         return True
     options = [node.text for node in pattern.walk() if node.kind == "str"]
@@ -131,13 +131,13 @@ def _matches(case: Node, subject: Value) -> bool | None:
 
 
 def run_with(m: Machine, node: Node) -> None:
-    for item in node.kids[:-1]:
-        value = m.eval(item.kids[0])
+    for item in node.items:
+        value = m.eval(item.value)
         if record := value.only(Record):
             enter = m.method(record, "__enter__", item) or m.method(record, "__aenter__", item)
             value = m.call(enter, Arguments(item)) if enter else value
-        m.assign(item.kids[1], value, item)
-    m.run(node.kids[-1])
+        m.assign(item.target, value, item)
+    m.run(node.body)
 
 
 def run_try(m: Machine, node: Node) -> None:
@@ -167,7 +167,7 @@ def _handle(m: Machine, node: Node, handlers: list[Node], raised: Junction, fail
             m.heap.write(m.frame.cell(handler.text), just(m.unknown(handler, reasons)), None)
         if failed_request:
             m.heap.write(m.caught, just(m.unknown(handler)), None)
-        m.run(handler.kids[1])
+        m.run(handler.body)
 
     reasons = m.fresh("event", node) if failed_request else frozenset()
     m.close(raised)
@@ -176,7 +176,7 @@ def _handle(m: Machine, node: Node, handlers: list[Node], raised: Junction, fail
 
 
 def run_return(m: Machine, node: Node) -> None:
-    value, frame = m.eval(node.kids[0]), m.frame
+    value, frame = m.eval(node.value), m.frame
     for final in reversed(list(frame.finals)):
         if not final.contains(node):
             m.run(final)
@@ -203,16 +203,16 @@ def run_def(m: Machine, node: Node) -> None:
     value = calls.define(m, node)
     if marks - PLAIN_DECORATORS and m.frame.node.kind != "class":
         m.handlers[node] = value.each(Function)[0]
-        for decorator in node.kids[0].kids:
-            method = decorator.kids[0] if decorator.kind == "call" else decorator
-            for owner in m.eval(method.kids[0]).each(Unknown) if method.kind == "attr" else ():
+        for decorator in node.decorators.kids:
+            method = decorator.callee if decorator.kind == "call" else decorator
+            for owner in m.eval(method.owner).each(Unknown) if method.kind == "attr" else ():
                 m.decorated.setdefault(owner, []).append((decorator, m.handlers[node]))
     m.heap.write(cell_to_write(m.frame, node.text + classes.SETTER * ("setter" in marks)), value, None)
 
 
 def run_expression(m: Machine, node: Node) -> None:
-    if node.kids[0].kind != "str":
-        m.eval(node.kids[0])
+    if node.value.kind != "str":
+        m.eval(node.value)
 
 
 STATEMENTS: dict[str, Callable[[Machine, Node], None]] = {

@@ -94,7 +94,7 @@ def _deque(m: Machine, arguments: Arguments) -> Value:
 
 def _mapping(m: Machine, arguments: Arguments) -> Value:
     record = m.record(arguments.node)
-    record.factory = arguments.get(0) if arguments.node.kids[0].text == "defaultdict" else None
+    record.factory = arguments.get(0) if arguments.node.first.text == "defaultdict" else None
     return just(record)
 
 

@@ -178,10 +178,10 @@ def _refine(m: Machine, query: Unknown, table: str, method: str, arguments: Argu
     if method in ("append", "extend", "reverse", "copy"):
         return None
     is_limit = method == "limit" and arguments.get(0).constant != 1
-    result = rows(m, table, node, limit=node.kids[-1] if is_limit else None)
+    result = rows(m, table, node, limit=node.last if is_limit else None)
     result.cuts += query.cuts
     result.payload = query.payload or result.payload
-    own = node.source.text[node.kids[0].end : node.end]
+    own = node.source.text[node.first.end : node.end]
     if method in ("order_by", "order", "sort") and DESCENDING.search(own) and result.payload:
         result.payload = m.listing(node, reversed(elements(result.payload)))
     return just(result)

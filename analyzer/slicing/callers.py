@@ -37,7 +37,7 @@ class Mentions:
         """Each user, with its uses."""
         if (name, tree) not in self._found:
             nodes = list(tree.spelling(name))
-            aliases = [node.kids[0].text for node in nodes if node.kind == "alias" and node.kids[0].text]
+            aliases = [node.bound.text for node in nodes if node.kind == "alias" and node.bound.text]
             nodes += [node for alias in aliases for node in tree.spelling(alias)]
             found = self._found[name, tree] = {}
             for node in (node for node in nodes if node.kind in ("name", "attr")):
@@ -104,10 +104,10 @@ class Callers:
     def is_dead(self, unit: Node) -> bool:
         """A private function that nothing names."""
         name = unit.text
-        if unit not in self.climbed or not name.startswith("_") or name.endswith("__") or unit.kids[0].kids:
+        if unit not in self.climbed or not name.startswith("_") or name.endswith("__") or unit.decorators.kids:
             return False
         owner = unit.inside("class")
-        overrides = bool(owner and owner.kids[1].kids)
+        overrides = bool(owner and owner.bases.kids)
         return not overrides and not self.users[unit] and not set(self.mentions.of(name, unit.root)) - {unit}
 
     def senders(self, unit: Node) -> set[Node]:
@@ -143,6 +143,6 @@ def _names(unit: Node) -> list[str]:
 
 def _holders(site: Node) -> list[str]:
     statement, call = site.statement, site.parent
-    is_passed = call and call.kind == "call" and call.kids[0].text != "partial"
+    is_passed = call and call.kind == "call" and call.callee.text != "partial"
     is_kept = statement.kind in ("assign", "declare") and (not is_passed or site.inside("lambda"))
-    return [statement.kids[0].text] if is_kept and statement.kids[0].kind in ("name", "attr") else []
+    return [statement.target.text] if is_kept and statement.target.kind in ("name", "attr") else []

@@ -11,7 +11,7 @@ def is_one_shot(site: Node) -> bool:
 
 def only_asks(wrapper: Node, uses: Sequence[Node]) -> bool:
     """Whether each use calls, with one message, a function that sends just the messages it is given."""
-    calls = [use.parent for use in uses if use.parent and use.parent.kind == "call" and use.parent.kids[0] is use]
+    calls = [use.parent for use in uses if use.parent and use.parent.kind == "call" and use.parent.callee is use]
     name = _forwarded(wrapper) if len(calls) == len(uses) else None
     return name is not None and all(_is_one_message(_argument(call, wrapper, name)) for call in calls)
 
@@ -22,9 +22,9 @@ def _is_one_message(messages: Node | None) -> bool:
 
 def _forwarded(wrapper: Node) -> str | None:
     """The parameter whose only use is as `messages=` or `"messages":`."""
-    parameters = wrapper.kids[-2].kids if wrapper.kind == "def" else []
+    parameters = wrapper.params.kids if wrapper.kind == "def" else []
     for name in (parameter.text for parameter in parameters):
-        holders = [node.parent for node in wrapper.kids[-1].spelling(name) if node.kind == "name" and node.parent]
+        holders = [node.parent for node in wrapper.body.spelling(name) if node.kind == "name" and node.parent]
         keys = {holder.text if holder.kind == "keyword" else _key(holder) for holder in holders}
         if keys == {"messages"}:
             return name
@@ -32,9 +32,9 @@ def _forwarded(wrapper: Node) -> str | None:
 
 
 def _key(holder: Node) -> str:
-    return holder.kids[0].text if holder.kind == "pair" and holder.kids[0].kind == "str" else ""
+    return holder.key.text if holder.kind == "pair" and holder.key.kind == "str" else ""
 
 
 def _argument(call: Node, wrapper: Node, name: str) -> Node | None:
-    names = [parameter.text for parameter in wrapper.kids[-2].kids if parameter.text not in ("self", "cls")]
-    return call.keyword(name) or dict(zip(names, call.kids[1:], strict=False)).get(name)
+    names = [parameter.text for parameter in wrapper.params.kids if parameter.text not in ("self", "cls")]
+    return call.keyword(name) or dict(zip(names, call.arguments, strict=False)).get(name)

@@ -4,7 +4,7 @@ assign: targets, value         declare: target, annotation, value     augment: t
 if: test, block, ... [block]   for: target, iterable, block, block    while: test, block, block
 try: block, handlers, else, finally                                   handler: text; type, block
 with: items, block             item: value, target                    match: subject, cases
-def: text; decorators, params, block                                  class: text; decorators, bases, block
+def: text; decorators, params, returns, block                         class: text; decorators, bases, block
 import: aliases                from: text; aliases                    alias: text; bound name
 expr, return, raise, delete, global, nonlocal, break, continue, pass
 """
@@ -181,9 +181,9 @@ class Lowerer(ExpressionLowerer):
         self.expression(node.type_parameters)
         parameters = self.parameters(node.params)
         self.take(")")
-        self.expression(node.returns and node.returns.annotation)
+        returns = span("returns", "", self.expression(node.returns and node.returns.annotation))
         start = decorators[2] if node.decorators else start
-        return self.node("def", node.name.value, start, decorators, parameters, self.block(node.body))
+        return self.node("def", node.name.value, start, decorators, parameters, returns, self.block(node.body))
 
     def on_ClassDef(self, node: cst.ClassDef) -> Raw:
         decorators = self._decorators(node)

@@ -49,10 +49,12 @@ class ExpressionLowerer:
         return raw
 
     def opaque(self, node: cst.CSTNode) -> Raw:
-        """Syntax that the tracer has no use for, such as patterns and type parameters."""
+        """Syntax that the tracer has no use for, such as type parameters; or a pattern, which keeps its type's name."""
         start = self.cursor.at
         kids = [self.expression(child) for child in node.children]
-        return self.node("opaque", "", start, *(kid for kid in kids if kid[0] != "opaque" or kid[4:]))
+        name = type(node).__name__
+        kind, text = ("pattern", name) if name.startswith("Match") else ("opaque", "")
+        return self.node(kind, text, start, *(kid for kid in kids if kid[0] != "opaque" or kid[4:]))
 
     def leaf(self, kind: str, token: str) -> Raw:
         return self.node(kind, token, self.take(token))

@@ -1,4 +1,4 @@
-"""The tree that the tracer reads. `lower.py` lists each kind's children."""
+"""The tree that the tracer reads. `kinds.py` has a class for each kind of node, which names its fields."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -15,6 +15,40 @@ SCOPES = ("def", "lambda", "class")
 class Node:
     __slots__ = ("end", "kids", "kind", "parent", "source", "start", "text")
 
+    # Every field of any kind, so that code which has tested `kind` needs no cast. A node has only those of its class.
+    annotation: "Node"
+    arguments: "list[Node]"
+    bases: "Node"
+    body: "Node"
+    bound: "Node"
+    callee: "Node"
+    cases: "list[Node]"
+    caught: "Node"
+    clauses: "list[Node]"
+    decorators: "Node"
+    default: "Node"
+    element: "Node"
+    guard: "Node"
+    items: "list[Node]"
+    iterable: "Node"
+    key: "Node"
+    left: "Node"
+    lower: "Node"
+    otherwise: "Node"
+    owner: "Node"
+    params: "Node"
+    pattern: "Node"
+    returns: "Node"
+    right: "Node"
+    step: "Node"
+    subject: "Node"
+    target: "Node"
+    targets: "list[Node]"
+    test: "Node"
+    tests: "list[Node]"
+    upper: "Node"
+    value: "Node"
+
     def __init__(self, raw: Raw, source: Source, parent: "Node | None" = None) -> None:
         self.kind: str = raw[0]
         self.text: str = raw[1]
@@ -22,9 +56,16 @@ class Node:
         self.end: int = raw[3]
         self.source = source
         self.parent = parent
-        self.kids: list[Node] = [
-            (Body if self.kind == "def" and kid[0] == "block" else Node)(kid, source, self) for kid in raw[4:]
-        ]
+        self.kids: list[Node] = []
+
+    @property
+    def first(self) -> "Node":
+        """Of a sequence, such as a block or a list, or whatever its kind."""
+        return self.kids[0]
+
+    @property
+    def last(self) -> "Node":
+        return self.kids[-1]
 
     def __repr__(self) -> str:
         return f"<{self.kind} {self.source.path}:{self.source.position(self.start)[0]}>"
@@ -95,19 +136,4 @@ class Node:
 
     def keyword(self, name: str) -> "Node | None":
         """The value of a call's keyword argument."""
-        return next((kid.kids[0] for kid in self.kids if kid.kind == "keyword" and kid.text == name), None)
-
-
-class Body(Node):
-    """A function's block. Its nodes are made when first asked for, which for most of a large file is never."""
-
-    def __init__(self, raw: Raw, source: Source, parent: Node) -> None:
-        super().__init__(raw[:4], source, parent)
-        self._pending = raw[4:]
-        del self.kids
-
-    def __getattr__(self, name: str) -> list[Node]:
-        if name != "kids":
-            raise AttributeError(name)
-        self.kids, self._pending = [Node(kid, self.source, self) for kid in self._pending], []
-        return self.kids
+        return next((kid.value for kid in self.kids if kid.kind == "keyword" and kid.text == name), None)

@@ -7,6 +7,7 @@ from prefixlint.analyzer.source.cache import Cache, default_folder
 from prefixlint.analyzer.source.limits import check_size
 from prefixlint.analyzer.source.notebook import Notebook
 from prefixlint.analyzer.source.text import Source, Unreadable
+from prefixlint.analyzer.syntax.kinds import build
 from prefixlint.analyzer.syntax.node import Node
 
 PARALLEL_BYTES = 100_000
@@ -49,7 +50,7 @@ class Reader:
             raw = json.loads(self._facts(source.code))
         except Unreadable as error:
             return error
-        return Unreadable(raw) if isinstance(raw, str) else Node(raw, source)
+        return Unreadable(raw) if isinstance(raw, str) else build(raw, source)
 
     def _facts(self, code: str) -> bytes:
         facts = self.cache.get(code) if self.cache else None

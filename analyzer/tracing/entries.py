@@ -35,15 +35,15 @@ def instance(m: Machine, cls: Class, node: Node, depth: int = 0) -> Record:
     if init:
         named = {one.text: _given(m, init, one, default, depth) for one, default in _parameters(init, bound=True)}
     else:
-        required = [field for _, field in classes.declared(cls) if field.kids[2].kind == "empty"]
-        named = {field.kids[0].text: m.config(field, f"?.{field.kids[0].text}") for field in required}
+        required = [field for _, field in classes.declared(cls) if field.value.kind == "empty"]
+        named = {field.target.text: m.config(field, f"?.{field.target.text}") for field in required}
     built = m.call(just(cls), Arguments(node, [], named)).only(Record)
     m.instances[cls] = built or m.instances[cls]
     return m.instances[cls]
 
 
 def _parameters(function: Function, bound: bool) -> list[tuple[Node, Value]]:
-    pairs = list(zip(function.node.kids[-2].kids, function.defaults, strict=True))[bound:]
+    pairs = list(zip(function.node.params.kids, function.defaults, strict=True))[bound:]
     return [(parameter, default) for parameter, default in pairs if parameter.kind in ("param", "keyword_param")]
 
 
@@ -56,19 +56,19 @@ def _given(m: Machine, function: Function, parameter: Node, default: Value, dept
     if not varies or dicts.is_identity(parameter.text):
         return m.config(parameter, f"?.{parameter.text}")
     origins = m.fresh("input", parameter, parameter.text)
-    is_text = parameter.kids[0].text == "str" and not default.atoms
+    is_text = parameter.annotation.text == "str" and not default.atoms
     return text(origins) if is_text else just(m.unknown(parameter, origins, f"?.{parameter.text}"))
 
 
 def _annotated(m: Machine, function: Function, parameter: Node) -> Class | None:
     """The project class that a parameter takes, if it has behaviour rather than just data."""
-    annotation = parameter.kids[0]
-    if annotation.kind == "index" and annotation.kids[0].text not in ("Optional", "Annotated"):
+    annotation = parameter.annotation
+    if annotation.kind == "index" and annotation.owner.text not in ("Optional", "Annotated"):
         return None
     for node in annotation.walk():
         cell = function.closure.module.cells.get(node.text) if node.kind in ("name", "str") else None
         cls = imports.resolve(m, cell.value, node).only(Class) if cell else None
-        if cls and (any(kid.kind == "def" for kid in cls.node.kids[2].kids) or cls in m.instances):
+        if cls and (any(kid.kind == "def" for kid in cls.node.body.kids) or cls in m.instances):
             return cls
     return None
 

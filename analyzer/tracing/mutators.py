@@ -44,7 +44,7 @@ def _stores(m: Machine, unit: Node) -> bool:
 
 
 def _mentioned(unit: Node) -> frozenset[str]:
-    return frozenset(node.kids[0].text for node in unit.walk() if node.kind == "call")
+    return frozenset(node.callee.text for node in unit.walk() if node.kind == "call")
 
 
 def _written(unit: Node) -> frozenset[str]:
@@ -52,14 +52,14 @@ def _written(unit: Node) -> frozenset[str]:
     for node in unit.walk():
         if node.kind in ("global", "nonlocal"):
             names.update(kid.text for kid in node.kids)
-        elif node.kind in ("assign", "augment", "delete") and node.kids[0].kind in ("attr", "index"):
-            names.add(_holder(node.kids[0]))
-        elif node.kind == "call" and node.kids[0].kind == "attr" and node.kids[0].text in MUTATING:
-            names.add(_holder(node.kids[0].kids[0]))
+        elif node.kind in ("assign", "augment", "delete") and node.first.kind in ("attr", "index"):
+            names.add(_holder(node.first))
+        elif node.kind == "call" and node.callee.kind == "attr" and node.callee.text in MUTATING:
+            names.add(_holder(node.callee.owner))
     return frozenset(names - {""})
 
 
 def _holder(target: Node) -> str:
     while target.kind == "index":
-        target = target.kids[0]
+        target = target.owner
     return target.text if target.kind in ("name", "attr") else ""

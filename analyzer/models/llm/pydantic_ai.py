@@ -56,7 +56,7 @@ def _functions(settings: dict[str, Value], *names: str) -> list[Function]:
 def _run(m: Machine, function: Function, arguments: Arguments, *last: Value) -> Value:
     """The run's context is an optional first argument."""
     context = just(m.record(arguments.node, "object", deps=arguments.get(9, "deps")))
-    takes_context = len(function.node.kids[-2].kids) > len(last)
+    takes_context = len(function.node.params.kids) > len(last)
     return m.call(just(function), Arguments(arguments.node, [context, *last] if takes_context else [*last]))
 
 

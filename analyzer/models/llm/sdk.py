@@ -52,7 +52,7 @@ def _is_claude(m: Machine, callee: Unknown, arguments: Arguments) -> bool:
 def _is_on_client(m: Machine, call: Node) -> bool:
     """A project's own class may have a `messages` too, and no `beta` beside it."""
     resource = next((node for node in call.walk() if node.kind == "attr" and node.text == "messages"), None)
-    owner = resource and resource.kids[0]
+    owner = resource and resource.owner
     if not owner or not m.frame.node.contains(owner):
         return False
     is_made_here = any(node.kind == "call" for node in owner.walk())

@@ -27,12 +27,10 @@ def argument(call: Node, name: str) -> Node | None:
     """A keyword, or an entry of a `**` dict that is set once in the same function."""
     if found := call.keyword(name):
         return found
-    for spread in (kid.kids[0] for kid in call.kids if kid.kind == "stars"):
+    for spread in (kid.value for kid in call.kids if kid.kind == "stars"):
         mapping = syntax.definition(spread) or spread
         stores = (node for node in syntax.function_of(call).walk() if node.kind == "assign")
-        later = [
-            one.kids[-1] for one in stores if re.fullmatch(rf"{re.escape(spread.code)}\[.{name}.\]", one.kids[0].code)
-        ]
+        later = [one.value for one in stores if re.fullmatch(rf"{re.escape(spread.code)}\[.{name}.\]", one.target.code)]
         options = [*filter(None, [syntax.entry(mapping, name)]), *later]
         if len(options) == 1:
             return options[0]
@@ -81,7 +79,7 @@ def _add_names(editor: Editor, request: Request, wanted: list[str], takes_betas:
 
 
 def _is_beta(request: Request) -> bool:
-    return any(node.kind == "attr" and node.text == "beta" for node in request.node.kids[0].walk())
+    return any(node.kind == "attr" and node.text == "beta" for node in request.node.first.walk())
 
 
 def _client_betas(editor: Editor, request: Request) -> tuple[str, ...]:

@@ -51,13 +51,13 @@ def _definitions(editor: Editor, use: Node) -> Iterator[Node]:
     if use.kind == "name":
         local = syntax.assignments(syntax.function_of(use), name) or syntax.assignments(use.root, name)
         function = use.inside("def")
-        local = [] if function and any(one.text == name for one in function.kids[1].kids) else local
+        local = [] if function and any(one.text == name for one in function.params.kids) else local
         yield from (one for one in local if len(local) == 1 and _is_inert(one))
         yield from (one for one in _aliases(use.root) if _bound(one) == name)
     paths = {use.source.path} | (project.imports(use.source.path) if use.kind != "name" else set())
     trees = project.read_all(path for path in paths if f"def {name}(".encode() in project.files[path])
     found = [node for tree in trees for node in tree.spelling(name) if node.kind == "def"]
-    is_plain = len(found) == 1 and all(kid.text == "staticmethod" for kid in found[0].kids[0].kids)
+    is_plain = len(found) == 1 and all(kid.text == "staticmethod" for kid in found[0].decorators.kids)
     if is_plain and found[0].parent and len(found[0].parent.kids) > 1 and not name.startswith("__"):
         yield found[0]
 
@@ -69,15 +69,15 @@ def _aliases(tree: Node) -> list[Node]:
 
 def _is_inert(statement: Node) -> bool:
     has_one_target = statement.kind == "declare" or len(statement.kids) == 2
-    return has_one_target and syntax.is_pure(statement.kids[-1])
+    return has_one_target and syntax.is_pure(statement.value)
 
 
 def _bound(alias: Node) -> str:
-    return alias.kids[0].text or alias.text.partition(".")[0]
+    return alias.bound.text or alias.text.partition(".")[0]
 
 
 def _is_used(editor: Editor, definition: Node, dropped: set[Node]) -> bool:
-    name = _bound(definition) if definition.kind == "alias" else definition.text or definition.kids[0].text
+    name = _bound(definition) if definition.kind == "alias" else definition.text or definition.target.text
     word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
     new_code = [one.text for one in editor.splices]
     new_code += [

@@ -33,7 +33,7 @@ def deletions(removed: Sequence[Node]) -> Iterator[Splice]:
         assert block
         if block.kind == "module" or not set(block.kids) <= set(removed):
             yield _deleted(statement, removed)
-        elif statement is block.kids[0]:
+        elif statement is block.first:
             yield _without_branch(block)
 
 
@@ -44,8 +44,11 @@ def _without_branch(block: Node) -> Splice:
     if not chain or chain.kind != "if" or len(chain.kids) % 2:
         raise Declined(reason)
     tests = chain.kids[::2]
-    are_cases = all(one.text == "Equal" and one.kids[-1].kind == "str" and syntax.is_pure(one) for one in tests)
-    need(are_cases and len({one.kids[0].code for one in tests}) == 1 and len(tests) > 1, reason)
+    are_cases = all(
+        one.kind == "compare" and one.text == "Equal" and one.right.kind == "str" and syntax.is_pure(one)
+        for one in tests
+    )
+    need(are_cases and len({one.left.code for one in tests}) == 1 and len(tests) > 1, reason)
     at = chain.kids.index(block) // 2
     need(all(source.text[: one.start].endswith("if ") for one in tests), reason)
     if at + 1 < len(tests):
@@ -65,7 +68,7 @@ def _deleted(statement: Node, removed: Sequence[Node]) -> Splice:
     assert above and below
     # The blank lines on both sides would add up, so the fewer go.
     spare = (
-        min(above[0].count("\n") - 1, below[0].count("\n")) if block.kids[0] is not statement else below[0].count("\n")
+        min(above[0].count("\n") - 1, below[0].count("\n")) if block.first is not statement else below[0].count("\n")
     )
     for _ in range(spare):
         end = source.next_line(end)

@@ -18,8 +18,8 @@ def where(node: Node) -> str:
 def is_path(node: Node) -> bool:
     """A name, attribute or subscript, which can be read twice and appended to."""
     if node.kind == "index":
-        return is_path(node.kids[0]) and (is_path(node.kids[1]) or node.kids[1].kind in ("str", "number"))
-    return node.kind == "name" or (node.kind == "attr" and is_path(node.kids[0]))
+        return is_path(node.owner) and (is_path(node.key) or node.key.kind in ("str", "number"))
+    return node.kind == "name" or (node.kind == "attr" and is_path(node.owner))
 
 
 def operand(node: Node) -> str:
@@ -30,36 +30,36 @@ def operand(node: Node) -> str:
 
 def is_pure(node: Node) -> bool:
     calls = (one for one in node.walk() if one.kind in ("call", "await", "yield", "walrus"))
-    return all(one.kind == "call" and one.kids[0].text in PURE_CALLS for one in calls)
+    return all(one.kind == "call" and one.callee.text in PURE_CALLS for one in calls)
 
 
 def method_call(statement: Node, *names: str) -> Node | None:
     """The call, if the statement is just `x.name(...)`."""
-    call = statement.kids[0] if statement.kind == "expr" else None
-    return call if call and call.kind == "call" and call.kids[0].kind == "attr" and call.kids[0].text in names else None
+    call = statement.value if statement.kind == "expr" else None
+    return call if call and call.kind == "call" and call.callee.kind == "attr" and call.callee.text in names else None
 
 
 def arguments(call: Node) -> list[Node]:
-    return [kid.kids[0] if kid.kind == "keyword" else kid for kid in call.kids[1:]]
+    return [kid.value if kid.kind == "keyword" else kid for kid in call.arguments]
 
 
 def receiver(call: Node) -> Node:
-    return call.kids[0].kids[0]
+    return call.callee.owner
 
 
 def entry(mapping: Node, key: str) -> Node | None:
     """The value for a key in a dict display or a `dict(...)` call."""
-    if mapping.kind == "call" and mapping.kids[0].text == "dict":
+    if mapping.kind == "call" and mapping.callee.text == "dict":
         return mapping.keyword(key)
     pairs = (kid for kid in mapping.kids if kid.kind == "pair") if mapping.kind == "dict" else ()
-    return next((pair.kids[1] for pair in pairs if pair.kids[0].text.lower() == key), None)
+    return next((pair.value for pair in pairs if pair.key.text.lower() == key), None)
 
 
 def assignments(scope: Node, target: str) -> list[Node]:
     found = (
         node for node in scope.walk(into_scopes=scope.kind == "class") if node.kind in ("assign", "declare", "augment")
     )
-    return [node for node in found if node.kids[0].code == target and node.kids[-1].kind != "empty"]
+    return [node for node in found if node.target.code == target and node.value.kind != "empty"]
 
 
 def function_of(node: Node) -> Node:
@@ -71,7 +71,7 @@ def definition(name: Node) -> Node | None:
     if name.kind != "name" or parameter(name):
         return None
     found = assignments(function_of(name), name.text) or assignments(name.root, name.text)
-    return found[0].kids[-1] if len(found) == 1 and found[0].kind != "augment" else None
+    return found[0].value if len(found) == 1 and found[0].kind != "augment" else None
 
 
 def parameter(name: Node) -> Node | None:
@@ -79,15 +79,15 @@ def parameter(name: Node) -> Node | None:
     function = name.inside("def")
     if name.kind != "name" or not function or assignments(function, name.text):
         return None
-    return next((one for one in function.kids[1].kids if one.text == name.text), None)
+    return next((one for one in function.params.kids if one.text == name.text), None)
 
 
 def passed(call: Node, declared: Node) -> Node | None:
     """What a call gives for a parameter."""
     function = function_of(declared)
     assert declared.parent
-    at = declared.parent.kids.index(declared) - (function.kids[1].kids[0].text in ("self", "cls"))
-    positional = [kid for kid in call.kids[1:] if kid.kind not in ("keyword", "stars")]
+    at = declared.parent.kids.index(declared) - (function.params.first.text in ("self", "cls"))
+    positional = [kid for kid in call.arguments if kid.kind not in ("keyword", "stars")]
     if any(kid.kind == "star" for kid in positional):
         return None
     return call.keyword(declared.text) or (positional[at] if 0 <= at < len(positional) else None)
@@ -108,10 +108,10 @@ def top_statement(node: Node) -> Node:
 def is_global(name: str, at: Node) -> bool:
     """Whether, at this place, the name means something that the module defines or imports."""
     function = at.inside("def")
-    if function and (assignments(function, name) or any(one.text == name for one in function.kids[1].kids)):
+    if function and (assignments(function, name) or any(one.text == name for one in function.params.kids)):
         return False
     aliases = (node for node in at.root.walk(into_scopes=False) if node.kind == "alias")
-    return bool(assignments(at.root, name)) or any((one.kids[0].text or one.text) == name for one in aliases)
+    return bool(assignments(at.root, name)) or any((one.bound.text or one.text) == name for one in aliases)
 
 
 def sibling(statement: Node, offset: int) -> Node | None:

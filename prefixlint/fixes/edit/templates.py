@@ -32,7 +32,7 @@ class Piece:
 def split(editor: Editor, node: Node, changes: Changes) -> tuple[str, list[Node]]:
     """Rewrites `node` to what stays. Returns code for what changes, and the values that it uses."""
     need(not any(one.kind == "walrus" for one in node.walk()), f"{where(node)} assigns as it goes")
-    items = node if node.kind == "list" else node.kids[1] if _is_join(node) else None
+    items = node if node.kind == "list" else node.arguments[0] if _is_join(node) else None
     if items:
         return _split_items(editor, items, changes)
     template = _named_template(node)
@@ -66,7 +66,7 @@ def _lead_in(node: Node, first: Piece) -> list[Piece]:
 
 
 def _is_join(node: Node) -> bool:
-    return node.kind == "call" and node.kids[0].text == "join" and [kid.kind for kid in node.kids[1:]] == ["list"]
+    return node.kind == "call" and node.callee.text == "join" and [kid.kind for kid in node.arguments] == ["list"]
 
 
 def _split_items(editor: Editor, items: Node, changes: Changes) -> tuple[str, list[Node]]:
@@ -89,9 +89,9 @@ def _has_comment(node: Node) -> bool:
 
 def _formatted(node: Node) -> Node | None:
     """The template of `t.format(...)` or `t % ...`."""
-    if node.kind == "call" and node.kids[0].kind == "attr" and node.kids[0].text == "format":
+    if node.kind == "call" and node.callee.kind == "attr" and node.callee.text == "format":
         return syntax.receiver(node)
-    return node.kids[0] if node.text == "Modulo" and node.kind == "binary" and len(node.kids) == 2 else None
+    return node.left if node.text == "Modulo" and node.kind == "binary" and len(node.kids) == 2 else None
 
 
 def _named_template(node: Node) -> Node | None:
@@ -109,7 +109,7 @@ def _pieces(node: Node) -> Iterator[Piece]:
     if node.kind == "str":
         yield Piece(node.text)
     elif node.kind == "hole":
-        yield Piece(value=node.kids[0], field=node.code)
+        yield Piece(value=node.value, field=node.code)
     elif node.kind == "fstring" or (node.kind == "binary" and node.text == "Add"):
         for kid in node.kids:
             is_named = (inner := _formatted(kid)) and inner.kind != "str"
@@ -122,7 +122,7 @@ def _pieces(node: Node) -> Iterator[Piece]:
 
 
 def _format_pieces(call: Node, template: str) -> Iterator[Piece]:
-    positional = iter([kid for kid in call.kids[1:] if kid.kind not in ("keyword", "stars", "star")])
+    positional = iter([kid for kid in call.arguments if kid.kind not in ("keyword", "stars", "star")])
     try:
         parts = list(Formatter().parse(template))
     except ValueError as error:
@@ -138,7 +138,7 @@ def _format_pieces(call: Node, template: str) -> Iterator[Piece]:
 
 
 def _percent_pieces(node: Node, template: str) -> Iterator[Piece]:
-    values = list(node.kids[1].kids if node.kids[1].kind == "tuple" else node.kids[1:])
+    values = list(node.right.kids if node.right.kind == "tuple" else [node.right])
     marks = PERCENT.findall(template)
     need(
         "%" not in PERCENT.sub("", template) and len(values) == sum(one != "%%" for one in marks),

@@ -20,37 +20,37 @@ def called(expression: Node, causes: Sequence[Origin]) -> Node | None:
     if expression.kind != "call":
         return None
     scopes = (cause.entry.inside("def") for cause in causes if cause.entry)
-    return next((one for one in scopes if one and one.text == expression.kids[0].text), None)
+    return next((one for one in scopes if one and one.text == expression.callee.text), None)
 
 
 def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: int) -> str:
     """The builder keeps what stays; a new function beside it returns what changes."""
     editor, project = job.editor, job.editor.project
-    *setup, result = builder.kids[2].kids
-    setup = [one for one in setup if one.kind != "expr" or one.kids[0].kind != "str"]
+    *setup, result = builder.body.kids
+    setup = [one for one in setup if one.kind != "expr" or one.value.kind != "str"]
     exits = [node for node in builder.walk(into_scopes=False) if node.kind in ("return", "yield")]
-    need(exits == [result] and not builder.kids[0].kids, f"`{builder.text}` does more than put text together")
+    need(exits == [result] and not builder.decorators.kids, f"`{builder.text}` does more than put text together")
     files = project.files.matching(builder.text.encode())
     uses = [one for tree in project.read_all(files) for one in syntax.mentions(tree, builder.text)]
     need(len(uses) <= calls, f"`{builder.text}` has other callers, which would lose the changing part")
-    need(all(syntax.is_pure(kid) for kid in call.kids[1:]), f"the arguments of {where(call)} cannot be computed twice")
+    need(all(syntax.is_pure(kid) for kid in call.arguments), f"the arguments of {where(call)} cannot be computed twice")
     need(not builder.code.startswith("async"), f"`{builder.text}` is a coroutine")
     text, wanted = _take_text(editor, builder, setup, causes)
     needed = _needed(setup, wanted)
-    for statement in (one for one in reversed(needed) if depends(one.kids[-1], causes)):
-        reads = (one for one in syntax.mentions(builder, statement.kids[0].text) if not statement.contains(one))
+    for statement in (one for one in reversed(needed) if depends(one.value, causes)):
+        reads = (one for one in syntax.mentions(builder, statement.target.text) if not statement.contains(one))
         if all(map(editor.is_gone, reads)):
             editor.remove(statement)
     name = editor.name(builder.text + "_update", builder)
-    header = builder.source.text[builder.start : builder.kids[2].start].partition("(")[2]
+    header = builder.source.text[builder.start : builder.body.start].partition("(")[2]
     need(header.rstrip().endswith(":"), f"a comment opens `{builder.text}`")
     signature = header[: header.rindex(")")] + (") -> str:" if "->" in header else "):")
-    inner = editor.style(builder).newline + indent_of(builder.kids[2])
+    inner = editor.style(builder).newline + indent_of(builder.body)
     body = inner.join([*(one.code for one in needed), f"return {text}"])
     gap = "\n" if builder.inside("class") else "\n\n"
     _append_function(job, builder, gap, f"def {name}({signature}{inner}{body}")
     _import_beside(job, call, builder, name)
-    function = call.kids[0]
+    function = call.callee
     return (
         call.source.text[function.start : function.end - len(builder.text)]
         + name
@@ -64,20 +64,20 @@ def _append_function(job: Job, builder: Node, gap: str, code: str) -> None:
 
 
 def _is_definition(statement: Node) -> bool:
-    return statement.kind in ("assign", "declare") and statement.kids[0].kind == "name"
+    return statement.kind in ("assign", "declare") and statement.target.kind == "name"
 
 
 def _take_text(editor: Editor, builder: Node, setup: list[Node], causes: Sequence[Origin]) -> tuple[str, set[str]]:
     """Takes the changing text out of the builder. Returns code for it, and the names that it uses."""
-    step = builder.kids[2].kids[-1] if all(map(_is_definition, setup)) else splicing(causes, builder)
-    if not step or step.parent is not builder.kids[2]:
+    step = builder.body.last if all(map(_is_definition, setup)) else splicing(causes, builder)
+    if not step or step.parent is not builder.body:
         raise Declined(f"`{builder.text}` adds the changing text only sometimes, or in several places")
     if step.kind == "augment" or syntax.method_call(step, "append"):
         editor.remove(step)
-        added = step.kids[-1] if step.kind == "augment" else step.kids[0].kids[-1]
+        added = step.value if step.kind == "augment" else step.value.last
         return added_text(editor, step, causes), syntax.names(added)
     need(step.kind == "return" or _is_definition(step), f"`{builder.text}` does more than put text together")
-    text, values = templates.split(editor, step.kids[-1], lambda node: depends(node, causes))
+    text, values = templates.split(editor, step.value, lambda node: depends(node, causes))
     return text, set().union(*map(syntax.names, values))
 
 
@@ -85,13 +85,13 @@ def _needed(setup: list[Node], wanted: set[str]) -> list[Node]:
     """The definitions of those names, which nothing else in the builder may touch."""
     needed: list[Node] = []
     for statement in reversed(setup):
-        if _is_definition(statement) and statement.kids[0].text in wanted:
+        if _is_definition(statement) and statement.target.text in wanted:
             needed.insert(0, statement)
-            wanted |= syntax.names(statement.kids[-1])
+            wanted |= syntax.names(statement.value)
     for statement in (one for one in setup if not _is_definition(one)):
         nodes = list(statement.walk())
-        targets = [one.kids[0] for one in nodes if one.kind in ("assign", "declare", "augment", "for", "walrus")]
-        targets += [one.kids[1] for one in nodes if one.kind == "item"]
+        targets = [one.target for one in nodes if one.kind in ("assign", "declare", "augment", "for", "walrus")]
+        targets += [one.target for one in nodes if one.kind == "item"]
         changed = {target.text for one in targets for target in one.walk() if target.kind in ("name", "attr")}
         changed |= {syntax.receiver(call).text for one in nodes if (call := syntax.method_call(one, *MUTATORS))}
         need(changed.isdisjoint(wanted), f"{where(statement)} changes what the moved text needs")
@@ -99,7 +99,7 @@ def _needed(setup: list[Node], wanted: set[str]) -> list[Node]:
 
 
 def _import_beside(job: Job, call: Node, builder: Node, name: str) -> None:
-    if call.source is builder.source or call.kids[0].kind != "name":
+    if call.source is builder.source or call.callee.kind != "name":
         return
     alias = next((node for node in call.root.walk() if node.kind == "alias" and node.text == builder.text), None)
     project = job.editor.project

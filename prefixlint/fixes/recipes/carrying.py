@@ -40,8 +40,8 @@ class Site:
     @property
     def history(self) -> Node:
         """Without the messages that an earlier fix added."""
-        is_extended = self.messages.kind == "list" and self.messages.kids and self.messages.kids[0].kind == "star"
-        return self.messages.kids[0].kids[0] if is_extended else self.messages
+        is_extended = self.messages.kind == "list" and self.messages.kids and self.messages.first.kind == "star"
+        return self.messages.first.value if is_extended else self.messages
 
 
 def sites(job: Job, part: str) -> list[Site]:
@@ -67,7 +67,7 @@ def _climb(request: Request, part: str) -> Site:
             not declared[0]
             or not declared[1]
             or caller.kind != "call"
-            or caller.kids[0].text != syntax.function_of(call).text
+            or caller.callee.text != syntax.function_of(call).text
         ):
             break
         call, messages, value = caller, syntax.passed(caller, declared[0]), syntax.passed(caller, declared[1])
@@ -94,7 +94,7 @@ def _is_known_at(value: Node, statement: Node) -> bool:
     block = statement.parent
     between = [one for one in block.kids if statement.start <= one.start < value.statement.start] if block else []
     is_plain = all(one.kind in ("assign", "declare") and syntax.is_pure(one) for one in between)
-    assigned = {name for one in between for name in syntax.names(one.kids[0])}
+    assigned = {name for one in between for name in syntax.names(one.target)}
     return value.statement.parent is block and is_plain and assigned.isdisjoint(syntax.names(value))
 
 
@@ -179,8 +179,8 @@ def _store_after_request(job: Job, site: Site, add: str, variable: str) -> None:
     ticks = {request.tick for request in site.requests}
     need(not any(request.unanswered & ticks for request in job.requests), "the reply is not stored on every path")
     is_streamed = any(request.method == "stream" or "stream" in request.arguments for request in site.requests)
-    value = statement.kids[-1]
-    is_direct = site.call is (value.kids[0] if value.kind == "await" else value) and not is_streamed
+    value = statement.last
+    is_direct = site.call is (value.value if value.kind == "await" else value) and not is_streamed
     if statement.kind == "return" and is_direct:
         response = job.editor.name("response", statement)
         job.editor.splice(statement, statement.start, statement.start + len("return"), f"{response} =")
@@ -199,4 +199,4 @@ def _store_after_request(job: Job, site: Site, add: str, variable: str) -> None:
 
 def _stores(statement: Node, variables: set[str]) -> bool:
     call = syntax.method_call(statement, "append", "extend")
-    return bool(call and call.kids[-1].code in variables)
+    return bool(call and call.last.code in variables)

@@ -9,7 +9,7 @@ from prefixlint.fixes.job import Job
 
 def fix(job: Job) -> Plan:
     node, editor = job.node, job.editor
-    called = node.kids[0].text if node.kind == "call" else ""
+    called = node.callee.text if node.kind == "call" else ""
     if called == "dumps":
         editor.add(node, "sort_keys=True")
     elif called == "list_tools":
@@ -18,7 +18,7 @@ def fix(job: Job) -> Plan:
         for tools in lists:
             editor.wrap(tools, "sorted(", ", key=lambda tool: tool.name)")
     elif called in ("listdir", "glob", "rglob", "iterdir"):
-        callees = {one.parent.kids[0].text for one in _uses(node) if one.parent and one.parent.kind == "call"}
+        callees = {one.parent.callee.text for one in _uses(node) if one.parent and one.parent.kind == "call"}
         need(
             "next" not in callees,
             f"{where(node)} is used as an iterator",
@@ -34,7 +34,7 @@ def fix(job: Job) -> Plan:
 
 def _sort_set(job: Job, use: Node, is_text: bool) -> None:
     """Items that are not known to be text may have no order of their own."""
-    consumer = use.parent.kids[0] if use.parent and use.parent.kind == "call" else None
+    consumer = use.parent.callee if use.parent and use.parent.kind == "call" else None
     key = "" if is_text or (consumer and consumer.text == "join") else ", key=str"
     if consumer and consumer.code == "list":
         job.editor.replace(consumer, "sorted")
@@ -49,7 +49,7 @@ def _uses(node: Node) -> list[Node]:
     statement = value.statement
     if value.parent is not statement or statement.kind not in ("assign", "declare"):
         return [value]
-    target = statement.kids[0]
+    target = statement.target
     scope = node.root if target.kind == "attr" else syntax.function_of(node)
     return [one for one in syntax.mentions(scope, target.text) if one is not target and one.code == target.code]
 
@@ -57,5 +57,5 @@ def _uses(node: Node) -> list[Node]:
 def _is_walked(node: Node) -> bool:
     parent = node.parent
     if parent and parent.kind == "call":
-        return parent.kids[0].text in ("join", "list", "tuple") and parent.kids[0] is not node
-    return bool(parent and parent.kind in ("for", "clause") and parent.kids[1] is node)
+        return parent.callee.text in ("join", "list", "tuple") and parent.callee is not node
+    return bool(parent and parent.kind in ("for", "clause") and parent.iterable is node)

@@ -21,10 +21,10 @@ def append_instead(job: Job) -> Plan:
             message.role in ("user", "assistant"),
             "its place at the start is the point; put it in `system` before the first request",
         )
-        job.editor.splice(node, node.kids[0].end - len("insert"), node.kids[2].start, "append(")
+        job.editor.splice(node, node.callee.end - len("insert"), node.arguments[1].start, "append(")
     beside = (syntax.method_call(one, "insert") for node in inserted for one in (node.statement.parent or node).kids)
     need(all(call in inserted for call in beside if call), "another `insert` beside it depends on its place")
-    positions = [node.kids[1].code for node in sorted(inserted, key=lambda one: one.order)]
+    positions = [node.arguments[0].code for node in sorted(inserted, key=lambda one: one.order)]
     need(positions == [str(at) for at in range(len(positions))], "appending them would change their order")
     for edit in job.edits:
         assert edit.message
@@ -79,6 +79,6 @@ def _after_user_turn(job: Job, message: Message) -> Plan:
         is_before = append.statement.parent is site.statement.parent and append.start < site.statement.start
         need(is_before, f"{where(append)} does not run once for each request")
         name = job.editor.name("instruction", append)
-        job.editor.replace(append, "$name = $message", name=name, message=append.kids[1].code)
+        job.editor.replace(append, "$name = $message", name=name, message=append.arguments[0].code)
         carrying.carry(job, site, name)
     return job.finish("Send it after the user's turn, and store it with the reply")

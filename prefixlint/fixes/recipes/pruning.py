@@ -13,13 +13,13 @@ HARMLESS = syntax.PURE_CALLS | POPS | {"print", "debug", "info", "warning", "ite
 def only_prunes(code: Node) -> bool:
     """It may keep its own books and log, but not add to a history, keep a count, wait or call out."""
     nodes = list(code.walk())
-    own = {one.kids[0].text for one in nodes if one.kind in ("assign", "declare") and one.kids[-1].kind == "list"}
+    own = {one.target.text for one in nodes if one.kind in ("assign", "declare") and one.value.kind == "list"}
     inner = {one.text for one in nodes if one.kind == "def"}
     calls = [one for one in nodes if one.kind == "call"]
-    popped = {syntax.receiver(one).code for one in calls if one.kids[0].kind == "attr" and one.kids[0].text in POPS}
+    popped = {syntax.receiver(one).code for one in calls if one.callee.kind == "attr" and one.callee.text in POPS}
 
     def is_harmless(call: Node) -> bool:
-        callee = call.kids[0]
+        callee = call.callee
         return callee.text in HARMLESS | inner or (callee.text == "append" and syntax.receiver(call).text in own)
 
     return len(popped - own) <= 1 and all(map(is_harmless, calls)) and not any(map(_has_other_effect, nodes))
@@ -28,8 +28,8 @@ def only_prunes(code: Node) -> bool:
 def _has_other_effect(node: Node) -> bool:
     if node.kind == "dict":
         return bool((role := syntax.entry(node, "role")) and role.kind == "str" and role.text != "tool")
-    if node.kind in ("assign", "augment") and _outlives_call(target := node.kids[0]):
-        return node.kind == "augment" or not any(one.code == target.code for one in node.kids[-1].walk())
+    if node.kind in ("assign", "augment") and _outlives_call(target := node.target):
+        return node.kind == "augment" or not any(one.code == target.code for one in node.value.walk())
     return node.kind in ("await", "yield")
 
 
@@ -48,8 +48,8 @@ def pruner_of(node: Node, may_rewrite: bool = False) -> Node | None:
 def _only_cuts(function: Node) -> bool:
     """It builds, changes and picks no message."""
     nodes = list(function.walk())
-    targets = (one.kids[0] for one in nodes if one.kind in ("assign", "augment"))
-    writes_field = any(one.kind == "index" and one.kids[1].kind == "str" for one in targets)
+    targets = (one.target for one in nodes if one.kind in ("assign", "augment"))
+    writes_field = any(one.kind == "index" and one.key.kind == "str" for one in targets)
     picks = any(one.kind == "comprehension" and not (one.parent and one.parent.kind == "call") for one in nodes)
     return not writes_field and not picks and not any(one.kind == "dict" for one in nodes)
 
@@ -68,7 +68,7 @@ def remove_calls(job: Job, function: Node) -> bool:
         history, statement = histories.get(call), call.statement
         others = [value for value in syntax.arguments(call) if value is not history]
         need(all(map(syntax.is_pure, others)), f"the arguments of {where(call)} do more than set a size")
-        is_rebinding = history and statement.kids[0].code.removesuffix("[:]") == history.code
+        is_rebinding = history and statement.first.code.removesuffix("[:]") == history.code
         if call.parent is statement and (statement.kind == "expr" or (statement.kind == "assign" and is_rebinding)):
             job.editor.remove(statement)
         else:
@@ -83,7 +83,7 @@ def _calls(job: Job, function: Node) -> list[Node]:
     paths = {function.source.path} | (project.importers(function.source.path) & ours)
     calls = []
     for use in (use for tree in project.read_all(paths) for use in syntax.mentions(tree, function.text)):
-        if not use.parent or use.parent.kind != "call" or use.parent.kids[0] is not use:
+        if not use.parent or use.parent.kind != "call" or use.parent.callee is not use:
             raise Declined(f"{where(use)} is passed around")
         calls.append(use.parent)
     need(calls, f"the calls of `{function.text}` are not in view")
@@ -91,7 +91,7 @@ def _calls(job: Job, function: Node) -> list[Node]:
 
 
 def _returns_history(function: Node) -> bool:
-    results = (node.kids[0] for node in function.walk(into_scopes=False) if node.kind == "return")
+    results = (node.value for node in function.walk(into_scopes=False) if node.kind == "return")
     return all(result.kind in ("name", "index", "binary", "list", "choose") for result in results)
 
 
@@ -119,13 +119,13 @@ def remove_loop(job: Job, node: Node) -> None:
 
 
 def _is_scaffolding(statement: Node, owner: Node) -> bool:
-    if statement.kind in ("assign", "augment") and statement.kids[0].kind == "name":
-        return all(owner.contains(use) for use in syntax.mentions(syntax.function_of(owner), statement.kids[0].text))
+    if statement.kind in ("assign", "augment") and statement.target.kind == "name":
+        return all(owner.contains(use) for use in syntax.mentions(syntax.function_of(owner), statement.target.text))
     if statement.kind in ("continue", "break"):
         return bool((loop := statement.inside("for", "while")) and owner.contains(loop))
     is_log = (
         statement.kind == "expr"
-        and statement.kids[0].kind == "call"
-        and statement.kids[0].kids[0].text in ("debug", "info", "pop", "popleft")
+        and statement.value.kind == "call"
+        and statement.value.callee.text in ("debug", "info", "pop", "popleft")
     )
     return statement.kind in ("if", "for", "while", "pass") or is_log

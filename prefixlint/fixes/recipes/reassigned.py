@@ -64,17 +64,17 @@ def _start(node: Node, depth: int = 0) -> Node:
     if node.kind in ("binary", "choose", "fstring", "hole"):
         options = [node.kids[-1 if node.kind == "choose" else 0]]
     elif node.kind == "call":
-        functions = [one for one in node.root.walk() if one.kind == "def" and one.text == node.kids[0].text]
-        options = [one.kids[0] for function in functions[:1] for one in function.walk() if one.kind == "return"][-1:]
-    elif node.kind == "index" and (table := syntax.definition(node.kids[0])) and table.kind == "dict":
-        options = [pair.kids[-1] for pair in table.kids[:1]]
+        functions = [one for one in node.root.walk() if one.kind == "def" and one.text == node.callee.text]
+        options = [one.value for function in functions[:1] for one in function.walk() if one.kind == "return"][-1:]
+    elif node.kind == "index" and (table := syntax.definition(node.owner)) and table.kind == "dict":
+        options = [pair.value for pair in table.kids[:1]]
     elif syntax.is_path(node):
         scope = (node.inside("class") if node.kind == "attr" else None) or syntax.function_of(node)
         found = syntax.assignments(scope, node.code) or syntax.assignments(node.root, node.code)
-        if not found and scope.kind == "class" and node.kids[0].text in ("self", "cls"):
-            found = [one for one in syntax.assignments(scope, node.text) if one.parent is scope.kids[2]]
-        options = [one.kids[-1] for one in found[:1]]
-    is_fragment = node.kind == "fstring" and node.kids[0].kind == "str"
+        if not found and scope.kind == "class" and node.owner.text in ("self", "cls"):
+            found = [one for one in syntax.assignments(scope, node.text) if one.parent is scope.body]
+        options = [one.value for one in found[:1]]
+    is_fragment = node.kind == "fstring" and node.first.kind == "str"
     if not options or depth > 6 or is_fragment:
         raise Declined(f"no constant shows what {where(node)} starts as")
     return _start(options[0], depth + 1)

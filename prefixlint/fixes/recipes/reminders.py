@@ -51,7 +51,7 @@ def _keep(job: Job, message: Message) -> Plan:
     role = "system" if clears else message.role or "user"
     is_appended = syntax.method_call(message.placed.statement, "append")
     if is_appended and (original := _copied(syntax.receiver(message.placed))):
-        site.messages, item = original, message.placed.kids[1]
+        site.messages, item = original, message.placed.arguments[0]
         carrying.store(job, site, _variable(job, item, message, clears, item.statement), role)
     elif is_appended:
         _instead_of_pop(job, site, message, role, clears)
@@ -60,7 +60,7 @@ def _keep(job: Job, message: Message) -> Plan:
         carrying.store(job, site, _variable(job, item, message, clears, item.statement), role)
     if not clears:
         return job.finish("Store the message that was sent", "Each copy stays in the history and counts as input.")
-    if message.placed.kind == "name" or (message.placed.kind == "call" and message.placed.kids[1].kind == "name"):
+    if message.placed.kind == "name" or (message.placed.kind == "call" and message.placed.arguments[0].kind == "name"):
         _make_turn_scoped(job, message.node)
     arguments.add_beta(editor, job.requests, "clear_at")
     changes = "Relies on a beta; the reminder stays in the history, and the server stops showing it after its turn."
@@ -81,12 +81,12 @@ def _copied(name: Node) -> Node | None:
 def _extended(item: Node) -> Node:
     """The `history` of `history + [item]` or `[*history, item]`."""
     display = item.parent
-    if display and display.kind == "list" and display.kids[-1] is item:
-        if len(display.kids) == 2 and display.kids[0].kind == "star":
-            return display.kids[0].kids[0]
+    if display and display.kind == "list" and display.last is item:
+        if len(display.kids) == 2 and display.first.kind == "star":
+            return display.first.value
         joined = display.parent
         if len(display.kids) == 1 and joined and joined.text == "Add" and joined.kids[1:] == [display]:
-            return joined.kids[0]
+            return joined.left
     raise Declined(f"{where(item)} is not simply put after the history")
 
 
@@ -121,7 +121,7 @@ def _instead_of_pop(job: Job, site: Site, message: Message, role: str, clears: b
         one for one in statements if (call := syntax.method_call(one, "pop")) and syntax.receiver(call).code == history
     ]
     sent = arguments.argument(site.call, "messages") or next(
-        (kid for kid in site.call.kids[1:] if kid.code == history), None
+        (kid for kid in site.call.arguments if kid.code == history), None
     )
     if len(pops) != 1 or not sent or sent.code != history:
         raise Declined(f"{where(append)} is not undone by one plain `pop`")
@@ -131,7 +131,9 @@ def _instead_of_pop(job: Job, site: Site, message: Message, role: str, clears: b
     job.editor.remove(pops[0])
     job.editor.remove(append.statement)
     site.messages = sent
-    carrying.carry(job, site, _variable(job, append.kids[1], message, clears, sent.statement, in_place=False), role)
+    carrying.carry(
+        job, site, _variable(job, append.arguments[0], message, clears, sent.statement, in_place=False), role
+    )
 
 
 def _store_as_sent(job: Job, sent: Message, stored: Message) -> Plan:
@@ -163,9 +165,9 @@ def _overwrite_last(job: Job, site: Site, name: str) -> None:
     """For `history[:-1] + [fuller]`: the question is replaced once it has been answered."""
     head = _extended(site.messages)
     need(
-        head.code.endswith("[:-1]") and syntax.is_path(head.kids[0]),
+        head.code.endswith("[:-1]") and syntax.is_path(head.owner),
         "the question is stored before its fuller form is known",
     )
     statement = site.call.statement
     need(statement.kind in ("assign", "with"), f"{where(statement)} leaves no place to store it")
-    job.editor.after(statement, '$history[-1]["content"] = $name', history=head.kids[0].code, name=name)
+    job.editor.after(statement, '$history[-1]["content"] = $name', history=head.owner.code, name=name)

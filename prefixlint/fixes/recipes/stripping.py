@@ -38,7 +38,7 @@ def strip(job: Job) -> Plan:
     need(readers.cuts_plain_list(job), f"{where(job.node)} is not a list of message dicts")
     node, editor = job.node, job.editor
     helper = editor.define("_without_thinking", HELPER, node)
-    if node.kind == "index" and node.kids[1].kind == "slice":
+    if node.kind == "index" and node.key.kind == "slice":
         _strip_slice(job, node, helper)
     elif node.kind == "delete" or syntax.method_call(node.statement, "pop"):
         _strip_in_place(job, node, helper)
@@ -51,11 +51,9 @@ def is_conditional(node: Node) -> bool:
     """Whether it runs only when the history is long."""
     function = syntax.function_of(node)
     tests = [
-        one.kids[0]
-        for one in function.walk(into_scopes=False)
-        if one.kind in ("if", "while") and one.start < node.start
+        one.test for one in function.walk(into_scopes=False) if one.kind in ("if", "while") and one.start < node.start
     ]
-    tests += [one.kids[1] for one in node.ancestors() if one.kind == "choose"]
+    tests += [one.test for one in node.ancestors() if one.kind == "choose"]
     return any(
         kid.kind == "compare" and "Than" in kid.text for test in tests for kid in test.walk() if _governs(test, node)
     )
@@ -63,12 +61,12 @@ def is_conditional(node: Node) -> bool:
 
 def _governs(test: Node, node: Node) -> bool:
     assert test.parent
-    return test.parent.contains(node) or test.parent.kids[1].kids[-1].kind == "return"
+    return test.parent.contains(node) or test.parent.body.last.kind == "return"
 
 
 def _window(bound: Node) -> str:
     need(bound.kind == "unary" and bound.text == "-", f"it is not clear when {where(bound)} cuts anything")
-    return bound.kids[0].code
+    return bound.value.code
 
 
 def _strip_slice(job: Job, node: Node, helper: str) -> None:
@@ -79,13 +77,13 @@ def _strip_slice(job: Job, node: Node, helper: str) -> None:
     need(syntax.is_path(source), f"{where(source)} cannot be read twice")
     template = "$helper($cut) if len($source) > $size else list($source)"
     is_whole = node.parent and node.parent.kind in ("assign", "return", "keyword")
-    parts = {"cut": node.code, "source": source.code, "size": _window(bounds.kids[0])}
+    parts = {"cut": node.code, "source": source.code, "size": _window(bounds.lower)}
     job.editor.replace(node, template if is_whole else f"({template})", helper=helper, **parts)
 
 
 def _strip_in_place(job: Job, node: Node, helper: str) -> None:
     statement = node.statement
-    history = node.kids[0].kids[0].code
+    history = node.first.owner.code
     strip = "$history[:] = $helper($history)"
     need(
         not any("deque" in one.code for one in syntax.assignments(node.inside("class") or node.root, history)),
@@ -96,6 +94,6 @@ def _strip_in_place(job: Job, node: Node, helper: str) -> None:
             statement = following
         job.editor.after(statement, strip, history=history, helper=helper)
         return
-    need(node.kind == "delete" and node.kids[0].kids[1].kind == "slice", f"it is not clear when {where(node)} runs")
-    parts = {"history": history, "helper": helper, "size": _window(node.kids[0].kids[1].kids[1]), "cut": statement.code}
+    need(node.kind == "delete" and node.value.key.kind == "slice", f"it is not clear when {where(node)} runs")
+    parts = {"history": history, "helper": helper, "size": _window(node.value.key.upper), "cut": statement.code}
     job.editor.replace(statement, "if len($history) > $size:\n    $cut\n    " + strip, **parts)

@@ -39,7 +39,7 @@ def fix(job: Job) -> Plan:
     )
     readers.undisturbed(job, ["iterates", "exports", "passes"])
     loop = blocks.parent.parent if blocks.parent and blocks.parent.kind == "clause" else None
-    is_as_is = bool(loop and blocks.parent and loop.kids[0].code == blocks.parent.kids[0].code)
+    is_as_is = bool(loop and blocks.parent and loop.element.code == blocks.parent.target.code)
     job.editor.replace(content, "$blocks" if is_as_is else "[block.to_dict() for block in $blocks]", blocks=blocks.code)
     if content.kind == "name":
         _remove_building(job, content, blocks)
@@ -50,7 +50,7 @@ def fix(job: Job) -> Plan:
 def _from_picked_blocks(job: Job, content: Node) -> Plan:
     """The reply was put together from one block of each kind. Only the call that gets a result may stay."""
     loops = [
-        one.kids[1] for one in syntax.function_of(content).walk() if one.kind == "for" and one.start < content.start
+        one.iterable for one in syntax.function_of(content).walk() if one.kind == "for" and one.start < content.start
     ]
     sources = {one.code for one in loops if one.kind == "attr" and one.text == "content" and syntax.is_path(one)}
     need(len(sources) == 1, "the reply is rebuilt from parts; store `response.content`")
@@ -73,7 +73,7 @@ def _remove_building(job: Job, variable: Node, blocks: Node) -> None:
     building = [one for one in uses if one not in tests]
     if not all(_builds(one) for one in building):
         need(
-            all(syntax.is_pure(one.statement.kids[-1]) for one in building if one.statement.contains(blocks)),
+            all(syntax.is_pure(one.statement.last) for one in building if one.statement.contains(blocks)),
             f"`{variable.text}` is converted block by block for other code too; store `{blocks.code}` beside it",
         )
         return
@@ -90,18 +90,16 @@ def _builds(use: Node) -> bool:
     statement = use.statement
     if call := syntax.method_call(statement, "append"):
         return syntax.receiver(call) is use
-    if statement.kind not in ("assign", "declare") or not statement.kids[0].contains(use):
+    if statement.kind not in ("assign", "declare") or not statement.target.contains(use):
         return False
-    target, value = statement.kids[0], statement.kids[-1]
+    target, value = statement.target, statement.value
     is_pair = target.kind == value.kind == "tuple" and len(target.kids) == len(value.kids) == 2
     return (is_pair and syntax.is_pure(value)) or (target is use and (value.code == "[]" or _only_converts(value)))
 
 
 def _only_converts(value: Node) -> bool:
     """A comprehension that calls nothing but functions of this file which compute a value."""
-    calls = (
-        node.kids[0] for node in value.walk() if node.kind == "call" and node.kids[0].text not in syntax.PURE_CALLS
-    )
+    calls = (node.callee for node in value.walk() if node.kind == "call" and node.callee.text not in syntax.PURE_CALLS)
     bodies = [[one for one in value.root.spelling(call.text) if one.kind == "def"] for call in calls]
     steps = (
         step for found in bodies for one in found for step in one.walk() if step.kind in ("expr", "return", "assign")

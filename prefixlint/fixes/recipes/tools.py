@@ -133,11 +133,11 @@ def _declarations(job: Job, at: Node) -> tuple[str, list[Node], bool]:
 def _constant(definition: Node, at: Node) -> Node | None:
     """The module-level assignment that holds a tool, alone or in a list that nothing changes."""
     statement = definition.statement
-    value = statement.kids[-1]
+    value = statement.last
     is_held = value is definition or (
         value.kind == "list" and definition.parent is value and all(kid.kind == "dict" for kid in value.kids)
     )
-    name = statement.kids[0]
+    name = statement.first
     if (
         not is_held
         or statement.parent is not statement.root
@@ -157,8 +157,8 @@ def _constant(definition: Node, at: Node) -> Node | None:
 
 
 def _item(statement: Node, is_always: bool) -> str:
-    name = statement.kids[0].text
-    if statement.kids[-1].kind == "list":
+    name = statement.target.text
+    if statement.value.kind == "list":
         return f"*{name}" if is_always else f'*({{**tool, "defer_loading": True}} for tool in {name})'
     return name if is_always else f'{{**{name}, "defer_loading": True}}'
 

@@ -59,7 +59,7 @@ def _require_no_other_half(job: Job) -> None:
     """Code that summarizes or archives what the cut drops would go on doing so, for turns that are now kept."""
     function = syntax.function_of(job.node)
     for use in job.uses("slices"):
-        is_head = use.node.kids[1].kids[1].kind != "empty" and syntax.function_of(use.node) is function
+        is_head = use.node.key.upper.kind != "empty" and syntax.function_of(use.node) is function
         is_gone = any(one.contains(use.node) for one in job.editor.removed)
         need(not is_head or is_gone or use.node is job.node, f"{where(use.node)} takes the turns that the cut drops")
 
@@ -68,7 +68,7 @@ def _require_no_other_limit(job: Job) -> None:
     """A test of the length that the cut kept from passing would now pass."""
     for use in job.uses("counts"):
         test = use.node.parent
-        is_limit = test and test.kind == "compare" and "Than" in test.text and test.kids[-1].code not in ("0", "1", "2")
+        is_limit = test and test.kind == "compare" and "Than" in test.text and test.right.code not in ("0", "1", "2")
         is_own = use.node.statement.contains(job.node) or job.editor.is_gone(use.node)
         is_guard = use.node.scope is job.node.scope and use.node.start < job.node.start
         need(not is_limit or is_own or is_guard, f"{where(use.node)} tests the length that the cut keeps down")
@@ -87,21 +87,21 @@ def _remove_cut(job: Job, node: Node) -> None:
     statement = node.statement
     if (function := pruning.pruner_of(node)) and pruning.remove_calls(job, function):
         return
-    if node.kind == "call" and node.kids[0].text == "deque":
+    if node.kind == "call" and node.callee.text == "deque":
         need(not job.editor.project.files.matching(rb"\.maxlen\b"), "other code reads the deque's `maxlen`")
-        job.editor.drop(next((kid for kid in node.kids if kid.text == "maxlen"), node.kids[-1]))
+        job.editor.drop(next((kid for kid in node.kids if kid.text == "maxlen"), node.last))
     elif node.kind == "delete" or syntax.method_call(statement, "pop", "popleft") or _is_self_trim(statement):
         pruning.remove_loop(job, node)
     elif node.kind == "index" and not (
-        node.parent and node.parent.kind == "binary" and node.parent.code.count(node.kids[0].code) > 1
+        node.parent and node.parent.kind == "binary" and node.parent.code.count(node.owner.code) > 1
     ):
-        need(syntax.is_pure(node.kids[1]), f"the bounds of {where(node)} do more than set a size")
+        need(syntax.is_pure(node.key), f"the bounds of {where(node)} do more than set a size")
         joined = node.parent.parent if node.parent and node.parent.kind == "star" else node.parent
-        is_marked = joined and joined.kind in ("list", "binary") and joined.kids[0].end <= node.start
+        is_marked = joined and joined.kind in ("list", "binary") and joined.first.end <= node.start
         need(not is_marked or not stripping.is_conditional(node), f"{where(node)} comes with a note of what was cut")
         is_read_once = node.parent and node.parent.kind in ("keyword", "star", "clause", "for", "binary")
         copy = "list($history)" if readers.cuts_plain_list(job) else "$history[:]"
-        job.editor.replace(node, "$history" if is_read_once else copy, history=node.kids[0].code)
+        job.editor.replace(node, "$history" if is_read_once else copy, history=node.owner.code)
     else:
         raise Declined(f"{where(node)} does more than cut the history")
 
@@ -110,7 +110,7 @@ def _is_self_trim(statement: Node) -> bool:
     """`h = h[-n:]`, or `h = h[:1] + h[-n:]`."""
     if statement.kind != "assign" or len(statement.kids) != 2:
         return False
-    target, value = statement.kids[0].code.removesuffix("[:]"), statement.kids[1]
+    target, value = statement.target.code.removesuffix("[:]"), statement.value
     parts = value.kids if value.kind == "binary" else [value]
-    parts = [part.kids[0] if part.kind == "list" and len(part.kids) == 1 else part for part in parts]
-    return all(part.kind == "index" and part.kids[0].code == target for part in parts)
+    parts = [part.first if part.kind == "list" and len(part.kids) == 1 else part for part in parts]
+    return all(part.kind == "index" and part.owner.code == target for part in parts)

@@ -76,11 +76,11 @@ def _move(
     need(len(uses) <= len(steps) + len(sites), f"{where(value)} is used for more than the request")
     additions = [one for one in steps[1:] if one.kind == "augment"]
     need(len(additions) == len(steps[1:]), f"{where(value)} is assigned in several places")
-    if moving := [one for one in additions if depends(one.kids[1], causes)]:
+    if moving := [one for one in additions if depends(one.value, causes)]:
         _move_additions(job, site, steps[0], moving, name, role, expires)
         return True
     need(not expires, f"{where(value)} has the changing text only sometimes, and a system message would stay in force")
-    expression = steps[0].kids[-1] if steps else value
+    expression = steps[0].value if steps else value
     builder = builders.called(expression, causes)
     if builder:
         text = builders.split(job, expression, builder, causes, len(sites))
@@ -109,7 +109,7 @@ def _move_additions(job: Job, site: Site, first: Node, moving: list[Node], name:
     editor, context = job.editor, job.editor.name("context", first)
     editor.after(first, '$context = ""', context=context)
     for addition in moving:
-        editor.replace(addition.kids[0], "$context", context=context)
+        editor.replace(addition.target, "$context", context=context)
     fields = '"role": "$role", ' + '"clear_at": "next_user_message", ' * expires + '"content": $context.strip()'
     template = "$name = [{" + fields + "}] if $context.strip() else []"
     editor.before(site.statement, template, name=name, role=role, context=context)

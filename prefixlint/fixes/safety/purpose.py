@@ -54,10 +54,8 @@ def _tests(node: Node) -> Iterator[tuple[Node, Node]]:
         at = outer.kids.index(inner)
         if outer.kind == "if" and inner.kind == "block":
             yield outer.kids[at - 1 if at % 2 else at - 2], inner
-        elif outer.kind == "while" and inner.kind == "block":
-            yield outer.kids[0], inner
-        elif outer.kind == "choose" and at != 1:
-            yield outer.kids[1], inner
+        elif outer.kind == "while" and inner.kind == "block" or outer.kind == "choose" and at != 1:
+            yield outer.test, inner
         elif outer.kind == "case":
             yield outer, inner
 
@@ -67,14 +65,14 @@ def _is_neutral(test: Node, edit: Node) -> bool:
         return all(_is_neutral(kid, edit) for kid in test.kids)
     if syntax.is_path(test):  # `if limit:` or `if history:`
         return test.text == "True" or any(node.code == test.code for node in edit.statement.parent.walk())  # type: ignore[union-attr]
-    if test.text in ("Is", "IsNot") and test.kids[-1].text == "None":
-        return _is_neutral(test.kids[0], edit)
+    if test.kind == "compare" and test.text in ("Is", "IsNot") and test.right.text == "None":
+        return _is_neutral(test.left, edit)
     return _compares_size(test) or _is_of_shape(test)
 
 
 def _is_of_shape(test: Node) -> bool:
     words = {node.text for node in test.walk() if node.kind == "str"}
-    calls = {node.kids[0].text for node in test.walk() if node.kind == "call"}
+    calls = {node.callee.text for node in test.walk() if node.kind == "call"}
     return bool(words or calls) and words <= SHAPES and calls <= SHAPE_CALLS and test.kind != "case"
 
 
@@ -95,6 +93,6 @@ def _sources(scope: Node, word: str) -> Iterator[Node]:
     for node in scope.root.spelling(word):
         holder = node.parent.parent if node.parent and node.parent.kind == "tuple" else node.parent
         if node.kind == "def":
-            yield node.kids[2]
-        elif holder and holder.kind in ("assign", "declare", "augment", "for") and holder.kids[0].contains(node):
+            yield node.body
+        elif holder and holder.kind in ("assign", "declare", "augment", "for") and holder.target.contains(node):
             yield holder.kids[1 if holder.kind == "for" else -1]

@@ -33,27 +33,28 @@ def _is_blind(use: Use, role: str) -> bool:
     if syntax.function_of(node).text.startswith(OUR_HELPERS):
         return True
     if use.kind == "indexes":
-        return node.kids[1].code == "0"
+        return node.key.code == "0"
     if use.kind == "counts":
-        return bool(node.parent and node.parent.kind == "compare" and node.parent.kids[-1].code == "0")
+        return bool(node.parent and node.parent.kind == "compare" and node.parent.right.code == "0")
     return use.kind == "iterates" and _picks_other_roles(node, role)
 
 
 def _picks_other_roles(iterable: Node, role: str) -> bool:
     """`for m in history: if m["role"] == "user": ...` never sees a system message."""
     loop = iterable.parent
-    if loop and loop.kind == "for" and [(kid.kind, len(kid.kids)) for kid in loop.kids[2].kids] == [("if", 2)]:
-        test = loop.kids[2].kids[0].kids[0]
+    if loop and loop.kind == "for" and [(kid.kind, len(kid.kids)) for kid in loop.body.kids] == [("if", 2)]:
+        test = loop.body.first.test
     elif loop and loop.kind == "clause" and len(loop.kids) > 2:
-        test = loop.kids[2]
+        test = loop.tests[0]
     else:
         return False
-    test = test.kids[0] if test.text == "And" else test
+    test = test.left if test.kind == "bool" and test.text == "And" else test
     return (
         bool(role)
+        and test.kind == "compare"
         and test.text == "Equal"
-        and "role" in test.kids[0].code
-        and test.kids[1].text in {"user", "assistant"} - {role}
+        and "role" in test.left.code
+        and test.right.text in {"user", "assistant"} - {role}
     )
 
 
