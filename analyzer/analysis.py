@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from prefixlint.analyzer import faults
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.index.sites import request_sites
-from prefixlint.analyzer.model import Conversation
+from prefixlint.analyzer.model import Conversation, Site
 from prefixlint.analyzer.slicing.callers import Callers
 from prefixlint.analyzer.syntax.node import Node
 
@@ -20,6 +20,7 @@ class Traced:
     """Where a trace hit one of its bounds."""
     unready: tuple[Node, ...] = ()
     """Code that would take a compaction block for another kind."""
+    sites: tuple[Site, ...] = ()
 
 
 def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: str | None) -> Traced:
@@ -28,19 +29,19 @@ def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: s
     if not sites:
         return Traced()
     # Most projects make no request, and importing the tracer takes longer than finding that out.
+    from prefixlint.analyzer.compare import coverage
     from prefixlint.analyzer.compare.conversations import conversations
-    from prefixlint.analyzer.interpret.machine import Program
-    from prefixlint.analyzer.tracing.jobs import worlds
+    from prefixlint.analyzer.interpret.state import Program
+    from prefixlint.analyzer.tracing.jobs import traces
 
-    found: list[Conversation] = []
-    unready: list[Node] = []
     callers = Callers(project, sites)
-    bounded = list(callers.bounded)
-    for one in worlds(Program(project, callers, wrappers)):
+    done = list(traces(Program(project, callers, wrappers)))
+    found: list[Conversation] = []
+    for one in done:
         try:
             found += conversations(one, target_model)
         except Exception as error:
             project.errors[one.requests[0].node.source.path] = faults.internal(error)
-        unready += one.unready
-        bounded += one.bounded
-    return Traced(tuple(found), tuple(dict.fromkeys(bounded)), tuple(dict.fromkeys(unready)))
+    bounded = dict.fromkeys(node for one in done for node in one.bounded)
+    unready = dict.fromkeys(node for one in done for node in one.unready)
+    return Traced(tuple(found), tuple(bounded), tuple(unready), tuple(coverage.sites(callers, done)))

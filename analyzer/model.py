@@ -56,6 +56,7 @@ class Block:
     loop: Node | None
     is_unsigned: bool = False
     """Whether it is thinking that was rebuilt without its signature."""
+    first_loop: Node | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,8 @@ class Message:
     """The parameter or call it came from, if it stands for a whole history that was not seen being built."""
     reloaded: bool = False
     """Whether it went through a file or a database."""
+    is_derived: bool = False
+    """Whether a loop over messages made it, and it is no copy of one of them."""
     features: frozenset[str] = frozenset()
     urls: tuple[tuple[str, Node], ...] = ()
 
@@ -96,7 +99,7 @@ class Message:
     @cached_property
     def substance(self) -> Origins:
         """Its content, without the branches and positions that it was picked by."""
-        return without(self.content, ["choice", "position"])
+        return without(self.content, ["choice", "position", "untraced"])
 
     @property
     def has_thinking(self) -> bool:
@@ -127,6 +130,8 @@ class Prompt:
     """Where each tool was written out, if it was, and whether it may be absent."""
     is_text: bool = False
     """Whether it is a string rather than a list."""
+    assigned: Node | None = None
+    """Where the field that holds it was last set."""
     may_be_omitted: bool = False
     has_toolset: bool = False
     """Whether one of the tools has no name."""
@@ -187,6 +192,11 @@ class Request:
     """Values that were read anew, but had they changed, this would be another conversation."""
     is_model_open: bool = False
     """Whether the model may be one that `models` does not name."""
+    first_try: int = 0
+    """The tick of the request that it is a retry of."""
+    site: Node | None = None
+    """Where its method is named."""
+    assumes: frozenset[str] = frozenset()
     has_own_client: bool = False
     """Whether the call is made on the SDK's client itself, and not on something that stands in for it."""
 
@@ -216,6 +226,9 @@ class Trace:
     reads_transformations: bool
     unready: tuple[Node, ...] = ()
     """Code that would take a compaction block for another kind."""
+    passed: frozenset[Node] = frozenset()
+    """The sites that it came to, whether or not they made a Claude request."""
+    starts: tuple[Node, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -236,6 +249,8 @@ class Edit:
     change: Change | None = None
     unproven: bool = False
     """The value is read again, but nothing shows that it changes."""
+    decided: int = 0
+    """For a choice, its tick: of several with one cause, the first is the one to change."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -264,3 +279,16 @@ class Conversation:
 def per_site(requests: Iterable[Request]) -> list[Request]:
     """The last request made at each place in the code."""
     return list({request.node: request for request in requests}.values())
+
+
+@dataclass(frozen=True)
+class Site:
+    """A place that makes requests."""
+
+    node: Node
+    status: str
+    """`followed`, `one-shot` or `unfollowed`."""
+    reason: str
+    request: Request | None = None
+    source: Node | None = None
+    """Where the trail was lost."""

@@ -17,8 +17,9 @@ CHANGING = STORES | {"clock", "random", "counter", "length", "typed", "reply", "
 
 @dataclass(frozen=True)
 class Origin:
-    """Besides the kinds above: `literal`, `config` (fixed for the run), `skipped` (a module not read yet),
-    `stringified` (an object saved as its `str`) and `choice` (a branch picked the value)."""
+    """Besides the kinds above: `literal`, `config` (fixed for the run), `skipped` (a call not followed),
+    `untraced` (an element of a list from outside), `stringified` (an object saved as its `str`) and
+    `choice` (a branch picked the value)."""
 
     kind: str
     tick: int = 0

@@ -1,26 +1,21 @@
 """A history that the trace never saw being built."""
 
-from collections.abc import Iterator
-
-from prefixlint.analyzer.model import Conversation
+from prefixlint.analyzer.model import Site
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks.grading import named
 from prefixlint.checks.rule import Problem, Rule
 
 
-def check(conversation: Conversation) -> Iterator[Problem]:
-    if any(request.replays for request in conversation.requests):
-        return
-    for request in conversation.sites:
-        source = next((message.foreign for message in request.messages if message.foreign), None)
-        if source or not request.histories:
-            what = f"{named(request)} could not be traced to where it is built, so edits to it would not be seen"
-            related = ((source, "it comes from here"),) if source else ()
-            yield Problem(request.node.keyword("messages") or request.node, "note", what, request, related=related)
+def unfollowed(site: Site) -> Problem:
+    """It is about a site rather than a conversation, since a site that no trace came to has none."""
+    request, why = site.request, site.reason.partition("; ")[0]
+    related = ((site.source, "the trail ends here"),) if site.source else ()
+    what = f"edits to {named(request) if request else 'this history'} may not be seen: {why}"
+    return Problem(site.node.keyword("messages") or site.node, "note", what, request, related=related)
 
 
 def bounded(node: Node) -> Problem:
     return Problem(node, "note", "the trace reached its limit of depth or steps here, so edits beyond it are not seen")
 
 
-RULE = Rule("history-unfollowed", "Capture real requests and run `prefixlint audit` on them.", check)
+RULE = Rule("history-unfollowed", "Capture real requests and run `prefixlint audit` on them.", lambda _: ())

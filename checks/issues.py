@@ -7,8 +7,13 @@ from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks import RULES, history_unfollowed
 from prefixlint.checks.rule import SEVERITIES, Issue, Problem
 
-COVERED_BY = {"system-reassigned": "system-volatile", "history-truncated": "history-compacted"}
+COVERED_BY = {
+    "system-reassigned": "system-volatile",
+    "history-truncated": "history-compacted",
+    "ephemeral-message": "history-rewritten",
+}
 """One statement that breaks both rules, such as `text = f"Step {n}" if n else ""`, is one edit."""
+SPOKEN = ("typed", "input", "reply")
 
 
 def find_issues(traced: Traced, rules: list[str]) -> list[Issue]:
@@ -25,13 +30,52 @@ def find_issues(traced: Traced, rules: list[str]) -> list[Issue]:
         if closer and _rank(issue.problem)[0] <= _rank(closer.problem)[0]:
             del found[name, statement]
     if (name := history_unfollowed.RULE.name) in rules:
-        for node in traced.bounded:
+        lost = [site for site in traced.sites if site.status == "unfollowed"]
+        for site in lost:
+            found[name, site.node] = Issue(name, history_unfollowed.unfollowed(site))
+        for node in (one for one in traced.bounded if all(site.source is not one for site in lost)):
             found.setdefault((name, node), Issue(name, history_unfollowed.bounded(node)))
-    return _without_neighbours(found.values())
+    return _without_neighbours(_one_for_each_cause(found.values()))
 
 
 def _rank(problem: Problem) -> tuple[int, int]:
     return SEVERITIES.index(problem.severity), -problem.node.start
+
+
+def _one_for_each_cause(issues: Iterable[Issue]) -> list[Issue]:
+    """A value that is put into a prompt may also be tested on its way there, and each test is seen as a choice."""
+    kept: list[Issue] = []
+    for issue in sorted(issues, key=_precedence):
+        first = next((one for one in kept if _is_choice(issue) and _has_same_cause(issue, one)), None)
+        if first and _rank(first.problem)[0] >= _rank(issue.problem)[0]:
+            first.cases += issue.cases if first.rule == issue.rule else []
+        else:
+            kept.append(issue)
+    return kept
+
+
+def _has_same_cause(choice: Issue, other: Issue) -> bool:
+    """They read the same thing, or the choice is the other arm of the test under which the value is put in."""
+    test = choice.node.inside("if")
+    is_beside = (
+        test and test.contains(other.node) and other.rule == "system-volatile" and choice.rule.startswith("system")
+    )
+    return bool(is_beside or _causes(choice) & _causes(other))
+
+
+def _is_choice(issue: Issue) -> bool:
+    return bool(issue.problem.edit and issue.problem.edit.kind.endswith("-chosen"))
+
+
+def _precedence(issue: Issue) -> tuple[bool, int]:
+    return _is_choice(issue), issue.problem.edit.decided if issue.problem.edit else 0
+
+
+def _causes(issue: Issue) -> set[tuple[str, Node, Node]]:
+    """For each part of each request, where what changes is read. What the user says may set off several edits."""
+    edit = issue.problem.edit
+    causes = (one.node for one in edit.causes if one.node and one.kind not in SPOKEN) if edit else ()
+    return {(edit.kind.partition("-")[0], edit.request.node, node) for node in causes if edit}
 
 
 def _without_neighbours(issues: Iterable[Issue]) -> list[Issue]:
@@ -40,12 +84,26 @@ def _without_neighbours(issues: Iterable[Issue]) -> list[Issue]:
     last: dict[str, Issue] = {}
     for issue in sorted(issues, key=lambda one: one.node.order):
         previous = last.get(issue.rule)
-        if previous and _is_twin(previous.cases[-1][1].node if previous.cases else previous.node, issue.node):
+        if previous and _is_one_pass(previous, issue):
+            options = previous.problem, issue.problem
+            previous.problem = max(options, key=lambda one: (_rank(one)[0], one.node.kind == "assign", _rank(one)[1]))
+            previous.cases += issue.cases
+        elif previous and _is_twin(previous.cases[-1][1].node if previous.cases else previous.node, issue.node):
             previous.cases += issue.cases
         else:
             kept.append(issue)
             last[issue.rule] = issue
     return kept
+
+
+def _is_one_pass(first: Issue, second: Issue) -> bool:
+    """A helper that trims a history, or a loop that rewrites its messages, often does so in several steps."""
+    loops = [one for one in first.node.ancestors() if one.kind == "for"]
+    helper = [one for one in first.node.ancestors() if one.kind == "def"][:1]
+    around = {"history-truncated": helper, "history-rewritten": loops}.get(first.rule, [])
+    request = second.problem.request
+    calls = (request.node, *request.stack[1:]) if request else ()
+    return any(one and calls and one.contains(second.node) and not any(map(one.contains, calls)) for one in around)
 
 
 def _is_twin(first: Node, second: Node) -> bool:

@@ -35,7 +35,7 @@ class Issue:
     @property
     def paths(self) -> set[str]:
         """The files of the edit, of its requests and of the calls that lead to them."""
-        requests = [problem.request for _, problem in self.cases if problem.request]
+        requests = [one.request for one in (self.problem, *(problem for _, problem in self.cases)) if one.request]
         nodes = [self.node, *(node for request in requests for node in (request.node, *request.stack))]
         return {node.source.path for node in nodes}
 

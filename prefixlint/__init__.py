@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from prefixlint.analyzer import VERSION
-from prefixlint.findings import FileError, Finding, Fix, Related, Report, TextEdit
+from prefixlint.findings import FileError, Finding, Fix, Related, Report, RequestSite, TextEdit
 from prefixlint.settings import Settings, UsageError
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Fix",
     "Related",
     "Report",
+    "RequestSite",
     "Settings",
     "TextEdit",
     "UsageError",

@@ -91,6 +91,7 @@ def main() -> None:
 @click.option("--since", metavar="REF", help="Report only what is new since the merge base with REF.")
 @click.option("--baseline", "known", type=FILE, help="Leave out the findings in this file.")
 @click.option("--write-baseline", type=FILE, help="Record the current findings in this file.")
+@click.option("--require-coverage", is_flag=True, help="Exit 1 if the history of any request was not followed.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor write the cache of parsed files.")
 @click.option("--jobs", type=click.IntRange(1), default=min(os.cpu_count() or 1, 8), help="Parser processes.")
 @_exits
@@ -99,6 +100,7 @@ def check(paths: tuple[str, ...], form: str, output: Path | None, write_baseline
     fix, diff, known = given.pop("fix"), given.pop("diff"), given.pop("known")
     unsafe, since, cache = given.pop("unsafe_fixes"), given.pop("since"), not given.pop("no_cache")
     options = Options(fix or diff, unsafe, fix and not diff, since, cache, given.pop("jobs"))
+    needs_coverage = given.pop("require_coverage")
     given["baseline"] = known and str(known.absolute())
 
     def adjusted(found: settings.Settings) -> settings.Settings:
@@ -117,7 +119,7 @@ def check(paths: tuple[str, ...], form: str, output: Path | None, write_baseline
         say(f"{text.count(len(result.findings), 'finding')} would remain.")
     else:
         emit(report.render(result, form, _colour(output)), output)
-    return fails
+    return fails or (needs_coverage and not result.is_covered)
 
 
 def _tell(result: Report, verb: str) -> None:
@@ -126,6 +128,16 @@ def _tell(result: Report, verb: str) -> None:
     for finding in result.fixed:
         if finding.fix:
             say(f"{verb} {text.place(finding)} {finding.rule}: {finding.fix.title}. {finding.fix.note}".strip())
+
+
+@main.command()
+@click.argument("place", metavar="PATH[:LINE]")
+@_exits
+def trace(place: str) -> None:
+    """Show what is believed about the requests in a file, or about the one on a line."""
+    from prefixlint import beliefs
+
+    emit("".join(text.printable(line) + "\n" for line in beliefs.lines(place)), None)
 
 
 @main.command()

@@ -1,9 +1,11 @@
 """From an issue, which points into syntax trees, to a finding, which is plain data."""
 
+from prefixlint.analyzer.model import Site
 from prefixlint.analyzer.syntax.node import Node
+from prefixlint.checks import flows
 from prefixlint.checks.advice import advice
 from prefixlint.checks.rule import Issue
-from prefixlint.findings import Finding, Fix, Related, TextEdit
+from prefixlint.findings import Finding, Fix, Related, RequestSite, TextEdit
 from prefixlint.fixes.edit.plan import Declined, Plan, Splice
 from prefixlint.patches import patch
 from prefixlint.workspace import Workspace
@@ -29,7 +31,19 @@ def describe(issue: Issue, plan: Plan | Declined | None, fingerprint: str, works
         declined=str(plan) if isinstance(plan, Declined) else "",
         code="\n".join(lines),
         cell=source.cell(node.start),
+        flow=tuple(_place(step, text, workspace) for step, text in flows.flow(issue)),
+        assumes=tuple(flows.assumes(issue)),
     )
+
+
+def request_site(site: Site, workspace: Workspace) -> RequestSite:
+    place = _place(site.node, "", workspace)
+    return RequestSite(place.path, place.line, site.status, site.reason, place.cell)
+
+
+def _place(node: Node, message: str, workspace: Workspace) -> Related:
+    source = node.source
+    return Related(workspace.shown(source.path), source.position(node.start)[0], message, source.cell(node.start))
 
 
 def _related(issue: Issue, workspace: Workspace) -> tuple[Related, ...]:
@@ -37,12 +51,7 @@ def _related(issue: Issue, workspace: Workspace) -> tuple[Related, ...]:
     places: list[tuple[Node, str]] = [(node, "sent here") for node in requests]
     if issue.problem.edit and issue.problem.edit.thinking:
         places.append((issue.problem.edit.thinking, "thinking is stored here"))
-    found = (
-        Related(
-            workspace.shown(node.source.path), node.source.position(node.start)[0], text, node.source.cell(node.start)
-        )
-        for node, text in [*places, *issue.problem.related]
-    )
+    found = (_place(node, text, workspace) for node, text in [*places, *issue.problem.related])
     return tuple(dict.fromkeys(found))
 
 

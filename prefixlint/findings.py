@@ -59,6 +59,19 @@ class Finding:
     """The whole lines that the finding is on."""
     cell: int | None = None
     """In a notebook, the cell that `line` counts within."""
+    flow: tuple[Related, ...] = ()
+    """The steps from the cause to the request."""
+    assumes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class RequestSite:
+    path: str
+    line: int
+    status: str
+    """`followed`, `one-shot` or `unfollowed`."""
+    reason: str
+    cell: int | None = None
 
 
 @dataclass(frozen=True)
@@ -79,6 +92,11 @@ class Report:
     """Findings left out because a baseline or the base commit has them."""
     patch: str = field(default="", repr=False)
     """All the fixes of `fixed`, for `git apply`."""
+    requests: tuple[RequestSite, ...] = ()
+
+    @property
+    def is_covered(self) -> bool:
+        return all(site.status != "unfollowed" for site in self.requests)
 
     def fails(self, fail_on: str = "warning") -> bool:
         return bool(self.errors) or any(finding.severity in failing(fail_on) for finding in self.findings)
@@ -88,6 +106,7 @@ class Report:
         return {
             "version": JSON_VERSION,
             "findings": plain(self.findings),
+            "requests": plain(self.requests),
             "errors": plain(self.errors),
             "summary": {**summary, "fixed": len(self.fixed), "known": self.known},
         }
@@ -113,8 +132,10 @@ def from_plain(data: dict[str, Any]) -> Report:
         return Fix(**{**one, "edits": tuple(TextEdit(**edit) for edit in one["edits"])})
 
     def finding(one: dict[str, Any]) -> Finding:
-        related = tuple(Related(**place) for place in one["related"])
-        return Finding(**{**one, "related": related, "fix": one["fix"] and fix(one["fix"])})
+        places = {key: tuple(Related(**place) for place in one[key]) for key in ("related", "flow")}
+        return Finding(**{**one, **places, "assumes": tuple(one["assumes"]), "fix": one["fix"] and fix(one["fix"])})
 
     errors = tuple(FileError(**one) for one in data["errors"])
-    return Report(**{**data, "findings": tuple(map(finding, data["findings"])), "errors": errors, "fixed": ()})
+    requests = tuple(RequestSite(**one) for one in data["requests"])
+    parts = {"findings": tuple(map(finding, data["findings"])), "errors": errors, "requests": requests, "fixed": ()}
+    return Report(**{**data, **parts})

@@ -67,5 +67,6 @@ def _joined(reports: Sequence[Report]) -> Report:
         parsed=max(report.parsed for report in reports),
         conversations=sum(report.conversations for report in reports),
         fixed=tuple(finding for report in reports for finding in report.fixed),
+        requests=tuple(site for report in reports for site in report.requests),
         known=sum(report.known for report in reports),
     )

@@ -29,7 +29,7 @@ class LastReport:
             workspace.top,
         )
         self.project = Project(self.files, reader)
-        sizes = self.project.is_small, parses_all(workspace.files, workspace.selected)
+        sizes = parses_all(workspace.files, workspace.selected)
         self.key = repr([_product(), scope, sizes, conditions])
         self.digests = {
             path: hashlib.sha1(data, usedforsecurity=False).hexdigest() for path, data in self.files.items()

@@ -8,7 +8,7 @@ from prefixlint.analyzer import faults
 from prefixlint.analyzer.source.limits import with_deep_stack
 from prefixlint.analyzer.syntax.reader import Reader
 from prefixlint.checks.rule import Issue
-from prefixlint.describe import describe
+from prefixlint.describe import describe, request_site
 from prefixlint.findings import FileError, Report
 from prefixlint.fingerprints import fingerprints
 from prefixlint.fixes.edit.plan import Declined, Plan
@@ -131,6 +131,11 @@ class Run:
             parsed=len(linted.project.trees),
             conversations=linted.conversations,
             fixed=tuple(describe(issue, plan, old_names[issue], workspace) for issue, plan in fixer.fixed),
+            requests=tuple(
+                request_site(one, workspace)
+                for one in linted.traced.sites
+                if one.node.source.path in workspace.selected
+            ),
             known=len(linted.issues) - len(new),
             patch=patch(workspace.files, self.changed, workspace.top).decode(errors="surrogateescape"),
         )

@@ -9,10 +9,9 @@ import pytest
 from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, rules, write
 
 import prefixlint
-from prefixlint.analyzer.slicing import callers
 from prefixlint.analyzer.source.cache import Cache
 from prefixlint.analyzer.syntax import parser, reader
-from prefixlint.analyzer.tracing import effort
+from prefixlint.analyzer.tracing import scouting
 
 
 def test_a_prompt_of_two_thousand_strings(project):
@@ -69,14 +68,13 @@ def test_a_trace_that_hits_its_bound_says_so():
         "".join(f"def f{n}(turns):\n    f{n + 1}(turns)\n" for n in range(200))
         + "def f200(turns):\n    del turns[:2]\n"
     )
-    (finding,) = prefixlint.check_sources(
-        {"a.py": CHAT.replace("    reply", "    f0(history)\n    reply") + chain}
-    ).findings
-    assert (finding.rule, finding.severity) == ("history-unfollowed", "note")
+    report = prefixlint.check_sources({"a.py": CHAT.replace("    reply", "    f0(history)\n    reply") + chain})
+    assert [(one.rule, one.severity) for one in report.findings] == [("history-unfollowed", "note")]
+    assert not report.is_covered
 
 
-def test_a_large_project_reads_only_the_modules_that_matter():
-    code = "from prompts import system\nimport bulk\n" + CHAT.replace('"Help."', "system()") + "    bulk.log()\n"
+def test_a_module_that_is_imported_and_never_used_is_not_read():
+    code = "from prompts import system\nimport bulk\n" + CHAT.replace('"Help."', "system()")
     prompts = "from clock import now\n\ndef system():\n    return f'It is {now()}.'\n"
     files = {
         "a.py": code,
@@ -133,14 +131,12 @@ def test_a_report_is_reused_only_if_no_change_matters(project, monkeypatch, chan
 
 
 def test_the_search_among_many_costly_callers_ends_with_a_note(monkeypatch):
-    monkeypatch.setattr(effort, "COSTLY_CALL", 1)
-    monkeypatch.setattr(effort, "MAX_WASTED", 100)
     code = (
         CHAT.rpartition("    history.append")[0].replace("history = []", "").replace("question)", "question, history)")
     )
     users = {f"use_{n}.py": "from a import ask\n\ndef go():\n    ask('Hi', [])\n" for n in range(30)}
     assert not prefixlint.check_sources({"a.py": code, **users}).findings
-    monkeypatch.setattr(effort, "CROWD", 10)
+    monkeypatch.setattr(scouting, "MAX_SPENT", 0)
     (finding,) = prefixlint.check_sources({"a.py": code, **users}).findings
     assert (finding.path, finding.rule) == ("a.py", "history-unfollowed")
 
@@ -160,13 +156,6 @@ def test_results_do_not_depend_on_the_hash_seed():
     runs = [subprocess.run(command, capture_output=True, env={**os.environ, "PYTHONHASHSEED": seed}) for seed in "12"]
     assert runs[0].stdout == runs[1].stdout
     assert b"history-truncated" in runs[0].stdout
-
-
-def test_callers_that_the_search_leaves_out_get_a_note(monkeypatch):
-    monkeypatch.setattr(callers, "MAX_FILES_PER_NAME", 2)
-    users = {f"use_{n}.py": "from a import ask\n\nask('Hi')\n" for n in range(3)}
-    (finding,) = prefixlint.check_sources({"a.py": CHAT, **users}).findings
-    assert (finding.path, finding.rule) == ("a.py", "history-unfollowed")
 
 
 @pytest.mark.parametrize(("messages", "parsed"), [('[{"role": "user", "content": text}]', 2), ("text", 3)])

@@ -20,13 +20,13 @@ def test_text_shows_the_edit_the_request_and_what_to_do(project):
     assert " --> a.py:9:5\n" in result.stdout
     assert "9 |     del history[:-9]\n  |     ^^^^^^^^^^^^^^^^\n" in result.stdout
     assert "= sent here: a.py:10" in result.stdout
-    assert result.stdout.endswith("1 error. Traced 1 conversation in 1 file.\n")
+    assert result.stdout.endswith("1 error. Traced 1 conversation in 1 file. Requests: 1 followed.\n")
     assert "\x1b" not in result.stdout
 
 
 def test_clean_differs_from_no_requests(project):
     write(project, {"a.py": CHAT, "b/b.py": "x = 1\n"})
-    assert cli("check", "a.py").stdout == "No findings. Traced 1 conversation in 1 file.\n"
+    assert cli("check", "a.py").stdout == "No findings. Traced 1 conversation in 1 file. Requests: 1 followed.\n"
     assert cli("check", "b").stdout.endswith("found no Claude requests.\n")
 
 

@@ -41,8 +41,9 @@ def test_since_gives_the_one_new_finding_in_every_format(project, form):
     commit(project, {"new.py": CLOCKED})
     result = cli("check", "--since", "main", "--format", form)
     assert result.exit_code == 1
-    assert "new.py" in result.stdout
-    assert "old.py" not in result.stdout
+    findings = result.stdout.partition('"requests"')[0]
+    assert "new.py" in findings
+    assert "old.py" not in findings
 
 
 def test_since_catches_an_old_trim_made_harmful_and_touches_nothing(project):

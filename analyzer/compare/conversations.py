@@ -1,5 +1,6 @@
 """From the requests of one trace to its conversations."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 
 from prefixlint.analyzer.compare import histories, links, prompts, replays
@@ -39,10 +40,24 @@ def _names(request: Request, target_model: str | None) -> list[str]:
 
 def _edits(steps: Sequence[links.Step], first_sent: dict[object, int], forgotten: Container[object]) -> Iterator[Edit]:
     continued = {(before.node, before.stack) for before, _ in steps}
+    summaries = {request.tick for step in steps for request in step if "compaction" in request.features}
+    resent: dict[Request, set[object]] = defaultdict(set)
+    for before, after in steps:
+        resent[before].update(one.identity for one in after.messages)
     for before, after in (step for step in steps if links.is_possible(*step)):
         is_side_call = (after.node, after.stack) not in continued
-        for edit in [*prompts.edits(before, after), *histories.edits(before, after, first_sent, forgotten)]:
+        # What the server has summarized on demand may be replaced by its summary.
+        is_summarized = any(tick >= before.tick and tick in summaries for one in after.messages for tick in one.replies)
+        in_history = () if is_summarized else histories.edits(before, after, first_sent, forgotten)
+        for edit in [*prompts.edits(before, after), *in_history]:
+            if edit.message and edit.message.identity in resent[before] and _is_lost(edit, after):
+                continue  # It is stored, since another request that continues this one has it.
             # A side call breaks nothing unless it replays thinking or counts on the cache.
             if not is_side_call or edit.thinking or after.caching:
                 yield edit
         yield from replays.edits(before, after)
+
+
+def _is_lost(edit: Edit, after: Request) -> bool:
+    is_absent = edit.message is not None and all(one.identity is not edit.message.identity for one in after.messages)
+    return is_absent and edit.kind in ("dropped", "stored-otherwise")

@@ -24,6 +24,8 @@ def edits(
     for pair in {id(pair.new): pair for pair in reversed(pairs)}.values():
         yield from pair.edits()
     kept = {old for pair in pairs for old in pair.matches}
+    # A list that shares nothing with the next request was sent on a path that began another conversation.
+    pairs = [pair for pair in pairs if pair.matches] or pairs
     for pair in {id(pair.old): pair for pair in reversed(pairs)}.values():
         yield from (edit for old, edit in pair.losses if old not in kept)
 
@@ -73,9 +75,17 @@ class Pair:
     @cached_property
     def losses(self) -> list[tuple[Message, Edit]]:
         """Each message that is gone, unless a cut accounts for it."""
-        if self.reply_at is None or self._new_cuts():
+        if self.reply_at is None:
             return []
-        return [(old, edit) for old in self._missing() if (edit := self._loss(old))]
+        losses = [(old, edit) for old in self._missing() if (edit := self._loss(old))]
+        if self._new_cuts() or (losses and all(old.maybe for old, _ in losses) and self._is_window):
+            return [(old, edit) for old, edit in losses if edit.kind == "stored-otherwise"]
+        return losses
+
+    @property
+    def _is_window(self) -> bool:
+        """Whether some cut has been at the history, which accounts for a message that may not have been there."""
+        return any(cut.kind != "head" for one in self.old for cut in one.cuts)
 
     def edit(self, kind: str, node: Node, at: Message | None, **details: object) -> Edit:
         behind = self.new[self.new.index(at) :] if at else self.new
@@ -98,6 +108,8 @@ class Pair:
 
     def _harmful(self, cuts: list[Cut]) -> Iterator[Edit]:
         for cut in cuts:
+            if "compact_20260112" in self.after.features and any(cut.node.scope.spelling("compaction")):
+                continue  # It drops what the server has summarized, and ignores anyway.
             tail = [one for one in self.new if cut in one.cuts]
             # After a branch, a turn may be there in both forms: stripped on the path that cut, whole on the other.
             stripped = {one.identity for one in tail if one.lost_thinking and one.blocks}
@@ -142,7 +154,7 @@ class Pair:
                 yield self.edit("flattened", _content_site(new), new, message=new)
 
     def _is_new(self, message: Message) -> bool:
-        return self.first_sent[message.identity] == self.before.tick and not message.replies
+        return self.first_sent[message.identity] >= (self.before.first_try or self.before.tick) and not message.replies
 
     @cached_property
     def _strangers(self) -> list[Message]:
@@ -151,13 +163,19 @@ class Pair:
         unsent = [one for one in self.prefix if self.first_sent[one.identity] == self.after.tick]
         began = min((self.first_sent[one.identity] for one in self.old), default=0)
         ours = [one for one in unsent if all(tick < began for tick in one.replies)]
-        return [one for one in ours if one.slot not in slots and not one.foreign]
+        ours = [one for one in ours if not one.foreign and one.identity not in self.forgotten]
+        return [one for one in ours if one.slot not in slots and not self._is_doubtful(one)]
+
+    def _is_doubtful(self, message: Message) -> bool:
+        """An optional message that a converter builds anew, or that belongs to a path on which a retry answered."""
+        answered_later = self.reply_at is not None and max(self.new[self.reply_at].replies) > self.before.tick
+        return message.maybe and (message.is_derived or answered_later or bool(message.placed.inside("handler")))
 
     def _missing(self) -> Iterator[Message]:
         slots = {one.slot for one in self.matches}
         for old in self.old:
             is_kept = old in self.matches or (old.slot in slots and not self._is_new(old))
-            if not (is_kept or old.foreign or old.identity in self.forgotten):
+            if not (is_kept or old.foreign or old.identity in self.forgotten or (old.maybe and old.is_derived)):
                 yield old
 
     def _loss(self, old: Message) -> Edit | None:
@@ -172,14 +190,16 @@ class Pair:
             is_harmful = first_thinking(self.new[self.new.index(at) :])
             return self.edit("cut", at.filtered_by, at, message=at) if is_harmful and at.filtered_by else None
         if stored := next((one for one in reversed(self._strangers) if one.role == old.role), None):
-            return self.edit("stored-otherwise", _content_site(old), at, message=old, stored=stored)
+            # An attachment has to be sent, so what a person changes is how it is stored.
+            site = _content_site(stored if old.has("image", "document") else old)
+            return self.edit("stored-otherwise", site, at, message=old, stored=stored)
         return self.edit("dropped", old.placed, at, message=old)
 
     def _inserted(self) -> Iterator[Edit]:
         for message in self._strangers:
             yield self.edit("inserted", message.placed, message, message=message)
         counts = Counter(one.identity for one in self.old)
-        certain = [one for one in self.matches if not one.maybe and counts[one.identity] == 1]
+        certain = [one for one, new in self.matches.items() if not (one.maybe or new.maybe or counts[one.identity] > 1)]
         order = [self.new.index(new) for one in certain if (new := self.matches[one]).identity is one.identity]
         if len(set(order)) == len(order) and order != sorted(order):
             yield self.edit("inserted", self.after.node.keyword("messages") or self.after.node, None)

@@ -26,7 +26,9 @@ def steps(requests: Sequence[Request]) -> list[Step]:
 
 
 def _shares(before: Request, after: Request) -> bool:
-    return any(same_message(old, new, after) for old in before.messages for new in after.messages)
+    pairs = [(old, new) for old in before.messages for new in after.messages]
+    is_shared = any(same_message(old, new, after) for old, new in pairs)
+    return is_shared or any(old.has("image", "document") and new.substance < old.substance for old, new in pairs)
 
 
 def is_possible(before: Request, after: Request) -> bool:

@@ -7,7 +7,7 @@ from prefixlint.analyzer.origins import CHANGING, STORES, Origin, Origins, liter
 
 
 def said_by_user(request: Request) -> Origins:
-    return frozenset(origin for one in request.messages if one.role == "user" for origin in one.content)
+    return frozenset(origin for one in request.messages if one.role == "user" or one.foreign for origin in one.content)
 
 
 def fresh(before: Origins, after: Origins, request: Request) -> list[Origin]:

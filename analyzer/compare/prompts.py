@@ -23,13 +23,15 @@ def edits(before: Request, after: Request) -> Iterator[Edit]:
 def _is_unpacked(prompt: Prompt, request: Request) -> bool:
     """A provider picks `system` out of the list that it is handed, so an untraced list leaves that unknown too."""
     untraced = (origin for message in request.messages if message.foreign for origin in message.content)
-    return not request.replays and not prompt.origins.isdisjoint(of_kind(untraced, ["input", "random"]))
+    return not request.replays and not prompt.origins.isdisjoint(of_kind(untraced, ["untraced"]))
 
 
 def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Request) -> Iterator[Edit]:
     edit = partial(Edit, request=after, before=before, thinking=first_thinking(after.messages))
     site = after.node.keyword(part) or after.node
-    if old.given != new.given and not of_kind(old.origins | new.origins, ["choice"]):
+    # On two paths through the code, the side that has none decides. On one, the test that picks is the edit.
+    deciding = (old if new.given else new).origins if before.stack != after.stack else old.origins | new.origins
+    if old.given != new.given and not of_kind(deciding, ["choice"]):
         bare = before if new.given else after
         if before.node is after.node and before.stack != after.stack:
             yield edit(f"{part}-replaced", _parting(before, after))
@@ -54,14 +56,20 @@ def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Reques
                 yield found_at(f"{part}-volatile", choice.entry, related=((choice.node, "changed here"),))
             else:
                 related = ((choice.entry, "put into the prompt here"),) if choice.entry else ()
-                yield found_at(f"{part}-chosen", choice.node, related=related)
+                yield found_at(f"{part}-chosen", choice.node, related=related, decided=choice.tick - before.tick)
     if not volatile and not chosen and literals(old.origins) != literals(new.origins):
-        yield edit(f"{part}-replaced", _new_text(old, new, before, after) or site)
+        yield edit(f"{part}-replaced", _new_text(old, new, before, after) or site, unproven=_may_be_same(old, new))
     for origin in of_kind(new.origins - old.origins, UNORDERED):
         is_reloaded = any(one.reloaded or one.foreign for one in after.messages)
         if origin.node:
             kind = "tools-order" if part == "tools" and origin in new.order else "order"
             yield edit(kind, origin.node, causes=(origin,), unproven=origin.kind == "set" and not is_reloaded)
+
+
+def _may_be_same(old: Prompt, new: Prompt) -> bool:
+    """Text that branches have put together has the pieces of every branch, so one more piece shows nothing."""
+    was, now = literals(old.origins), literals(new.origins)
+    return (was < now or now < was) and all(of_kind(one.origins, ["choice", "skipped"]) for one in (old, new))
 
 
 def _is_upstream(write: Node, entry: Node) -> bool:
@@ -116,6 +124,9 @@ def _explains(volatile: dict[Node, list[Origin]], choice: Origin) -> bool:
 
 def _new_text(old: Prompt, new: Prompt, before: Request, after: Request) -> Node | None:
     """Where the first piece that was not there before is put in."""
+    swaps = [one for one in (old.assigned, new.assigned) if one and one.scope.text != "__init__"]
+    if swaps and old.assigned is not new.assigned and before.stack != after.stack:
+        return min(swaps, key=lambda node: node.order)
     if before.node is not after.node or before.stack != after.stack:
         return _parting(before, after)
     added = of_kind(new.origins - old.origins, ["literal"])

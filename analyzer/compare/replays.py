@@ -45,6 +45,10 @@ def _replay(message: Message, before: Request, after: Request) -> Iterator[Edit]
 def _site(message: Message) -> Node:
     """The loop that picks the blocks, or else the content itself."""
     loop = next((block.loop for block in message.blocks if block.loop), None)
+    firsts = dict.fromkeys(block.first_loop for block in message.blocks if block.first_loop)
+    if loop and loop.scope is not message.placed.scope and loop not in firsts:
+        # That loop only converts what was kept. One that also picks the text is the edit, or else their storing is.
+        return next((one for one in firsts if any(one.statement.spelling("text"))), message.placed)
     return loop or message.content_node or message.node
 
 

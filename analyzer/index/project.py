@@ -16,12 +16,19 @@ from prefixlint.analyzer.syntax.reader import Reader
 T = TypeVar("T")
 # Described rather than read, even where the project holds a copy or a module of the same name.
 EXTERNAL = sys.stdlib_module_names | {"anthropic", "openai", "litellm", "boto3", "streamlit", "pydantic", "redis"}
-EXTERNAL |= {"langchain", "langchain_core", "langchain_anthropic", "pydantic_ai", "claude_agent_sdk", "httpx"}
+EXTERNAL |= {
+    "langchain",
+    "langchain_core",
+    "langchain_anthropic",
+    "pydantic_ai",
+    "claude_agent_sdk",
+    "httpx",
+    "any_llm",
+}
 IMPORT = re.compile(  # At the start of a line of a file, which may open with a BOM, or of a notebook's JSON.
     rb'[ \t"\xef\xbb\xbf]*(?:from[ \t]+([\w.\x80-\xff]+)[ \t]+)?import[ \t]+(\([^)]*\)|[^\r\n#;]*)'
 )
 CLAUDE = b"laude|nthropic|ANTHROPIC"
-SMALL_BYTES = 300_000
 TEST_CODE = re.compile(rb"def test|pytest|unittest")
 TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
 
@@ -61,12 +68,8 @@ class Project:
         return next((path for path in (module + ".py", module + "/__init__.py", module) if path in self.files), None)
 
     def is_test(self, path: str) -> bool:
-        return bool(TEST_FILE.search(path[len(self._top) :]) and TEST_CODE.search(self.files[path]))
-
-    @cached_property
-    def is_small(self) -> bool:
-        """Whether reading any module that the trace touches costs less than tracing twice."""
-        return self.files.size < SMALL_BYTES
+        below = path[len(self._top) :]
+        return "/tests/" in below or bool(TEST_FILE.search(below) and TEST_CODE.search(self.files[path]))
 
     @cached_property
     def names_claude(self) -> bool:

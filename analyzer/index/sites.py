@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from prefixlint.analyzer.index.names import import_of, mentions
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.syntax.node import Node
 
@@ -34,8 +35,8 @@ DOORWAYS = (
             rb"|batches\.c|with_[rs])|(?:(?<=client\.messages)|(?<=beta\.messages)|(?<=\)\.messages))\b(?![.\[]))",
         )
     ),
-    Doorway((rb"litellm(?:\.| import (?:\([^)]*|[^\n]*)\b)a?completion\b",), COMPLETIONS),
-    Doorway((rb"Router\((?<!\wRouter\()\s*(?:[^()]*model_list|\*\*)",), COMPLETIONS, rb"\.a?completion\b"),
+    Doorway((rb"litellm\b",), COMPLETIONS, rb"completion\b"),
+    Doorway((rb"any_llm\b",), COMPLETIONS | {"messages", "amessages"}),
     Doorway(
         (rb"Chat(?:Anthropic|Bedrock)(?<!\wChatAnthropic)", b"init_chat_model"),
         frozenset({"invoke", "ainvoke", "stream", "astream"}),
@@ -63,15 +64,17 @@ DOORWAYS = (
 def request_sites(project: Project, wrappers: Iterable[str], among: Container[str]) -> list[Node]:
     """Calls, and references such as the one in `to_thread(client.messages.create)`."""
     methods: dict[str, set[str]] = {}
+    others: dict[str, set[str]] = {}
     for doorway in _doorways(wrappers):
         for path in _files_using(project, doorway):
-            methods.setdefault(path, set()).update(doorway.methods)
+            methods.setdefault(path, set()).update(doorway.methods or SDK_METHODS)
+            others.setdefault(path, set()).update(doorway.methods)
     return [
         node
         for tree in project.read_all(path for path in methods if path in among)
-        for method in sorted(SDK_METHODS | methods[tree.source.path])
-        for node in tree.spelling(method)
-        if _is_sdk_site(node) or _is_framework_site(node, methods[tree.source.path])
+        for method in sorted(methods[tree.source.path])
+        for node in mentions(method, tree)
+        if _is_sdk_site(node) or (method in others[tree.source.path] and _is_framework_site(node, method))
     ]
 
 
@@ -112,19 +115,29 @@ def _assigned(data: bytes, marks: list[re.Pattern[bytes]]) -> list[bytes]:
 def _is_sdk_site(node: Node) -> bool:
     if node.kind != "attr" or node.text not in SDK_METHODS or not node.parent:
         return False
-    owner = node.owner
+    owner, holder = node.owner, node.parent
+    is_replaced = holder.kind == "attr" or (holder.kind == "assign" and holder.value is not node)  # As a test does.
+    if is_replaced or owner.text in ("completions", "responses"):
+        return False
     if owner.text in SDK_RESOURCES and owner.kind == "attr":
         return True
     return node.parent.kind == "call" and any(kid.kind == "stars" or kid.text == "messages" for kid in node.parent.kids)
 
 
-def _is_framework_site(node: Node, methods: set[str]) -> bool:
-    if node.text not in methods or node.kind not in ("name", "attr") or not node.parent:
-        return False
+def _is_framework_site(node: Node, method: str) -> bool:
     call = node.parent
-    if call.kind != "call" or (node.text in ("post", "Request") and _posts_elsewhere(call)):
+    if not call or call.kind != "call" or (method in ("post", "Request") and _posts_elsewhere(call)):
         return False
-    return call.callee is node or node.kind == "attr"
+    is_imported = node.kind == "name" and import_of(node.text, node.root) is not None
+    if method.endswith("messages"):
+        return is_imported or (call.callee is node and call.keyword("model") is not None)
+    if method.endswith("completion") and node.kind == "name" and not is_imported:
+        return False
+    if method.endswith("completion") and node.kind == "attr" and call.callee is node:
+        # A project's own wrapper often has the same name, and is not told the model.
+        is_module = node.owner.kind == "name" and import_of(node.owner.text, node.root) is not None
+        return is_module or any(one.kind == "stars" or one.text == "model" for one in call.arguments)
+    return call.callee is node or node.kind == "attr" or is_imported
 
 
 def _posts_elsewhere(call: Node) -> bool:

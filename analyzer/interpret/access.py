@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from prefixlint.analyzer.interpret import classes, copies, dicts, imports, list_edits, lists, text
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret import classes, copies, dicts, dispatch, imports, list_edits, lists, text
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
     UNSET,
@@ -25,6 +25,7 @@ from prefixlint.analyzer.values.atoms import (
     union,
 )
 from prefixlint.analyzer.values.atoms import text as opaque_text
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import block_type, origins_of
 
 DUMPS = frozenset({"model_dump", "to_dict", "dict", "_asdict", "to_param", "model_copy"})
@@ -39,6 +40,16 @@ def _across(value: Value, read: Callable[[Atom], Value]) -> Value:
 
 
 def attribute(m: Machine, value: Value, name: str, node: Node) -> Value:
+    found = _attribute_of_any(m, value, name, node)
+    if node in m.program.sites:
+        m.names(node, found)
+    return dispatch.toward_request(m, node, found) if node in m.program.callers.targets else found
+
+
+def _attribute_of_any(m: Machine, value: Value, name: str, node: Node) -> Value:
+    if value.atoms == (Const(None),):
+        # Code that reads a field of it knows that something out of sight has set it.
+        return m.world.memo.setdefault(node, m.config(node, f"?.{name}"))
     versions = value.each(Listing)
     if len(versions) > 1 and name in list_edits.METHODS and any(lists.holds_messages(one.items) for one in versions):
         # Whichever of these histories it is, that one is changed for certain.
@@ -55,7 +66,7 @@ def _attribute(m: Machine, atom: Atom, name: str, node: Node) -> Value:
             return known
         if name == "reverse" and not atom.view:
             lists.view(m, atom)
-        return dicts.read(m, atom, const(name), node)
+        return _declared_attribute(m, atom, name, node) if atom.declared else dicts.read(m, atom, const(name), node)
     if isinstance(atom, Listing):
         return just(Native(partial(list_edits.method, m, atom, name)))
     if isinstance(atom, Module):
@@ -70,20 +81,36 @@ def _attribute(m: Machine, atom: Atom, name: str, node: Node) -> Value:
     return m.config(node, name) if isinstance(atom, Function) else UNSET
 
 
+def _declared_attribute(m: Machine, unknown: Unknown, name: str, node: Node) -> Value:
+    """It has the methods of its class, and its fields are from outside as it is."""
+    cls = classes.class_of(m, unknown)
+    is_method = cls and any(owner.body.cell(name).value.each(Function) for owner in cls.lineage())
+    if cls and is_method and (method := classes.member(m, cls, unknown, name, node)):
+        return method
+    found = dicts.read(m, unknown, const(name), node)
+    if cls:
+        classes.type_field(m, cls, name, found)
+    return found
+
+
 def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Value:
     if record.kind == "dict" and name in dicts.METHODS:
         return just(Native(partial(dicts.method, m, record, name)))
     m.reads(name)
+    if name in record.fields:
+        m.seen.cells.append(record.fields[name])
     if record.get(name).atoms:
         return record.get(name)
     if found := m.method(record, name, node):
         return found
+    if record.cls and not name.startswith("_") and (fallback := m.method(record, "__getattr__", node)):
+        return m.call(fallback, Arguments(node, [const(name)]))
     if name in DUMPS and record.kind != "dict":
         return just(Native(partial(_dump, m, record)))
     if name == "__dict__":
         return just(record)
     if record.kind == "sdk" and not record.rest:
-        m.unready += [node] if block_type(record) == "compaction" and node.kind == "attr" else []
+        m.seen.unready += [node] if block_type(record) == "compaction" and node.kind == "attr" else []
         is_serialized = name in ("model_dump_json", "to_json")
         return just(Native(lambda _: opaque_text(origins_of(just(record))))) if is_serialized else UNSET
     if record.kind == "dict" and not record.rest and name in ("role", "type", "text", "content"):
@@ -94,6 +121,11 @@ def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Valu
 def _dump(m: Machine, record: Record, arguments: Arguments) -> Value:
     if record.get("stop_reason").atoms and arguments.node.first.text == "to_param":
         return just(m.record(arguments.node, role=record.get("role"), content=record.get("content")))
+    if arguments.node.first.text == "model_copy":
+        copy = dicts.copy(m, record, arguments.node, record.kind)
+        copy.cls = record.cls
+        dicts.merge(m, copy, arguments.get(0, "update"), arguments.node)
+        return just(copy)
     return copies.deep(m, just(record), arguments.node, "plain")
 
 

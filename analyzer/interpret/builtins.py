@@ -7,7 +7,7 @@ from functools import partial
 
 from prefixlint.analyzer.interpret import access, classes, conditions, dicts, list_edits, lists, loops
 from prefixlint.analyzer.interpret.imports import external
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import UNORDERED, without
 from prefixlint.analyzer.syntax.node import Node
@@ -27,6 +27,7 @@ from prefixlint.analyzer.values.atoms import (
     text,
     union,
 )
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import elements, origins_of
 
 LIST_TYPES = frozenset({"list", "tuple", "set", "Sequence", "Iterable", "deque"})
@@ -84,19 +85,12 @@ def enumerated(m: Machine, arguments: Arguments) -> Value:
     start = arguments.get(1, "start").constant
     offset = start if isinstance(start, int) else 0
     items = [
-        replace(item, value=m.list_of(node, [_index(m, source, at + offset, node), item.value]))
+        replace(item, value=m.list_of(node, [lists.index_of(m, source, at + offset, node), item.value]))
         for at, item in enumerate(source.items)
     ]
     result = Listing(node, m.tick(), items, source.taint)
     result.kind = "enumerate"
     return just(result)
-
-
-def _index(m: Machine, source: Listing, at: int, node: Node) -> Value:
-    origins = m.fresh("position", node)
-    if any(unknown.is_element for item in source.items for unknown in item.value.each(Unknown)):
-        return text(origins)
-    return just(Text(origins, at, source))
 
 
 def ranged(m: Machine, arguments: Arguments) -> Value:
@@ -107,7 +101,7 @@ def ranged(m: Machine, arguments: Arguments) -> Value:
         result = Listing(node, m.tick(), [Item(text(m.fresh("position", node)))])
         result.kind = "range"
         return just(result)
-    items = [replace(item, value=_index(m, source, at, node)) for at, item in enumerate(source.items)]
+    items = lists.indexes(m, source, node)
     if arguments.get(2).constant == -1:
         items.reverse()
     elif any(bound.position is not None for bound in bounds):

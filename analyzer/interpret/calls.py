@@ -1,9 +1,11 @@
 """Calls to the project's own functions."""
 
-from prefixlint.analyzer.interpret import classes, dicts, lists
-from prefixlint.analyzer.interpret.machine import Arguments, Frame, Machine, OutOfSteps
-from prefixlint.analyzer.interpret.scopes import capture
-from prefixlint.analyzer.slicing.callers import unit_of
+from collections.abc import Callable
+from functools import lru_cache, partial
+
+from prefixlint.analyzer.interpret import classes, detours, dicts, dispatch, lists, memo, seams
+from prefixlint.analyzer.interpret.machine import Machine
+from prefixlint.analyzer.slicing import effects
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
     ANY_KEY,
@@ -17,17 +19,19 @@ from prefixlint.analyzer.values.atoms import (
     just,
     union,
 )
+from prefixlint.analyzer.values.frames import Arguments, Frame, capture
 from prefixlint.analyzer.values.inspect import contents, holds_history, known_lists, origins_of, was_sent
 
-MAX_DEPTH = 40
-MAX_DETOUR = 7
-DETOUR_STEPS = 6_000
-"""Code that leads to no request and is handed no history gets this much attention."""
-MAX_TOOL_RUNS = 3
-"""By then, whatever a tool does to the conversation has shown."""
+MAX_DEPTH = 60
 MAX_REENTRIES = 6
 """Agents that start agents would otherwise multiply the work by each way of doing so."""
-CACHES = frozenset({"cache", "lru_cache", "cached_property", "cache_resource", "cache_data"})
+MAX_TURNS = 4
+"""A call that has taken this many whole turns of a conversation in one round has shown what it does."""
+CACHES = frozenset(
+    {"functools.cache", "functools.lru_cache", "functools.cached_property", "async_lru.alru_cache", "cachetools.cached"}
+    | {"streamlit.cache_resource", "streamlit.cache_data", "django.utils.functional.cached_property"}
+)
+CONTEXTS = frozenset({"contextlib.contextmanager", "contextlib.asynccontextmanager"})
 RETURN = "return"
 
 
@@ -37,13 +41,13 @@ def define(m: Machine, node: Node) -> Value:
     return just(Function(node, capture(m.frame), defaults))
 
 
-def evaluate(m: Machine, node: Node) -> Value:
+def evaluate(m: Machine, node: Node, consumer: Callable[[Value], None] | None = None) -> Value:
     function = node.callee
     if function.kind == "attr" and function.owner.kind == "call" and function.owner.callee.text == "super":
         callee = classes.parent(m, function.text, function)
     else:
         callee = m.eval(function)
-    arguments = Arguments(node)
+    arguments = Arguments(node, consumer=consumer)
     for kid in node.arguments:
         if kid.kind == "keyword":
             arguments.named[kid.text] = _argument(m, kid.value)
@@ -75,33 +79,45 @@ def spread(m: Machine, arguments: Arguments, value: Value, node: Node) -> None:
 
 def invoke(m: Machine, function: Function, arguments: Arguments) -> Value:
     node = function.node
-    given = union(arguments.values)
-    on_chain = unit_of(node) in m.program.callers and (node.kind == "def" or node.inside("def") is not None)
-    detour = 0 if on_chain else m.frame.detour + 1
-    if detour == 1:
-        m.detour_began = m.steps
-    depth = sum(frame.node is node for frame in m.stack)
-    m.reentries[node] += bool(depth and on_chain)
-    if depth >= _recursion_limit(m, arguments) or (depth and m.reentries[node] > MAX_REENTRIES):
+    on_chain = dispatch.leads(m, (function.wrapped or function).node)
+    depth = len({frame for frame in m.stack if frame.node is node})
+    m.budget.runs["reentry", node] += bool(depth and on_chain)
+    if depth >= _recursion_limit(m, arguments) or (depth and m.budget.runs["reentry", node] > MAX_REENTRIES):
         # A function that recurses into data is taken to give that data back.
-        return next(iter(arguments.positional), None) or _unfollowed(m, arguments)
-    is_far = detour > MAX_DETOUR or (detour > 1 and m.steps - m.detour_began > DETOUR_STEPS)
-    if len(m.stack) > MAX_DEPTH or (is_far and not holds_history(given)):
-        m.bounded += [arguments.node] if on_chain or holds_history(given) else []
-        return _unfollowed(m, arguments)
-    if detour == 1 and _is_tool_call(given) and not _builds_message(node):
-        m.tool_runs[node] += 1
-        if m.tool_runs[node] > MAX_TOOL_RUNS:
-            return _unfollowed(m, arguments)
-        result = _run(m, function, arguments, detour)
-        # Which fields a tool's result has set depends on more than the trace sees.
-        return union([result, _unfollowed(m, arguments)]) if any(one.cls for one in result.each(Record)) else result
-    if classes.decorators(node) & CACHES:
-        key = function, origins_of(given)
-        if key not in m.memo:
-            m.memo[key] = _run(m, function, arguments, detour)
-        return m.memo[key]
-    return _run(m, function, arguments, detour)
+        return next(iter(arguments.positional), None) or detours.unfollowed(m, function, arguments)
+    if len(m.stack) > MAX_DEPTH:
+        m.seen.bounded += [arguments.node] if on_chain or holds_history(union(arguments.values)) else []
+        return detours.unfollowed(m, function, arguments)
+    follow = partial(_lead if on_chain else _stray, m, function, arguments)
+    if function.marks.isdisjoint(CACHES):
+        return follow()
+    key = function, origins_of(*arguments.values)
+    if key not in m.world.memo:
+        m.world.memo[key] = follow()
+    return m.world.memo[key]
+
+
+def _stray(m: Machine, function: Function, arguments: Arguments) -> Value:
+    run = partial(_run, m, function, detour=m.frame.detour + 1)
+    return memo.recalled(m, function, arguments, partial(detours.follow, m, function, arguments, run))
+
+
+def _lead(m: Machine, function: Function, arguments: Arguments) -> Value:
+    site, before = arguments.node, len(m.requests)
+    if m.budget.runs["turn", site] >= MAX_TURNS:
+        return m.world.memo["turn", site]
+    with m.budget.exempt():
+        result = seams.cross(m, function, arguments, lambda given: _run(m, function, given, 0))
+    is_whole_turn = len(m.requests) > before and m.requests[-1].replays and m.unanswered.value == NONE
+    if is_whole_turn and site.kind == "call" and not result.each(Record) and not result.each(Listing):
+        m.budget.runs["turn", site] += 1
+        m.world.memo["turn", site] = result
+    return result
+
+
+@lru_cache(maxsize=20_000)
+def is_generator(function: Node) -> bool:
+    return "yield" in function.code and any("yield" in node.kind for node in function.walk(into_scopes=False))
 
 
 def _recursion_limit(m: Machine, arguments: Arguments) -> int:
@@ -112,26 +128,18 @@ def _recursion_limit(m: Machine, arguments: Arguments) -> int:
     return 1 if m.frame.detour > 2 else 2
 
 
-def _is_tool_call(given: Value) -> bool:
-    inputs = (*given.each(Unknown), *(record.rest for record in given.each(Record) if record.rest))
-    return any(one.name == "reply.input" for one in inputs) and not holds_history(given)
-
-
-def _builds_message(function: Node) -> bool:
-    return any(node.kind == "str" and node.text in ("role", "tool_use", "tool_result") for node in function.walk())
-
-
-def _unfollowed(m: Machine, arguments: Arguments) -> Value:
-    return just(m.unknown(arguments.node, origins_of(*arguments.values)))
-
-
 def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> Value:
     node, heap = function.node, m.heap
     frame = Frame(node, m.tick(), function.closure, function=function, call=arguments.node, detour=detour)
+    frame.feeds = arguments.feeds
     _bind(m, frame, function, arguments)
     frame.exit = heap.open()
-    frame.yields = Listing(node, m.tick()) if m.program.is_generator(node) else None
-    m.executed.add(node)
+    if is_generator(node):
+        frame.yields = Listing(node, m.tick())
+        # What a loop does between two yields matters only if the generator makes requests.
+        frame.consumer = arguments.consumer if not detour else None
+    m.seen.executed.update([] if m.seam and not detour else [node])
+    m.seen.changers += not effects.only_reads(node)
     m.stack.append(frame)
     try:
         if node.kind == "lambda":
@@ -140,25 +148,21 @@ def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> V
             m.run(node.body)
             if heap.alive:
                 heap.write(frame.cell(RETURN), NONE, None)
-    except OutOfSteps:
-        if not any(request.replays for request in m.requests):
-            m.executed.discard(node)  # It gets a trace of its own, which starts nearer to the request.
-        raise
     finally:
         m.stack.pop()
-    if not heap.alive and not frame.exit.outcomes:
+    if not heap.alive and not frame.exit.outcomes and not frame.consumer:
         heap.rewind(frame.exit)  # It only raises, as an abstract method does.
-        return _unfollowed(m, arguments)
+        return detours.unfollowed(m, function, arguments)
     m.close(frame.exit)
     frame.finished = not frame.captured
-    return _result(frame)
+    return _result(frame, function)
 
 
-def _result(frame: Frame) -> Value:
+def _result(frame: Frame, function: Function) -> Value:
     if not frame.yields:
         returned: Value = frame.cell(RETURN).value
         return returned
-    if classes.decorators(frame.node) & {"contextmanager", "asynccontextmanager"}:
+    if function.marks & CONTEXTS:
         return contents(frame.yields)
     return just(frame.yields)
 
@@ -181,6 +185,7 @@ def _bind(m: Machine, frame: Frame, function: Function, arguments: Arguments) ->
         frame.cell(parameter.text).value = (
             value if value.atoms and not is_injected else _absent(m, parameter, arguments)
         )
+        classes.declare(frame.cell(parameter.text).value, parameter.annotation, function.closure)
 
 
 def _absent(m: Machine, parameter: Node, arguments: Arguments) -> Value:

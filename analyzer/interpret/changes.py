@@ -3,7 +3,7 @@
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.model import Change
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.values.atoms import Listing, Mark, Thing, Value
+from prefixlint.analyzer.values.atoms import Listing, Mark, Record, Thing, Value
 from prefixlint.analyzer.values.inspect import block_type, is_old, is_thinking, substance, things, was_sent
 
 
@@ -25,6 +25,9 @@ def altered(m: Machine, thing: Thing, site: Node, old: Value, new: Value, select
     slices = frozenset(cut.node for turn in m.passes if not turn.drives for cut in turn.item.cuts)
     in_place = bool(thing.sent)
     repeats = not (in_place and was_sent(thing)) or site in thing.root.prepared_by
+    # A message class's own `replace` or the like is not the edit: its caller is.
+    own = thing.cls.node if isinstance(thing, Record) and thing.cls else None
+    site = next((one for one in (site, *reversed(m.calls)) if not own or not own.contains(one)), site)
     change = Change(site, m.tick(), block_type(thing) or "message", same_text and less_thinking, in_place, m.calls)
     mark = Mark(change, repeats and not selective, m.heap.guards + filters, slices)
     earlier = (one for one in thing.changes.value.each(Mark) if one.change.node is not site)

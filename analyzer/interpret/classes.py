@@ -1,10 +1,11 @@
 """Classes and their instances."""
 
 from dataclasses import replace
+from functools import lru_cache
 
-from prefixlint.analyzer.interpret import dicts
-from prefixlint.analyzer.interpret.machine import Arguments, Frame, Machine
-from prefixlint.analyzer.interpret.scopes import capture
+from prefixlint.analyzer.index import names
+from prefixlint.analyzer.interpret import dicts, imports
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.origins import Origin
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
@@ -21,14 +22,14 @@ from prefixlint.analyzer.values.atoms import (
     text,
     union,
 )
+from prefixlint.analyzer.values.frames import Arguments, Frame, capture, find_cell
 
 SETTER = ".setter"
 """A property's setter is kept under the property's name with this after it."""
 
 
-def decorators(node: Node) -> set[str]:
-    names = (kid.callee if kid.kind == "call" else kid for kid in node.decorators.kids) if node.kind == "def" else ()
-    return {name.text for name in names}
+PROPERTIES = frozenset({"builtins.property", "functools.cached_property", "django.utils.functional.cached_property"})
+WRAPPING = ("Optional", "Annotated", "Union", "Final", "ClassVar")
 
 
 def define(m: Machine, node: Node) -> Value:
@@ -40,9 +41,7 @@ def define(m: Machine, node: Node) -> Value:
         m.run(node.body)
     finally:
         m.stack.pop()
-    for cell in body.cells.values():
-        if (function := cell.value.only(Function)) and function.closure is body:
-            cell.value = just(replace(function, owner=cls))
+    body.owner = cls
     return just(cls)
 
 
@@ -50,6 +49,7 @@ def member(m: Machine, cls: Class, receiver: Atom, name: str, node: Node, skip: 
     for owner in cls.lineage()[skip:]:
         cell = owner.body.cells.get(name)
         if cell and cell.value.atoms:
+            m.seen.cells.append(cell)
             found = union(_bind(m, atom, cls, receiver, node) for atom in cell.value.atoms)
             return found.tainted(cell.value.taint)
     return None
@@ -58,13 +58,13 @@ def member(m: Machine, cls: Class, receiver: Atom, name: str, node: Node, skip: 
 def _bind(m: Machine, atom: Atom, cls: Class, receiver: Atom, node: Node) -> Value:
     if not isinstance(atom, Function) or atom.receiver:
         return just(atom)
-    marks = decorators(atom.node)
-    if "classmethod" in marks:
+    marks = atom.marks
+    if "builtins.classmethod" in marks:
         return just(replace(atom, receiver=cls))
-    if "staticmethod" in marks or isinstance(receiver, Class):
+    if "builtins.staticmethod" in marks or isinstance(receiver, Class):
         return just(atom)
     bound = just(replace(atom, receiver=receiver))
-    return m.call(bound, Arguments(node)) if marks & {"property", "cached_property"} else bound
+    return m.call(bound, Arguments(node)) if marks & PROPERTIES else bound
 
 
 def outside_bases(cls: Class) -> list[Unknown]:
@@ -85,10 +85,75 @@ def missing(m: Machine, record: Record, name: object, node: Node) -> Value:
     cell = dicts.cell_of(m, record, name, node)
     if not cell.value.atoms:
         cell.value = m.config(node, f"?.{name if isinstance(name, str) else '*'}")
+        if record.cls and isinstance(name, str):
+            type_field(m, record.cls, name, cell.value)
+            cell.value.each(Unknown)[0].origins |= _skipped_setup(m, record.cls)
         if record.cls and name == "save":
             cell.value.each(Unknown)[0].settings = {"row": just(record)}
+    m.seen.cells.append(cell)
     value: Value = cell.value
     return value
+
+
+def _skipped_setup(m: Machine, cls: Class) -> set[Origin]:
+    inits = (one.node for owner in cls.lineage() for one in owner.body.cell("__init__").value.each(Function))
+    return {Origin("skipped", 0, cls.node.text, init) for init in inits if init in m.program.costly}
+
+
+def declare(value: Value, annotation: Node, scope: Frame) -> None:
+    """Something from outside is taken to be what its annotation says."""
+    for unknown in value.each(Unknown) if annotation.kind != "empty" else ():
+        unknown.declared = unknown.declared or (annotation, scope)
+
+
+def type_field(m: Machine, cls: Class, name: str, value: Value) -> None:
+    for owner in cls.lineage():
+        for annotation in _field_types(owner.node, name):
+            declare(value, annotation, owner.body)
+
+
+@lru_cache(maxsize=20_000)
+def _field_types(cls: Node, name: str) -> tuple[Node, ...]:
+    return tuple(
+        one for one in names.type_sources(name, cls) if "param" not in (one.parent or one).kind or _in_init(one)
+    )[:1]
+
+
+def _in_init(node: Node) -> bool:
+    return names.unit_of(node).text == "__init__"
+
+
+def annotated(m: Machine, annotation: Node, scope: Frame) -> Class | None:
+    """The project class that an annotation names, if it is not a container of them."""
+    if annotation.kind == "index" and annotation.owner.text not in WRAPPING:
+        return annotated(m, annotation.owner, scope)
+    if annotation.kind in ("index", "binary", "tuple"):
+        parts = annotation.kids[annotation.kind == "index" :]
+        return next(filter(None, (annotated(m, part, scope) for part in parts)), None)
+    for name in names.type_names(annotation)[:1]:
+        cell = find_cell(scope, name)
+        return imports.resolve(m, cell.value, annotation).only(Class) if cell else None
+    return None
+
+
+def class_of(m: Machine, unknown: Unknown) -> Class | None:
+    cls = annotated(m, *unknown.declared) if unknown.declared else None
+    return concrete(m, cls) if cls else None
+
+
+def concrete(m: Machine, cls: Class) -> Class:
+    """For a base class, the subclass that leads to a Claude request, if it overrides a method to do so."""
+    for node in m.program.callers.implementers(cls.node):
+        if found := of_node(m, node):
+            return found
+    return cls
+
+
+def of_node(m: Machine, node: Node) -> Class | None:
+    outer = node.inside("class")
+    scope = (cls := of_node(m, outer)) and cls.body if outer else imports.module_of(m, node)
+    found = imports.resolve(m, scope.cell(node.text).value, node).each(Class) if scope else []
+    return next((one for one in found if one.node is node), None)
 
 
 def declared(cls: Class) -> list[tuple[Class, Node]]:
@@ -111,7 +176,7 @@ def instantiate(m: Machine, cls: Class, arguments: Arguments) -> Value:
         if hook := member(m, cls, record, "__post_init__", node):
             m.call(hook, Arguments(node))
     dicts.adopt(m, record, node)
-    m.instances.setdefault(cls, record)
+    m.world.instances.setdefault(cls, record)
     return just(record)
 
 
@@ -123,6 +188,7 @@ def _fill(m: Machine, record: Record, cls: Class, arguments: Arguments) -> None:
             value = _default(m, owner, name)
             is_settings = any(base.name.endswith("Settings") for base in outside_bases(cls))
             value = overridable(value, field) if is_settings or arguments.has_unknown_names else value
+        declare(value, field.annotation, owner.body)
         record.fields[name] = Cell(value, record.born)
     for name, value in arguments.named.items():
         record.fields[name] = Cell(value, record.born)
@@ -145,9 +211,8 @@ def _default(m: Machine, owner: Class, name: str) -> Value:
 def parent(m: Machine, name: str, node: Node) -> Value:
     """`super().name`"""
     function = m.frame.function
-    receiver = function and function.receiver
-    cls = receiver.cls if isinstance(receiver, Record) else receiver
-    if function and receiver and isinstance(cls, Class) and function.owner in cls.lineage():
-        skip = cls.lineage().index(function.owner) + 1
-        return member(m, cls, receiver, name, node, skip) or m.config(node)
+    receiver, owner = (function.receiver, function.closure.owner) if function else (None, None)
+    cls = receiver.cls if isinstance(receiver, Record) else receiver if isinstance(receiver, Class) else owner
+    if receiver and cls and owner in cls.lineage():
+        return member(m, cls, receiver, name, node, cls.lineage().index(owner) + 1) or m.config(node)
     return m.config(node)

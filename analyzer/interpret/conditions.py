@@ -4,9 +4,10 @@ import operator
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.interpret import dicts
 from prefixlint.analyzer.interpret.machine import Machine
-from prefixlint.analyzer.interpret.scopes import find_cell
+from prefixlint.analyzer.origins import of_kind
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
     ANY_KEY,
@@ -22,8 +23,18 @@ from prefixlint.analyzer.values.atoms import (
     Value,
     just,
     text,
+    union,
 )
-from prefixlint.analyzer.values.inspect import contents, field, known_lists, origins_of, sent_messages
+from prefixlint.analyzer.values.frames import find_cell
+from prefixlint.analyzer.values.inspect import (
+    contents,
+    elements,
+    field,
+    has_sent_message,
+    known_lists,
+    origins_of,
+    sent_messages,
+)
 
 Verdict = bool | None
 Path = Callable[[], Value | None]
@@ -69,8 +80,14 @@ def answer(verdict: Verdict, *tested: Value) -> Value:
 
 
 def presence(value: Value) -> Value:
-    """What a test of its truth looks at: not the entries of a dict or object that surely has some."""
-    return Value(tuple(atom for atom in value.atoms if not (isinstance(atom, Record) and _truth(atom))), value.taint)
+    """What a test of its truth looks at: not what a dict, an object or a history holds."""
+    return Value(tuple(atom for atom in value.atoms if not _is_present(atom)), value.taint)
+
+
+def _is_present(atom: Atom) -> bool:
+    return (
+        bool(_truth(atom)) if isinstance(atom, Record) else isinstance(atom, Listing) and has_sent_message(atom.items)
+    )
 
 
 def negated(verdict: Verdict) -> Verdict:
@@ -83,9 +100,29 @@ def compare(m: Machine, node: Node) -> Value:
         return answer(None, *values)
     name = NEGATIONS.get(node.text, node.text)
     verdict = agree(_compare(name, a, b) for a in values[0].atoms for b in values[1].atoms)
+    if verdict is None and name in ("Equal", "In"):
+        verdict = _names_vendor(m, node, *values)
     table = values[1].only(Record)
     tested = values[:1] if name == "In" and table else [*map(presence, values)] if name == "Is" else values
+    running = {turn.node for turn in m.passes}
+    members = elements(values[1]) if name == "In" else []
+    cuts = {cut for item in members for cut in item.cuts if item.loop not in running}
+    if cuts - {cut for turn in m.passes for cut in turn.item.cuts}:
+        # Which messages a slice holds depends on where they stand.
+        return answer(None, *tested, text(m.fresh("position", node)))
     return answer(negated(verdict) if node.text in NEGATIONS else verdict, *tested)
+
+
+def _names_vendor(m: Machine, test: Node, left: Value, right: Value) -> Verdict:
+    """`provider == "openai"` and its like, on a setting: only the way to Claude is of interest."""
+    setting, words = (right, left) if left.only(Const) else (left, union([right, *map(contents, right.each(Listing))]))
+    verdicts = {assumptions.is_claude(word) for word in words.strings}
+    if not verdicts - {None} or of_kind(origins_of(setting, depth=1), ["typed", "reply", "widget"]):
+        return None
+    if True in verdicts and assumptions.PLATFORMS.search(test.statement.code):
+        return None  # Other arms reach Claude too.
+    m.seen.assumed.add(assumptions.CONFIGURED_FOR_CLAUDE)
+    return True if True in verdicts else agree(verdicts)
 
 
 def _compare(name: str, left: Atom, right: Atom) -> Verdict:
@@ -110,6 +147,10 @@ def _compare_count(name: str, left: Text, right: Const | Text) -> Verdict:
     if size == 0 and name in ("Equal", "GreaterThan"):
         return _truth(left.counted) if name == "GreaterThan" else negated(_truth(left.counted))
     return None
+
+
+def equal(left: Value, right: Value) -> Verdict:
+    return agree(_equal(one, other) for one in left.atoms for other in right.atoms)
 
 
 def _equal(left: Atom, right: Atom) -> Verdict:
@@ -148,6 +189,8 @@ def decide(m: Machine, test: Node, then: Path, otherwise: Path, body: Node | Non
     verdict = truth(value)
     if verdict is None and body:
         verdict = _initializes(m, test, body)
+    if verdict and body and body.last.kind == "raise":
+        verdict = None  # The program works, so something out of sight has set up what this finds missing.
     if verdict is not None:
         return (then() if verdict else otherwise()) or Value(())
 
@@ -170,7 +213,11 @@ def _initializes(m: Machine, test: Node, body: Node) -> Verdict:
         return False if _is_set(m, test.first, targets) else None
     tested, block = test.left if with_none else test, test.statement.parent
     if block and body.last.kind == "return" and not _is_local(m, tested):
-        return True if _is_set(m, tested, _targets(kid for kid in block.kids if kid.start > test.end)) else None
+        return (
+            True
+            if _is_set(m, tested, _targets(one for kid in block.kids if kid.start > test.end for one in kid.walk()))
+            else None
+        )
     return None
 
 
@@ -250,4 +297,4 @@ def length(m: Machine, value: Value, node: Node) -> Value:
         m.use(listing, "counts", node)
     is_history = any(sent_messages(one.items) or field(contents(one), "role").atoms for one in listings)
     origins = m.fresh("length", node) if is_history else origins_of(value, depth=3)
-    return just(Text(origins, None, listings[0] if len(listings) == 1 else None))
+    return just(Text(origins, None, listings[0], listings[0].items) if len(listings) == 1 else Text(origins))

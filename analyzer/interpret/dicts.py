@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.interpret import lists
 from prefixlint.analyzer.interpret.changes import altered
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.origins import Origin, causes, of_kind
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
@@ -25,22 +26,13 @@ from prefixlint.analyzer.values.atoms import (
     text,
     union,
 )
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import NOT_CONTENT, holds_history, is_message, origins_of, substance
 
 WIRE_KEYS = frozenset({"content", "text", "source", "input", "thinking", "signature", "data"})
 FROM_USER = ("input", "typed")
 PICKS = ("typed", "widget", "clock")
 """What a program may keep one history for each value of."""
-IDENTITIES = frozenset(
-    {"id", "uid", "user", "author", "chat", "channel", "guild", "session", "thread", "username", "name", "sender"}
-    | {"model", "client", "config", "settings", "language", "locale", "bot", "app", "db"}
-    | {"lang", "timezone", "tz", "email", "company", "tenant", "org", "account", "customer", "headers", "cookies"}
-)
-
-
-def is_identity(name: object) -> bool:
-    """Whether a field or argument of this name says who is talking, which holds for a whole conversation."""
-    return isinstance(name, str) and name.rpartition("_")[2].lower() in IDENTITIES
 
 
 def key_of(key: Value) -> Any:
@@ -57,7 +49,7 @@ def cell_of(m: Machine, owner: Record | Unknown, key: object, node: Node) -> Cel
 
 def child(parent: Unknown, key: object, node: Node) -> Unknown:
     origins = parent.origins
-    if is_identity(key) and any(origin.kind in FROM_USER for origin in origins):
+    if assumptions.says_who(key) and any(origin.kind in FROM_USER for origin in origins):
         origins = frozenset(
             Origin("config", 0, one.detail, one.node) if one.kind in FROM_USER else one for one in origins
         )
@@ -69,6 +61,8 @@ def child(parent: Unknown, key: object, node: Node) -> Unknown:
 
 def read(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:
     found = _read(m, owner, key, node)
+    if cell := owner.fields.get(key_of(key)):
+        m.seen.cells.append(cell)
     if key_of(key) is ANY_KEY and (picks := of_kind(origins_of(key, depth=1), PICKS)) and holds_history(found):
         m.steady |= frozenset(picks)
     return found
@@ -154,7 +148,8 @@ def adopt(m: Machine, record: Record, site: Node) -> None:
 
 
 def _renders(record: Record, subject: Thing) -> bool:
-    if not ("role" in record.fields and is_message(subject)) and not _same_block(record, subject):
+    is_turn = is_message(subject) or (isinstance(subject, Record) and subject.cls is not None)
+    if not ("role" in record.fields and is_turn) and not _same_block(record, subject):
         return False
     shared = substance(just(record)) & substance(just(subject))
     same_role = isinstance(subject, Record) and subject.get("role").atoms == record.get("role").atoms

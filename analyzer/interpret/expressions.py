@@ -1,11 +1,11 @@
 """Evaluates expressions."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from prefixlint.analyzer.interpret import access, calls, conditions, dicts, imports, list_edits, lists, loops, text
 from prefixlint.analyzer.interpret.builtins import builtin
 from prefixlint.analyzer.interpret.machine import Machine
-from prefixlint.analyzer.interpret.scopes import find_cell
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
     FALSE,
@@ -22,6 +22,7 @@ from prefixlint.analyzer.values.atoms import (
     union,
 )
 from prefixlint.analyzer.values.atoms import text as opaque_text
+from prefixlint.analyzer.values.frames import find_cell
 from prefixlint.analyzer.values.inspect import known_lists, origins_of
 
 CONSTANTS = {"None": NONE, "True": TRUE, "False": FALSE}
@@ -31,10 +32,20 @@ def name(m: Machine, node: Node) -> Value:
     if node.text in CONSTANTS:
         return CONSTANTS[node.text]
     if cell := find_cell(m.frame, node.text):
+        if cell.frame is not m.frame:
+            m.seen.cells.append(cell)
         if not cell.frame:
             m.reads(node.text)
-        return imports.resolve(m, cell.value, node)
+        found = imports.resolve(m, cell.value, node)
+        if node in m.program.sites:
+            m.names(node, found)
+        return found
     return imports.starred(m, node) or builtin(m, node)
+
+
+@lru_cache(maxsize=100_000)
+def _literal(node: Node) -> Value:
+    return const(node.text, node)
 
 
 def number(m: Machine, node: Node) -> Value:
@@ -133,9 +144,15 @@ def walrus(m: Machine, node: Node) -> Value:
 
 
 def give(m: Machine, node: Node) -> Value:
-    """A generator runs to its end when it is called, and is the list of what it yields."""
-    value, yields = m.eval(node.value), m.frame.yields
-    if yields and node.kind == "yield":
+    """A generator that leads to a request hands each value to the loop that takes it. Any other is a list."""
+    yields, consumer = m.frame.yields, m.frame.consumer
+    if consumer and node.kind == "yield_from":
+        loops.consume(m, node.value, consumer)
+        return m.config(node)
+    value = m.eval(node.value)
+    if consumer:
+        consumer(value)
+    elif yields and node.kind == "yield":
         list_edits.add(m, yields, [Item(value, node)], node)
     elif yields:
         list_edits.extend(m, yields, value, node)
@@ -144,7 +161,7 @@ def give(m: Machine, node: Node) -> Value:
 
 EXPRESSIONS: dict[str, Callable[[Machine, Node], Value]] = {
     "name": name,
-    "str": lambda m, node: const(node.text, node),
+    "str": lambda m, node: _literal(node),
     "number": number,
     "fstring": fstring,
     "attr": lambda m, node: access.attribute(m, m.eval(node.owner), node.text, node),

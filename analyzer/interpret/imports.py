@@ -1,14 +1,21 @@
-"""Modules. One is read only when a name from it is used, and in a large project only when it turns out to matter."""
+"""Modules. One is read only when a name from it is used."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 
 from prefixlint.analyzer.index.project import stem
-from prefixlint.analyzer.interpret.machine import Frame, Machine
-from prefixlint.analyzer.interpret.scopes import cell_to_write
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.origins import Origin
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.values.atoms import Module, Unknown, Value, const, just, union
-from prefixlint.analyzer.values.heap import Heap
+from prefixlint.analyzer.values.atoms import Atom, Deferred, Module, Unknown, Value, const, just, union
+from prefixlint.analyzer.values.frames import Arguments, Frame, cell_to_write
+from prefixlint.analyzer.values.inspect import origins_of
 
 MAX_DEPTH = 160
+READING_STEPS = 300
+"""What a module is taken to cost a call that leads to no request, so that such a call cannot read many."""
 
 SESSIONS = ("streamlit.session_state", "flask.session", "quart.session", "chainlit.user_session")
 REQUESTS = ("flask.request", "quart.request")
@@ -35,33 +42,88 @@ def run_from(m: Machine, node: Node) -> None:
 
 
 def external(m: Machine, name: str, node: Node) -> Value:
-    if name not in m.externals:
+    if name not in m.world.externals:
         if name in SESSIONS:
-            m.externals[name] = just(m.record(node))
+            m.world.externals[name] = just(m.record(node))
         elif name == "sys.stdin":
-            m.externals[name] = just(m.unknown(node, m.fresh("typed", node), name))
+            m.world.externals[name] = just(m.unknown(node, m.fresh("typed", node), name))
         else:
-            m.externals[name] = m.config(node, name)
-    return m.externals[name]
+            m.world.externals[name] = m.config(node, name)
+    return m.world.externals[name]
 
 
 def external_member(m: Machine, owner: Unknown, name: str, node: Node) -> Value | None:
     """`import a; a.b` is the same thing as `from a import b`."""
-    is_import = owner.name in m.externals and m.externals[owner.name].atoms == (owner,) and owner.name not in REQUESTS
+    is_import = (
+        owner.name in m.world.externals
+        and m.world.externals[owner.name].atoms == (owner,)
+        and owner.name not in REQUESTS
+    )
     return external(m, f"{owner.name}.{name}", node) if is_import and name not in owner.fields else None
 
 
 def next_request(m: Machine) -> None:
-    for request in (one for name in REQUESTS if name in m.externals for one in m.externals[name].each(Unknown)):
+    for request in (
+        one for name in REQUESTS if name in m.world.externals for one in m.world.externals[name].each(Unknown)
+    ):
         request.origins, request.fields = m.fresh("input", request.node, "request"), {}
 
 
 def resolve(m: Machine, value: Value, node: Node) -> Value:
-    if not any(isinstance(atom, Module) and atom.member for atom in value.atoms):
-        return value
-    return union(
-        member(m, atom.name, atom.member, node) if isinstance(atom, Module) and atom.member else just(atom)
-        for atom in value.atoms
+    for atom in value.atoms:
+        if isinstance(atom, Deferred) or (isinstance(atom, Module) and atom.member):
+            return union(_resolve(m, one, node) for one in value.atoms)
+    return value
+
+
+def _resolve(m: Machine, atom: Atom, node: Node) -> Value:
+    if isinstance(atom, Deferred):
+        return _define(m, atom)
+    return member(m, atom.name, atom.member, node) if isinstance(atom, Module) and atom.member else just(atom)
+
+
+def _define(m: Machine, deferred: Deferred) -> Value:
+    statement, frame = deferred.statement, deferred.frame
+    cell = frame.cell(statement.text or statement.target.text)
+    if deferred not in m.world.memo:
+        m.world.memo[deferred], before = m.config(statement), cell.value
+        with _inside(m, frame):
+            m.statement(statement)
+        m.world.memo[deferred] = cell.value
+        cell.value = cell.value if before == just(deferred) else before
+    return m.world.memo[deferred]
+
+
+@contextmanager
+def _inside(m: Machine, frame: Frame) -> Iterator[None]:
+    saved, m.stack = m.stack, [*m.stack, frame]
+    try:
+        with m.aside():
+            yield
+    finally:
+        m.stack = saved
+
+
+@lru_cache(maxsize=2_000)
+def _can_wait(tree: Node) -> frozenset[Node]:
+    """The classes and constants of a module that are defined once, and do nothing else when they are."""
+    named = [
+        one
+        for one in tree.kids
+        if one.kind == "class" or (one.kind in ("assign", "declare") and one.target.kind == "name")
+    ]
+    counts = Counter(one.text or one.target.text for one in named)
+    return frozenset(one for one in named if counts[one.text or one.target.text] == 1 and _is_inert(one))
+
+
+def _is_inert(statement: Node) -> bool:
+    if statement.kind == "class":  # A Django model tells the one that it refers to.
+        return all("dataclass" in one.code for one in statement.decorators.kids) and "ForeignKey" not in statement.code
+    uses = (node for node in statement.value.walk() if node.kind == "name")
+    return (
+        statement.value.kind != "empty"
+        and len(statement.kids) < 3 + (statement.kind == "declare")
+        and all(one.text != statement.target.text for one in uses)
     )
 
 
@@ -71,16 +133,22 @@ def member(m: Machine, module: str, name: str, node: Node, seen: tuple[tuple[str
     cell = frame.cells.get(name) if frame else None
     if cell and cell.value.atoms and (module, name) not in seen:
         m.reads(name)
+        m.seen.cells.append(cell)
         link = cell.value.only(Module)
         value: Value = cell.value
-        return member(m, link.name, link.member, node, (*seen, (module, name))) if link and link.member else value
+        return (
+            member(m, link.name, link.member, node, (*seen, (module, name)))
+            if link and link.member
+            else resolve(m, value, node)
+        )
     if f"{module}/{name}" in project.modules:
         return just(Module(f"{module}/{name}"))
     if frame and (found := _from_stars(m, frame, name, node, seen)):
         return found
-    kind = "skipped" if not frame and project.file_of(module) else "config"
     key = f"{module}:{name}"
-    return m.externals.setdefault(key, just(m.unknown(node, frozenset({Origin(kind, 0, module, node)}), f"?.{name}")))
+    return m.world.externals.setdefault(
+        key, just(m.unknown(node, frozenset({Origin("config", 0, module, node)}), f"?.{name}"))
+    )
 
 
 def starred(m: Machine, node: Node) -> Value | None:
@@ -106,27 +174,35 @@ def module_of(m: Machine, node: Node) -> Frame | None:
 
 
 def load(m: Machine, module: str) -> Frame | None:
-    if module in m.modules:
-        return m.modules[module]
+    if module in m.world.modules:
+        return m.world.modules[module]
     project = m.program.project
     path = project.file_of(module)
     if not path or len(m.stack) > MAX_DEPTH:
-        return None
-    if not (project.is_small or module in m.program.wanted or path in m.program.callers.paths):
         return None
     tree = project.tree(path)
     return execute(m, tree) if tree else None
 
 
-def execute(m: Machine, tree: Node) -> Frame:
-    """Run a module's body. It happens once whichever branch asks for it, so it is kept off the trail."""
-    frame = m.modules.setdefault(stem(tree.source.path), Frame(tree, 0))
-    frame.cell("__name__").value = const("__main__" if tree is m.main else "module")
-    saved = m.heap, m.passes, m.catchers, m.stack
-    m.heap, m.passes, m.catchers, m.stack = Heap(), [], [], [*m.stack, frame]
-    try:
-        m.executed.add(tree)
-        m.run(tree)
-    finally:
-        m.heap, m.passes, m.catchers, m.stack = saved
+def execute(m: Machine, tree: Node, is_main: bool = False) -> Frame:
+    """Run a module's body, once. Of one that is only imported, most is never needed."""
+    frame = m.world.modules.setdefault(stem(tree.source.path), Frame(tree, 0))
+    frame.cell("__name__").value = const("__main__" if is_main else "module")
+    is_imported = tree is not m.stack[0].node
+    m.budget.charge(READING_STEPS)
+    m.seen.executed.add(tree)
+    with _inside(m, frame):
+        for statement in tree.kids:
+            if is_imported and statement in _can_wait(tree):
+                frame.cell(statement.text or statement.target.text).value = just(Deferred(statement, frame))
+            elif m.heap.alive:
+                m.statement(statement)
     return frame
+
+
+def by_name(m: Machine, arguments: Arguments) -> Value:
+    """`importlib.import_module`"""
+    node = arguments.node
+    modules = {name: m.program.project.resolve(name, node.source.path) for name in arguments.get(0).strings}
+    found = union(just(Module(module)) if module else external(m, name, node) for name, module in modules.items())
+    return found if found.atoms else just(m.unknown(node, origins_of(arguments.get(0))))

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from prefixlint.analyzer.interpret import lists
 from prefixlint.analyzer.interpret.changes import altered
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine, Pass
 from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, Origins, of_kind, without
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import NONE, Item, Items, Listing, Record, Thing, Value, just, latest, text, union
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import field, holds_old, is_message, is_old, origins_of
 
 MAX_FILTERS = 60
@@ -20,7 +21,7 @@ METHODS = ADDERS | {"pop", "popleft", "remove", "clear", "copy", "sort", "revers
 
 
 def store(m: Machine, listing: Listing, items: Iterable[Item], site: Node, taint: Origins | None = None) -> None:
-    m.steps += len(listing.items)
+    m.budget.steps += len(listing.items)
     new = Items(lists.capped(m, list(items)), listing.taint if taint is None else taint)
     if not is_old(listing):
         listing.root.prepared_by.add(site)
@@ -37,7 +38,16 @@ def add(m: Machine, listing: Listing, new: Sequence[Item], site: Node, at: int |
         if turn.born > listing.born and not turn.drives:
             taint |= turn.order
             loop = turn.node if turn.subject else None
-            new = [replace(item, cuts=latest(item.cuts, turn.item.cuts), loop=item.loop or loop) for item in new]
+            new = [
+                replace(
+                    item,
+                    cuts=latest(item.cuts, turn.item.cuts),
+                    loop=item.loop or loop,
+                    first_loop=item.first_loop or turn.item.first_loop or loop,
+                )
+                for item in new
+            ]
+            new = [_rendered(item, turn) for item in new] if turn.subject and turn.over_turns else new
             tests = [guard for guard in m.heap.guards if guard.tick > turn.born and guard.causes]
             listing.filters = tuple(dict.fromkeys((*listing.filters, *tests)))[-MAX_FILTERS:]
     items = list(listing.items)
@@ -52,6 +62,13 @@ def add(m: Machine, listing: Listing, new: Sequence[Item], site: Node, at: int |
     if lists.holds_messages(new) and of_kind(origins_of(*(item.value for item in new), depth=4), ["reply"]):
         m.heap.write(m.unanswered, NONE, None)
     store(m, listing, items, site, taint)
+
+
+def _rendered(item: Item, turn: Pass) -> Item:
+    """A message's copy stands where the message was put, and that is the place to report."""
+    roots = {thing.root for thing in item.value.each(Thing)}
+    is_copy = any(thing.root in roots for thing in turn.item.value.each(Thing))
+    return replace(item, placed=turn.item.placed or item.placed) if is_copy else replace(item, is_derived=True)
 
 
 def extend(m: Machine, listing: Listing, value: Value, site: Node) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.model import Cut
-from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, of_kind, without
+from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, Origin, of_kind, without
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
     ANY_KEY,
@@ -24,6 +24,7 @@ from prefixlint.analyzer.values.atoms import (
     text,
     union,
 )
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import elements, field, holds_old, is_message, origins_of, was_sent
 
 MAX_ITEMS = 120
@@ -36,8 +37,12 @@ def view(m: Machine, unknown: Unknown) -> Listing:
         if unknown.table and unknown.payload:
             items = elements(unknown.payload)
         else:
-            element = m.unknown(unknown.node, without(unknown.origins, UNORDERED), unknown.name + "[]")
+            origins = without(unknown.origins, UNORDERED) | {Origin("untraced", 0, unknown.name, unknown.node)}
+            element = m.unknown(unknown.node, origins, unknown.name + "[]")
             element.is_element, element.parent = True, unknown
+            if unknown.declared:
+                inner = (node.key for node in unknown.declared[0].walk() if node.kind == "index")
+                element.declared = next(((one, unknown.declared[1]) for one in inner if one.kind != "index"), None)
             items = [Item(just(element), unknown.node, maybe=True)]
         marked = (replace(item, cuts=item.cuts + unknown.cuts) for item in items)
         unknown.view = Listing(unknown.node, unknown.born, marked, frozenset(of_kind(unknown.origins, UNORDERED)))
@@ -95,13 +100,32 @@ def concatenate(m: Machine, node: Node, parts: Sequence[Listing]) -> Value:
 
 def capped(m: Machine, items: list[Item]) -> tuple[Item, ...]:
     """A long history shows nothing that a short one does not, so its middle is forgotten."""
+    if len(items) > KEPT_FIRST + KEPT_LAST and holds_messages(items):
+        items = _widened(items)
     if len(items) > KEPT_FIRST + KEPT_LAST and holds_messages(items[KEPT_FIRST:-KEPT_LAST]):
         middle = items[KEPT_FIRST:-KEPT_LAST]
         dropped = [item for item in middle if holds_sent([item]) or len(middle) > KEPT_LAST]
         dropped += _stranded(items, {id(item) for item in dropped})
-        m.forgotten.update(thing.root for item in dropped for thing in item.value.each(Thing))
+        m.seen.forgotten.update(thing.root for item in dropped for thing in item.value.each(Thing))
         items = [item for item in items if not any(item is one for one in dropped)]
     return tuple(items[-MAX_ITEMS:])
+
+
+def _widened(items: list[Item]) -> list[Item]:
+    """A run of optional messages between two replies shares a slot."""
+    merged: list[Item] = []
+    for (is_optional, is_reply), run in groupby(items, lambda item: (item.maybe, _is_reply(item))):
+        first, *rest = run
+        if is_optional and not is_reply and len(rest) > 1:
+            cuts = latest(first.cuts, *(item.cuts for item in rest))
+            merged.append(replace(first, value=union([first.value, *(item.value for item in rest)]), cuts=cuts))
+        else:
+            merged += [first, *rest]
+    return merged
+
+
+def _is_reply(item: Item) -> bool:
+    return not {"assistant", "system"}.isdisjoint(field(item.value, "role").strings)
 
 
 def _stranded(items: list[Item], dropped: set[int]) -> Iterator[Item]:
@@ -115,6 +139,15 @@ def _stranded(items: list[Item], dropped: set[int]) -> Iterator[Item]:
 
 def _is_system(item: Item) -> bool:
     return "system" in field(item.value, "role").strings
+
+
+def index_of(m: Machine, source: Listing, at: int, node: Node) -> Value:
+    origins = m.fresh("position", node)
+    return text(origins) if any(map(_is_foreign, source.items)) else just(Text(origins, at, source))
+
+
+def indexes(m: Machine, source: Listing, node: Node) -> list[Item]:
+    return [replace(item, value=index_of(m, source, at, node)) for at, item in enumerate(source.items)]
 
 
 def position(key: Value) -> int | None:
@@ -207,7 +240,9 @@ def _is_newest_first(items: list[Item]) -> bool:
 
 def _from(m: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]:
     value = m.eval(bound)
-    start = position(value)
+    start, length = position(value), value.only(Text)
+    if length and length.counted and start is None and _starts_with(items, length.held):
+        return items[len(length.held) :]  # What was added since the length was taken.
     if start == -1 and (value.constant == -1 or not holds_old(items[:-1])):
         return items[-1:]
     if start is not None and start >= 0 and not holds_sent(items[:start]):
@@ -215,6 +250,11 @@ def _from(m: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]:
     if value.constant == 1 and items and _is_foreign(items[0]):
         return items  # Skips a system row, for all that is known.
     return marked(items, Cut("tail", node, m.tick(), bound.code))
+
+
+def _starts_with(items: Sequence[Item], head: Sequence[Item]) -> bool:
+    roots = [[{thing.root for thing in item.value.each(Thing)} for item in side[: len(head)]] for side in (items, head)]
+    return len(items) > len(head) and all(one & other for one, other in zip(*roots, strict=True))
 
 
 def _is_foreign(item: Item) -> bool:

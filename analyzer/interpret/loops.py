@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from prefixlint.analyzer.interpret import conditions, dicts, list_edits, lists
-from prefixlint.analyzer.interpret.machine import Arguments, Frame, Machine, Pass
+from prefixlint.analyzer.interpret import calls, conditions, dicts, list_edits, lists
+from prefixlint.analyzer.interpret.machine import Machine, Pass
 from prefixlint.analyzer.model import Request
 from prefixlint.analyzer.origins import UNORDERED, of_kind, without
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.values.atoms import Item, Listing, Record, Thing, Unknown, Value, just, text
+from prefixlint.analyzer.values.atoms import Item, Listing, Record, Text, Thing, Unknown, Value, just, text
+from prefixlint.analyzer.values.frames import Arguments, Frame
 from prefixlint.analyzer.values.heap import Junction
-from prefixlint.analyzer.values.inspect import contents, origins_of
+from prefixlint.analyzer.values.inspect import contents, holds_old, origins_of
 
 MAX_ROUNDS = 3
 MAX_PASSES = 40
@@ -34,8 +35,12 @@ def _most_replies(made: Sequence[Request], before: int) -> int:
 
 def _repeats(m: Machine, loop: Node, rounds: int, made: Sequence[Request]) -> bool:
     """A loop that has gone round in a few conversations has shown what it does, and from then on runs once."""
-    m.loop_runs[loop] += bool(made) and rounds == 1
-    return m.loop_runs[loop] <= MAX_FULL_RUNS and goes_again(rounds, made)
+    if m.seam:
+        return False
+    m.budget.runs["loop", loop] += bool(made) and rounds == 1
+    if not any(frame.loops for frame in m.stack):
+        m.budget.forget("turn")
+    return m.budget.runs["loop", loop] <= MAX_FULL_RUNS and goes_again(rounds, made)
 
 
 def stepper(value: Value) -> Value | None:
@@ -50,6 +55,8 @@ def iterate(m: Machine, node: Node, value: Value, body: Body) -> None:
                 body(m.call(step, Arguments(node)))
         return
     options = lists.as_lists(m, value, node)
+    # Which turns a history has decides nothing about what is picked out of it, such as its system prompt.
+    value = Value(value.atoms) if any(holds_old(one.items) for one in options) else value
     m.each(node, value, options, lambda listing: _through(m, node, listing, body))
 
 
@@ -62,7 +69,7 @@ def _through(m: Machine, node: Node, listing: Listing, body: Body) -> None:
         if made and not _repeats(m, node, rounds, made):
             return
     stands_for_many = len(items) == 1 and (items[0].maybe or listing.kind == "range")
-    while stands_for_many and m.heap.alive and goes_again(rounds, made):
+    while stands_for_many and m.heap.alive and not m.seam and goes_again(rounds, made):
         made = _visit(m, node, listing, Item(_next(m, node, listing, items[0].value), maybe=items[0].maybe), body)
         rounds += 1
 
@@ -85,12 +92,13 @@ def _visit(m: Machine, node: Node, listing: Listing, item: Item, body: Body) -> 
     """Run the body for one item, and return the requests that it made."""
     before = len(m.requests)
     order = frozenset(of_kind(listing.taint, UNORDERED))
+    is_turn = holds_old(listing.items) and not _are_blocks(listing)
 
     def run(value: Value) -> None:
         group = value.only(Listing)
         for part in [one.value for one in group.items] if group and group.kind == "group" else [value]:
             if m.heap.alive:
-                m.passes.append(Pass(node, item, _subject(part), m.tick(), order))
+                m.passes.append(Pass(node, item, _subject(part), m.tick(), order, is_turn))
                 try:
                     body(part)
                 finally:
@@ -98,12 +106,18 @@ def _visit(m: Machine, node: Node, listing: Listing, item: Item, body: Body) -> 
 
     is_split = bool(item.value.each(Record)) and len(item.value.each(Thing)) > 1
     options = [Value((atom,), item.value.taint) for atom in item.value.atoms] if is_split else [item.value]
-    visit = partial(m.each, node, item.value, options, run)
+    visit = partial(m.each, node, Value(item.value.atoms) if is_turn else item.value, options, run)
     if m.heap.alive and item.maybe:
-        m.maybe(m.guard(node, passes=frozenset(of_kind(listing.taint, ["choice"]))), visit)
+        m.maybe(m.guard(node, passes=frozenset(() if is_turn else of_kind(listing.taint, ["choice"]))), visit)
     elif m.heap.alive:
         visit()
     return m.requests[before:]
+
+
+def _are_blocks(listing: Listing) -> bool:
+    return any(
+        "type" in one.fields and "role" not in one.fields for one in contents(listing).each(Record) if not one.cls
+    )
 
 
 def _subject(value: Value) -> Thing | None:
@@ -124,21 +138,35 @@ def _run_body(m: Machine, block: Node, exits: Junction) -> None:
 
 
 def run_for(m: Machine, node: Node) -> None:
-    target, iterable, block, otherwise = node.kids
-    value, exits = m.eval(iterable), m.heap.open()
+    frame, exits = m.frame, m.heap.open()
 
     def body(element: Value) -> None:
-        m.assign(target, element, target)
-        _run_body(m, block, exits)
+        if not m.heap.alive:
+            return
+        m.stack.append(frame)  # A generator calls this from its own frame.
+        try:
+            m.assign(node.target, element, node.target)
+            _run_body(m, node.body, exits)
+        finally:
+            m.stack.pop()
 
-    iterate(m, iterable, value, body)
-    m.run(otherwise)
+    consume(m, node.iterable, body)
+    m.run(node.otherwise)
     m.close(exits)
+
+
+def consume(m: Machine, iterable: Node, body: Body) -> None:
+    value = calls.evaluate(m, iterable, body) if iterable.kind == "call" else m.eval(iterable)
+    iterate(m, iterable, value, body)
 
 
 def run_while(m: Machine, node: Node) -> None:
     test, block, otherwise = node.kids
     exits = m.heap.open()
+    if indexes := _indexes(m, test):
+        iterate(m, test, indexes, lambda index: _count(m, node, index, exits))
+        m.close(exits)
+        return
     is_endless = test.kind in ("name", "number") and test.text in ("True", "1")
     for rounds in range(1, MAX_ROUNDS + 1):
         before = len(m.requests)
@@ -152,6 +180,23 @@ def run_while(m: Machine, node: Node) -> None:
         m.heap.alive = False  # It ends only where it says so.
     m.close(exits)
     m.run(otherwise)
+
+
+def _indexes(m: Machine, test: Node) -> Value | None:
+    """`while i < len(history)` visits each message, as a `for` over its indexes does."""
+    is_scan = test.kind == "compare" and test.text == "LessThan" and test.left.kind == "name"
+    if not is_scan or test.right.kind != "call" or test.right.callee.text != "len":
+        return None
+    length = m.eval(test.right).only(Text)
+    source = length and length.counted
+    if not source or not lists.holds_messages(source.items) or m.eval(test.left).constant != 0:
+        return None
+    return m.listing(test, lists.indexes(m, source, test))
+
+
+def _count(m: Machine, loop: Node, index: Value, exits: Junction) -> None:
+    m.assign(loop.test.left, index, loop.test)
+    _run_body(m, loop.body, exits)
 
 
 def comprehension(m: Machine, node: Node) -> Value:

@@ -1,26 +1,23 @@
 """The state of one trace, and the operations that every part of the tracer shares."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
-from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.interpret.budget import Budget
+from prefixlint.analyzer.interpret.state import Program, Seen, World
 from prefixlint.analyzer.model import Request, Use
 from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, causes
-from prefixlint.analyzer.slicing.callers import Callers
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.tracing.effort import MAX_STEPS, Effort
 from prefixlint.analyzer.values import resets
 from prefixlint.analyzer.values.atoms import (
     NONE,
     UNSET,
     Atom,
     Cell,
-    Class,
-    Function,
     Item,
     Listing,
     Record,
@@ -29,69 +26,13 @@ from prefixlint.analyzer.values.atoms import (
     Value,
     just,
 )
+from prefixlint.analyzer.values.frames import Arguments, Frame
 from prefixlint.analyzer.values.heap import Guard, Heap, Junction
-from prefixlint.analyzer.values.inspect import sent_messages
+from prefixlint.analyzer.values.inspect import is_old, origins_of, sent_messages
 from prefixlint.analyzer.values.join import join_all
 
 T = TypeVar("T")
 NEAR = 3
-
-
-class OutOfSteps(Exception):
-    pass
-
-
-@dataclass(eq=False)
-class Frame:
-    node: Node
-    born: int
-    parent: "Frame | None" = None
-    """The enclosing scope."""
-    cells: dict[str, Cell] = field(default_factory=dict)
-    outer: set[str] = field(default_factory=set)
-    """Names declared `nonlocal`."""
-    globals: set[str] = field(default_factory=set)
-    stars: list[str] = field(default_factory=list)
-    function: Function | None = None
-    call: Node | None = None
-    exit: Junction | None = None
-    loops: list[tuple[Junction, Junction]] = field(default_factory=list)
-    """Where `break` and `continue` go."""
-    finals: list[Node] = field(default_factory=list)
-    yields: Listing | None = None
-    captured: bool = False
-    finished: bool = False
-    detour: int = 0
-    """How many calls lie between it and code that leads to a request."""
-
-    @property
-    def module(self) -> "Frame":
-        return self.parent.module if self.parent else self
-
-    def cell(self, name: str) -> Cell:
-        if name not in self.cells:
-            self.cells[name] = Cell(UNSET, self.born, self if self.parent else None)
-        return self.cells[name]
-
-
-@dataclass
-class Arguments:
-    node: Node
-    positional: list[Value] = field(default_factory=list)
-    named: dict[str, Value] = field(default_factory=dict)
-    open: Unknown | None = None
-    """A `**` argument whose keys are not known."""
-
-    def get(self, index: int, name: str = "") -> Value:
-        return self.positional[index] if index < len(self.positional) else self.named.get(name, UNSET)
-
-    @property
-    def has_unknown_names(self) -> bool:
-        return bool(self.open) or "**" in self.named
-
-    @property
-    def values(self) -> list[Value]:
-        return [*self.positional, *self.named.values()]
 
 
 @dataclass
@@ -104,71 +45,36 @@ class Pass:
     born: int
     order: Origins
     """What makes the order of its list unreliable."""
+    over_turns: bool
+    """Whether its list is a history."""
     drives: bool = False
     """Whether the loop makes requests."""
 
 
 @dataclass(frozen=True)
-class Program:
-    """What every trace of a project shares."""
-
-    project: Project
-    callers: Callers
-    wrappers: Mapping[str, Mapping[str, str | int]]
-    wanted: set[str] = field(default_factory=set)
-    """Modules that a trace skipped and then needed."""
-    _generators: dict[Node, bool] = field(default_factory=dict)
-
-    @cached_property
-    def effort(self) -> Effort:
-        return Effort(self.callers)
-
-    def is_generator(self, function: Node) -> bool:
-        if function not in self._generators:
-            self._generators[function] = any("yield" in node.kind for node in function.walk(into_scopes=False))
-        return self._generators[function]
+class Seam:
+    history: Value
+    catchers: int
+    """How many handlers lie outside it. Those inside are the adapter's own affair."""
 
 
 class Machine(ABC):
     def __init__(self, program: Program, main: Node) -> None:
         self.program = program
-        self.main = main
-        self.needed: set[str] = set()
-        """Modules that were skipped, and turned out to matter."""
         self.heap = Heap()
+        self.world = World()
+        self.seen = Seen()
+        self.budget = Budget()
         self.now = 0
-        self.steps = 0
-        self.max_steps = MAX_STEPS
-        self.spent = 0
-        """The steps of the entry points called so far."""
-        self.detour_began = 0
         self.stack = [Frame(main, 0)]
         self.passes: list[Pass] = []
         self.catchers: list[Junction] = []
-        self.modules: dict[str, Frame] = {}
-        self.externals: dict[str, Value] = {}
-        self.memo: dict[object, Value] = {}
-        self.instances: dict[Class, Record] = {}
-        self.handlers: dict[Node, Function] = {}
-        self.decorated: dict[Unknown, list[tuple[Node, Function]]] = {}
-        """Functions that an object from outside registered, each with its decorator."""
-        self.executed: set[Node] = set()
-        self.state_read: set[str] = set()
-        self.saved: dict[str, Cell] = {}
-        """What the program last wrote to each file, table or key."""
-        self.related: dict[str, str] = {}
-        """The table behind each name of a Django related manager."""
-        self.forgotten: set[Thing] = set()
-        """Messages that the trace dropped to keep a history short."""
+        self.requests: list[Request] = []
+        self.seam: Seam | None = None
+        self.site: Node | None = None
+        """Where the method from outside that is being called was named."""
         self.steady = NO_ORIGINS
         """Values that pick a history, or reset it when they change."""
-        self.tool_runs: Counter[Node] = Counter()
-        self.reentries: Counter[Node] = Counter()
-        self.loop_runs: Counter[Node] = Counter()
-        self.requests: list[Request] = []
-        self.uses: dict[tuple[Node, object], Use] = {}
-        self.bounded: list[Node] = []
-        self.unready: list[Node] = []
         self.caught = Cell(NONE, 0)
         """The handler that the path went through since its last request."""
         self.unanswered = Cell(NONE, 0)
@@ -179,6 +85,9 @@ class Machine(ABC):
 
     @abstractmethod
     def run(self, block: Node) -> None: ...
+
+    @abstractmethod
+    def statement(self, node: Node) -> None: ...
 
     @abstractmethod
     def call(self, callee: Value, arguments: Arguments) -> Value: ...
@@ -200,11 +109,11 @@ class Machine(ABC):
 
     @property
     def calls(self) -> tuple[Node, ...]:
-        return tuple(frame.call for frame in self.stack if frame.call)
+        return tuple(frame.call for frame in dict.fromkeys(self.stack) if frame.call)
 
     def tick(self) -> int:
         self.now += 1
-        self.steps += 1
+        self.budget.steps += 1
         return self.now
 
     def fresh(self, kind: str, node: Node, detail: str = "") -> Origins:
@@ -226,18 +135,45 @@ class Machine(ABC):
     def unknown(self, node: Node, origins: Origins = NO_ORIGINS, name: str = "?") -> Unknown:
         return Unknown(node, self.tick(), name, origins)
 
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """For what happens once whichever branch asks for it, and so is kept off the trail."""
+        saved = self.heap, self.passes, self.catchers
+        self.heap, self.passes, self.catchers = Heap(), [], []
+        try:
+            with self.budget.exempt():
+                yield
+        finally:
+            self.heap, self.passes, self.catchers = saved
+
+    def needs(self, origins: Iterable[Origin]) -> None:
+        """The calls that were skipped on the way to a value must be followed after all."""
+        self.seen.needed.update(origin.node for origin in origins if origin.kind == "skipped" and origin.node)
+
+    def names(self, site: Node, value: Value) -> None:
+        """A request's method may be called far from where it is named."""
+        self.seen.passed.add(site)
+        self.seen.sites.update(dict.fromkeys(value.each(Unknown), site))
+
     def reads(self, name: str) -> None:
         """State that code near a request reads is worth finding the writers of."""
         if self.frame.detour <= NEAR:
-            self.state_read.add(name)
+            self.seen.state_read.add(name)
 
     def use(self, listing: Listing, kind: str, node: Node) -> None:
         """Remember who reads a history, since a fix must not surprise them."""
         if messages := sent_messages(listing.items):
-            self.uses.setdefault((node, messages[0].root), Use(kind, node, messages[0].root))
+            self.seen.touches += 1
+            self.seen.uses.setdefault((node, messages[0].root), Use(kind, node, messages[0].root))
 
     def guard(self, node: Node, tested: Origins = NO_ORIGINS, passes: Origins = NO_ORIGINS) -> Guard:
         subject = next((one.subject for one in reversed(self.passes) if one.subject and not one.drives), None)
+        if subject and is_old(subject):
+            # What a message holds, and how it came to be in the list, is the same at each request.
+            own, began = origins_of(just(subject), depth=2), self.passes[-1].born
+            tested = frozenset(
+                one for one in tested - own if one.tick > (began if one.kind == "choice" else self.last_request)
+            )
         return Guard(node, self.tick(), causes(tested), passes, subject)
 
     def close(self, junction: Junction) -> None:
@@ -248,8 +184,8 @@ class Machine(ABC):
         heap.leave(junction)
         heap.rewind(junction)
         if junction.outcomes:
-            self.steps += sum(len(outcome.writes) for outcome in junction.outcomes)
-            kept = resets.continuing(junction.outcomes)
+            self.budget.steps += sum(len(outcome.writes) for outcome in junction.outcomes)
+            kept = resets.continuing(junction.outcomes, len(junction.guards))
             if len(kept) < len(junction.outcomes):
                 self.steady |= resets.held_equal(junction.outcomes, kept)
             heap.apply(join_all(junction.outcomes, kept, self.tick))

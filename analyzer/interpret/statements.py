@@ -1,18 +1,28 @@
 """Runs statements."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
-from prefixlint.analyzer.interpret import access, calls, classes, conditions, dicts, imports, list_edits, lists, loops
+from prefixlint.analyzer.interpret import (
+    access,
+    calls,
+    classes,
+    conditions,
+    decorators,
+    dicts,
+    imports,
+    list_edits,
+    lists,
+    loops,
+    patterns,
+)
 from prefixlint.analyzer.interpret.expressions import operate
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
-from prefixlint.analyzer.interpret.scopes import cell_to_write, find_cell
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.values.atoms import Cell, Const, Function, Listing, Record, Unknown, Value, just, text, union
+from prefixlint.analyzer.values.atoms import Cell, Const, Listing, Record, Unknown, Value, just, text, union
+from prefixlint.analyzer.values.frames import Arguments, cell_to_write, find_cell
 from prefixlint.analyzer.values.heap import Junction
 from prefixlint.analyzer.values.inspect import origins_of
-
-PLAIN_DECORATORS = calls.CACHES | {"staticmethod", "classmethod", "property", "wraps", "abstractmethod"}
 
 
 def assign(m: Machine, target: Node, value: Value, site: Node) -> None:
@@ -57,6 +67,8 @@ def run_assign(m: Machine, node: Node) -> None:
     for target in node.kids[:1] if node.kind == "declare" else node.targets:
         if m.heap.alive:
             m.assign(target, value, node)
+    if node.kind == "declare":
+        classes.declare(value, node.annotation, m.frame)
 
 
 def run_augment(m: Machine, node: Node) -> None:
@@ -107,29 +119,6 @@ def run_if(m: Machine, node: Node, start: int = 0) -> None:
         conditions.decide(m, rest[0], partial(m.run, rest[1]), partial(run_if, m, node, start + 2), rest[1])
 
 
-def run_match(m: Machine, node: Node) -> None:
-    subject = m.eval(node.subject)
-    paths: list[Callable[[], None]] = []
-    for case in node.cases:
-        verdict = _matches(case, subject)
-        paths += [partial(m.run, case.body)] if verdict is not False else []
-        if verdict and case.kids[1].kind == "empty":
-            break
-    else:
-        paths.append(lambda: None)
-    m.each(node, Value((), origins_of(subject, depth=1)), paths, lambda path: path(), tested=True)
-
-
-def _matches(case: Node, subject: Value) -> bool | None:
-    pattern = case.pattern
-    if case.text == "MatchAs" and not any(node.kind == "str" for node in pattern.walk()):
-        return True
-    options = [node.text for node in pattern.walk() if node.kind == "str"]
-    if case.text in ("MatchValue", "MatchOr") and options and isinstance(subject.constant, str):
-        return subject.constant in options
-    return None
-
-
 def run_with(m: Machine, node: Node) -> None:
     for item in node.items:
         value = m.eval(item.value)
@@ -141,12 +130,14 @@ def run_with(m: Machine, node: Node) -> None:
 
 
 def run_try(m: Machine, node: Node) -> None:
-    """Handlers start from the state at each request or `raise` in the body."""
+    """Handlers start from the state at each request or `raise` in the body, or else at its start."""
     body, *handlers, otherwise, final = node.kids
     heap, frame, before = m.heap, m.frame, len(m.requests)
     raised, done = heap.open(), heap.open()
     frame.finals.append(final)
     m.catchers += [raised] if handlers else []
+    if any(map(_cuts, handlers)):
+        heap.note(raised)
     try:
         m.run(body)
     finally:
@@ -159,6 +150,15 @@ def run_try(m: Machine, node: Node) -> None:
         m.close(done)
     frame.finals.pop()
     m.run(final)
+
+
+@lru_cache(maxsize=20_000)
+def _cuts(handler: Node) -> bool:
+    """Whether a handler may take something out of a list. Running all the others would double the paths for nothing."""
+    edits = (
+        one for one in handler.walk() if one.kind in ("delete", "assign") or one.text in ("pop", "popleft", "remove")
+    )
+    return any(one.kind != "assign" or any(part.kind == "slice" for part in one.walk()) for one in edits)
 
 
 def _handle(m: Machine, node: Node, handlers: list[Node], raised: Junction, failed_request: bool) -> None:
@@ -196,20 +196,6 @@ def run_jump(m: Machine, node: Node) -> None:
         m.heap.leave(m.frame.loops[-1][node.kind == "continue"])
 
 
-def run_def(m: Machine, node: Node) -> None:
-    marks = classes.decorators(node)
-    if marks & {"deleter", "overload"}:
-        return
-    value = calls.define(m, node)
-    if marks - PLAIN_DECORATORS and m.frame.node.kind != "class":
-        m.handlers[node] = value.each(Function)[0]
-        for decorator in node.decorators.kids:
-            method = decorator.callee if decorator.kind == "call" else decorator
-            for owner in m.eval(method.owner).each(Unknown) if method.kind == "attr" else ():
-                m.decorated.setdefault(owner, []).append((decorator, m.handlers[node]))
-    m.heap.write(cell_to_write(m.frame, node.text + classes.SETTER * ("setter" in marks)), value, None)
-
-
 def run_expression(m: Machine, node: Node) -> None:
     if node.value.kind != "str":
         m.eval(node.value)
@@ -222,7 +208,7 @@ STATEMENTS: dict[str, Callable[[Machine, Node], None]] = {
     "augment": run_augment,
     "delete": run_delete,
     "if": run_if,
-    "match": run_match,
+    "match": patterns.run_match,
     "for": loops.run_for,
     "while": loops.run_while,
     "with": run_with,
@@ -231,7 +217,7 @@ STATEMENTS: dict[str, Callable[[Machine, Node], None]] = {
     "raise": run_raise,
     "break": run_jump,
     "continue": run_jump,
-    "def": run_def,
+    "def": decorators.run_def,
     "class": lambda m, node: m.heap.write(m.frame.cell(node.text), classes.define(m, node), None),
     "import": imports.run_import,
     "from": imports.run_from,

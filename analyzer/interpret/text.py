@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import Const, Item, Text, Value, const, just, text
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import origins_of
 
 MAX_CONSTANT = 4_000
@@ -16,9 +17,14 @@ FOLDED = KEEP_TEXT | {"lower", "upper", "startswith", "endswith", "removeprefix"
 def spliced(m: Machine, value: Value, node: Node) -> Origins:
     """A value's origins, each noting where it went into other text."""
     scope = m.frame.node.scope if m.frame.node.kind == "comprehension" else m.frame.node
+    # The place is in the outermost function that takes it in, not in one that only extends a finished text.
+    callers = {frame.node for frame in m.stack}
+    is_extended = bool(
+        node.parent and node.parent.kind == "binary" and node.parent.left is node and node.kind == "name"
+    )
     return frozenset(
         one
-        if one.scope is scope or (one.entry and not one.tick)
+        if one.scope is scope or (one.entry and (not one.tick or is_extended or one.scope in callers))
         else Origin(one.kind, one.tick, one.detail, one.node, node, scope, one.causes, one.differs)
         for one in origins_of(value)
     )

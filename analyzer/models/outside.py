@@ -1,22 +1,22 @@
 """Calls to things that are not the project's own functions."""
 
-from prefixlint.analyzer.interpret import dicts, imports, list_edits, lists, text
+from prefixlint.analyzer.interpret import dicts, list_edits, lists, text
 from prefixlint.analyzer.interpret.builtins import BUILTINS
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models import llm, sql, stdlib, stores
-from prefixlint.analyzer.origins import of_kind
-from prefixlint.analyzer.tracing.entries import instance_for
 from prefixlint.analyzer.values.atoms import Function, Listing, Text, Unknown, Value, just, union
-from prefixlint.analyzer.values.inspect import holds_history, origins_of
+from prefixlint.analyzer.values.frames import Arguments
+from prefixlint.analyzer.values.inspect import foreign_element, holds_history, origins_of
 
 STRING_METHODS = frozenset({"strip", "rstrip", "lower", "format", "strftime", "isoformat", "startswith"})
 SAME_TEXT = frozenset({"encode", "decode", "strip", "read", "json"})
 
 
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value:
+    m.site = m.seen.sites.get(callee, m.site)
     if builtin := BUILTINS.get(callee.name.removeprefix("builtins.") if callee.name.startswith("builtins.") else ""):
         return builtin(m, arguments)
-    for handler in (llm.call, stdlib.call, sql.call, stores.call, _container, _by_name):
+    for handler in (llm.call, stdlib.call, sql.call, stores.call, _container):
         if (result := handler(m, callee, arguments)) is not None:
             return result
     return _opaque(m, callee, arguments)
@@ -47,29 +47,18 @@ def _copy(m: Machine, owner: Unknown, arguments: Arguments) -> Value:
     return just(result)
 
 
-def _by_name(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
-    """An object that was passed in untyped is taken for the one class whose method of that name makes requests."""
-    if not callee.name.startswith("?") or callee.parent is None:
-        return None
-    methods = m.program.callers.methods.get(callee.name.rpartition(".")[2], [])
-    methods = [one for one in methods if one.source.path in m.program.project.program_of(arguments.node.source.path)]
-    if len(methods) != 1 or any(frame.node is methods[0] for frame in m.stack):
-        return None
-    frame = imports.module_of(m, methods[0])
-    bound = instance_for(m, frame, methods[0]) if frame else None
-    return m.call(bound, arguments) if bound else None
-
-
 def _opaque(m: Machine, callee: Unknown, arguments: Arguments) -> Value:
     given, method = union(arguments.values), callee.name.rpartition(".")[2]
     for function in given.each(Function):
-        m.handlers[function.node] = function
+        m.world.handlers[function.node] = function
     if holds_history(given):
-        m.needed.update(origin.detail for origin in of_kind(callee.origins, ["skipped"]))
+        m.needs(callee.origins)
         for listing in given.each(Listing):
             m.use(listing, "passes", arguments.node)
     result = m.unknown(arguments.node, callee.origins | origins_of(given), callee.name + "()")
     result.settings = {**callee.settings, method: arguments.get(0), **arguments.named}
+    if callee.parent and foreign_element(callee.parent) and not arguments.positional:
+        result.parent = callee.parent  # As `message.to_dict()` is that message.
     if method in SAME_TEXT:
         result.payload = callee.payload
     return just(result)

@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 
 from prefixlint.analyzer.interpret import copies, dicts
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models import stores
 from prefixlint.analyzer.origins import literals
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import NONE, UNSET, Cell, Item, Record, Unknown, Value, const, just, text, union
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import elements, origins_of
 
 RUNS = frozenset({"execute", "fetch", "fetchrow", "fetchval", "fetch_all", "fetch_one", "execute_fetchall"})

@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from prefixlint.analyzer.interpret import calls, copies, dicts, lists, loops
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret import calls, copies, dicts, imports, lists, loops
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import POSITIONAL, UNORDERED, Origin, of_kind, without
 from prefixlint.analyzer.values.atoms import (
     NONE,
+    UNSET,
+    Cell,
     Function,
     Items,
     Listing,
@@ -21,7 +23,8 @@ from prefixlint.analyzer.values.atoms import (
     just,
     union,
 )
-from prefixlint.analyzer.values.inspect import origins_of
+from prefixlint.analyzer.values.frames import Arguments
+from prefixlint.analyzer.values.inspect import field, origins_of
 
 SOURCES = {
     "clock": r"(datetime|date|arrow|pendulum|Timestamp|timezone)\.(now|utcnow|today|localtime)"
@@ -67,8 +70,8 @@ def _read(m: Machine, kind: str, name: str, arguments: Arguments) -> Value:
     node = arguments.node
     given = origins_of(*arguments.values) if kind in ("network", "random") else frozenset()
     result = just(m.unknown(node, m.fresh(kind, node) | without(given, UNORDERED), name + "()"))
-    if kind == "widget" and (key := arguments.named.get("key")) and "streamlit.session_state" in m.externals:
-        dicts.write(m, m.externals["streamlit.session_state"].each(Record), dicts.key_of(key), result, node)
+    if kind == "widget" and (key := arguments.named.get("key")) and "streamlit.session_state" in m.world.externals:
+        dicts.write(m, m.world.externals["streamlit.session_state"].each(Record), dicts.key_of(key), result, node)
     return result
 
 
@@ -78,7 +81,7 @@ def _partial(m: Machine, bound: Arguments) -> Value:
         node = bound.node if "messages" in bound.named else given.node
         return m.call(bound.get(0), Arguments(node, positional, named, bound.open or given.open))
 
-    m.handlers.update({function.node: function for function in bound.get(0).each(Function)})
+    m.world.handlers.update({function.node: function for function in bound.get(0).each(Function)})
     return just(Native(run))
 
 
@@ -111,6 +114,26 @@ def _replace(m: Machine, arguments: Arguments) -> Value:
     if value.each(Listing) or any(unknown.view for unknown in value.each(Unknown)):
         return just(lists.flatten(m, value, arguments.node))
     return m.each(arguments.node, value, dicts.owners_in(value), copy)
+
+
+def _context_variable(m: Machine, made: Arguments) -> Value:
+    cell = Cell(made.named.get("default", UNSET), m.now)
+
+    def get(given: Arguments) -> Value:
+        m.seen.cells.append(cell)
+        value: Value = cell.value
+        return value if value.atoms else union([given.get(0), m.world.memo.setdefault(cell, m.config(made.node))])
+
+    def put(given: Arguments) -> Value:
+        token = m.record(given.node, "object", old_value=cell.value)
+        m.heap.write(cell, given.get(0), given.node)
+        return just(token)
+
+    def reset(given: Arguments) -> Value:
+        m.heap.write(cell, field(given.get(0), "old_value"), None)
+        return NONE
+
+    return just(m.record(made.node, "sdk", get=just(Native(get)), set=just(Native(put)), reset=just(Native(reset))))
 
 
 def _environment(m: Machine, arguments: Arguments) -> Value:
@@ -179,6 +202,10 @@ FUNCTIONS: dict[str, Callable[[Machine, Arguments], Value]] = {
     "copy.deepcopy": lambda m, given: copies.deep(m, given.get(0), given.node),
     "dataclasses.asdict": lambda m, given: copies.deep(m, given.get(0), given.node, "plain"),
     "types.SimpleNamespace": lambda m, given: just(m.record(given.node, "object", **given.named)),
+    "importlib.import_module": imports.by_name,
+    "builtins.__import__": imports.by_name,
+    "contextvars.ContextVar": _context_variable,
+    "functools.wraps": lambda m, given: just(Native(lambda inner: inner.get(0))),
     "os.getenv": _environment,
     "os.environ.get": _environment,
     "typing.cast": partial(_passes, 1),

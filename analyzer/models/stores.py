@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 
+from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.interpret import copies, lists
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.models import stdlib
 from prefixlint.analyzer.origins import Origins, literals, without
@@ -22,10 +23,10 @@ from prefixlint.analyzer.values.atoms import (
     just,
     union,
 )
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import elements, holds_history, origins_of
 
 MAX_ROWS = 40
-SAVE_OR_LOAD = re.compile(r"(save|store|load|fetch)(?:_(\w+))?")
 QUERIES = frozenset({"query", "select", "table", "from_", "collection"})
 MOVES = frozenset({"os.replace", "os.rename", "shutil.move"})
 INSERTS = frozenset({"insert", "insert_one", "create", "acreate", "add"})
@@ -33,7 +34,8 @@ DESCENDING = re.compile(r"""\bdesc\b(?!=False)|["']-\w|-1\b|DESCENDING""")
 
 
 def slot(m: Machine, key: str) -> Cell:
-    return m.saved.setdefault(key, Cell(UNSET, 0))
+    m.seen.cells.append(m.world.saved.setdefault(key, Cell(UNSET, 0)))
+    return m.seen.cells[-1]
 
 
 def key_from(origins: Origins) -> str:
@@ -41,6 +43,7 @@ def key_from(origins: Origins) -> str:
 
 
 def save(m: Machine, key: str, value: Value, site: Node) -> Value:
+    m.seen.changers += 1
     m.heap.write(slot(m, key), value, site)
     return NONE
 
@@ -155,7 +158,7 @@ def _orm(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Valu
         return add_row(m, row.cls.node.text, just(row), node)
     if method == "ForeignKey" and m.frame.node.kind == "class":
         owner = m.frame.node.text
-        m.related[arguments.get(9, "related_name").constant or f"{owner.lower()}_set"] = owner
+        m.world.related[arguments.get(9, "related_name").constant or f"{owner.lower()}_set"] = owner
     table = callee.table or _table_of(m, callee.name, method)
     if table and method in INSERTS:
         return add_row(m, table, first if first.atoms else just(m.record(node, "sdk", **arguments.named)), node)
@@ -168,7 +171,7 @@ def _orm(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Valu
 def _table_of(m: Machine, name: str, method: str) -> str:
     """A Mongo collection, or the table behind a Django related manager."""
     holder = name.rpartition(".")[0]
-    return holder if method in ("insert_one", "find") else m.related.get(holder.rpartition(".")[2], "")
+    return holder if method in ("insert_one", "find") else m.world.related.get(holder.rpartition(".")[2], "")
 
 
 def _refine(m: Machine, query: Unknown, table: str, method: str, arguments: Arguments) -> Value | None:
@@ -189,7 +192,7 @@ def _refine(m: Machine, query: Unknown, table: str, method: str, arguments: Argu
 
 def _repository(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
     """An object from outside with methods such as `save_history` and `load_history`."""
-    match, node = SAVE_OR_LOAD.fullmatch(method), arguments.node
+    match, node = assumptions.SAVE_OR_LOAD.fullmatch(method), arguments.node
     if not match or callee.parent is None:
         return None
     key = f"{callee.parent.name}:{match[2] or ''}"
@@ -197,6 +200,7 @@ def _repository(m: Machine, callee: Unknown, method: str, arguments: Arguments) 
         histories = [value for value in arguments.values if holds_history(value) or value.each(Listing)]
         return save(m, key, copies.deep(m, histories[0], node, "plain"), node) if histories else None
     if slot(m, key).value.atoms:
+        m.seen.assumed.add(assumptions.STORE_BY_METHOD)
         return copies.deep(m, slot(m, key).value, node, "loaded")
     loaded = load(m, key, "database", node).each(Unknown)[0]
     loaded.origins |= callee.origins | without(origins_of(*arguments.values), ["literal"])

@@ -1,4 +1,4 @@
-"""A call that spells out its only message has no history for a caller to edit, so its callers are not searched."""
+"""A call that spells out its only question has no history for a caller to edit, so its callers are not searched."""
 
 from collections.abc import Sequence
 
@@ -6,35 +6,46 @@ from prefixlint.analyzer.syntax.node import Node
 
 
 def is_one_shot(site: Node) -> bool:
-    return _is_one_message(site.parent.keyword("messages") if site.parent else None)
+    return _is_one_question(site.parent.keyword("messages") if site.parent else None)
 
 
-def only_asks(wrapper: Node, uses: Sequence[Node]) -> bool:
-    """Whether each use calls, with one message, a function that sends just the messages it is given."""
+def only_asks(uses: Sequence[Node], wrapper: Node) -> bool:
+    """Whether each use hands one question to a function that keeps no history of its own."""
     calls = [use.parent for use in uses if use.parent and use.parent.kind == "call" and use.parent.callee is use]
-    name = _forwarded(wrapper) if len(calls) == len(uses) else None
-    return name is not None and all(_is_one_message(_argument(call, wrapper, name)) for call in calls)
+    given = ([one.value if one.kind == "keyword" else one for one in call.arguments] for call in calls)
+    return len(calls) == len(uses) and all(any(map(_is_one_question, each)) for each in given) and not _adds(wrapper)
 
 
-def _is_one_message(messages: Node | None) -> bool:
-    return bool(messages and messages.kind == "list" and [kid.kind for kid in messages.kids] == ["dict"])
+def _adds(wrapper: Node) -> bool:
+    """Whether it extends a list that outlives the call."""
+    growing = (node.owner for node in wrapper.walk() if node.kind == "attr" and node.text in ("append", "extend"))
+    targets = (
+        node.target for node in wrapper.walk() if node.kind in ("assign", "augment") and node.value.kind != "number"
+    )
+    return any(node.kind == "attr" for node in (*growing, *targets)) or "global " in wrapper.code
 
 
-def _forwarded(wrapper: Node) -> str | None:
-    """The parameter whose only use is as `messages=` or `"messages":`."""
-    parameters = wrapper.params.kids if wrapper.kind == "def" else []
-    for name in (parameter.text for parameter in parameters):
-        holders = [node.parent for node in wrapper.body.spelling(name) if node.kind == "name" and node.parent]
-        keys = {holder.text if holder.kind == "keyword" else _key(holder) for holder in holders}
-        if keys == {"messages"}:
-            return name
-    return None
+def _is_one_question(messages: Node | None) -> bool:
+    if messages and messages.kind == "name":
+        uses = [
+            node for node in messages.scope.spelling(messages.text) if node.kind != "keyword" and node is not messages
+        ]
+        statement = uses[0].statement if len(uses) == 1 else None
+        messages = statement.last if statement and statement.kind in ("assign", "declare") else None
+    if not messages or messages.kind != "list" or not messages.kids:
+        return False
+    roles = [_role(kid) for kid in messages.kids]
+    return roles in (["user"], ["system", "user"])
 
 
-def _key(holder: Node) -> str:
-    return holder.key.text if holder.kind == "pair" and holder.key.kind == "str" else ""
+def _role(message: Node) -> str:
+    pairs = (kid for kid in message.kids if kid.kind == "pair" and kid.key.text == "role")
+    role = message.keyword("role") or next((pair.value for pair in pairs), None)
+    return role.text.lower() if role else ""
 
 
-def _argument(call: Node, wrapper: Node, name: str) -> Node | None:
-    names = [parameter.text for parameter in wrapper.params.kids if parameter.text not in ("self", "cls")]
-    return call.keyword(name) or dict(zip(names, call.arguments, strict=False)).get(name)
+def is_spelled_out(placed: Node) -> bool:
+    """Whether a message is an item of a list that is written out whole, with no history spliced in or added to it."""
+    display = placed.parent
+    is_whole = display and display.kind == "list" and all(kid.kind != "star" for kid in display.kids)
+    return bool(is_whole and display and display.parent and display.parent.kind not in ("binary", "augment"))

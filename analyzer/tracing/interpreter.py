@@ -1,18 +1,21 @@
 """The machine: hands each node to the module that knows its kind."""
 
 from prefixlint.analyzer.interpret import calls, classes, statements
+from prefixlint.analyzer.interpret.budget import OutOfSteps
 from prefixlint.analyzer.interpret.expressions import EXPRESSIONS
-from prefixlint.analyzer.interpret.machine import Arguments, Machine, OutOfSteps
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models import outside
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import Atom, Class, Function, Native, Record, Unknown, Value, just
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import origins_of
 
 
 class Interpreter(Machine):
     def eval(self, node: Node) -> Value:
-        self.steps += 1
-        if self.steps > self.max_steps:
+        budget = self.budget
+        budget.steps += 1
+        if budget.steps > budget.limit:
             raise OutOfSteps
         return EXPRESSIONS[node.kind](self, node)
 
@@ -22,6 +25,9 @@ class Interpreter(Machine):
                 return
             statements.STATEMENTS[statement.kind](self, statement)
 
+    def statement(self, node: Node) -> None:
+        statements.STATEMENTS[node.kind](self, node)
+
     def assign(self, target: Node, value: Value, site: Node) -> None:
         statements.assign(self, target, value, site)
 
@@ -30,6 +36,9 @@ class Interpreter(Machine):
 
     def call(self, callee: Value, arguments: Arguments) -> Value:
         options = [atom for atom in callee.atoms if isinstance(atom, Function | Native | Class | Record | Unknown)]
+        if len(options) > 1 and any(atom in self.seen.sites for atom in options):
+            # A client that may be wrapped, for tracing or the like, still makes its request.
+            options = [min(options, key=lambda one: not isinstance(one, Unknown) or one.name[0] == "?")]
         if not options:
             return just(self.unknown(arguments.node, origins_of(callee, *arguments.values)))
         return self.each(arguments.node, callee, options, lambda atom: self._call(atom, arguments))

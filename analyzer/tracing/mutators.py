@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
+from prefixlint.analyzer.index.names import mentions, unit_of, units
 from prefixlint.analyzer.interpret.machine import Machine
-from prefixlint.analyzer.slicing.callers import units
+from prefixlint.analyzer.slicing.effects import MUTATING
 from prefixlint.analyzer.syntax.node import Node
 
-MUTATING = frozenset({"append", "extend", "insert", "pop", "popleft", "remove", "update", "add", "discard"})
 WRITES = re.compile(r"\s*(?:insert[\w\s]*?into|update)\s+(\w+)", re.I)
 MAX_LEVELS = 3
 MAX_MUTATORS = 60
@@ -15,38 +16,40 @@ MAX_MUTATORS = 60
 
 def mutators(m: Machine) -> list[Node]:
     """Handlers and public functions that write to state which the trace read, themselves or through helpers."""
-    trees = [frame.node for frame in m.modules.values()]
-    defined = list(dict.fromkeys([*(unit for tree in trees for unit in units(tree)), *m.handlers]))
+    trees = [frame.node for frame in m.world.modules.values()]
+    defined = list(dict.fromkeys([*(unit for tree in trees for unit in units(tree)), *m.world.handlers]))
     found = {
-        unit for unit in defined if unit.text != "__init__" and (_written(unit) & m.state_read or _stores(m, unit))
+        unit for unit in defined if unit.text != "__init__" and (_written(unit) & m.seen.state_read or _stores(m, unit))
     }
     mentioned = {unit: _mentioned(unit) for unit in defined} if found else {}
     for _ in range(MAX_LEVELS):
         names = {unit.text for unit in found}
         found |= {unit for unit, called in mentioned.items() if called & names}
-    chosen = [unit for unit in defined if unit in found and unit not in m.executed and _is_entry(m, unit, trees)]
+    chosen = [unit for unit in defined if unit in found and unit not in m.seen.executed and _is_entry(m, unit, trees)]
     return chosen[:MAX_MUTATORS]
 
 
 def _is_entry(m: Machine, unit: Node, trees: Iterable[Node]) -> bool:
-    if unit in m.handlers:
+    if unit in m.world.handlers:
         return True
     if unit.text.startswith("_") or unit in m.program.callers or unit.text == "main":
         return False
-    mentions = m.program.callers.mentions
-    return not any(user is not unit for tree in trees for user in mentions.of(unit.text, tree))
+    is_named = any(unit_of(use) is not unit for tree in trees for use in mentions(unit.text, tree))
+    return not is_named and not any(unit_of(use) is not unit for use in m.program.callers.graph.uses(unit))
 
 
 def _stores(m: Machine, unit: Node) -> bool:
     """Whether it writes to a table that the trace read."""
     statements = (WRITES.match(node.text) for node in unit.walk() if node.kind == "str")
-    return any(match[1] in m.saved for match in statements if match)
+    return any(match[1] in m.world.saved for match in statements if match)
 
 
+@lru_cache(maxsize=20_000)
 def _mentioned(unit: Node) -> frozenset[str]:
     return frozenset(node.callee.text for node in unit.walk() if node.kind == "call")
 
 
+@lru_cache(maxsize=20_000)
 def _written(unit: Node) -> frozenset[str]:
     names: set[str] = set()
     for node in unit.walk():

@@ -12,7 +12,7 @@ from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins
 from prefixlint.analyzer.syntax.node import Node
 
 if TYPE_CHECKING:
-    from prefixlint.analyzer.interpret.machine import Arguments, Frame
+    from prefixlint.analyzer.values.frames import Arguments, Frame
     from prefixlint.analyzer.values.heap import Guard
 
 A = TypeVar("A")
@@ -35,6 +35,8 @@ class Text:
     """The index it stands for, when it counts through a list."""
     counted: Listing | None = None
     """The list that it indexes or, with no position, whose length it is."""
+    held: tuple[Item, ...] = field(default=(), compare=False)
+    """What that list held when its length was taken."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,11 @@ class Function:
     node: Node
     closure: Frame
     defaults: tuple[Value, ...] = field(compare=False)
-    owner: Class | None = None
     receiver: Atom | None = None
+    marks: frozenset[str] = field(default=frozenset(), compare=False)
+    """Its decorators from outside the project, by the names that their imports resolve to."""
+    wrapped: Function | None = field(default=None, compare=False)
+    """The function as written, if this is what a decorator put in its place."""
 
 
 @dataclass(frozen=True)
@@ -60,15 +65,27 @@ class Module:
     """Set for `from name import member`, which is looked up when it is used."""
 
 
+@dataclass(frozen=True)
+class Deferred:
+    """A definition in an imported module, which is run when its name is first used."""
+
+    statement: Node
+    frame: Frame
+
+
 @dataclass(eq=False)
 class Class:
     node: Node
     bases: list[Atom]
     body: Frame
 
+    def __post_init__(self) -> None:
+        above = [one for base in self.bases if isinstance(base, Class) for one in base.lineage()]
+        # A base that several share comes after all of them.
+        self._lineage: list[Class] = [self, *reversed(dict.fromkeys(reversed(above)))]
+
     def lineage(self) -> list[Class]:
-        above = (one for base in self.bases if isinstance(base, Class) for one in base.lineage())
-        return list(dict.fromkeys([self, *above]))
+        return self._lineage
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,9 +214,11 @@ class Unknown(Thing):
         self.table = ""
         """The store that it is a query on."""
         self.cuts: tuple[Cut, ...] = ()
+        self.declared: tuple[Node, Frame] | None = None
+        """Its annotation, and the scope that the names in it belong to."""
 
 
-Atom = Const | Text | Function | Native | Module | Class | Thing | Mark
+Atom = Const | Text | Function | Native | Module | Deferred | Class | Thing | Mark
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -237,6 +256,9 @@ class Item:
     """A cut never removes what was sent. It marks the items, which keeps the conversation linked."""
     loop: Node | None = field(default=None, compare=False)
     """The loop over a reply's blocks that let this one through."""
+    first_loop: Node | None = field(default=None, compare=False)
+    """The loop over the reply itself, if that is an earlier one."""
+    is_derived: bool = field(default=False, compare=False)
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -269,9 +291,9 @@ def text(origins: Iterable[Origin]) -> Value:
 
 
 def union(values: Iterable[Value]) -> Value:
-    parts = list(values)
-    if len(parts) == 1:
-        return parts[0]
+    parts = [value for value in values if value is not UNSET]
+    if len(parts) < 2:
+        return parts[0] if parts else UNSET
     atoms = tuple(dict.fromkeys(atom for value in parts for atom in value.atoms))
     if len(atoms) > MAX_VERSIONS:
         atoms = _newest_versions(atoms)
@@ -287,7 +309,8 @@ def _newest_versions(atoms: tuple[Atom, ...]) -> tuple[Atom, ...]:
     seen: Counter[object] = Counter()
     dropped = set()
     for thing in sorted((atom for atom in atoms if isinstance(atom, Thing)), key=_worth, reverse=True):
-        version = thing.node if isinstance(thing, Unknown) else thing.root
+        root = thing.root
+        version = root.node if isinstance(root, Unknown) else root
         seen[version] += 1
         dropped.update([thing] if seen[version] > MAX_VERSIONS else [])
     return tuple(atom for atom in atoms if atom not in dropped) if dropped else atoms

@@ -25,7 +25,7 @@ class Guard:
     arm: int | None = None
 
 
-@dataclass
+@dataclass(eq=False)
 class Outcome:
     writes: dict[Cell, Write]
     guards: tuple[Guard, ...]

@@ -86,7 +86,7 @@ def _content(thing: Thing, found: set[Origin]) -> list[Value]:
 
 
 def substance(*values: Value) -> Origins:
-    return frozenset(origin for origin in origins_of(*values) if origin.kind != "choice")
+    return frozenset(origin for origin in origins_of(*values) if origin.kind not in ("choice", "untraced"))
 
 
 def block_type(thing: Thing) -> str | None:
@@ -150,6 +150,16 @@ def has_sent_message(items: Iterable[Item]) -> bool:
 
 def holds_history(value: Value, depth: int = 3) -> bool:
     return any(isinstance(thing, Listing) and has_sent_message(thing.items) for thing in things(value, depth))
+
+
+def holds_talk(value: Value) -> bool:
+    """Whether it is, or closely holds, a message, a reply or a list from outside that a request has carried."""
+    for thing in things(value, 3):
+        if was_sent(thing) or (isinstance(thing, Record) and ("role" in thing.fields or thing.position is not None)):
+            return True
+        if isinstance(thing, Unknown) and thing.is_element and "role" in thing.fields:
+            return True
+    return False
 
 
 def field(value: Value, *keys: str) -> Value:

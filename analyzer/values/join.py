@@ -10,7 +10,7 @@ from prefixlint.analyzer.origins import NO_ORIGINS, POSITIONAL, Origin, Origins
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import Atom, Cell, Const, Item, Items, Listing, Thing, Value, latest, union
 from prefixlint.analyzer.values.heap import Guard, Outcome
-from prefixlint.analyzer.values.inspect import is_message, is_old, substance
+from prefixlint.analyzer.values.inspect import has_sent_message, is_message, is_old, substance
 from prefixlint.analyzer.values.resets import took_turn
 
 T = TypeVar("T")
@@ -46,6 +46,7 @@ class Fork:
         self.guards: tuple[Guard, ...] = (rests[0][0], rests[1][0]) if all(rests) else rests[0] + rests[1]
         self.causes = NO_ORIGINS.union(*(guard.causes for guard in self.guards))
         self.passes = NO_ORIGINS.union(*(guard.passes for guard in self.guards))
+        self.follows_history = False
         self.parted = min((guard.tick for guard in self.guards), default=None)
 
     def join(self) -> Outcome:
@@ -87,6 +88,7 @@ class Fork:
         ours, theirs = left.items, right.items
         head = _common(ours, theirs, _same)
         tail = _common(ours[head:][::-1], theirs[head:][::-1], _same)
+        self.follows_history = has_sent_message(ours[:head])
         middles = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
         items = [
             *map(_merge, ours[:head], theirs[:head]),
@@ -120,6 +122,7 @@ class Fork:
     def _filter(self, optional: Sequence[Item]) -> tuple[Cut, ...]:
         """A loop that keeps or skips a message by its position or age is a cut."""
         roots = {one.root for item in optional for one in item.value.each(Thing) if is_message(one) and is_old(one)}
+        roots = {root for root in roots if root.sent or not self.follows_history}
         for guard in self.guards if roots else ():
             if guard.subject and guard.subject.root in roots and any(one.kind in POSITIONAL for one in guard.causes):
                 return (Cut("filter", guard.node, guard.tick),)

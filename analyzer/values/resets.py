@@ -1,6 +1,8 @@
 """A path that discards the history, or loads another, starts another conversation. The trace stays with this one."""
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from prefixlint.analyzer.origins import NO_ORIGINS, Origins, of_kind
 from prefixlint.analyzer.syntax.node import Node
@@ -9,17 +11,21 @@ from prefixlint.analyzer.values.heap import Outcome
 from prefixlint.analyzer.values.inspect import elements, has_sent_message, sent_messages, things
 
 
-def continuing(outcomes: list[Outcome]) -> list[Outcome]:
+def continuing(outcomes: list[Outcome], shared: int) -> list[Outcome]:
+    """`shared` counts the tests that lie before the paths parted."""
     if len(outcomes) == 1:
         return outcomes
-    writes = [(cell, value) for outcome in outcomes for cell, (value, _) in outcome.writes.items()]
+    # What was made after the paths parted is no history that they could have shared.
+    parted = min((guard.tick for one in outcomes for guard in one.guards[shared:]), default=math.inf)
+    writes = [(cell, value) for one in outcomes for cell, (value, _) in one.writes.items() if cell.born <= parted]
+    keeps_tail = cache(_keeps_tail)
     # A list that is still empty here is a history if any of the paths makes it one.
     filled = {cell for cell, value in writes if isinstance(value, Items) and has_sent_message(value.items)}
     for cell in dict.fromkeys(cell for cell, _ in writes):
         if cell.frame and not cell.value.each(Listing):
             continue
         if cell in filled or _has_history(cell.value, filled):
-            outcomes = [one for one in outcomes if _goes_on(one, cell, filled, outcomes)] or outcomes
+            outcomes = [one for one in outcomes if _goes_on(one, cell, filled, outcomes) or keeps_tail(one)] or outcomes
     return outcomes
 
 
@@ -39,7 +45,7 @@ def took_turn(outcome: Outcome, since: int) -> bool:
 
 
 def _goes_on(outcome: Outcome, cell: Cell, filled: set[Cell], others: list[Outcome]) -> bool:
-    if cell not in outcome.writes or _keeps_tail(outcome):
+    if cell not in outcome.writes:
         return True
     value = outcome.writes[cell][0]
     return _has_history(value, filled) and not (_is_loaded(value) and _is_commanded(outcome, others))

@@ -58,6 +58,12 @@ def _result(finding: Finding) -> Json:
         ],
         "partialFingerprints": {"prefixlint/v1": finding.fingerprint},
     }
+    if finding.flow:
+        steps = [
+            {"location": {"message": {"text": one.message}, **_location(one.path, {"startLine": places.line_of(one)})}}
+            for one in finding.flow
+        ]
+        result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
     return (
         {**result, "fixes": [_fix(finding.fix)]}
         if finding.fix and not any(one.cell for one in finding.fix.edits)

@@ -67,6 +67,10 @@ def _width(text: str) -> int:
 def _notes(finding: Finding) -> Iterator[tuple[str, str]]:
     for related in finding.related:
         yield related.message, place(related)
+    if len({step.path for step in finding.flow}) > 1 or len(finding.flow) > 2:
+        yield "flow", " -> ".join(map(place, finding.flow))
+    if finding.assumes:
+        yield "assumes", ", ".join(finding.assumes)
     yield "help", finding.advice
     if finding.fix:
         yield f"{finding.fix.safety} fix", f"{finding.fix.title}. {finding.fix.note}".strip()
@@ -88,4 +92,9 @@ def summary(report: Report) -> str:
     parts += [f"{report.known} already known"] if report.known else []
     parts += [f"{count(len(report.errors), 'file')} not analyzed"] if report.errors else []
     traced = f"Traced {count(report.conversations, 'conversation')} in {count(report.files, 'file')}"
-    return f"{', '.join(parts)}. {traced}{'' if report.conversations else ': found no Claude requests'}."
+    statuses = Counter(site.status for site in report.requests)
+    counts = ", ".join(
+        f"{statuses[status]} {status}" for status in ("followed", "one-shot", "unfollowed") if statuses[status]
+    )
+    ending = f". Requests: {counts}" if counts else "" if report.conversations else ": found no Claude requests"
+    return f"{', '.join(parts)}. {traced}{ending}."

@@ -1,9 +1,10 @@
 """The Claude Agent SDK keeps the history itself, so only the prompt given to a resumed session can differ."""
 
 from prefixlint.analyzer.interpret import conditions, list_edits
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models.llm.outgoing import Outgoing, send
 from prefixlint.analyzer.values.atoms import UNSET, Item, Listing, Unknown, Value, const, just, union
+from prefixlint.analyzer.values.frames import Arguments
 
 
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
@@ -16,8 +17,8 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     settings = {**options[-1].settings, **{key: cell.value for key, cell in options[-1].fields.items() if cell.site}}
     resumes = union(settings.get(name, UNSET) for name in ("resume", "continue_conversation"))
     if not resumes.atoms or conditions.truth(resumes) is False:
-        m.memo.pop(node, None)
-    session = m.memo.setdefault(node, just(Listing(node, 0)))
+        m.world.memo.pop(node, None)
+    session = m.world.memo.setdefault(node, just(Listing(node, 0)))
     question = m.record(node, role=const("user"), content=arguments.get(0, "prompt"))
     list_edits.add(m, session.each(Listing)[0], [Item(just(question), node)], node)
     fields = {"model": settings.get("model", UNSET), "system": settings.get("system_prompt", UNSET)}

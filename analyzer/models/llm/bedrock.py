@@ -1,11 +1,12 @@
 """boto3's Bedrock runtime: `converse` and `invoke_model`."""
 
 from prefixlint.analyzer.interpret import copies
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models.llm.http import body_fields
 from prefixlint.analyzer.models.llm.outgoing import Outgoing, send
 from prefixlint.analyzer.models.llm.replies import Reply, returns
 from prefixlint.analyzer.values.atoms import UNSET, Record, Unknown, Value, const, just
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import field
 
 BLOCK_KEYS = {"thinking": "reasoningContent", "redacted_thinking": "reasoningContent", "tool_use": "toolUse"}

@@ -2,11 +2,12 @@
 
 from prefixlint.analyzer.contract.models import is_other_vendor
 from prefixlint.analyzer.interpret import copies
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models.llm.outgoing import Outgoing, send
 from prefixlint.analyzer.models.llm.replies import returns
 from prefixlint.analyzer.origins import literals
 from prefixlint.analyzer.values.atoms import UNSET, Record, Unknown, Value, just, union
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import field, origins_of
 
 

@@ -4,10 +4,11 @@ import re
 from dataclasses import replace
 
 from prefixlint.analyzer.interpret import lists
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.models.llm.outgoing import Outgoing, hoist_system, send
 from prefixlint.analyzer.values.atoms import UNSET, Item, Listing, Unknown, Value, const, just, union
+from prefixlint.analyzer.values.frames import Arguments
 
 CALL = re.compile(r"langchain.*\.(ChatAnthropic\w*|ChatBedrock\w*|init_chat_model)\(\).*\.a?(invoke|stream)")
 ROLES = {"System": "system", "Human": "user", "AI": "assistant", "Tool": "user"}

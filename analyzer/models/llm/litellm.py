@@ -1,17 +1,23 @@
-"""LiteLLM: `completion`, `acompletion` and `Router`."""
+"""LiteLLM: `completion`, `acompletion` and `Router`. any-llm has a `completion` of the same shape."""
 
 import re
 
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models.llm.outgoing import Outgoing, hoist_system, send
 from prefixlint.analyzer.values.atoms import UNSET, Item, Unknown, Value, const, just, union
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import elements, field
 
-CALL = re.compile(r"litellm\.(?:(?:router\.)?Router\(\)\.)?a?completion")
+CALL = re.compile(r"(?:litellm\.(?:main\.|(?:router\.)?Router\(\)\.)?|any_llm\.(?:AnyLLM\.create\(\)\.)?)a?completion")
+UNSEEN = re.compile(r"\?.*\.a?completion")
 
 
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
-    if not CALL.fullmatch(callee.name):
+    # At a site, a client that was not seen being made is the library that the file is known to use.
+    is_unseen = (
+        callee in m.seen.sites and UNSEEN.fullmatch(callee.name) and {"model", "messages"} <= arguments.named.keys()
+    )
+    if not CALL.fullmatch(callee.name) and not is_unseen:
         return None
     node = arguments.node
     deployments = elements(callee.settings.get("model_list", UNSET))

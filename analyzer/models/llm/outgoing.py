@@ -11,7 +11,6 @@ from prefixlint.analyzer.models.llm import snapshot
 from prefixlint.analyzer.models.llm.replies import Reply
 from prefixlint.analyzer.origins import UNORDERED, causes, literals, of_kind
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.tracing.effort import MAX_STEPS
 from prefixlint.analyzer.values import inspect
 from prefixlint.analyzer.values.atoms import (
     NONE,
@@ -26,6 +25,7 @@ from prefixlint.analyzer.values.atoms import (
     just,
     union,
 )
+from prefixlint.analyzer.values.frames import find_cell
 from prefixlint.analyzer.values.inspect import block_type, elements, origins_of, things
 
 HEADER = "anthropic-beta"
@@ -55,7 +55,6 @@ class Outgoing:
     def is_for_claude(self, m: Machine) -> bool:
         """For a library that serves many vendors."""
         named = self.get("model").strings or sorted(literals(origins_of(self.get("model"))))
-        m.needed.update(origin.detail for origin in of_kind(origins_of(self.get("model")), ["skipped"]))
         if any(map(CLAUDE.search, named)):
             return True
         return not any(map(is_other_vendor, named)) and m.program.project.names_claude
@@ -75,6 +74,8 @@ def hoist_system(m: Machine, outgoing: Outgoing) -> Outgoing:
 
 
 def send(m: Machine, outgoing: Outgoing) -> Reply:
+    if m.seam:
+        outgoing = hoist_system(m, replace(outgoing, fields={**outgoing.fields, "messages": m.seam.history}))
     for turn in m.passes:
         turn.drives = True
         if turn.subject:
@@ -82,22 +83,23 @@ def send(m: Machine, outgoing: Outgoing) -> Reply:
             turn.subject.drives = root.drives = isinstance(root, Unknown)
     histories = lists.as_lists(m, outgoing.get("messages"), outgoing.node)
     request = _request(m, outgoing, histories)
+    m.seen.steps_to_request = m.seen.steps_to_request if m.requests else m.budget.steps
     m.requests.append(request)
-    if request.replays:
-        m.max_steps = MAX_STEPS
     _ask_for_skipped(m, outgoing, request)
     if outgoing.method != "count_tokens":
         snapshot.mark_sent(Value(tuple(histories)), request.tick)
-    if m.catchers:
-        m.heap.note(m.catchers[-1])
+    for catcher in m.catchers[: m.seam.catchers if m.seam else None][-1:]:
+        m.heap.note(catcher)
     m.heap.write(m.caught, NONE, None)
     m.heap.write(m.unanswered, const(request.tick), None)
     m.tick()
+    # Tools that are passed, and seem to be none, are filled in somewhere out of sight.
+    with_tools = bool(outgoing.get("tools").atoms) or not request.tools.known
     return Reply(
         m,
         outgoing.node,
         request.tick,
-        request.tools.given or not request.tools.known,
+        with_tools,
         "compact_20260112" in request.features,
     )
 
@@ -115,11 +117,11 @@ def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Reques
         node=outgoing.node,
         tick=m.tick(),
         stack=m.calls,
-        api=outgoing.api,
+        api="seam" if m.seam else outgoing.api,
         method=outgoing.method,
         platforms=frozenset({outgoing.platform}),
         models=outgoing.models,
-        system=_prompt(outgoing, "system"),
+        system=replace(_prompt(outgoing, "system"), assigned=_assigned(m, outgoing.node.keyword("system"))),
         tools=_prompt(outgoing, "tools"),
         histories=frozen,
         betas=_betas(outgoing),
@@ -132,6 +134,11 @@ def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Reques
         unanswered=frozenset(one.value for one in m.unanswered.value.each(Const) if one.value),
         lists=tuple(histories),
         steady=m.steady,
+        first_try=next(
+            (one.first_try or one.tick for one in m.requests[-1:] if caught and one.node is outgoing.node), 0
+        ),
+        site=m.site,
+        assumes=frozenset(m.seen.assumed),
         is_model_open=not all(isinstance(atom, Const) for atom in outgoing.get("model").atoms),
         has_own_client=outgoing.has_own_client,
         forks=tuple(
@@ -167,6 +174,15 @@ def _prompt(outgoing: Outgoing, name: str) -> Prompt:
         may_be_omitted=value.atoms != passed.atoms,
         has_toolset=any("mcp_server_name" in tool.fields for item in items for tool in item.value.each(Record)),
     )
+
+
+def _assigned(m: Machine, argument: Node | None) -> Node | None:
+    """Where a field that is passed as it stands was last set."""
+    if not argument or argument.kind != "attr" or argument.owner.kind != "name":
+        return None
+    cell = find_cell(m.frame, argument.owner.text)
+    owner = cell and cell.value.only(Record)
+    return owner.fields[argument.text].site if owner and argument.text in owner.fields else None
 
 
 def _definitions(tools: Value) -> Iterator[tuple[Node | None, bool]]:
@@ -224,6 +240,6 @@ def _names(value: Value) -> frozenset[str]:
 
 
 def _ask_for_skipped(m: Machine, outgoing: Outgoing, request: Request) -> None:
-    origins = set(origins_of(*(outgoing.get(name) for name in ("system", "tools", "model", "betas", "thinking"))))
+    origins = set(origins_of(*(outgoing.get(name) for name in ("system", "tools", "betas"))))
     origins.update(origin for one in request.messages if one.role is None or one.foreign for origin in one.content)
-    m.needed.update(origin.detail for origin in of_kind(origins, ["skipped"]))
+    m.needs(origins)

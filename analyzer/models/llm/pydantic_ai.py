@@ -3,11 +3,12 @@
 import re
 
 from prefixlint.analyzer.interpret import copies, lists
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models import stdlib
 from prefixlint.analyzer.models.llm.outgoing import Outgoing, send
 from prefixlint.analyzer.models.llm.replies import returns
 from prefixlint.analyzer.values.atoms import UNSET, Function, Item, Unknown, Value, const, just, union
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import elements
 
 CALL = re.compile(r"pydantic_ai\.(agent\.)?Agent\(\)\.run(_stream)?(_sync)?")
@@ -64,7 +65,7 @@ def _instructions(m: Machine, agent: Unknown, arguments: Arguments) -> list[Valu
     """A `system_prompt` is computed once for a history, unless it is marked dynamic."""
     given = union([agent.settings.get("instructions", UNSET), arguments.get(9, "instructions")])
     functions = _functions({"": given}, "")
-    for decorator, function in m.decorated.get(agent, []):
+    for decorator, function in m.world.decorated.get(agent, []):
         if ".instructions" in decorator.code or "dynamic=True" in decorator.code:
             functions.append(function)
     return [given, *(_run(m, function, arguments) for function in functions)]

@@ -79,7 +79,7 @@ class Reply:
         """A block's events come all together or not at all."""
         at = block.position or 0
         shared = {"index": const(at), "content_block": just(block)}
-        events = [self._event("content_block_start", **shared)]
+        events = [self._event("content_block_start", **{**shared, "content_block": just(self._opening(block))})]
         for kind, name in DELTAS.get(block.get("type").constant, {}).items():
             part = block.get(name) if block.get(name).atoms else self.said(at)
             delta = self.m.record(self.node, "sdk", type=const(kind), **{name: part})
@@ -89,6 +89,14 @@ class Reply:
         group = Listing(self.node, self.m.tick(), [Item(event) for event in events])
         group.kind = "group"
         return group
+
+    def _opening(self, block: Record) -> Record:
+        """Thinking starts empty, and gets its signature from a delta."""
+        if block.get("type").constant != "thinking":
+            return block
+        empty = self.m.record(self.node, "sdk", type=block.get("type"), thinking=const(""), signature=const(""))
+        empty.position = block.position
+        return empty
 
     def _event(self, kind: str, **fields: Value) -> Value:
         if kind == "message_delta":

@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from prefixlint.analyzer.interpret import dicts, list_edits, lists
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models.llm.outgoing import Outgoing, send
 from prefixlint.analyzer.models.llm.replies import Reply
 from prefixlint.analyzer.values.atoms import NONE, Item, Listing, Native, Record, Value, const, just
+from prefixlint.analyzer.values.frames import Arguments
 
 
 class Runner:

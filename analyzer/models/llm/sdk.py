@@ -4,14 +4,14 @@ import re
 
 from prefixlint.analyzer.contract.models import is_other_vendor
 from prefixlint.analyzer.interpret import copies
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models.llm import runner
 from prefixlint.analyzer.models.llm.outgoing import Outgoing, send
 from prefixlint.analyzer.models.llm.replies import returns
-from prefixlint.analyzer.origins import of_kind
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values import inspect
 from prefixlint.analyzer.values.atoms import UNSET, Record, Unknown, Value, just
+from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import elements
 
 CALL = re.compile(
@@ -41,7 +41,6 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
 
 def _is_claude(m: Machine, callee: Unknown, arguments: Arguments) -> bool:
     """Other vendors have a `messages.create` too, with other arguments."""
-    m.needed.update(origin.detail for origin in of_kind(callee.origins, ["skipped"]))
     if callee.name.startswith("anthropic."):
         return True
     named = arguments.named

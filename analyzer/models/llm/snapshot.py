@@ -74,6 +74,7 @@ def _message(m: Machine, listing: Listing, slot: int, item: Item, thing: Thing) 
         filtered_by=next((guard.node for guard in listing.one_sided_filters), None),
         foreign=element.node if element else None,
         reloaded=any(one.reloaded for one in thing.lineage()),
+        is_derived=item.is_derived,
         features=features(inner),
         urls=tuple(_urls(inner)),
     )
@@ -100,7 +101,12 @@ def _blocks(message: Value) -> Iterator[Block]:
                 position = _position(record) if key == "content" else None
                 is_unsigned = record.get("type").constant == "thinking" and not record.rest
                 is_unsigned &= {"signature", ANY_KEY}.isdisjoint(record.fields)
-                yield Block(kind, position, item.placed, item.loop, is_unsigned)
+                if record.get("signature").constant == "" and (thinking := record.fields.get("thinking")):
+                    yield Block(kind, position, item.placed, thinking.site or item.loop, True)
+                elif key == "tool_calls":  # They stand beside the thinking, so what picks them has not dropped it.
+                    yield Block(kind, position, item.placed, None)
+                else:
+                    yield Block(kind, position, item.placed, item.loop, is_unsigned, item.first_loop)
 
 
 def _position(block: Record) -> int | None:

@@ -1,8 +1,9 @@
 """Functions from outside the project that the settings declare to be requests."""
 
-from prefixlint.analyzer.interpret.machine import Arguments, Machine
+from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models.llm.outgoing import Outgoing, send
 from prefixlint.analyzer.values.atoms import Unknown, Value, just
+from prefixlint.analyzer.values.frames import Arguments
 
 
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:

@@ -94,7 +94,7 @@ def _is_known_at(value: Node, statement: Node) -> bool:
     block = statement.parent
     between = [one for one in block.kids if statement.start <= one.start < value.statement.start] if block else []
     is_plain = all(one.kind in ("assign", "declare") and syntax.is_pure(one) for one in between)
-    assigned = {name for one in between for name in syntax.names(one.target)}
+    assigned = {name for one in between for name in syntax.names(one.first)}
     return value.statement.parent is block and is_plain and assigned.isdisjoint(syntax.names(value))
 
 

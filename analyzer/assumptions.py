@@ -1,0 +1,51 @@
+"""The guesses that a trace cannot do without. Each has a name, and a finding lists those that it rests on."""
+
+import re
+
+from prefixlint.analyzer.contract.models import CLAUDE, is_other_vendor
+
+CALLED_AGAIN = "called-again"
+FIELDS_VARY = "fields-vary"
+CONFIGURED_FOR_CLAUDE = "configured-for-claude"
+CHECKING_MODEL = "checking-model"
+DISPATCH = "dispatch"
+SEAM = "seam"
+STORE_BY_METHOD = "store-by-method"
+
+MEANINGS = {
+    CALLED_AGAIN: "a function that the trace starts at is called again and again, on the same objects",
+    FIELDS_VARY: "a field of a handler's input changes from turn to turn, unless it says who is talking",
+    CONFIGURED_FOR_CLAUDE: "a setting that picks the vendor picks Claude",
+    CHECKING_MODEL: "a model that could not be resolved checks its thinking",
+    DISPATCH: "an object that was not seen being made is of the class whose method leads to a Claude request",
+    SEAM: "an adapter sends the messages that it is given, and their thinking",
+    STORE_BY_METHOD: "an object from outside loads what it was given to save",
+}
+
+WHO = frozenset(
+    {"user", "uid", "author", "sender", "username", "name", "email", "phone", "customer", "account", "member", "lead"}
+    | {"chat", "channel", "guild", "session", "thread", "conversation", "room", "call", "sid"}
+    | {"company", "tenant", "org", "organization", "workspace", "team", "project", "business"}
+    | {"language", "locale", "lang", "timezone", "tz", "headers", "cookies"}
+    | {"model", "client", "config", "settings", "bot", "app", "db"}
+)
+WHAT = frozenset({"message", "msg", "request", "event", "update", "turn", "trace"})
+SAVE_OR_LOAD = re.compile(r"(save|store|load|fetch)(?:_(\w+))?")
+PLATFORMS = re.compile(r"bedrock|vertex|foundry", re.I)
+VENDORS = re.compile(r"azure|google|ollama|openrouter|local|xai|vllm|huggingface|together|doubao|nvidia", re.I)
+
+
+def says_who(name: object) -> bool:
+    """Whether a field or argument of this name holds for a whole conversation: `user_id` does, `message_id` not."""
+    if not isinstance(name, str):
+        return False
+    *rest, last = name.lower().split("_")
+    return last in WHO or (last == "id" and WHAT.isdisjoint(rest[-1:]))
+
+
+def is_claude(word: str) -> bool | None:
+    """What a setting that is compared with this word is taken to say; None if the word names no vendor."""
+    if word.lower().rstrip("/-.") in ("anthropic", "claude"):
+        return True
+    is_other = not CLAUDE.search(word) and " " not in word and (is_other_vendor(word) or VENDORS.fullmatch(word))
+    return False if is_other and len(word) < 24 else None

@@ -1,0 +1,70 @@
+"""Accounts for every request site: its history was followed, it has none, or it was not followed, and why."""
+
+from collections.abc import Iterator, Sequence
+
+from prefixlint.analyzer.index.names import qualified, unit_of
+from prefixlint.analyzer.model import Request, Site, Trace
+from prefixlint.analyzer.slicing.callers import Callers
+from prefixlint.analyzer.syntax.node import Node
+
+FOLLOWED, ONE_SHOT, UNFOLLOWED = "followed", "one-shot", "unfollowed"
+CAPTURE = "capture its requests for `prefixlint audit`"
+
+
+def sites(callers: Callers, traces: Sequence[Trace]) -> list[Site]:
+    made: dict[Node, list[tuple[Request, Trace]]] = {site: [] for site in callers.sites}
+    for trace in traces:
+        for request in trace.requests:
+            made.setdefault(request.site or request.node, []).append((request, trace))
+    passed = frozenset().union(*(trace.passed for trace in traces))
+    # A site that was run and made no Claude request is another vendor's.
+    found = [_judge(callers, site, cases) for site, cases in made.items() if cases or site not in passed]
+    return sorted(_with_siblings(callers, found), key=lambda site: site.node.order)
+
+
+def _judge(callers: Callers, site: Node, cases: list[tuple[Request, Trace]]) -> Site:
+    if not cases:
+        call = site.parent if site.parent and site.parent.kind == "call" else site
+        return Site(call, UNFOLLOWED, f"no trace came to it; if it runs, {CAPTURE}")
+    verdicts = [_verdict(callers, request, trace) for request, trace in cases]
+    replaying = [verdict for verdict in verdicts if verdict.request and verdict.request.replays]
+    order = (FOLLOWED, UNFOLLOWED, ONE_SHOT)
+    return min(reversed(replaying or verdicts), key=lambda one: order.index(one.status))
+
+
+def _verdict(callers: Callers, request: Request, trace: Trace) -> Site:
+    source = next((message.foreign for message in request.messages if message.foreign), None)
+    untraced = next(
+        (one.foreign for one in request.messages if one.foreign and _is_cut_off(callers, one.foreign)), None
+    )
+
+    def unfollowed(why: str, at: Node | None = None) -> Site:
+        return Site(request.node, UNFOLLOWED, f"{why}; {CAPTURE}", request, at)
+
+    if trace.bounded:
+        return unfollowed("the trace reached its limit of depth or steps", trace.bounded[0])
+    if untraced:
+        return unfollowed(f"the history is passed to `{qualified(untraced)}` by code that was not traced", untraced)
+    if request.replays:
+        return Site(request.node, FOLLOWED, "its replies are stored and sent again", request)
+    if source or not request.histories:
+        return unfollowed("the history could not be traced to where it is built", source)
+    if any(message.role == "assistant" and message.maybe for message in request.messages):
+        return unfollowed("the history has replies that were not seen being stored")
+    return Site(request.node, ONE_SHOT, "it replays no reply, so it has no prefix to edit", request)
+
+
+def _is_cut_off(callers: Callers, source: Node) -> bool:
+    return "param" in source.kind and unit_of(source) in callers.called
+
+
+def _with_siblings(callers: Callers, found: list[Site]) -> Iterator[Site]:
+    """Of several adapters behind one call, a conversation is traced through one, and the others by themselves."""
+    followed = [unit_of(site.node) for site in found if site.status == FOLLOWED]
+    calls = {use for use, targets in callers.targets.items() if not set(targets).isdisjoint(followed)}
+    siblings = {target for use in calls for target in callers.targets[use]} - set(followed)
+    for site in found:
+        if site.status == UNFOLLOWED and site.source and unit_of(site.source) in siblings:
+            yield Site(site.node, FOLLOWED, "its callers were traced through another adapter", site.request)
+        else:
+            yield site

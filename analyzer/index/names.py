@@ -1,0 +1,87 @@
+"""What the names of a file mean, without running it: its functions, its imports and its declared types."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from prefixlint.analyzer.syntax.node import Node
+
+VAGUE = frozenset({"Any", "Optional", "Union", "Callable", "Annotated", "None", "Type", "Self", "Final", "ClassVar"})
+
+
+def unit_of(node: Node) -> Node:
+    """The outermost function or method around a node, or else its module."""
+    unit, outer = None, node
+    while outer.parent:
+        unit, outer = outer if outer.kind == "def" else unit, outer.parent
+    return unit or outer
+
+
+def units(tree: Node) -> Iterator[Node]:
+    """A module's functions and methods."""
+    for node in tree.walk(into_scopes=False):
+        if node.kind == "def":
+            yield node
+        elif node.kind == "class" and node is not tree:
+            yield from units(node)
+
+
+def qualified(unit: Node) -> str:
+    scopes = [one.text for one in (unit, *unit.ancestors()) if one.kind in ("def", "class")]
+    return ".".join(reversed(scopes)) or "the module"
+
+
+@lru_cache(maxsize=20_000)
+def mentions(name: str, tree: Node) -> tuple[Node, ...]:
+    """The uses of a name in a file, also under the names that it is imported as."""
+    nodes = list(tree.spelling(name))
+    aliases = [node.bound.text for node in nodes if node.kind == "alias" and node.bound.text not in ("", name)]
+    nodes += [node for alias in aliases for node in tree.spelling(alias) if node.kind == "name"]
+    return tuple(node for node in nodes if node.kind in ("name", "attr") and not _is_bound(node))
+
+
+def _is_bound(node: Node) -> bool:
+    holder = node.parent
+    return holder is not None and (holder.kind == "alias" or (holder.kind == "declare" and holder.target is node))
+
+
+def import_of(name: str, tree: Node) -> tuple[str, str] | None:
+    """The module that a name is imported from, and its name there; that is empty for the module itself."""
+    for node in tree.spelling(name):
+        alias = node if node.kind == "alias" and not node.bound.text else node.parent
+        if alias and alias.kind == "alias" and alias.parent:
+            return (alias.parent.text, alias.text) if alias.parent.kind == "from" else (alias.text, "")
+    return None
+
+
+def base_names(cls: Node) -> list[str]:
+    bases = (base.owner if base.kind == "index" else base for base in cls.bases.kids)
+    return [base.text for base in bases if base.kind in ("name", "attr")]
+
+
+def type_sources(name: str, scope: Node) -> Iterator[Node]:
+    """The annotations and constructor calls that a variable or field of this name is given in a scope."""
+    for node in scope.spelling(name):
+        holder = node.parent
+        if "param" in node.kind and node.annotation.kind != "empty":
+            yield node.annotation
+        elif holder and holder.kind == "declare" and holder.target is node:
+            yield holder.annotation
+        elif holder and holder.kind == "assign" and holder.target is node:
+            yield from _given(holder.value)
+
+
+def _given(value: Node) -> Iterator[Node]:
+    if value.kind == "call" and value.callee.text[:1].isupper():
+        yield value.callee
+    elif value.kind == "bool":
+        yield from (source for kid in value.kids for source in _given(kid))
+    elif value.kind == "name" and (function := value.inside("def")):
+        annotated = (one for one in function.params.kids if one.text == value.text)
+        yield from (one.annotation for one in annotated if one.annotation.kind != "empty")
+
+
+def type_names(annotation: Node) -> list[str]:
+    """The classes that an annotation spells, also in quotes."""
+    words = (node.text for node in annotation.walk() if node.kind in ("name", "attr", "str"))
+    parts = (part.strip(" ]").rpartition(".")[2] for word in words for part in word.replace("[", "|").split("|"))
+    return [part for part in parts if part.isidentifier() and part not in VAGUE and part != "typing"]

@@ -1,0 +1,52 @@
+"""Gives a call's last result again if it changed nothing, and nothing that it read has changed."""
+
+from collections.abc import Callable
+
+from prefixlint.analyzer.interpret.machine import Machine
+from prefixlint.analyzer.interpret.state import Recall
+from prefixlint.analyzer.values.atoms import Cell, Function, Listing, Record, Value
+from prefixlint.analyzer.values.frames import Arguments
+from prefixlint.analyzer.values.inspect import origins_of
+
+MIN_STEPS = 40
+"""A shorter call costs less than remembering it."""
+MAX_READS = 60
+
+
+def recalled(m: Machine, function: Function, arguments: Arguments, run: Callable[[], Value]) -> Value:
+    given = [(value.atoms, _state(value)) for value in arguments.values]
+    key = function, len(arguments.positional), *arguments.named, *(atoms for atoms, _ in given)
+    last = m.world.recalls.get(key)
+    if (
+        last
+        and last.given == given
+        and all(cell.value is value and _state(value) == state for cell, value, state in last.reads)
+    ):
+        m.seen.cells += [cell for cell, _, _ in last.reads]
+        return last.result
+    began, steps, start, first = m.now, m.budget.steps, len(m.heap.trail), len(m.seen.cells)
+    requests, touches = len(m.requests), m.seen.touches
+    result = run()
+    if m.budget.steps - steps > MIN_STEPS and (requests, touches) == (len(m.requests), m.seen.touches):
+        reads = m.seen.cells[first:] = [cell for cell in dict.fromkeys(m.seen.cells[first:]) if cell.born <= began]
+        has_written = any(_outlives(cell, began) for cell, _, _ in m.heap.trail[start:])
+        if len(reads) < MAX_READS and not has_written and _is_repeatable(result, began):
+            m.world.recalls[key] = Recall(given, [(cell, cell.value, _state(cell.value)) for cell in reads], result)
+    return result
+
+
+def _state(value: Value) -> object:
+    """The contents of a list or dict can change while it stays the same object. An object's fields are read singly."""
+    is_deep = any(isinstance(one, Listing) or (isinstance(one, Record) and not one.cls) for one in value.atoms)
+    return origins_of(value, depth=3 if is_deep else 0)
+
+
+def _outlives(cell: Cell, began: int) -> bool:
+    return cell.born <= began and not (cell.frame and cell.frame.finished)
+
+
+def _is_repeatable(result: Value, began: int) -> bool:
+    """A new list would be shared between callers, and a clock would stop."""
+    is_new = any(isinstance(atom, Listing | Record) and atom.born > began for atom in result.atoms)
+    read = (cause for origin in origins_of(result, depth=2) for cause in (origin, *origin.causes))
+    return not is_new and not any(one.tick > began and one.kind not in ("choice", "position") for one in read)

@@ -1,0 +1,87 @@
+"""What a trace is given, what its program has set up, and what it has seen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.model import Use
+from prefixlint.analyzer.slicing.callers import Callers
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.values.atoms import Atom, Cell, Class, Function, Record, Thing, Unknown, Value
+from prefixlint.analyzer.values.frames import Frame
+
+
+@dataclass(frozen=True)
+class Program:
+    """What every trace of a project shares."""
+
+    project: Project
+    callers: Callers
+    wrappers: Mapping[str, Mapping[str, str | int]]
+    wanted: set[Node] = field(default_factory=set)
+    """Functions that a trace skipped and then needed."""
+    costly: dict[Node, int] = field(default_factory=dict)
+    """Functions that ran out of steps, with the most that they were given."""
+    readers: dict[Node, Value] = field(default_factory=dict)
+    """Functions that were seen to make only text or a number of a history, each with the result that it gave."""
+    seams: dict[Node, str] = field(default_factory=dict)
+    """Adapters that cost too much to run on a whole history, each with the parameter that takes it."""
+
+    @cached_property
+    def sites(self) -> frozenset[Node]:
+        return frozenset(self.callers.sites)
+
+
+@dataclass(frozen=True)
+class Recall:
+    given: list[tuple[tuple[Atom, ...], object]]
+    reads: list[tuple[Cell, Value, object]]
+    result: Value
+
+
+@dataclass
+class World:
+    """What lasts from one call of an entry point to the next."""
+
+    modules: dict[str, Frame] = field(default_factory=dict)
+    externals: dict[str, Value] = field(default_factory=dict)
+    memo: dict[object, Value] = field(default_factory=dict)
+    recalls: dict[object, Recall] = field(default_factory=dict)
+    instances: dict[Class, Record] = field(default_factory=dict)
+    handlers: dict[Node, Function] = field(default_factory=dict)
+    decorated: dict[Unknown, list[tuple[Node, Function]]] = field(default_factory=dict)
+    """Functions that an object from outside registered, each with its decorator."""
+    saved: dict[str, Cell] = field(default_factory=dict)
+    """What the program last wrote to each file, table or key."""
+    related: dict[str, str] = field(default_factory=dict)
+    """The table behind each name of a Django related manager."""
+
+    def restarted(self) -> "World":
+        """For the next run of the program, which keeps only what was saved."""
+        return World(externals=self.externals, saved=self.saved, related=self.related)
+
+
+@dataclass
+class Seen:
+    executed: set[Node] = field(default_factory=set)
+    state_read: set[str] = field(default_factory=set)
+    uses: dict[tuple[Node, object], Use] = field(default_factory=dict)
+    cells: list[Cell] = field(default_factory=list)
+    """The fields and outer variables that were read, in order."""
+    changers: int = 0
+    """How often a function has run that may change what it is handed."""
+    steps_to_request: int = 0
+    touches: int = 0
+    """How often a list of messages has been read."""
+    sites: dict[Atom, Node] = field(default_factory=dict)
+    """The site at which each method from outside was last named."""
+    passed: set[Node] = field(default_factory=set)
+    """The sites that the trace came to."""
+    forgotten: set[Thing] = field(default_factory=set)
+    """Messages that the trace dropped to keep a history short."""
+    needed: set[Node] = field(default_factory=set)
+    """Functions that were skipped, and turned out to matter."""
+    bounded: list[Node] = field(default_factory=list)
+    unready: list[Node] = field(default_factory=list)
+    assumed: set[str] = field(default_factory=set)
