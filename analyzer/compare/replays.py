@@ -48,7 +48,8 @@ def _site(message: Message) -> Node:
     firsts = dict.fromkeys(block.first_loop for block in message.blocks if block.first_loop)
     if loop and loop.scope is not message.placed.scope and loop not in firsts:
         # That loop only converts what was kept. One that also picks the text is the edit, or else their storing is.
-        return next((one for one in firsts if any(one.statement.spelling("text"))), message.placed)
+        picks = (one for one in firsts for word in ("text", "thinking") if any(one.statement.spelling(word)))
+        return next(picks, message.placed)
     return loop or message.content_node or message.node
 
 

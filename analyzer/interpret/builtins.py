@@ -225,6 +225,12 @@ def total(m: Machine, arguments: Arguments) -> Value:
     return text(origins_of(*arguments.values) | m.fresh("position", arguments.node))
 
 
+def extreme(m: Machine, arguments: Arguments) -> Value:
+    """With a `key`, any one of the items."""
+    items = elements(arguments.get(0)) if "key" in arguments.named else []
+    return union(item.value for item in items) if items else text(origins_of(*arguments.values))
+
+
 def show(m: Machine, arguments: Arguments) -> Value:
     for listing in union(arguments.values).each(Listing):
         m.use(listing, "exports", arguments.node)
@@ -261,5 +267,7 @@ BUILTINS: dict[str, Callable[[Machine, Arguments], Value]] = {
     "print": show,
     "input": lambda m, given: text(m.fresh("typed", given.node)),
     "sum": total,
-    **dict.fromkeys(["min", "max", "abs", "round", "float"], lambda m, given: text(origins_of(*given.values))),
+    "min": extreme,
+    "max": extreme,
+    **dict.fromkeys(["abs", "round", "float"], lambda m, given: text(origins_of(*given.values))),
 }

@@ -80,7 +80,10 @@ def spread(m: Machine, arguments: Arguments, value: Value, node: Node) -> None:
 def invoke(m: Machine, function: Function, arguments: Arguments) -> Value:
     node = function.node
     on_chain = dispatch.leads(m, (function.wrapped or function).node)
-    depth = len({frame for frame in m.stack if frame.node is node})
+    # One wrapper around two functions is no recursion.
+    depth = len(
+        {one for one in m.stack if one.node is node and one.function and one.function.wrapped == function.wrapped}
+    )
     m.budget.runs["reentry", node] += bool(depth and on_chain)
     if depth >= _recursion_limit(m, arguments) or (depth and m.budget.runs["reentry", node] > MAX_REENTRIES):
         # A function that recurses into data is taken to give that data back.

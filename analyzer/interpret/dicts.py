@@ -143,8 +143,24 @@ def adopt(m: Machine, record: Record, site: Node) -> None:
     for turn in reversed(m.passes):
         subject = turn.subject
         if subject and not turn.drives and not record.source and _renders(record, subject):
-            record.source = subject
-            altered(m, record, site, _wire(subject), _wire(record))
+            record.source = original = _original(m, record, subject, site)
+            altered(m, record, site, _wire(original), _wire(record))
+
+
+def _original(m: Machine, record: Record, subject: Thing, site: Node) -> Thing:
+    """A step or an event may be rendered as several messages. Each is then a message of its own, from turn to turn."""
+    if "role" not in record.fields or not isinstance(subject, Record) or not subject.cls or "role" in subject.fields:
+        return subject
+    if sum(map(_spells_message, site.scope.walk())) < 2:
+        return subject
+    first = m.world.memo.setdefault((subject.root, site), just(copy(m, record, site)))
+    original = first.each(Record)[0]
+    original.source = None
+    return original
+
+
+def _spells_message(node: Node) -> bool:
+    return (node.kind == "keyword" and node.text == "role") or (node.kind == "pair" and node.key.text == "role")
 
 
 def _renders(record: Record, subject: Thing) -> bool:
