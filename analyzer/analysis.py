@@ -7,7 +7,6 @@ from prefixlint.analyzer import faults
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.index.sites import request_sites
 from prefixlint.analyzer.model import Conversation, Site
-from prefixlint.analyzer.slicing.callers import Callers
 from prefixlint.analyzer.syntax.node import Node
 
 Wrappers = Mapping[str, Mapping[str, str | int]]
@@ -31,11 +30,16 @@ def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: s
     # Most projects make no request, and importing the tracer takes longer than finding that out.
     from prefixlint.analyzer.compare import coverage
     from prefixlint.analyzer.compare.conversations import conversations
-    from prefixlint.analyzer.interpret.state import Program
+    from prefixlint.analyzer.index.graph import CallGraph
+    from prefixlint.analyzer.slicing.callers import programs
     from prefixlint.analyzer.tracing.jobs import traces
+    from prefixlint.analyzer.tracing.runner import Runner
 
-    callers = Callers(project, sites)
-    done = list(traces(Program(project, callers, wrappers)))
+    graph = CallGraph(project)
+    parts = programs(graph, sites)
+    by_program = traces(parts, Runner(graph, wrappers))
+    covered = [site for callers, own in zip(parts, by_program, strict=True) for site in coverage.sites(callers, own)]
+    done = [one for own in by_program for one in own]
     found: list[Conversation] = []
     for one in done:
         try:
@@ -44,4 +48,4 @@ def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: s
             project.errors[one.requests[0].node.source.path] = faults.internal(error)
     bounded = dict.fromkeys(node for one in done for node in one.bounded)
     unready = dict.fromkeys(node for one in done for node in one.unready)
-    return Traced(tuple(found), tuple(bounded), tuple(unready), tuple(coverage.sites(callers, done)))
+    return Traced(tuple(found), tuple(bounded), tuple(unready), tuple(sorted(covered, key=lambda one: one.node.order)))

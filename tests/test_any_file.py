@@ -10,7 +10,8 @@ from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, rules, write
 
 import prefixlint
 from prefixlint.analyzer.source.cache import Cache
-from prefixlint.analyzer.syntax import parser, reader
+from prefixlint.analyzer.source.children import Child
+from prefixlint.analyzer.syntax import reader
 from prefixlint.analyzer.tracing import scouting
 
 
@@ -42,14 +43,14 @@ def test_input_past_a_limit_is_refused(project, tail, why):
 
 
 def test_a_parser_crash_costs_one_file(project, monkeypatch):
-    ask = parser.Parser.ask
+    exchange = Child.exchange
 
-    def crashing(self, text):
+    def crashing(self, text, seconds):
         if "boom" in text:
             self.process.kill()
-        return ask(self, text)
+        return exchange(self, text, seconds)
 
-    monkeypatch.setattr(parser.Parser, "ask", crashing)
+    monkeypatch.setattr(Child, "exchange", crashing)
     write(project, {"a.py": CHAT + "boom = 1\n" * 9, "b.py": TRIMMED})
     report = check_json("--no-cache")
     assert "crashed" in report["errors"][0]["message"]

@@ -55,7 +55,7 @@ def _edits(steps: Sequence[links.Step], first_sent: dict[object, int], forgotten
             # A side call breaks nothing unless it replays thinking or counts on the cache.
             if not is_side_call or edit.thinking or after.caching:
                 yield edit
-        yield from replays.edits(before, after)
+        yield from replays.edits(before, after) if not after.caught else ()
 
 
 def _is_lost(edit: Edit, after: Request) -> bool:

@@ -19,7 +19,7 @@ def sites(callers: Callers, traces: Sequence[Trace]) -> list[Site]:
     passed = frozenset().union(*(trace.passed for trace in traces))
     # A site that was run and made no Claude request is another vendor's.
     found = [_judge(callers, site, cases) for site, cases in made.items() if cases or site not in passed]
-    return sorted(_with_siblings(callers, found), key=lambda site: site.node.order)
+    return list(_with_siblings(callers, found))
 
 
 def _judge(callers: Callers, site: Node, cases: list[tuple[Request, Trace]]) -> Site:

@@ -78,9 +78,16 @@ class Pair:
         if self.reply_at is None:
             return []
         losses = [(old, edit) for old in self._missing() if (edit := self._loss(old))]
+        if self._is_blurred(losses):
+            return []
         if self._new_cuts() or (losses and all(old.maybe for old, _ in losses) and self._is_window):
             return [(old, edit) for old, edit in losses if edit.kind == "stored-otherwise"]
         return losses
+
+    def _is_blurred(self, losses: list[tuple[Message, Edit]]) -> bool:
+        """Messages go missing here and there when the trace has mixed up paths, as it does around a retry."""
+        places = {old.slot for old, edit in losses if edit.kind != "cut"}
+        return len(places) > 1 and bool(self.before.caught or self.after.caught)
 
     @property
     def _is_window(self) -> bool:

@@ -46,7 +46,7 @@ def _site(message: Message) -> Node:
     """The loop that picks the blocks, or else the content itself."""
     loop = next((block.loop for block in message.blocks if block.loop), None)
     firsts = dict.fromkeys(block.first_loop for block in message.blocks if block.first_loop)
-    if loop and loop.scope is not message.placed.scope and loop not in firsts:
+    if loop and firsts and loop.scope is not message.placed.scope and loop not in firsts:
         # That loop only converts what was kept. One that also picks the text is the edit, or else their storing is.
         picks = (one for one in firsts for word in ("text", "thinking") if any(one.statement.spelling(word)))
         return next(picks, message.placed)

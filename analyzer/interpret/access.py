@@ -41,9 +41,9 @@ def _across(value: Value, read: Callable[[Atom], Value]) -> Value:
 
 def attribute(m: Machine, value: Value, name: str, node: Node) -> Value:
     found = _attribute_of_any(m, value, name, node)
-    if node in m.program.sites:
+    if node in m.program.chain.sites:
         m.names(node, found)
-    return dispatch.toward_request(m, node, found) if node in m.program.callers.targets else found
+    return dispatch.toward_request(m, node, found) if node in m.program.chain.targets else found
 
 
 def _attribute_of_any(m: Machine, value: Value, name: str, node: Node) -> Value:

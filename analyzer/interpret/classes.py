@@ -97,7 +97,7 @@ def missing(m: Machine, record: Record, name: object, node: Node) -> Value:
 
 def _skipped_setup(m: Machine, cls: Class) -> set[Origin]:
     inits = (one.node for owner in cls.lineage() for one in owner.body.cell("__init__").value.each(Function))
-    return {Origin("skipped", 0, cls.node.text, init) for init in inits if init in m.program.costly}
+    return {Origin("skipped", 0, cls.node.text, init) for init in inits if init in m.program.lessons.costly}
 
 
 def declare(value: Value, annotation: Node, scope: Frame) -> None:
@@ -143,7 +143,7 @@ def class_of(m: Machine, unknown: Unknown) -> Class | None:
 
 def concrete(m: Machine, cls: Class) -> Class:
     """For a base class, the subclass that leads to a Claude request, if it overrides a method to do so."""
-    for node in m.program.callers.implementers(cls.node):
+    for node in m.program.chain.implementers(cls.node):
         if found := of_node(m, node):
             return found
     return cls

@@ -11,7 +11,7 @@ from prefixlint.analyzer.index.names import unit_of
 from prefixlint.analyzer.interpret import classes, widening
 from prefixlint.analyzer.interpret.budget import OutOfSteps
 from prefixlint.analyzer.interpret.machine import Machine
-from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, of_kind
+from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, of_kind, without
 from prefixlint.analyzer.slicing import demand
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import UNSET, Const, Function, Listing, Record, Text, Unknown, Value, just, union
@@ -36,8 +36,8 @@ def follow(m: Machine, function: Function, arguments: Arguments, run: Callable[[
     if history and not m.frame.detour and m.heap.guards and _is_other_vendor(m, arguments.node):
         m.heap.alive = False
         return UNSET
-    if history and node in m.program.readers:
-        return _like(m, m.program.readers[node], origins_of(given, depth=6), arguments.node)
+    if history and node in m.program.lessons.readers:
+        return _like(m, m.program.lessons.readers[node], origins_of(given, depth=6), arguments.node)
     is_tool = not m.frame.detour and not history and _is_tool_call(given) and not _builds_message(node)
     m.budget.runs["tool", node] += is_tool
     if is_tool and m.budget.runs["tool", node] > MAX_TOOL_RUNS:
@@ -45,17 +45,17 @@ def follow(m: Machine, function: Function, arguments: Arguments, run: Callable[[
     is_handed = not is_tool and (holds_talk(given) or bool(function.receiver and holds_talk(just(function.receiver))))
     feeds = _feeds(m, arguments.node)
     allowance = MANY_STEPS if is_handed or arguments.node is node else SOME_STEPS if feeds else FEW_STEPS
-    allowance = MOST_STEPS if node in m.program.wanted else allowance
+    allowance = MOST_STEPS if node in m.program.lessons.wanted else allowance
     began, steps, changers = m.now, m.budget.steps, m.seen.changers
     result = (
         _attempt(m, node, allowance, partial(run, replace(arguments, feeds=feeds)))
-        if m.program.costly.get(node, 0) < allowance
+        if m.program.lessons.costly.get(node, 0) < allowance
         else None
     )
     if result is None:
         return _summary(m, function, arguments, history)
     if history and m.budget.steps - steps > COSTLY_READ and m.seen.changers == changers and _is_plain(result):
-        m.program.readers[node] = result
+        m.program.lessons.readers[node] = _kept(origins_of(result))
     if is_tool and any(one.cls for one in result.each(Record)):
         # Which fields a tool's result has set depends on more than the trace sees.
         return union([result, unfollowed(m, function, arguments)])
@@ -65,7 +65,7 @@ def follow(m: Machine, function: Function, arguments: Arguments, run: Callable[[
 def _is_other_vendor(m: Machine, call: Node) -> bool:
     """Whether the call is the twin, in another arm of a test, of one that leads to a request."""
     statement = call.statement
-    twins = (use.statement for use in m.program.callers.steps.get(unit_of(call), ()) if use.scope is call.scope)
+    twins = (use.statement for use in m.program.chain.steps.get(unit_of(call), ()) if use.scope is call.scope)
     return statement.inside("if") is not None and any(
         twin.parent is not statement.parent and _shape(twin) == _shape(statement) != () for twin in twins
     )
@@ -84,7 +84,7 @@ def _feeds(m: Machine, call: Node) -> bool:
     frame = next(one for one in reversed(m.stack) if one.node.kind != "comprehension")
     if frame.detour:
         return frame.feeds and call in demand.feeding(frame.node, ())
-    uses = tuple(use for use in m.program.callers.steps.get(unit_of(frame.node), ()) if frame.node.contains(use))
+    uses = tuple(use for use in m.program.chain.steps.get(unit_of(frame.node), ()) if frame.node.contains(use))
     return bool(uses) and call in demand.feeding(frame.node, uses)
 
 
@@ -99,11 +99,16 @@ def _is_plain(result: Value) -> bool:
     )
 
 
-def _like(m: Machine, last: Value, given: Origins, node: Node) -> Value:
+def _kept(origins: Origins) -> Origins:
+    """What a reader's result has for any history: its fixed parts, and whether it measures."""
+    size = [Origin("length")] if of_kind(origins, ["length", "position"]) else []
+    return frozenset([*size, *(Origin(one.kind, 0, one.detail, one.node) for one in origins if not one.tick)])
+
+
+def _like(m: Machine, kept: Origins, given: Origins, node: Node) -> Value:
     """What a function that only reads gives for another history."""
-    origins = origins_of(last)
-    size = m.fresh("length", node) if of_kind(origins, ["length", "position"]) else NO_ORIGINS
-    return just(m.unknown(node, given | size | {one for one in origins if not one.tick}))
+    size = m.fresh("length", node) if of_kind(kept, ["length"]) else NO_ORIGINS
+    return just(m.unknown(node, given | size | without(kept, ["length"])))
 
 
 def _attempt(m: Machine, node: Node, allowance: int, run: Callable[[], Value]) -> Value | None:
@@ -117,7 +122,7 @@ def _attempt(m: Machine, node: Node, allowance: int, run: Callable[[], Value]) -
             raise
     del m.stack[depths[0] :], m.passes[depths[1] :], m.catchers[depths[2] :]
     m.heap.rewind(start)
-    m.program.costly[node] = allowance
+    m.program.lessons.costly[node] = allowance
     return None
 
 

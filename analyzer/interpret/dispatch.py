@@ -10,21 +10,21 @@ from prefixlint.analyzer.values.atoms import Function, Unknown, Value
 
 def leads(m: Machine, function: Node) -> bool:
     """A function inside one of the chain is on it if it has a call that is."""
-    unit, callers = unit_of(function), m.program.callers
-    if unit is function or unit not in callers:
-        return unit in callers
-    return any(function.contains(use) for use in callers.steps.get(unit, ()))
+    unit, chain = unit_of(function), m.program.chain
+    if unit is function or unit not in chain.units:
+        return unit in chain.units
+    return any(function.contains(use) for use in chain.steps.get(unit, ()))
 
 
 def toward_request(m: Machine, use: Node, found: Value) -> Value:
     """Of several vendors' adapters, Claude's. Of an object that was not seen being made, the method on the chain."""
     functions = found.each(Function)
     if leading := [one for one in functions if leads(m, (one.wrapped or one).node)]:
-        return Value((min(leading, key=lambda one: m.program.callers.rank(unit_of((one.wrapped or one).node))),))
+        return Value((min(leading, key=lambda one: m.program.chain.rank(unit_of((one.wrapped or one).node))),))
     is_open = any(one.name.startswith("?") for one in found.each(Unknown)) or not found.atoms
     if not is_open and not (functions and all(instances.is_abstract(one.node) for one in functions)):
         return found
-    for target in m.program.callers.targets[use]:
+    for target in m.program.chain.targets[use]:
         is_running = any(frame.node is target for frame in m.stack)
         if target.inside("class") and not is_running and (bound := instances.bound(m, target)):
             m.seen.assumed.add(assumptions.DISPATCH)

@@ -37,7 +37,7 @@ def name(m: Machine, node: Node) -> Value:
         if not cell.frame:
             m.reads(node.text)
         found = imports.resolve(m, cell.value, node)
-        if node in m.program.sites:
+        if node in m.program.chain.sites:
             m.names(node, found)
         return found
     return imports.starred(m, node) or builtin(m, node)

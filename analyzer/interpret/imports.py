@@ -26,13 +26,13 @@ def run_import(m: Machine, node: Node) -> None:
     for alias in node.kids:
         bound = alias.bound.text
         name = alias.text if bound else alias.text.partition(".")[0]
-        module = m.program.project.resolve(name, node.source.path)
+        module = m.program.code.resolve(name, node)
         value = just(Module(module)) if module else external(m, name, alias)
         m.heap.write(cell_to_write(m.frame, bound or name), value, None)
 
 
 def run_from(m: Machine, node: Node) -> None:
-    module = m.program.project.resolve(node.text, node.source.path)
+    module = m.program.code.resolve(node.text, node)
     for alias in node.kids:
         if alias.text == "*":
             m.frame.stars += [module] if module else []
@@ -128,7 +128,6 @@ def _is_inert(statement: Node) -> bool:
 
 
 def member(m: Machine, module: str, name: str, node: Node, seen: tuple[tuple[str, str], ...] = ()) -> Value:
-    project = m.program.project
     frame = load(m, module)
     cell = frame.cells.get(name) if frame else None
     if cell and cell.value.atoms and (module, name) not in seen:
@@ -141,7 +140,7 @@ def member(m: Machine, module: str, name: str, node: Node, seen: tuple[tuple[str
             if link and link.member
             else resolve(m, value, node)
         )
-    if f"{module}/{name}" in project.modules:
+    if m.program.code.is_module(f"{module}/{name}"):
         return just(Module(f"{module}/{name}"))
     if frame and (found := _from_stars(m, frame, name, node, seen)):
         return found
@@ -157,8 +156,8 @@ def starred(m: Machine, node: Node) -> Value | None:
 
 def _from_stars(m: Machine, frame: Frame, name: str, node: Node, seen: tuple[tuple[str, str], ...]) -> Value | None:
     for module in reversed(frame.stars):
-        path = m.program.project.file_of(module)
-        if path and (module, name) not in seen and name.encode() in m.program.project.files[path]:
+        path = m.program.code.file_of(module)
+        if path and (module, name) not in seen and m.program.code.spells(path, name):
             source = load(m, module)
             if not source or name in source.cells:
                 return member(m, module, name, node, (*seen, (stem(frame.node.source.path), name)))
@@ -176,11 +175,10 @@ def module_of(m: Machine, node: Node) -> Frame | None:
 def load(m: Machine, module: str) -> Frame | None:
     if module in m.world.modules:
         return m.world.modules[module]
-    project = m.program.project
-    path = project.file_of(module)
+    path = m.program.code.file_of(module)
     if not path or len(m.stack) > MAX_DEPTH:
         return None
-    tree = project.tree(path)
+    tree = m.program.code.tree(path)
     return execute(m, tree) if tree else None
 
 
@@ -203,6 +201,6 @@ def execute(m: Machine, tree: Node, is_main: bool = False) -> Frame:
 def by_name(m: Machine, arguments: Arguments) -> Value:
     """`importlib.import_module`"""
     node = arguments.node
-    modules = {name: m.program.project.resolve(name, node.source.path) for name in arguments.get(0).strings}
+    modules = {name: m.program.code.resolve(name, node) for name in arguments.get(0).strings}
     found = union(just(Module(module)) if module else external(m, name, node) for name, module in modules.items())
     return found if found.atoms else just(m.unknown(node, origins_of(arguments.get(0))))

@@ -12,7 +12,7 @@ from prefixlint.analyzer.values.frames import Arguments
 
 def cross(m: Machine, function: Function, arguments: Arguments, run: Callable[[Arguments], Value]) -> Value:
     node, written = arguments.node, (function.wrapped or function).node
-    name = m.program.seams.get(written)
+    name = m.program.chain.seams.get(written)
     parameters = [one.text for one in written.params.kids][function.receiver is not None :]
     if name not in parameters or m.seam or any(frame.call is written for frame in m.stack) or node is written:
         return run(arguments)

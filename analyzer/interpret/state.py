@@ -2,35 +2,45 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
-from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.index.code import Code
 from prefixlint.analyzer.model import Use
-from prefixlint.analyzer.slicing.callers import Callers
+from prefixlint.analyzer.origins import Origins
+from prefixlint.analyzer.slicing.chain import Chain
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import Atom, Cell, Class, Function, Record, Thing, Unknown, Value
 from prefixlint.analyzer.values.frames import Frame
 
 
+@dataclass
+class Lessons:
+    """What earlier traces found out about functions, so that later ones need not pay for it again."""
+
+    wanted: set[Node] = field(default_factory=set)
+    """Those that were skipped and then needed."""
+    costly: dict[Node, int] = field(default_factory=dict)
+    """Those that ran out of steps, with the most that they were given."""
+    readers: dict[Node, Origins] = field(default_factory=dict)
+    """Those that make only text or a number of a history, with the origins of what they gave."""
+
+    def __or__(self, other: "Lessons") -> "Lessons":
+        costly = {node: max(steps, self.costly.get(node, 0)) for node, steps in other.costly.items()}
+        return Lessons(self.wanted | other.wanted, self.costly | costly, other.readers | self.readers)
+
+    def __sub__(self, known: "Lessons") -> "Lessons":
+        costly = {node: steps for node, steps in self.costly.items() if steps != known.costly.get(node)}
+        readers = {node: origins for node, origins in self.readers.items() if node not in known.readers}
+        return Lessons(self.wanted - known.wanted, costly, readers)
+
+
 @dataclass(frozen=True)
 class Program:
-    """What every trace of a project shares."""
+    """What a trace is given."""
 
-    project: Project
-    callers: Callers
+    code: Code
+    chain: Chain
     wrappers: Mapping[str, Mapping[str, str | int]]
-    wanted: set[Node] = field(default_factory=set)
-    """Functions that a trace skipped and then needed."""
-    costly: dict[Node, int] = field(default_factory=dict)
-    """Functions that ran out of steps, with the most that they were given."""
-    readers: dict[Node, Value] = field(default_factory=dict)
-    """Functions that were seen to make only text or a number of a history, each with the result that it gave."""
-    seams: dict[Node, str] = field(default_factory=dict)
-    """Adapters that cost too much to run on a whole history, each with the parameter that takes it."""
-
-    @cached_property
-    def sites(self) -> frozenset[Node]:
-        return frozenset(self.callers.sites)
+    lessons: Lessons
 
 
 @dataclass(frozen=True)

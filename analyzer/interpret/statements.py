@@ -24,6 +24,9 @@ from prefixlint.analyzer.values.frames import Arguments, cell_to_write, find_cel
 from prefixlint.analyzer.values.heap import Junction
 from prefixlint.analyzer.values.inspect import origins_of
 
+LOG_LEVELS = frozenset({"debug", "info", "warning", "error", "exception", "critical", "trace"})
+LOGGERS = ("logging", "loguru.", "structlog.")
+
 
 def assign(m: Machine, target: Node, value: Value, site: Node) -> None:
     if target.kind == "name":
@@ -197,8 +200,18 @@ def run_jump(m: Machine, node: Node) -> None:
 
 
 def run_expression(m: Machine, node: Node) -> None:
-    if node.value.kind != "str":
+    if node.value.kind != "str" and not _only_logs(m, node.value):
         m.eval(node.value)
+
+
+def _only_logs(m: Machine, call: Node) -> bool:
+    """Building the text of log lines is a large part of what an agent's code does."""
+    if call.kind != "call" or call.callee.kind != "attr" or call.callee.text not in LOG_LEVELS:
+        return False
+    logger = m.eval(call.callee.owner).only(Unknown)
+    return bool(logger and logger.name.startswith(LOGGERS)) and not any(
+        one in m.program.chain.targets or one in m.program.chain.sites for one in call.walk()
+    )
 
 
 STATEMENTS: dict[str, Callable[[Machine, Node], None]] = {

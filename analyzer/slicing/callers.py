@@ -1,37 +1,41 @@
-"""The chain: the functions that are known to lead to a request. It grows outward from the requests."""
+"""Grows the chain outward from the requests of one program."""
 
 from collections.abc import Iterable
 
 from prefixlint.analyzer.index import names
 from prefixlint.analyzer.index.graph import CallGraph
 from prefixlint.analyzer.index.names import unit_of
-from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.index.project import closure
 from prefixlint.analyzer.slicing import one_shots
+from prefixlint.analyzer.slicing.chain import Chain
 from prefixlint.analyzer.syntax.node import Node
 
 
 class Callers:
-    def __init__(self, project: Project, sites: list[Node]) -> None:
-        self.graph = CallGraph(project)
+    def __init__(self, graph: CallGraph, sites: list[Node]) -> None:
+        self.graph = graph
         self.sites = sites
         self.users: dict[Node, set[Node]] = {unit_of(site): set() for site in sites}
         """Each unit of the chain, with those that use it."""
         self.targets: dict[Node, list[Node]] = {}
-        """For a name or attribute, the units of the chain that it may mean, the nearest to a request first."""
         self.steps: dict[Node, list[Node]] = {}
-        """For each unit, its sites and its uses of other units."""
         for site in sites:
             self.steps.setdefault(unit_of(site), []).append(site)
         self.searched: set[Node] = set()
         self.called: set[Node] = set()
-        """Units that the project itself calls, unlike handlers."""
+        self.seams: dict[Node, str] = {}
 
-    def __contains__(self, unit: Node) -> bool:
-        return unit in self.users
-
-    def rank(self, unit: Node) -> int:
-        """Lower for a unit that is nearer to a request."""
-        return next((at for at, one in enumerate(self.users) if one is unit), len(self.users))
+    def chain(self) -> Chain:
+        owners = (owner for unit in self.users if (owner := unit.inside("class")))
+        return Chain(
+            sites=frozenset(self.sites),
+            units={unit: rank for rank, unit in enumerate(self.users)},
+            targets={use: tuple(units) for use, units in self.targets.items()},
+            steps={unit: tuple(uses) for unit, uses in self.steps.items()},
+            called=frozenset(self.called),
+            ancestors={owner: frozenset(self.graph.ancestors(owner)) for owner in owners},
+            seams=dict(self.seams),
+        )
 
     def first_level(self) -> list[Node]:
         """The units with a request whose history a caller could have a hand in."""
@@ -40,8 +44,11 @@ class Callers:
 
     def uses(self, unit: Node) -> list[Node]:
         self.searched.add(unit)
-        held_as = tuple(name for site in self.sites if unit_of(site) is unit for name in _holders(site))
-        uses = [use for use in self.graph.uses(unit, held_as) if unit_of(use) is not unit]
+        held_as = tuple(
+            name for site in self.steps.get(unit, ()) if site not in self.targets for name in _holders(site)
+        )
+        # A module's `__getattr__` only hands a function on.
+        uses = [use for use in self.graph.uses(unit, held_as) if unit_of(use) is not unit and not _is_export(use)]
         self.called.update(
             [unit] if any(use.parent and use.parent.kind == "call" and use.parent.callee is use for use in uses) else []
         )
@@ -58,13 +65,6 @@ class Callers:
             self.users[unit].add(user)
             self.users.setdefault(user, set())
         return {user: not one_shots.only_asks(own, unit) for user, own in found.items()}
-
-    def implementers(self, cls: Node) -> list[Node]:
-        """The subclasses that override a method with one of the chain, the nearest to a request first."""
-        owners = dict.fromkeys(owner for unit in self.users if (owner := unit.inside("class")) and owner is not cls)
-        below = [owner for owner in owners if cls in self.graph.ancestors(owner)]
-        methods = {one.text for one in cls.body.kids if one.kind == "def"} - {"__init__"}
-        return [owner for owner in below if any(one in self.users and one.text in methods for one in owner.body.kids)]
 
     def is_dead(self, unit: Node) -> bool:
         """A private function that nothing names."""
@@ -89,3 +89,18 @@ def _holders(site: Node) -> list[str]:
     is_passed = call and call.kind == "call" and call.callee.text != "partial"
     is_kept = statement.kind in ("assign", "declare") and (not is_passed or site.inside("lambda"))
     return [statement.target.text] if is_kept and statement.target.kind in ("name", "attr") else []
+
+
+def _is_export(use: Node) -> bool:
+    return unit_of(use).text == "__getattr__" and not use.inside("class")
+
+
+def programs(graph: CallGraph, sites: list[Node]) -> list[Callers]:
+    """Files that no row of imports joins have nothing to do with each other's requests."""
+    project = graph.project
+    groups: dict[str, list[Node]] = {}
+    for site in sites:
+        if (path := site.source.path) not in groups:
+            groups.update(dict.fromkeys(closure({path}, lambda one: project.imports(one) | project.importers(one)), []))
+        groups[path].append(site)
+    return [Callers(graph, own) for own in {id(own): own for own in groups.values()}.values()]

@@ -1,4 +1,4 @@
-"""Lowered trees and reports on disk, keyed by content and by the code that lowered them."""
+"""Trees, traces and reports on disk, keyed by content and by the code that made them."""
 
 import contextlib
 import hashlib
@@ -19,16 +19,14 @@ def default_folder() -> Path:
 
 
 class Cache:
-    """Entries are compressed JSON: zlib's checksum shows damage, and loading one runs nothing."""
+    """Entries are compressed data: zlib's checksum shows damage, and loading one runs nothing."""
 
     def __init__(self, folder: Path, max_bytes: int = MAX_CACHE_BYTES) -> None:
         self.folder = folder / "facts"
         self.max_bytes = max_bytes
         self.grew = False
-        readers = sorted(
-            path for name in ("syntax", "index") for path in Path(__file__).parents[1].glob(f"{name}/*.py")
-        )
-        self.version = hashlib.sha256(b"".join([VERSION.encode(), *(path.read_bytes() for path in readers)]))
+        own = sorted(Path(__file__).parents[1].rglob("*.py"))
+        self.version = hashlib.sha256(b"".join([VERSION.encode(), *(path.read_bytes() for path in own)]))
 
     def _entry(self, text: str) -> Path:
         digest = self.version.copy()

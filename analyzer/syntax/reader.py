@@ -18,13 +18,25 @@ def decode(path: str, data: bytes) -> Source:
     return Notebook(path, data) if path.endswith(".ipynb") else Source.decode(path, data)
 
 
+def tree_of(path: str, data: bytes, facts: bytes) -> Node | Unreadable:
+    raw = json.loads(facts)
+    return Unreadable(raw) if isinstance(raw, str) else build(raw, decode(path, data))
+
+
 class Reader:
-    """Remembers trees, so that analyzing again after a fix reads only what changed."""
+    """Remembers trees and traces, so that analyzing again after a fix redoes only what changed."""
 
     def __init__(self, use_cache: bool = True, jobs: int = 1) -> None:
         self.cache = Cache(default_folder()) if use_cache else None
         self.jobs = jobs
+        self.traced = 0
+        """How many traces have been run, and not recalled."""
         self._trees: dict[tuple[str, bytes], Node | Unreadable] = {}
+        self._kept: dict[str, bytes] = {}
+
+    @property
+    def parsed(self) -> int:
+        return len(self._trees)
 
     def read(self, path: str, data: bytes) -> Node:
         self.read_ahead([(path, data)])
@@ -36,31 +48,36 @@ class Reader:
     def read_ahead(self, files: Iterable[tuple[str, bytes]]) -> None:
         wanted = sorted((file for file in files if file not in self._trees), key=lambda file: -len(file[1]))
         if self.jobs > 1 and sum(len(data) for _, data in wanted[1:]) > PARALLEL_BYTES:
-            from concurrent.futures import ThreadPoolExecutor  # Slow to import, like the parser.
+            from multiprocessing.pool import ThreadPool  # Slow to import, like the parser.
 
-            with ThreadPoolExecutor(self.jobs) as pool:
-                self._trees.update(zip(wanted, pool.map(self._build, wanted), strict=True))
+            with ThreadPool(self.jobs) as pool:
+                self._trees.update(zip(wanted, pool.map(self._build, wanted, chunksize=1), strict=True))
         else:
             self._trees.update((file, self._build(file)) for file in wanted)
 
     def _build(self, file: tuple[str, bytes]) -> Node | Unreadable:
+        return tree_of(*file, self.facts(*file))
+
+    def facts(self, path: str, data: bytes) -> bytes:
+        """JSON: the lowered tree, or a string that says why there is none."""
         try:
-            source = decode(*file)
+            source = decode(path, data)
             check_size(len(source.text))
-            raw = json.loads(self._facts(source.code))
+            if (facts := self.recall(source.code)) is None:
+                from prefixlint.analyzer.syntax import parser  # Many runs parse nothing.
+
+                self.keep(source.code, facts := parser.parse(source.code))
         except Unreadable as error:
-            return error
-        return Unreadable(raw) if isinstance(raw, str) else build(raw, source)
-
-    def _facts(self, code: str) -> bytes:
-        facts = self.cache.get(code) if self.cache else None
-        if facts is None:
-            from prefixlint.analyzer.syntax import parser  # Many runs parse nothing.
-
-            facts = parser.parse(code)
-            if self.cache:
-                self.cache.put(code, facts)
+            return json.dumps(str(error)).encode()
         return facts
+
+    def recall(self, key: str) -> bytes | None:
+        return self._kept.get(key) or (self.cache.get(key) if self.cache else None)
+
+    def keep(self, key: str, value: bytes) -> None:
+        self._kept[key] = value
+        if self.cache:
+            self.cache.put(key, value)
 
     def close(self) -> None:
         if self.cache:

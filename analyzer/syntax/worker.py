@@ -1,12 +1,12 @@
-"""The parser process: one JSON string in, one JSON line out. A crash here costs one file."""
+"""The parser process: text in, JSON out. A crash here costs one file."""
 
 import gc
 import json
-import sys
 import warnings
 
 import libcst
 
+from prefixlint.analyzer.source.children import receive, send
 from prefixlint.analyzer.source.limits import check_shape, with_deep_stack
 from prefixlint.analyzer.source.text import Unreadable
 from prefixlint.analyzer.syntax.lower import lower
@@ -26,8 +26,8 @@ def answer(text: str) -> str:
 def serve() -> None:
     warnings.simplefilter("ignore")  # Invalid escapes in the user's strings are not ours to report.
     gc.disable()  # Trees have no cycles, and collection takes a quarter of the parse.
-    for line in sys.stdin:
-        print(answer(json.loads(line)), flush=True)
+    while True:
+        send(answer(receive()))
 
 
 def main() -> None:

@@ -40,7 +40,7 @@ def _is_list(value: Value) -> bool:
 
 def _input(m: Machine, parameter: Node, default: Value) -> Value:
     # An object that the project's own code passes is one of its parts, not something that a user sent.
-    is_part = unit_of(parameter) in m.program.callers.called and parameter.annotation.text not in ("str", "")
+    is_part = unit_of(parameter) in m.program.chain.called and parameter.annotation.text not in ("str", "")
     if is_part or assumptions.says_who(parameter.text):
         return m.config(parameter, f"?.{parameter.text}")
     origins = m.fresh("input", parameter, parameter.text)

@@ -1,71 +1,83 @@
-"""Turns the places where a trace may start into jobs, one for each module, and runs them."""
+"""Turns the places where a trace may start into jobs, one for each module."""
 
-import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from functools import reduce
 from itertools import groupby
+from operator import or_
 
-from prefixlint.analyzer import faults
 from prefixlint.analyzer.index.names import unit_of
-from prefixlint.analyzer.interpret.machine import Machine
-from prefixlint.analyzer.interpret.state import Program
-from prefixlint.analyzer.model import Request, Trace
+from prefixlint.analyzer.model import Trace
+from prefixlint.analyzer.slicing.callers import Callers
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.tracing import runs, scouting
+from prefixlint.analyzer.tracing.runner import Runner
+from prefixlint.analyzer.tracing.scouting import BATCH, Scout
+from prefixlint.analyzer.tracing.tasks import Result, Task
 
 MAX_SPENT = 500_000
 """Past this for one request, jobs start only where a conversation is known to be."""
 
 
-def traces(program: Program) -> Iterator[Trace]:
-    """Outermost code first. What it does not turn out to trace well is then an entry point itself."""
-    callers = program.callers
-    starts = scouting.starts(program)
-    remaining = {unit for unit in starts.units if not callers.is_dead(unit)}
-    spent = Counter[Node]()
-    while remaining:
-        for tree, group in groupby(callers.tops(remaining), lambda unit: unit.root):
-            if tops := [unit for unit in group if unit in remaining]:
-                remaining -= set(tops)
-                senders = {starts.senders.get(unit, unit) for unit in tops}
-                is_optional = senders.isdisjoint(tops) and starts.replaying.isdisjoint(tops)
-                if is_optional and all(spent[sender] > MAX_SPENT for sender in senders):
-                    continue
-                try:
-                    m = (len(tops) == 1 and starts.finished.get(tops[0])) or runs.run(program, tree, tops)
-                except Exception as error:
-                    program.project.errors[tree.source.path] = faults.internal(error)
-                    continue
-                if os.environ.get("DBG"):
-                    print(
-                        "JOB",
-                        tops,
-                        [t.text for t in tops],
-                        m.budget.steps,
-                        len(m.requests),
-                        sum(r.replays for r in m.requests),
-                        m.seen.bounded[:4],
-                        flush=True,
-                    )
-                spent.update(dict.fromkeys(senders, m.budget.steps))
-                remaining -= _covered(m, starts.replaying)
-                yield _trace(m, tops)
+class Plan:
+    """For one program. Outermost code first: what it does not turn out to trace well is then an entry point itself."""
+
+    def __init__(self, callers: Callers) -> None:
+        self.callers, self.scout = callers, Scout(callers)
+        self.spent = Counter[Node]()
+        self.traces: list[Trace] = []
+
+    def tasks(self) -> Generator[list[Task], list[Result], None]:
+        yield from self.scout.search()
+        chain, starts = self.callers.chain(), self.scout.starts
+        remaining = {unit for unit in starts if not self.callers.is_dead(unit)}
+        while remaining:
+            for batch in self._batches(remaining):
+                known = [tops for tops in batch if len(tops) == 1 and tops[0] in self.scout.finished]
+                new = [tops for tops in batch if tops not in known]
+                lessons = (reduce(or_, (starts[unit].lessons for unit in tops)) for tops in new)
+                results = yield [Task(tops, chain, own) for tops, own in zip(new, lessons, strict=True)]
+                results += [self.scout.finished[tops[0]] for tops in known]
+                for tops, result in zip(new + known, results, strict=True):
+                    self.spent.update(dict.fromkeys(self._senders(tops), result.steps))
+                    self.traces += [result.trace] if result.trace else []
+                    remaining -= _covered(result, self.scout.replaying)
+
+    def _batches(self, remaining: set[Node]) -> Iterator[list[tuple[Node, ...]]]:
+        groups = [tuple(group) for _, group in groupby(self.callers.tops(remaining), lambda unit: unit.root)]
+        groups.sort(key=self.scout.replaying.isdisjoint)
+        for at in range(0, len(groups), BATCH):
+            batch = [tuple(unit for unit in group if unit in remaining) for group in groups[at : at + BATCH]]
+            remaining.difference_update(*batch)
+            yield [tops for tops in batch if tops and self._is_worth_it(tops)]
+
+    def _senders(self, tops: tuple[Node, ...]) -> set[Node]:
+        return {self.scout.starts[unit].sender for unit in tops}
+
+    def _is_worth_it(self, tops: tuple[Node, ...]) -> bool:
+        senders = self._senders(tops)
+        is_optional = senders.isdisjoint(tops) and self.scout.replaying.isdisjoint(tops)
+        return not is_optional or any(self.spent[sender] <= MAX_SPENT for sender in senders)
 
 
-def _covered(m: Machine, replaying: set[Node]) -> set[Node]:
+def traces(programs: list[Callers], runner: Runner) -> list[list[Trace]]:
+    """For each program. The tasks that all of them have ready are run together."""
+    plans = [Plan(callers) for callers in programs]
+    started = (plan.tasks() for plan in plans)
+    waiting = {steps: batch for steps in started if (batch := next(steps, None)) is not None}
+    while waiting:
+        results = iter(runner.run([task for batch in waiting.values() for task in batch]))
+        for steps, batch in list(waiting.items()):
+            try:
+                waiting[steps] = steps.send([next(results) for _ in batch])
+            except StopIteration:
+                del waiting[steps]
+    return [plan.traces for plan in plans]
+
+
+def _covered(result: Result, replaying: set[Node]) -> set[Node]:
     """The functions that need no job of their own after this one."""
-    through = {unit for request in m.requests if request.replays for unit in _units(request)}
-    if any(node.kind in ("def", "module") for node in m.seen.bounded):
+    trace = result.trace
+    if not trace or any(node.kind in ("def", "module") for node in trace.bounded):
         return set()
-    return {unit for unit in m.seen.executed if unit.kind != "module" and (unit in through or unit not in replaying)}
-
-
-def _units(request: Request) -> set[Node]:
-    return {unit_of(node) for node in (*request.stack, request.node)}
-
-
-def _trace(m: Machine, tops: list[Node]) -> Trace:
-    seen = m.seen
-    reads = "input_transformations" in seen.state_read
-    found = tuple(m.requests), tuple(seen.uses.values()), frozenset(seen.forgotten), tuple(seen.bounded)
-    return Trace(*found, reads, tuple(seen.unready), frozenset(seen.passed), tuple(tops))
+    through = {unit_of(node) for one in trace.requests if one.replays for node in (*one.stack, one.node)}
+    return {unit for unit in result.executed if unit.kind != "module" and (unit in through or unit not in replaying)}

@@ -32,10 +32,10 @@ def mutators(m: Machine) -> list[Node]:
 def _is_entry(m: Machine, unit: Node, trees: Iterable[Node]) -> bool:
     if unit in m.world.handlers:
         return True
-    if unit.text.startswith("_") or unit in m.program.callers or unit.text == "main":
+    if unit.text.startswith("_") or unit in m.program.chain.units or unit.text == "main":
         return False
     is_named = any(unit_of(use) is not unit for tree in trees for use in mentions(unit.text, tree))
-    return not is_named and not any(unit_of(use) is not unit for use in m.program.callers.graph.uses(unit))
+    return not is_named and not m.program.code.is_used(unit)
 
 
 def _stores(m: Machine, unit: Node) -> bool:

@@ -1,31 +1,71 @@
 """Runs one job: a module, and then its entry points, round after round."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
-from prefixlint.analyzer import assumptions
+from prefixlint.analyzer import assumptions, faults
+from prefixlint.analyzer.index.code import Code
 from prefixlint.analyzer.interpret import dispatch, imports, instances, loops
 from prefixlint.analyzer.interpret.budget import OutOfSteps
 from prefixlint.analyzer.interpret.machine import Machine
-from prefixlint.analyzer.interpret.state import Program
-from prefixlint.analyzer.model import Request
+from prefixlint.analyzer.interpret.state import Lessons, Program
+from prefixlint.analyzer.model import Request, Trace
 from prefixlint.analyzer.origins import of_kind
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.tracing import entries
 from prefixlint.analyzer.tracing.interpreter import Interpreter
 from prefixlint.analyzer.tracing.mutators import mutators
-from prefixlint.analyzer.values.atoms import Function, Value, union
+from prefixlint.analyzer.tracing.tasks import Result, Task
+from prefixlint.analyzer.values.atoms import UNSET, Function, Value, just, union
 from prefixlint.analyzer.values.heap import Heap
-from prefixlint.analyzer.values.inspect import origins_of
+from prefixlint.analyzer.values.inspect import holds_history, origins_of
 
 MAX_RESTARTS = 4
+JOB_STEPS = 450_000
+"""Past this, a job calls no further entry point."""
+IDLE_STEPS = 150_000
+"""The same for a job that has seen no reply sent again."""
 
 
 class Incomplete(Exception):
     """A call that was skipped feeds a request."""
 
 
-def scout(program: Program, unit: Node) -> tuple[Machine, Value]:
+def perform(task: Task, code: Code, wrappers: Mapping[str, Mapping[str, str | int]]) -> Result:
+    program = Program(code, task.chain, wrappers, task.lessons | Lessons())
+    code.tree(task.tops[0].source.path)
+    try:
+        m, result = _trial(program, task.tops[0]) if task.is_trial else (_job(program, list(task.tops)), UNSET)
+    except Exception as error:
+        return Result(fault=faults.internal(error))
+    program.lessons.wanted.update(m.seen.needed)
+    return Result(
+        trace=_trace(m, task.tops),
+        steps=m.budget.steps,
+        steps_to_request=m.seen.steps_to_request,
+        executed=frozenset(m.seen.executed),
+        learned=program.lessons - task.lessons,
+        is_open=holds_history(result) or _is_open(m),
+    )
+
+
+def _trace(m: Machine, tops: tuple[Node, ...]) -> Trace:
+    seen = m.seen
+    reads = "input_transformations" in seen.state_read
+    found = tuple(m.requests), tuple(seen.uses.values()), frozenset(seen.forgotten), tuple(seen.bounded)
+    return Trace(*found, reads, tuple(seen.unready), frozenset(seen.passed), tops)
+
+
+def _is_open(m: Machine) -> bool:
+    if any(not request.messages or any(one.foreign for one in request.messages) for request in m.requests):
+        return True
+    saved = [cell.value for cell in m.world.saved.values()]
+    kept = [*saved, *map(just, m.world.instances.values()), *m.world.externals.values()]
+    kept += [cell.value for frame in m.world.modules.values() for cell in frame.cells.values()]
+    return any(holds_history(value, 4) for value in kept) or bool(of_kind(origins_of(*saved), ["reply"]))
+
+
+def _trial(program: Program, unit: Node) -> tuple[Machine, Value]:
     """One call of a function, and its result. Only the steps of the call are counted."""
     m = Interpreter(program, unit.root)
     _bounded(m, unit.root, partial(imports.execute, m, unit.root))
@@ -37,14 +77,14 @@ def scout(program: Program, unit: Node) -> tuple[Machine, Value]:
     return m, result
 
 
-def run(program: Program, tree: Node, tops: list[Node]) -> Machine:
+def _job(program: Program, tops: list[Node]) -> Machine:
     """Start again whenever a call that was skipped turns out to feed a request."""
     for attempt in range(MAX_RESTARTS):
-        m = Interpreter(program, tree)
+        m = Interpreter(program, tops[0].root)
         try:
-            _run(m, tree, tops, may_restart=attempt < MAX_RESTARTS - 1)
+            _run(m, tops[0].root, tops, may_restart=attempt < MAX_RESTARTS - 1)
         except Incomplete:
-            program.wanted.update(m.seen.needed)
+            program.lessons.wanted.update(m.seen.needed)
         else:
             break
     return m
@@ -52,7 +92,7 @@ def run(program: Program, tree: Node, tops: list[Node]) -> Machine:
 
 def _run(m: Machine, tree: Node, tops: list[Node], may_restart: bool) -> None:
     def check() -> None:
-        if may_restart and not m.seen.needed <= m.program.wanted:
+        if may_restart and not m.seen.needed <= m.program.lessons.wanted:
             raise Incomplete
 
     _run_module(m, tree, is_main=tree in tops)
@@ -139,6 +179,9 @@ def _rounds(m: Machine, run: Callable[[], None], done: int = 0) -> None:
 def _event(m: Machine, unit: Node, is_certain: bool = False) -> Value:
     """A call that makes a request is taken to happen. Any other may or may not."""
     results = []
+    if m.budget.steps > (JOB_STEPS if any(request.replays for request in m.requests) else IDLE_STEPS):
+        m.seen.bounded += [unit] if dispatch.leads(m, unit) and unit not in m.seen.executed else []
+        return UNSET
 
     def run() -> None:
         bound = instances.bound(m, unit) if unit not in m.world.handlers else None

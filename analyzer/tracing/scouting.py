@@ -1,19 +1,19 @@
 """Grows the chain outward from each request. A trial call of a function shows whether to go on to its callers."""
 
-import os
-from collections import Counter, deque
+from collections import Counter
+from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 
-from prefixlint.analyzer import faults
-from prefixlint.analyzer.interpret.machine import Machine
-from prefixlint.analyzer.interpret.state import Program
+from prefixlint.analyzer.interpret.state import Lessons
+from prefixlint.analyzer.model import Request, Trace
 from prefixlint.analyzer.origins import of_kind
 from prefixlint.analyzer.slicing import one_shots
+from prefixlint.analyzer.slicing.callers import Callers
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.tracing import runs
-from prefixlint.analyzer.values.atoms import just
-from prefixlint.analyzer.values.inspect import holds_history, origins_of
+from prefixlint.analyzer.tracing.tasks import Result, Task
 
+BATCH = 6
+"""So many trials run side by side. It is fixed, so that results do not depend on the number of processes."""
 MAX_CALL_STEPS = 80_000
 """The callers of a function that costs more than this for one call are not traced."""
 MAX_CLOSED_STEPS = 6_000
@@ -34,6 +34,8 @@ INTERFACE_STEPS = 400
 class Lead:
     unit: Node
     sender: Node
+    """The unit with the request that the search came from."""
+    lessons: Lessons = field(default_factory=Lessons)
     steps: int = 0
     """What the function below it cost."""
     misses: int = 0
@@ -42,107 +44,80 @@ class Lead:
     climbs: bool = True
 
 
-@dataclass
-class Starts:
-    units: set[Node]
-    senders: dict[Node, Node] = field(default_factory=dict)
-    """For each, the unit with the request that the search came from."""
-    replaying: set[Node] = field(default_factory=set)
-    """Those that replay a reply within one call."""
-    finished: dict[Node, Machine] = field(default_factory=dict)
-    """Those that only ask a question, so that the trial call is all there is to see."""
+class Scout:
+    def __init__(self, callers: Callers) -> None:
+        self.callers = callers
+        self.starts = {unit: Lead(unit, unit) for unit in callers.users}
+        self.replaying: set[Node] = set()
+        """The starts that replay a reply within one call."""
+        self.finished: dict[Node, Result] = {}
+        """Those that only ask a question, so that the trial call is all there is to see."""
+        self.spent = Counter[Node]()
+
+    def search(self) -> Generator[list[Task], list[Result], None]:
+        queue = [self.starts[unit] for unit in self.callers.first_level()]
+        queued = {lead.unit for lead in queue}
+        while queue:
+            batch, queue = [lead for lead in queue[:BATCH] if self.spent[lead.sender] <= MAX_SPENT], queue[BATCH:]
+            uses = {lead.unit: self.callers.uses(lead.unit) if lead.climbs else [] for lead in batch}
+            results = yield from self._trials([lead for lead in batch if uses[lead.unit] and lead.unit.kind == "def"])
+            for lead in batch:
+                above = self._settle(lead, results.get(lead.unit), len(uses[lead.unit]))
+                users = self.callers.climb(lead.unit, uses[lead.unit]) if above.climbs else {}
+                queue += [replace(above, unit=user, climbs=more) for user, more in users.items() if user not in queued]
+                queued.update(users)
+
+    def _trials(self, leads: list[Lead]) -> Generator[list[Task], list[Result], dict[Node, Result]]:
+        if not leads:
+            return {}
+        chain = self.callers.chain()
+        results = yield [Task((lead.unit,), chain, lead.lessons, is_trial=True) for lead in leads]
+        return {lead.unit: result for lead, result in zip(leads, results, strict=True)}
+
+    def _settle(self, lead: Lead, result: Result | None, fan_out: int) -> Lead:
+        """Notes whether a job may start at the function, and gives the lead for its callers."""
+        above = self._judge(lead, result, fan_out) if result else lead
+        self.spent[lead.sender] += above.steps
+        is_reached = lead.unit is lead.sender or not above.misses or not result
+        if is_reached and (lead.climbs or lead.steps < SEAM_STEPS):
+            self.starts[lead.unit] = replace(lead, lessons=above.lessons)
+        return above
+
+    def _judge(self, lead: Lead, result: Result, fan_out: int) -> Lead:
+        trace, steps, lessons = result.trace, result.steps, lead.lessons | result.learned
+        if not trace or not trace.requests:
+            has_tries = lead.misses < (1 if lead.was_reached else MAX_MISSES)
+            goes_on = has_tries and steps < MAX_CLOSED_STEPS * 2 and fan_out < 8
+            return replace(lead, lessons=lessons, steps=steps, misses=lead.misses + 1, climbs=goes_on)
+        replays = any(request.replays for request in trace.requests)
+        self.replaying.update([lead.unit] if replays else [])
+        if not replays and self._is_seam(lead, result, trace) and (name := _history_parameter(trace, lead.unit)):
+            self.callers.seams[lead.unit] = name
+            steps = SEAM_STEPS
+        is_open = lead.unit in self.callers.seams or result.is_open
+        limit = MAX_CALL_STEPS if is_open else MAX_CLOSED_STEPS if replays else _one_shot_limit(trace.requests)
+        if not is_open and not replays and steps >= limit:
+            self.finished[lead.unit] = result
+        return Lead(lead.unit, lead.sender, lessons, steps, was_reached=True, climbs=steps < limit)
+
+    def _is_seam(self, lead: Lead, result: Result, trace: Trace) -> bool:
+        """A costly function in the file with the request, or in a base class of the class with it."""
+        graph, owner, maker = self.callers.graph, lead.unit.inside("class"), lead.sender.inside("class")
+        above = graph.ancestors(owner) - {owner} if owner else ()
+        overrides = any(method.text == lead.unit.text for cls in above for method in cls.body.kids)
+        is_costly = result.steps_to_request > (INTERFACE_STEPS if overrides else SEAM_STEPS)
+        is_adapter = lead.unit.root is lead.sender.root or bool(owner and maker and owner in graph.ancestors(maker))
+        return is_adapter and (is_costly or all(one.api == "seam" for one in trace.requests))
 
 
-def starts(program: Program) -> Starts:
-    callers, spent = program.callers, Counter[Node]()
-    found = Starts(set(callers.users))
-    queue = deque(Lead(unit, unit) for unit in callers.first_level())
-    queued = {lead.unit for lead in queue}
-    while queue:
-        lead = queue.popleft()
-        if spent[lead.sender] > MAX_SPENT:
-            continue
-        uses = callers.uses(lead.unit) if lead.climbs else []
-        try:
-            tried = _try(program, lead, len(uses), found) if uses and lead.unit.kind == "def" else lead
-        except Exception as error:
-            program.project.errors[lead.unit.source.path] = faults.internal(error)
-            continue
-        spent[lead.sender] += tried.steps
-        if (lead.unit is lead.sender or not tried.misses or tried is lead) and (lead.climbs or lead.steps < SEAM_STEPS):
-            found.units.add(lead.unit)
-            found.senders[lead.unit] = lead.sender
-        if tried.climbs:
-            users = callers.climb(lead.unit, uses)
-            queue.extend(replace(tried, unit=user, climbs=more) for user, more in users.items() if user not in queued)
-            queued.update(users)
-    return found
+def _one_shot_limit(requests: tuple[Request, ...]) -> int:
+    is_spelled_out = all(one_shots.is_spelled_out(one.placed) for request in requests for one in request.messages)
+    return 0 if is_spelled_out else MAX_ONE_SHOT_STEPS
 
 
-def _try(program: Program, lead: Lead, fan_out: int, found: Starts) -> Lead:
-    """The lead for the function's callers."""
-    m, result = runs.scout(program, lead.unit)
-    program.wanted.update(m.seen.needed)
-    steps, replays = m.budget.steps, any(request.replays for request in m.requests)
-    if os.environ.get("DBG"):
-        print(
-            "scout",
-            lead.unit,
-            lead.unit.text,
-            m.budget.steps,
-            steps,
-            len(m.requests),
-            replays,
-            _history_parameter(m, lead.unit),
-            flush=True,
-        )
-    if not m.requests:
-        goes_on = lead.misses < (1 if lead.was_reached else MAX_MISSES) and steps < MAX_CLOSED_STEPS * 2 and fan_out < 8
-        return replace(lead, steps=steps, misses=lead.misses + 1, climbs=goes_on)
-    found.replaying.update([lead.unit] if replays else [])
-    is_costly = m.seen.steps_to_request > (INTERFACE_STEPS if _overrides(program, lead.unit) else SEAM_STEPS) or all(
-        one.api == "seam" for one in m.requests
-    )
-    if is_costly and not replays and _is_adapter(program, lead) and (name := _history_parameter(m, lead.unit)):
-        program.seams[lead.unit] = name
-        steps = SEAM_STEPS
-    is_open = lead.unit in program.seams or holds_history(result) or _is_open(m)
-    limit = MAX_CALL_STEPS if is_open else MAX_CLOSED_STEPS if replays else MAX_ONE_SHOT_STEPS
-    messages = [message for request in m.requests for message in request.messages]
-    if not is_open and not replays and all(one_shots.is_spelled_out(one.placed) for one in messages):
-        limit = 0
-    if not is_open and not replays and steps >= limit:
-        found.finished[lead.unit] = m
-    return Lead(lead.unit, lead.sender, steps, was_reached=True, climbs=steps < limit)
-
-
-def _overrides(program: Program, unit: Node) -> bool:
-    owner = unit.inside("class")
-    above = program.callers.graph.ancestors(owner) - {owner} if owner else ()
-    return any(method.text == unit.text for cls in above for method in cls.body.kids)
-
-
-def _is_adapter(program: Program, lead: Lead) -> bool:
-    """Whether it is in the file with the request, or in a base class of the class with it."""
-    owner, maker = lead.unit.inside("class"), lead.sender.inside("class")
-    return lead.unit.root is lead.sender.root or bool(
-        owner and maker and owner in program.callers.graph.ancestors(maker)
-    )
-
-
-def _history_parameter(m: Machine, unit: Node) -> str | None:
-    messages = [one for request in m.requests for one in request.messages if one.foreign or one.maybe]
+def _history_parameter(trace: Trace, unit: Node) -> str | None:
+    messages = [one for request in trace.requests for one in request.messages if one.foreign or one.maybe]
     lists = {origin.node for one in messages for origin in of_kind(one.content, ["input", "config"])}
     lists &= {one for one in unit.params.kids if one.annotation.text != "str"}
     lists = lists & {one.foreign for one in messages} or lists
     return next((one.text for one in unit.params.kids if one in lists and one.kind == "param"), None)
-
-
-def _is_open(m: Machine) -> bool:
-    """Whether the history comes from outside the call, or outlives it."""
-    if any(not request.messages or any(one.foreign for one in request.messages) for request in m.requests):
-        return True
-    saved = [cell.value for cell in m.world.saved.values()]
-    kept = [*saved, *map(just, m.world.instances.values()), *m.world.externals.values()]
-    kept += [cell.value for frame in m.world.modules.values() for cell in frame.cells.values()]
-    return any(holds_history(value, 4) for value in kept) or bool(of_kind(origins_of(*saved), ["reply"]))

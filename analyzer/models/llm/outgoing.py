@@ -57,7 +57,7 @@ class Outgoing:
         named = self.get("model").strings or sorted(literals(origins_of(self.get("model"))))
         if any(map(CLAUDE.search, named)):
             return True
-        return not any(map(is_other_vendor, named)) and m.program.project.names_claude
+        return not any(map(is_other_vendor, named)) and m.program.code.names_claude()
 
 
 def hoist_system(m: Machine, outgoing: Outgoing) -> Outgoing:

@@ -1,0 +1,81 @@
+"""Tasks and results as bytes, for the cache and for other processes. A node is named by its place in its file."""
+
+import io
+import pickle
+from collections.abc import Callable
+from functools import lru_cache
+from types import FunctionType
+from typing import Any
+
+from prefixlint.analyzer import model
+from prefixlint.analyzer.interpret.state import Lessons
+from prefixlint.analyzer.origins import Origin
+from prefixlint.analyzer.slicing.chain import Chain
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.tracing.tasks import Result, Task
+from prefixlint.analyzer.values.atoms import Thing
+
+DATA = {
+    (cls.__module__, cls.__name__): cls
+    for cls in (
+        *(one for one in vars(model).values() if hasattr(one, "__dataclass_fields__")),
+        Origin,
+        Lessons,
+        Chain,
+        Task,
+        Result,
+    )
+}
+"""Loading makes these and nothing else, so it runs no code."""
+
+
+class Packer(pickle.Pickler):
+    def __init__(self, file: io.BytesIO, wanted: set[object]) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self.wanted = wanted
+
+    def reducer_override(self, value: Any) -> Any:
+        """Only a thing's identity is kept, and only the answer of a choice's `differs`."""
+        if isinstance(value, Node):
+            return Node, _address(value)
+        if isinstance(value, Thing):
+            return object, ()
+        if isinstance(value, FunctionType):
+            return bool, (value in self.wanted and value(),)
+        return NotImplemented
+
+
+class Unpacker(pickle.Unpickler):
+    def __init__(self, data: bytes, read: Callable[[str], Node | None]) -> None:
+        super().__init__(io.BytesIO(data))
+        self.read = read
+
+    def find_class(self, module: str, name: str) -> Any:
+        makers = {"Node": self._node, "object": object, "bool": lambda answer: lambda: answer}
+        return makers.get(name) or DATA[module, name]
+
+    def _node(self, path: str, *places: int) -> Node:
+        node = self.read(path)
+        assert node
+        for place in places:
+            node = node.kids[place]
+        return node
+
+
+@lru_cache(maxsize=50_000)
+def _address(node: Node) -> tuple[Any, ...]:
+    return (*_address(node.parent), node.parent.kids.index(node)) if node.parent else (node.source.path,)
+
+
+def pack(value: Task | Result) -> bytes:
+    requests = value.trace.requests if isinstance(value, Result) and value.trace else ()
+    wanted: set[object] = {
+        one.differs for request in requests for one in request.system.origins | request.tools.origins
+    }
+    file = io.BytesIO()
+    Packer(file, wanted).dump(value)
+    return file.getvalue()
+
+
+def unpack(data: bytes, read: Callable[[str], Node | None]) -> Any:
+    return Unpacker(data, read).load()
