@@ -9,6 +9,7 @@ FIELDS_VARY = "fields-vary"
 CONFIGURED_FOR_CLAUDE = "configured-for-claude"
 CHECKING_MODEL = "checking-model"
 DISPATCH = "dispatch"
+HANDED_ON = "handed-on"
 SEAM = "seam"
 STORE_BY_METHOD = "store-by-method"
 
@@ -18,6 +19,7 @@ MEANINGS = {
     CONFIGURED_FOR_CLAUDE: "a setting that picks the vendor picks Claude",
     CHECKING_MODEL: "a model that could not be resolved checks its thinking",
     DISPATCH: "an object that was not seen being made is of the class whose method leads to a Claude request",
+    HANDED_ON: "a function that is passed with arguments after it is called with them",
     SEAM: "an adapter sends the messages that it is given, and their thinking",
     STORE_BY_METHOD: "an object from outside loads what it was given to save",
 }

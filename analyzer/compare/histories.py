@@ -174,9 +174,12 @@ class Pair:
         return [one for one in ours if one.slot not in slots and not self._is_doubtful(one)]
 
     def _is_doubtful(self, message: Message) -> bool:
-        """An optional message that a converter builds anew, or that belongs to a path on which a retry answered."""
+        """An optional message that a converter builds anew, or that belongs to a path on which a retry answered
+        or the history was read back."""
         answered_later = self.reply_at is not None and max(self.new[self.reply_at].replies) > self.before.tick
-        return message.maybe and (message.is_derived or answered_later or bool(message.placed.inside("handler")))
+        is_mixed = len({one.reloaded for one in (*self.old, *self.prefix) if one.replies}) > 1
+        in_handler = bool(message.placed.inside("handler"))
+        return message.maybe and (message.is_derived or answered_later or in_handler or is_mixed)
 
     def _missing(self) -> Iterator[Message]:
         slots = {one.slot for one in self.matches}

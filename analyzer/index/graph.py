@@ -33,6 +33,12 @@ class CallGraph:
             ]
         return found + self._of_method(unit, owner)
 
+    def calls_of_field(self, name: str, tree: Node) -> list[Node]:
+        paths = self.project.files.matching(rb"\.%s\b" % re.escape(name.encode()))
+        trees = self._trees(self.project.program_of(tree.source.path).intersection(paths))
+        uses = (use for one in trees for use in names.mentions(name, one) if use.kind == "attr")
+        return [use for use in uses if use.parent and use.parent.kind == "call"]
+
     def ancestors(self, cls: Node) -> set[Node]:
         """With the class itself."""
         if cls not in self._ancestors:

@@ -32,7 +32,6 @@ CACHES = frozenset(
     | {"streamlit.cache_resource", "streamlit.cache_data", "django.utils.functional.cached_property"}
 )
 CONTEXTS = frozenset({"contextlib.contextmanager", "contextlib.asynccontextmanager"})
-RETURN = "return"
 
 
 def define(m: Machine, node: Node) -> Value:
@@ -57,7 +56,9 @@ def evaluate(m: Machine, node: Node, consumer: Callable[[Value], None] | None = 
             spread(m, arguments, m.eval(kid.value), kid)
         else:
             arguments.positional.append(_argument(m, kid))
-    return m.call(callee, arguments) if m.heap.alive else UNSET
+    before = len(m.requests)
+    result = m.call(callee, arguments) if m.heap.alive else UNSET
+    return (len(m.requests) == before and m.heap.alive and dispatch.handed_on(m, arguments)) or result
 
 
 def _argument(m: Machine, node: Node) -> Value:
@@ -137,6 +138,7 @@ def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> V
     frame.feeds = arguments.feeds
     _bind(m, frame, function, arguments)
     frame.exit = heap.open()
+    frame.exit.ends = frame
     if is_generator(node):
         frame.yields = Listing(node, m.tick())
         # What a loop does between two yields matters only if the generator makes requests.
@@ -146,11 +148,11 @@ def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> V
     m.stack.append(frame)
     try:
         if node.kind == "lambda":
-            heap.write(frame.cell(RETURN), m.eval(node.body), node)
+            heap.write(frame.result, m.eval(node.body), node)
         else:
             m.run(node.body)
             if heap.alive:
-                heap.write(frame.cell(RETURN), NONE, None)
+                heap.write(frame.result, NONE, None)
     finally:
         m.stack.pop()
     if not heap.alive and not frame.exit.outcomes and not frame.consumer:
@@ -158,12 +160,13 @@ def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> V
         return detours.unfollowed(m, function, arguments)
     m.close(frame.exit)
     frame.finished = not frame.captured
+    heap.compact(frame.exit)
     return _result(frame, function)
 
 
 def _result(frame: Frame, function: Function) -> Value:
     if not frame.yields:
-        returned: Value = frame.cell(RETURN).value
+        returned: Value = frame.result.value
         return returned
     if function.marks & CONTEXTS:
         return contents(frame.yields)

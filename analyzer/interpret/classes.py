@@ -15,6 +15,7 @@ from prefixlint.analyzer.values.atoms import (
     Class,
     Const,
     Function,
+    Module,
     Record,
     Unknown,
     Value,
@@ -134,6 +135,25 @@ def annotated(m: Machine, annotation: Node, scope: Frame) -> Class | None:
         cell = find_cell(scope, name)
         return imports.resolve(m, cell.value, annotation).only(Class) if cell else None
     return None
+
+
+def allowed(m: Machine, annotation: Node, scope: Frame, depth: int = 2) -> list[Class]:
+    """Each project class of a union, also where that has a name of its own."""
+    found = []
+    for name in names.type_names(annotation):
+        value = cell.value if (cell := find_cell(scope, name)) else UNSET
+        link = value.only(Module)
+        home = imports.load(m, link.name) if link and link.member else scope.module
+        alias = (
+            next((one for one in home.node.kids if one.kind == "assign" and one.target.text == name), None)
+            if home
+            else None
+        )
+        if alias and home and depth:
+            found += allowed(m, alias.value, home, depth - 1)
+        else:
+            found += imports.resolve(m, value, annotation).each(Class)
+    return found
 
 
 def class_of(m: Machine, unknown: Unknown) -> Class | None:

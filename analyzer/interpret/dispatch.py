@@ -2,10 +2,12 @@
 
 from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.index.names import unit_of
-from prefixlint.analyzer.interpret import instances
+from prefixlint.analyzer.interpret import classes, instances
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.values.atoms import Function, Unknown, Value
+from prefixlint.analyzer.values.atoms import Function, Unknown, Value, just
+from prefixlint.analyzer.values.frames import Arguments
+from prefixlint.analyzer.values.inspect import holds_talk, known_lists
 
 
 def leads(m: Machine, function: Node) -> bool:
@@ -26,7 +28,39 @@ def toward_request(m: Machine, use: Node, found: Value) -> Value:
         return found
     for target in m.program.chain.targets[use]:
         is_running = any(frame.node is target for frame in m.stack)
-        if target.inside("class") and not is_running and (bound := instances.bound(m, target)):
+        if use.kind == "attr" and not is_running and (bound := instances.bound(m, target)):
             m.seen.assumed.add(assumptions.DISPATCH)
             return bound
     return found
+
+
+def handed_on(m: Machine, arguments: Arguments) -> Value | None:
+    """`executor.run(send, request)`, where the trace did not see the executor call `send`."""
+    call, first = arguments.node, arguments.get(0).only(Function)
+    if not first or len(arguments.positional) < 2 or call.arguments[0] not in m.program.chain.targets:
+        return None
+    if call.statement.kind == "expr":  # Its result is not used, so this only registers the function.
+        return None
+    m.seen.assumed.add(assumptions.HANDED_ON)
+    return m.call(just(first), Arguments(call, arguments.positional[1:]))
+
+
+def plugged_in(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    """`history = process(history)`, with a `process` that settings pick: any class that its annotation allows."""
+    call, history = arguments.node, arguments.get(0)
+    statement = call.statement
+    is_pass = (
+        call.kind == "call"
+        and statement.kind == "assign"
+        and [statement.target.code] == [one.code for one in call.arguments[:1]]
+    )
+    if not is_pass or not callee.name.startswith("?") or not known_lists(history) or not holds_talk(history):
+        return None
+    allowed = (
+        [cls for cls in classes.allowed(m, *callee.declared) if "__call__" in cls.body.cells] if callee.declared else []
+    )
+    if not allowed:
+        m.seen.bounded.append(call)
+        return history
+    m.seen.assumed.add(assumptions.DISPATCH)
+    return m.each(call, Value(()), allowed, lambda cls: m.call(just(instances.instance(m, cls, call)), arguments))

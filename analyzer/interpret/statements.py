@@ -5,7 +5,6 @@ from functools import lru_cache, partial
 
 from prefixlint.analyzer.interpret import (
     access,
-    calls,
     classes,
     conditions,
     decorators,
@@ -23,6 +22,7 @@ from prefixlint.analyzer.values.atoms import Cell, Const, Listing, Record, Unkno
 from prefixlint.analyzer.values.frames import Arguments, cell_to_write, find_cell
 from prefixlint.analyzer.values.heap import Junction
 from prefixlint.analyzer.values.inspect import origins_of
+from prefixlint.analyzer.values.join import MANY_PATHS
 
 LOG_LEVELS = frozenset({"debug", "info", "warning", "error", "exception", "critical", "trace"})
 LOGGERS = ("logging", "loguru.", "structlog.")
@@ -116,10 +116,28 @@ def run_delete(m: Machine, node: Node) -> None:
 
 def run_if(m: Machine, node: Node, start: int = 0) -> None:
     rest = node.kids[start : start + 2]
-    if len(rest) == 1:
+    if len(node.kids) > 2 * MANY_PATHS:
+        _run_long_if(m, node)
+    elif len(rest) == 1:
         m.run(rest[0])
     elif rest:
         conditions.decide(m, rest[0], partial(m.run, rest[1]), partial(run_if, m, node, start + 2), rest[1])
+
+
+def _run_long_if(m: Machine, node: Node) -> None:
+    """All arms meet at one junction. Nested, each would be joined again for every arm above it."""
+    end = m.heap.open()
+
+    def arm(block: Node) -> None:
+        m.run(block)
+        m.heap.leave(end)
+
+    for test, block in zip(node.kids[::2], node.kids[1::2], strict=False):
+        if m.heap.alive:
+            conditions.decide(m, test, partial(arm, block), lambda: None, block)
+    if len(node.kids) % 2:
+        m.run(node.last)
+    m.close(end)
 
 
 def run_with(m: Machine, node: Node) -> None:
@@ -184,7 +202,7 @@ def run_return(m: Machine, node: Node) -> None:
         if not final.contains(node):
             m.run(final)
     if frame.exit and m.heap.alive:
-        m.heap.write(frame.cell(calls.RETURN), value, node)
+        m.heap.write(frame.result, value, node)
         m.heap.leave(frame.exit)
 
 

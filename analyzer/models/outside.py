@@ -1,6 +1,6 @@
 """Calls to things that are not the project's own functions."""
 
-from prefixlint.analyzer.interpret import dicts, list_edits, lists, text
+from prefixlint.analyzer.interpret import dicts, dispatch, list_edits, lists, text
 from prefixlint.analyzer.interpret.builtins import BUILTINS
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models import llm, sql, stdlib, stores
@@ -19,7 +19,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value:
     for handler in (llm.call, stdlib.call, sql.call, stores.call, _container):
         if (result := handler(m, callee, arguments)) is not None:
             return result
-    return _opaque(m, callee, arguments)
+    return dispatch.plugged_in(m, callee, arguments) or _opaque(m, callee, arguments)
 
 
 def _container(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:

@@ -49,6 +49,11 @@ class Callers:
         )
         # A module's `__getattr__` only hands a function on.
         uses = [use for use in self.graph.uses(unit, held_as) if unit_of(use) is not unit and not _is_export(use)]
+        fields = dict.fromkeys(name for use in uses if (name := _field_of(use)))
+        uses = [use for use in uses if not _field_of(use)]
+        uses += [
+            use for name in fields for use in self.graph.calls_of_field(name, unit.root) if unit_of(use) is not unit
+        ]
         self.called.update(
             [unit] if any(use.parent and use.parent.kind == "call" and use.parent.callee is use for use in uses) else []
         )
@@ -89,6 +94,13 @@ def _holders(site: Node) -> list[str]:
     is_passed = call and call.kind == "call" and call.callee.text != "partial"
     is_kept = statement.kind in ("assign", "declare") and (not is_passed or site.inside("lambda"))
     return [statement.target.text] if is_kept and statement.target.kind in ("name", "attr") else []
+
+
+def _field_of(use: Node) -> str:
+    """For `self.complete = function`, the name under which it is then called."""
+    statement = use.statement
+    is_kept = statement.kind in ("assign", "declare") and statement.value is use and statement.target.kind == "attr"
+    return statement.target.text if is_kept else ""
 
 
 def _is_export(use: Node) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import UNSET, Cell, Class, Function, Listing, Unknown, Value
@@ -36,6 +37,10 @@ class Frame:
     finished: bool = False
     detour: int = 0
     """How many calls lie between it and code that leads to a request."""
+
+    @cached_property
+    def result(self) -> Cell:
+        return Cell(UNSET, self.born, self)
 
     @property
     def module(self) -> "Frame":

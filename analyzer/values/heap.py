@@ -1,11 +1,14 @@
 """Mutable state that can be rewound, so that each branch runs from the same start and the results are joined."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prefixlint.analyzer.origins import NO_ORIGINS, Origins
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import Cell, Thing
+
+if TYPE_CHECKING:
+    from prefixlint.analyzer.values.frames import Frame
 
 Write = tuple[Any, Node | None]
 
@@ -38,6 +41,8 @@ class Junction:
     mark: int
     guards: tuple[Guard, ...]
     outcomes: list[Outcome] = field(default_factory=list)
+    ends: "Frame | None" = None
+    """The call that returns there. Its variables need no joining."""
 
 
 class Heap:
@@ -56,7 +61,13 @@ class Heap:
     def note(self, junction: Junction) -> None:
         """Record that the current path may jump to the junction."""
         if self.alive:
-            cells = (cell for cell, _, _ in self.trail[junction.mark :] if not (cell.frame and cell.frame.finished))
+            ends = junction.ends if junction.ends and not junction.ends.captured else None
+            written = (cell for cell, _, _ in self.trail[junction.mark :])
+            cells = (
+                one
+                for one in written
+                if not one.frame or not (one.frame.finished or (one.frame is ends and one is not ends.result))
+            )
             junction.outcomes.append(Outcome({cell: (cell.value, cell.site) for cell in cells}, self.guards))
 
     def leave(self, junction: Junction) -> None:
@@ -69,6 +80,13 @@ class Heap:
             cell, value, site = trail.pop()
             cell.value, cell.site = value, site
         self.guards, self.alive = junction.guards, True
+
+    def compact(self, junction: Junction) -> None:
+        """After a call, only the first write to each cell that outlives it has to be undone."""
+        first = {entry[0]: entry for entry in reversed(self.trail[junction.mark :])}
+        self.trail[junction.mark :] = [
+            one for cell, one in reversed(first.items()) if not (cell.frame and cell.frame.finished)
+        ]
 
     def apply(self, outcome: Outcome) -> None:
         for cell, (value, site) in outcome.writes.items():

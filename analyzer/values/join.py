@@ -9,18 +9,30 @@ from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import NO_ORIGINS, POSITIONAL, Origin, Origins
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import Atom, Cell, Const, Item, Items, Listing, Thing, Value, latest, union
-from prefixlint.analyzer.values.heap import Guard, Outcome
+from prefixlint.analyzer.values.heap import Guard, Outcome, Write
 from prefixlint.analyzer.values.inspect import has_sent_message, is_message, is_old, substance
 from prefixlint.analyzer.values.resets import took_turn
 
 T = TypeVar("T")
+MANY_PATHS = 8
 
 
 def join_all(outcomes: list[Outcome], kept: list[Outcome], tick: Callable[[], int]) -> Outcome:
     """Those that are kept, last first, so that each pair is joined at the test that parted it."""
     joined = kept[-1]
+    settled: dict[Cell, Write] = {}
     for outcome in reversed(kept[:-1]):
+        if len(kept) > MANY_PATHS:
+            joined = Outcome(
+                {cell: settled.pop(cell) for cell in outcome.writes if cell in settled} | joined.writes, joined.guards
+            )
         joined = Fork(outcome, joined, tick).join()
+        if len(kept) > MANY_PATHS:
+            # What this path did not write has now been joined with its old value, and once is enough.
+            settled.update(
+                {cell: joined.writes.pop(cell) for cell in list(joined.writes) if cell not in outcome.writes}
+            )
+    joined = Outcome(settled | joined.writes, joined.guards) if settled else joined
     if len(kept) < len(outcomes):
         shared = min(_common(joined.guards, one.guards, lambda a, b: a is b) for one in outcomes)
         return Outcome(joined.writes, joined.guards[:shared])
