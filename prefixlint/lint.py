@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from prefixlint.analyzer.analysis import Traced, trace
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.model import Conversation
-from prefixlint.analyzer.syntax.reader import Reader
+from prefixlint.analyzer.syntax.reader import Reader, is_plain_python
 from prefixlint.checks import RULES, UNUSED_SUPPRESSION
 from prefixlint.checks.issues import find_issues
 from prefixlint.checks.rule import Issue, Problem
@@ -14,7 +14,7 @@ from prefixlint.settings import Settings, unknown
 from prefixlint.suppressions import MARK, Suppression, suppressions
 
 PARSE_ALL_BYTES = 100_000
-"""A selection this small is parsed whole, so that a broken file is named even if it makes no request."""
+"""A selection this small has its syntax checked, so that a broken file is named even if it makes no request."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Linted:
 def lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, reader: Reader) -> Linted:
     project = Project(files, reader)
     if parses_all(files, selected):
-        project.read_all(selected)
+        project.read_all(path for path in selected if not is_plain_python(path, files[path]))
     traced = trace(project, selected, settings.wrappers, settings.target_model)
     issues = find_issues(traced, settings.rules)
     others = [name for name, rule in RULES.items() if rule.default and name not in settings.rules]

@@ -2,10 +2,13 @@
 
 import ast
 import keyword
+import time
+from datetime import datetime
 
-from hypothesis import given
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import programs, sources
+from support import CORPUS, programs, sources
 
 import prefixlint
 
@@ -19,20 +22,56 @@ def verdicts(files):
     return sorted((one.rule, one.severity) for one in report.findings)
 
 
-def variables(tree):
-    stored = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    return sorted(stored - {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)})
+API_WORDS = {"role", "content", "type", "text", "name", "description", "input_schema", "properties", "source", "url"}
+API_WORDS |= {"model", "max_tokens", "system", "messages", "tools", "cache_control", "tool_use_id", "defer_loading"}
+API_WORDS |= {
+    "clear_at",
+    "tool",
+    "betas",
+    "thinking",
+    "anthropic-beta",
+    "tool_choice",
+    "required",
+    "id",
+    "input",
+    "edits",
+}
+NAMED = {ast.Name: "id", ast.Attribute: "attr", ast.arg: "arg", ast.keyword: "arg", ast.FunctionDef: "name"}
+NAMED |= {ast.AsyncFunctionDef: "name", ast.ClassDef: "name", ast.Constant: "value"}
 
 
+def own_names(tree):
+    """Variables, parameters, fields, functions, classes and keys that the program itself makes up."""
+    nodes = list(ast.walk(tree))
+    made = [one for one in nodes if isinstance(getattr(one, "ctx", None), ast.Store) or hasattr(one, "decorator_list")]
+    made += [one for one in nodes if isinstance(one, ast.arg)]
+    made += [key for one in nodes if isinstance(one, ast.Dict) for key in one.keys]
+    names = {getattr(one, NAMED[type(one)]) for one in made if type(one) in NAMED}
+    outside = API_WORDS | {"self", *dir(list), *dir(str), *dir(dict), *dir(datetime), *dir(time), "user", "assistant"}
+    return sorted(name for name in names - outside if isinstance(name, str) and not name.startswith("__"))
+
+
+@settings(max_examples=60)
 @given(st.sampled_from(SCRIPTS), st.data())
-def test_renaming_variables(script, data):
+def test_renaming(script, data):
     tree = ast.parse(script)
-    old = variables(tree)
+    old = own_names(tree)
     new = dict(zip(old, data.draw(st.lists(NAMES, min_size=len(old), max_size=len(old), unique=True)), strict=True))
     for node in ast.walk(tree):
-        if isinstance(node, ast.Name):
-            node.id = new.get(node.id, node.id)
+        if field := NAMED.get(type(node)):
+            setattr(node, field, new.get(getattr(node, field), getattr(node, field)))
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            node.names = [new.get(name, name) for name in node.names]
     assert verdicts({"main.py": ast.unparse(tree)}) == verdicts({"main.py": script})
+
+
+@pytest.mark.parametrize(
+    "program", [one for one in (CORPUS / "static").iterdir() if one.is_dir()], ids=lambda one: one.name
+)
+def test_padding_the_project(program):
+    files = sources(program)
+    padded = {name: text + "#" * 310_000 for name, text in files.items()} | {f"pad/m{n}.py": "" for n in range(400)}
+    assert verdicts(padded) == verdicts(files) != []
 
 
 def extract(script, data):

@@ -53,9 +53,14 @@ def _edits(steps: Sequence[links.Step], first_sent: dict[object, int], forgotten
             if edit.message and edit.message.identity in resent[before] and _is_lost(edit, after):
                 continue  # It is stored, since another request that continues this one has it.
             # A side call breaks nothing unless it replays thinking or counts on the cache.
-            if not is_side_call or edit.thinking or after.caching:
+            if not is_side_call or edit.thinking or after.caching or _is_swap(edit):
                 yield edit
         yield from replays.edits(before, after) if not after.caught else ()
+
+
+def _is_swap(edit: Edit) -> bool:
+    """The whole history under another prompt. It is worth a note, since it fails once thinking is stored."""
+    return edit.kind == "system-replaced" and not any(one.cuts for one in edit.request.messages)
 
 
 def _is_lost(edit: Edit, after: Request) -> bool:

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 from prefixlint.analyzer.compare.matching import fresh, is_proven, same_message
 from prefixlint.analyzer.model import Cut, Edit, Message, Request, first_thinking
-from prefixlint.analyzer.origins import CHANGING, literals, of_kind
+from prefixlint.analyzer.origins import CHANGING, STORES, literals, of_kind
 from prefixlint.analyzer.syntax.node import Node
 
 TOOL_BLOCKS = ("tool_use", "tool_result")
@@ -148,6 +149,12 @@ class Pair:
         """The same message, rendered differently."""
         for old, new in self.matches.items():
             twins = [one for one in self.prefix if one.identity is old.identity]
+            if (
+                not twins
+                and old.node is new.node
+                and not (old.foreign or new.replies or new.reloaded or new.is_derived)
+            ):
+                yield from self._read_again(old, new)
             if old.foreign or new not in twins or any(one in explained or one.changes for one in twins):
                 continue
             was, now = old.substance, new.substance
@@ -159,6 +166,11 @@ class Pair:
                 yield self.edit("stored-otherwise", _content_site(old), new, message=old, stored=new)
             elif (lost and not causes) or (_has_tools(old) and not _has_tools(new)):
                 yield self.edit("flattened", _content_site(new), new, message=new)
+
+    def _read_again(self, old: Message, new: Message) -> Iterator[Edit]:
+        """Files or rows that are put ahead of the history for each request."""
+        if causes := tuple(of_kind(new.substance - old.substance, STORES)):
+            yield self.edit("rerendered", new.placed, new, message=new, causes=causes, unproven=True)
 
     def _is_new(self, message: Message) -> bool:
         return self.first_sent[message.identity] >= (self.before.first_try or self.before.tick) and not message.replies
@@ -174,16 +186,16 @@ class Pair:
         return [one for one in ours if one.slot not in slots and not self._is_doubtful(one)]
 
     def _is_doubtful(self, message: Message) -> bool:
-        """An optional message that a converter builds anew, or that belongs to a path on which a retry answered
-        or the history was read back."""
+        """An optional message that a converter builds anew, or that belongs to a path on which a retry answered."""
         answered_later = self.reply_at is not None and max(self.new[self.reply_at].replies) > self.before.tick
-        is_mixed = len({one.reloaded for one in (*self.old, *self.prefix) if one.replies}) > 1
         in_handler = bool(message.placed.inside("handler"))
-        return message.maybe and (message.is_derived or answered_later or in_handler or is_mixed)
+        return message.maybe and (message.is_derived or answered_later or in_handler)
 
     def _missing(self) -> Iterator[Message]:
         slots = {one.slot for one in self.matches}
-        for old in self.old:
+        # What stands ahead of a history from outside, and is then gone, began a history of its own on another path.
+        start = max((one.slot for one in self.matches if one.foreign), default=0)
+        for old in (one for one in self.old if one.slot >= start):
             is_kept = old in self.matches or (old.slot in slots and not self._is_new(old))
             if not (is_kept or old.foreign or old.identity in self.forgotten or (old.maybe and old.is_derived)):
                 yield old
@@ -206,7 +218,12 @@ class Pair:
         return self.edit("dropped", old.placed, at, message=old)
 
     def _inserted(self) -> Iterator[Edit]:
-        for message in self._strangers:
+        # Where one path keeps the history and another reads it back, the trace has each reply in two places.
+        is_mixed = any(
+            a.replies and (a.replies, a.node) == (b.replies, b.node) and b.slot > a.slot + 1
+            for a, b in combinations(self.old, 2)
+        )
+        for message in (one for one in self._strangers if not (is_mixed and one.maybe)):
             yield self.edit("inserted", message.placed, message, message=message)
         counts = Counter(one.identity for one in self.old)
         certain = [one for one, new in self.matches.items() if not (one.maybe or new.maybe or counts[one.identity] > 1)]

@@ -1,11 +1,12 @@
 """How `system` or `tools` differs between a request and the next."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from prefixlint.analyzer.compare.matching import fresh, is_proven
 from prefixlint.analyzer.model import Edit, Prompt, Request, first_thinking
-from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, Origin, Origins, causes, literals, of_kind
+from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, Origin, Origins, causes, literals, of_kind, without
 from prefixlint.analyzer.syntax.node import Node
 
 OWN_SITE = frozenset({"clock", "random"})
@@ -16,8 +17,17 @@ PICKS = frozenset({"str", "fstring", "name", "attr", "index", "choose", "binary"
 def edits(before: Request, after: Request) -> Iterator[Edit]:
     for part in ("system", "tools"):
         old, new = getattr(before, part), getattr(after, part)
-        if old.known and new.known and not _is_unpacked(new, after):
+        if old.known and new.known and _is_unpacked(new, after):
+            found = _compare(part, _own(old, before), _own(new, after), before, after)
+            yield from (edit for edit in found if edit.kind == "system-volatile")
+        elif old.known and new.known:
             yield from _compare(part, old, new, before, after)
+
+
+def _own(prompt: Prompt, request: Request) -> Prompt:
+    """Without what may have been picked out of the messages."""
+    said = NO_ORIGINS.union(*(message.content for message in request.messages))
+    return replace(prompt, origins=without(prompt.origins - said, ["choice", "length"]))
 
 
 def _is_unpacked(prompt: Prompt, request: Request) -> bool:
@@ -33,7 +43,7 @@ def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Reques
     deciding = (old if new.given else new).origins if before.stack != after.stack else old.origins | new.origins
     if old.given != new.given and not of_kind(deciding, ["choice"]):
         bare = before if new.given else after
-        if before.node is after.node and before.stack != after.stack:
+        if (before.node is after.node or bare.api == "seam") and before.stack != after.stack:
             yield edit(f"{part}-replaced", _parting(before, after))
         else:
             yield edit(f"{part}-omitted", bare.node)

@@ -52,6 +52,9 @@ class Code(ABC):
         """Whether other code may call it."""
         return bool(self.ask("is_used", unit.source.path, unit.start))
 
+    def is_overridden(self, method: Node) -> bool:
+        return bool(self.ask("is_overridden", method.source.path, method.start))
+
 
 class ProjectCode(Code):
     def __init__(self, graph: CallGraph) -> None:
@@ -75,6 +78,10 @@ class ProjectCode(Code):
             case "spells", path, word:
                 return word.encode() in project.files.get(path, b"")
             case "is_used", path, start:
-                found = [unit for tree in project.read_all([path]) for unit in units(tree) if unit.start == start]
-                return any(unit_of(use) is not unit for unit in found for use in self.graph.uses(unit))
+                return any(unit_of(use) is not one for one in self._at(path, start) for use in self.graph.uses(one))
+            case "is_overridden", path, start:
+                return any(map(self.graph.overrides, self._at(path, start)))
         return project.names_claude
+
+    def _at(self, path: str, start: int) -> list[Node]:
+        return [unit for tree in self.project.read_all([path]) for unit in units(tree) if unit.start == start]

@@ -39,6 +39,15 @@ class CallGraph:
         uses = (use for one in trees for use in names.mentions(name, one) if use.kind == "attr")
         return [use for use in uses if use.parent and use.parent.kind == "call"]
 
+    def overrides(self, method: Node) -> list[Node]:
+        owner, paths = (
+            method.inside("class"),
+            self.project.files.matching(rb"def %s\(" % re.escape(method.text.encode())),
+        )
+        trees = self._trees(self.project.program_of(method.source.path).intersection(paths))
+        named = (one for tree in trees for one in tree.spelling(method.text) if one.kind == "def" and one is not method)
+        return [one for one in named if (cls := one.inside("class")) and owner in self.ancestors(cls)]
+
     def ancestors(self, cls: Node) -> set[Node]:
         """With the class itself."""
         if cls not in self._ancestors:

@@ -26,7 +26,7 @@ from prefixlint.analyzer.values.atoms import (
 )
 from prefixlint.analyzer.values.atoms import text as opaque_text
 from prefixlint.analyzer.values.frames import Arguments
-from prefixlint.analyzer.values.inspect import block_type, origins_of
+from prefixlint.analyzer.values.inspect import block_type, field, origins_of
 
 DUMPS = frozenset({"model_dump", "to_dict", "dict", "_asdict", "to_param", "model_copy"})
 
@@ -181,7 +181,7 @@ def _entry(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value
 
 def assign(m: Machine, target: Node, value: Value | None, site: Node) -> None:
     """Store into an attribute or a subscript or, with no value, delete it."""
-    owner = m.eval(target.owner)
+    owner = _with_tested_role(m.eval(target.owner), target)
     if target.kind == "attr":
         setters = {one: m.method(one, target.text + classes.SETTER, site) for one in dicts.owners_in(owner)}
         dicts.write(m, [one for one, setter in setters.items() if not setter], target.text, value or UNSET, site)
@@ -194,6 +194,21 @@ def assign(m: Machine, target: Node, value: Value | None, site: Node) -> None:
             list_edits.set_slice(m, listing, target, value, site)
     else:
         _assign_item(m, owner, m.eval(target.key), value, site)
+
+
+def _with_tested_role(owner: Value, target: Node) -> Value:
+    """Under `if turns[-1]["role"] == "user":`, `turns[-1]` is none of the other messages that it might be."""
+    branch = target.inside("if") if len(owner.atoms) > 1 else None
+    for test in branch.test.walk() if branch and branch.body.contains(target) else ():
+        is_lookup = test.kind == "compare" and test.text == "Equal" and test.left.kind == "index"
+        if (
+            is_lookup
+            and test.right.kind == "str"
+            and (test.left.owner.code, test.left.key.text) == (target.owner.code, "role")
+        ):
+            roles = (None, test.right.text)
+            return Value(tuple(one for one in owner.atoms if field(just(one), "role").constant in roles), owner.taint)
+    return owner
 
 
 def _assign_item(m: Machine, owner: Value, key: Value, value: Value | None, site: Node) -> None:

@@ -17,16 +17,17 @@ class OutOfSteps(Exception):
 class Budget:
     def __init__(self) -> None:
         self.steps = 0
-        self.limit = ENTRY_STEPS
+        self.entry_steps = self.limit = ENTRY_STEPS
         """The nearest of the deadlines."""
         self._deadlines = [ENTRY_STEPS]
         self.runs: Counter[tuple[str, Node]] = Counter()
         """How often a loop, a call or a tool has shown what it does."""
 
-    def begin(self, steps: int = ENTRY_STEPS) -> None:
-        self.limit = self.steps + steps
+    def begin(self) -> None:
+        self.limit = self.steps + self.entry_steps
         self._deadlines = [self.limit]
         self.forget("turn")
+        self.forget("errand")
 
     def charge(self, steps: int) -> None:
         """Against the calls in progress, but not the entry point."""

@@ -1,10 +1,12 @@
 """Calls to the project's own functions."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache, partial
 
 from prefixlint.analyzer.interpret import classes, detours, dicts, dispatch, lists, memo, seams
 from prefixlint.analyzer.interpret.machine import Machine
+from prefixlint.analyzer.interpret.text import spliced
 from prefixlint.analyzer.slicing import effects
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
@@ -14,19 +16,23 @@ from prefixlint.analyzer.values.atoms import (
     Function,
     Listing,
     Record,
+    Text,
     Unknown,
     Value,
     just,
     union,
 )
 from prefixlint.analyzer.values.frames import Arguments, Frame, capture
-from prefixlint.analyzer.values.inspect import contents, holds_history, known_lists, origins_of, was_sent
+from prefixlint.analyzer.values.inspect import contents, holds_history, holds_talk, known_lists, origins_of, was_sent
 
 MAX_DEPTH = 60
 MAX_REENTRIES = 6
 """Agents that start agents would otherwise multiply the work by each way of doing so."""
 MAX_TURNS = 4
 """A call that has taken this many whole turns of a conversation in one round has shown what it does."""
+MAX_ERRANDS = 2
+"""The same for a costly function with a conversation of its own, such as a sub-agent, in one call of an entry point."""
+COSTLY_ERRAND = 15_000
 CACHES = frozenset(
     {"functools.cache", "functools.lru_cache", "functools.cached_property", "async_lru.alru_cache", "cachetools.cached"}
     | {"streamlit.cache_resource", "streamlit.cache_data", "django.utils.functional.cached_property"}
@@ -65,7 +71,25 @@ def _argument(m: Machine, node: Node) -> Value:
     value = m.eval(node)
     for listing in known_lists(value):
         m.use(listing, "argument", node)
+    if value.each(Text) and _is_added(node):
+        return union(
+            just(replace(one, origins=spliced(m, just(one), node))) if isinstance(one, Text) else just(one)
+            for one in value.atoms
+        ).tainted(value.taint)
     return value
+
+
+def _is_added(argument: Node) -> bool:
+    """`builder.add(title, notes)` is where `notes` goes into a prompt, though the builder joins the parts later."""
+    call = argument.statement.last
+    is_command = argument.statement.kind == "expr" and call is argument.parent and call.callee.kind == "attr"
+    return (
+        is_command
+        and argument.kind == "name"
+        and call.callee.owner.kind == "name"
+        and call.callee.owner.text != "self"
+        and call.callee.text not in effects.MUTATING
+    )
 
 
 def spread(m: Machine, arguments: Arguments, value: Value, node: Node) -> None:
@@ -110,8 +134,16 @@ def _lead(m: Machine, function: Function, arguments: Arguments) -> Value:
     site, before = arguments.node, len(m.requests)
     if m.budget.runs["turn", site] >= MAX_TURNS:
         return m.world.memo["turn", site]
+    is_errand = not holds_talk(union(arguments.values))
+    if is_errand and m.budget.runs["errand", function.node] >= MAX_ERRANDS:
+        return m.world.memo["errand", function.node]
+    steps = m.budget.steps
     with m.budget.exempt():
-        result = seams.cross(m, function, arguments, lambda given: _run(m, function, given, 0))
+        cross = partial(seams.cross, m, function, arguments, lambda given: _run(m, function, given, 0))
+        result = memo.asked_once(m, function, arguments, cross)
+    if is_errand and m.budget.steps - steps > COSTLY_ERRAND and any(one.replays for one in m.requests[before:]):
+        m.budget.runs["errand", function.node] += 1
+        m.world.memo["errand", function.node] = result
     is_whole_turn = len(m.requests) > before and m.requests[-1].replays and m.unanswered.value == NONE
     if is_whole_turn and site.kind == "call" and not result.each(Record) and not result.each(Listing):
         m.budget.runs["turn", site] += 1

@@ -32,6 +32,8 @@ COSTLY_READ = 400
 
 def follow(m: Machine, function: Function, arguments: Arguments, run: Callable[[Arguments], Value]) -> Value:
     node, given = (function.wrapped or function).node, union(arguments.values)
+    if function.receiver in m.world.made_up and _gives_nothing(node) and m.program.code.is_overridden(node):
+        return unfollowed(m, function, arguments)
     history = next((one for one in known_lists(given) if holds_talk(just(one)) and one.items), None)
     if history and not m.frame.detour and m.heap.guards and _is_other_vendor(m, arguments.node):
         m.heap.alive = False
@@ -60,6 +62,12 @@ def follow(m: Machine, function: Function, arguments: Arguments, run: Callable[[
         # Which fields a tool's result has set depends on more than the trace sees.
         return union([result, unfollowed(m, function, arguments)])
     return widening.tidied(m, history, result, began, arguments.node) if history else result
+
+
+def _gives_nothing(method: Node) -> bool:
+    """As a hook does that is there for subclasses to fill."""
+    body = [one for one in method.body.kids if one.kind != "expr"] if method.kind == "def" else []
+    return len(body) == 1 and body[0].kind == "return" and body[0].value.code in ("[]", "{}", "()", "None", "False")
 
 
 def _is_other_vendor(m: Machine, call: Node) -> bool:

@@ -51,6 +51,7 @@ def instance(m: Machine, cls: Class, node: Node, depth: int = 0) -> Record:
             named = {field.target.text: m.config(field, f"?.{field.target.text}") for _, field in required}
         built = m.call(just(cls), Arguments(node, [], named)).only(Record)
     made[cls] = built or made[cls]
+    m.world.made_up.add(made[cls])
     return made[cls]
 
 

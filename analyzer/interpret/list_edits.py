@@ -113,7 +113,13 @@ def set_item(m: Machine, listing: Listing, key: Value, value: Value, site: Node)
         _stand_in(m, items[at].value, value, site, selective=index is None)
         new = value if len(found) == 1 else union([items[at].value, value])
         items[at] = replace(items[at], value=new, placed=site)
+    before = listing.items
     store(m, listing, items, site)
+    if any(turn.item.cuts and not turn.drives for turn in m.passes) and not lists.holds_messages(items):
+        # A loop over a slice sees every block, though the program replaces only some.
+        altered(m, listing, site, union(before[at].value for at in found), value)
+        either = (replace(old, value=union([old.value, new.value])) for old, new in zip(before, items, strict=True))
+        m.heap.write(listing.cell, Items(tuple(either), listing.taint), site)
 
 
 def _stand_in(m: Machine, old: Value, new: Value, site: Node, selective: bool) -> None:

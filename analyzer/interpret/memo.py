@@ -4,12 +4,20 @@ from collections.abc import Callable
 
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.interpret.state import Recall
-from prefixlint.analyzer.values.atoms import Cell, Function, Listing, Record, Value
+from prefixlint.analyzer.values.atoms import Cell, Function, Items, Listing, Record, Value, text, union
 from prefixlint.analyzer.values.frames import Arguments
-from prefixlint.analyzer.values.inspect import origins_of
+from prefixlint.analyzer.values.inspect import (
+    foreign_element,
+    has_sent_message,
+    holds_talk,
+    origins_of,
+    things,
+    was_sent,
+)
 
 MIN_STEPS = 40
 """A shorter call costs less than remembering it."""
+COSTLY_QUESTION = 1_500
 MAX_READS = 60
 
 
@@ -32,6 +40,33 @@ def recalled(m: Machine, function: Function, arguments: Arguments, run: Callable
         has_written = any(_outlives(cell, began) for cell, _, _ in m.heap.trail[start:])
         if len(reads) < MAX_READS and not has_written and _is_repeatable(result, began):
             m.world.recalls[key] = Recall(given, [(cell, cell.value, _state(cell.value)) for cell in reads], result)
+    return result
+
+
+def asked_once(m: Machine, function: Function, arguments: Arguments, run: Callable[[], Value]) -> Value:
+    """A costly call that asks one question, keeps nothing and gives text, such as a summary, is run only once."""
+    key, given = ("answer", arguments.node, function.node), union(arguments.values)
+    is_question = not any(was_sent(one) or foreign_element(one) for one in things(given, 3))
+    if is_question and key in m.world.memo:
+        return text(m.fresh("reply", arguments.node))
+    began, steps, start, before = m.now, m.budget.steps, len(m.heap.trail), len(m.requests)
+    result = run()
+    made = m.requests[before:]
+    if (
+        is_question
+        and made
+        and m.budget.steps - steps > COSTLY_QUESTION
+        and not any(isinstance(one, Listing | Record) for one in result.atoms)
+    ):
+        written = (cell.value for cell, _, _ in m.heap.trail[start:] if _outlives(cell, began))
+        keeps = any(has_sent_message(one.items) if isinstance(one, Items) else holds_talk(one) for one in written)
+        is_short = all(
+            len(one) <= 2 and not any(it.foreign or it.replies for it in one)
+            for request in made
+            for one in request.histories
+        )
+        if is_short and not keeps and not any(cell in m.world.saved.values() for cell, _, _ in m.heap.trail[start:]):
+            m.world.memo[key] = result
     return result
 
 

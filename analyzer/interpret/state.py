@@ -59,6 +59,8 @@ class World:
     memo: dict[object, Value] = field(default_factory=dict)
     recalls: dict[object, Recall] = field(default_factory=dict)
     instances: dict[Class, Record] = field(default_factory=dict)
+    made_up: set[Atom] = field(default_factory=set)
+    """Instances that stand for one that was not seen being made, and may be of a subclass."""
     handlers: dict[Node, Function] = field(default_factory=dict)
     decorated: dict[Unknown, list[tuple[Node, Function]]] = field(default_factory=dict)
     """Functions that an object from outside registered, each with its decorator."""

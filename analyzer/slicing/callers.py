@@ -65,8 +65,9 @@ class Callers:
         for use in uses:
             user = unit_of(use)
             found.setdefault(user, []).append(use)
-            self.targets.setdefault(use, []).append(unit)
-            self.steps.setdefault(user, []).append(use)
+            if unit not in self.targets.setdefault(use, []):
+                self.targets[use].append(unit)
+                self.steps.setdefault(user, []).append(use)
             self.users[unit].add(user)
             self.users.setdefault(user, set())
         return {user: not one_shots.only_asks(own, unit) for user, own in found.items()}

@@ -1,10 +1,12 @@
 """Bytes to tree, through the cache."""
 
+import ast
 import json
+import warnings
 from collections.abc import Iterable
 
 from prefixlint.analyzer.source.cache import Cache, default_folder
-from prefixlint.analyzer.source.limits import check_size
+from prefixlint.analyzer.source.limits import check_shape, check_size
 from prefixlint.analyzer.source.notebook import Notebook
 from prefixlint.analyzer.source.text import Source, Unreadable
 from prefixlint.analyzer.syntax.kinds import build
@@ -16,6 +18,19 @@ PARALLEL_BYTES = 100_000
 
 def decode(path: str, data: bytes) -> Source:
     return Notebook(path, data) if path.endswith(".ipynb") else Source.decode(path, data)
+
+
+def is_plain_python(path: str, data: bytes) -> bool:
+    """Whether this Python can parse it, which is far quicker to find out than to start libcst."""
+    try:
+        code = decode(path, data).code
+        check_shape(code)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            ast.parse(code)
+    except (Unreadable, SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
 
 
 def tree_of(path: str, data: bytes, facts: bytes) -> Node | Unreadable:

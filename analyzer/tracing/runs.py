@@ -24,7 +24,7 @@ MAX_RESTARTS = 4
 JOB_STEPS = 450_000
 """Past this, a job calls no further entry point."""
 IDLE_STEPS = 150_000
-"""The same for a job that has seen no reply sent again."""
+"""The same for a job that has seen no conversation."""
 
 
 class Incomplete(Exception):
@@ -35,7 +35,11 @@ def perform(task: Task, code: Code, wrappers: Mapping[str, Mapping[str, str | in
     program = Program(code, task.chain, wrappers, task.lessons | Lessons())
     code.tree(task.tops[0].source.path)
     try:
-        m, result = _trial(program, task.tops[0]) if task.is_trial else (_job(program, list(task.tops)), UNSET)
+        m, result = (
+            _trial(program, task.tops[0], task.trial_steps)
+            if task.trial_steps
+            else (_job(program, list(task.tops)), UNSET)
+        )
     except Exception as error:
         return Result(fault=faults.internal(error))
     program.lessons.wanted.update(m.seen.needed)
@@ -57,20 +61,23 @@ def _trace(m: Machine, tops: tuple[Node, ...]) -> Trace:
 
 
 def _is_open(m: Machine) -> bool:
-    if any(not request.messages or any(one.foreign for one in request.messages) for request in m.requests):
-        return True
+    is_given = any(not request.messages or any(one.foreign for one in request.messages) for request in m.requests)
+    return is_given or _keeps_history(m)
+
+
+def _keeps_history(m: Machine) -> bool:
     saved = [cell.value for cell in m.world.saved.values()]
     kept = [*saved, *map(just, m.world.instances.values()), *m.world.externals.values()]
     kept += [cell.value for frame in m.world.modules.values() for cell in frame.cells.values()]
     return any(holds_history(value, 4) for value in kept) or bool(of_kind(origins_of(*saved), ["reply"]))
 
 
-def _trial(program: Program, unit: Node) -> tuple[Machine, Value]:
+def _trial(program: Program, unit: Node, steps: int) -> tuple[Machine, Value]:
     """One call of a function, and its result. Only the steps of the call are counted."""
     m = Interpreter(program, unit.root)
     _bounded(m, unit.root, partial(imports.execute, m, unit.root))
     _bounded(m, unit, partial(instances.bound, m, unit))
-    m.budget.steps, m.requests = 0, []
+    m.budget.steps, m.budget.entry_steps, m.requests = 0, steps, []
     result = _event(m, unit)
     for handler in [one for one in _new_handlers(m, [unit]) if unit.contains(one)]:
         _event(m, handler)
@@ -179,9 +186,12 @@ def _rounds(m: Machine, run: Callable[[], None], done: int = 0) -> None:
 def _event(m: Machine, unit: Node, is_certain: bool = False) -> Value:
     """A call that makes a request is taken to happen. Any other may or may not."""
     results = []
-    if m.budget.steps > (JOB_STEPS if any(request.replays for request in m.requests) else IDLE_STEPS):
-        m.seen.bounded += [unit] if dispatch.leads(m, unit) and unit not in m.seen.executed else []
-        return UNSET
+    if m.budget.steps > IDLE_STEPS:
+        replays, is_kept = any(request.replays for request in m.requests), _keeps_history(m)
+        if m.budget.steps > JOB_STEPS or not (replays or is_kept):
+            is_unseen = unit not in m.seen.executed or (is_kept and not replays)
+            m.seen.bounded += [unit] if is_unseen and dispatch.leads(m, unit) else []
+            return UNSET
 
     def run() -> None:
         bound = instances.bound(m, unit) if unit not in m.world.handlers else None

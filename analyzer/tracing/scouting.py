@@ -20,6 +20,8 @@ MAX_CLOSED_STEPS = 6_000
 """The same for a function with a whole conversation inside it, whose callers can only say which model it goes to."""
 MAX_ONE_SHOT_STEPS = 1_500
 """The same for one that seems to ask a single question."""
+MAX_MISS_STEPS = 12_000
+"""The same for one that makes no request as it stands."""
 MAX_SPENT = 400_000
 """For all the functions that lead to one request."""
 MAX_MISSES = 3
@@ -56,7 +58,7 @@ class Scout:
 
     def search(self) -> Generator[list[Task], list[Result], None]:
         queue = [self.starts[unit] for unit in self.callers.first_level()]
-        queued = {lead.unit for lead in queue}
+        misses = {lead.unit: 0 for lead in queue}
         while queue:
             batch, queue = [lead for lead in queue[:BATCH] if self.spent[lead.sender] <= MAX_SPENT], queue[BATCH:]
             uses = {lead.unit: self.callers.uses(lead.unit) if lead.climbs else [] for lead in batch}
@@ -64,21 +66,27 @@ class Scout:
             for lead in batch:
                 above = self._settle(lead, results.get(lead.unit), len(uses[lead.unit]))
                 users = self.callers.climb(lead.unit, uses[lead.unit]) if above.climbs else {}
-                queue += [replace(above, unit=user, climbs=more) for user, more in users.items() if user not in queued]
-                queued.update(users)
+                # A function is tried again if it turns out to be on a surer way to the request.
+                new = {user: more for user, more in users.items() if above.misses < misses.get(user, MAX_MISSES + 1)}
+                queue = [one for one in queue if one.unit not in new]
+                queue += [replace(above, unit=user, climbs=more) for user, more in new.items()]
+                misses.update(dict.fromkeys(new, above.misses))
 
     def _trials(self, leads: list[Lead]) -> Generator[list[Task], list[Result], dict[Node, Result]]:
         if not leads:
             return {}
         chain = self.callers.chain()
-        results = yield [Task((lead.unit,), chain, lead.lessons, is_trial=True) for lead in leads]
+        results = yield [
+            Task((lead.unit,), chain, lead.lessons, MAX_MISS_STEPS if lead.misses else MAX_CALL_STEPS) for lead in leads
+        ]
         return {lead.unit: result for lead, result in zip(leads, results, strict=True)}
 
     def _settle(self, lead: Lead, result: Result | None, fan_out: int) -> Lead:
         """Notes whether a job may start at the function, and gives the lead for its callers."""
         above = self._judge(lead, result, fan_out) if result else lead
         self.spent[lead.sender] += above.steps
-        is_reached = lead.unit is lead.sender or not above.misses or not result
+        is_cut_short = bool(result and result.steps >= MAX_CALL_STEPS)
+        is_reached = lead.unit is lead.sender or not above.misses or not result or is_cut_short
         if is_reached and (lead.climbs or lead.steps < SEAM_STEPS):
             self.starts[lead.unit] = replace(lead, lessons=above.lessons)
         return above
@@ -87,7 +95,7 @@ class Scout:
         trace, steps, lessons = result.trace, result.steps, lead.lessons | result.learned
         if not trace or not trace.requests:
             has_tries = lead.misses < (1 if lead.was_reached else MAX_MISSES)
-            goes_on = has_tries and steps < MAX_CLOSED_STEPS * 2 and fan_out < 8
+            goes_on = has_tries and steps < MAX_MISS_STEPS and fan_out < 8
             return replace(lead, lessons=lessons, steps=steps, misses=lead.misses + 1, climbs=goes_on)
         replays = any(request.replays for request in trace.requests)
         self.replaying.update([lead.unit] if replays else [])
@@ -96,16 +104,15 @@ class Scout:
             steps = SEAM_STEPS
         is_open = lead.unit in self.callers.seams or result.is_open
         limit = MAX_CALL_STEPS if is_open else MAX_CLOSED_STEPS if replays else _one_shot_limit(trace.requests)
-        if not is_open and not replays and steps >= limit:
+        if not is_open and not replays and steps >= limit and not trace.bounded:
             self.finished[lead.unit] = result
         return Lead(lead.unit, lead.sender, lessons, steps, was_reached=True, climbs=steps < limit)
 
     def _is_seam(self, lead: Lead, result: Result, trace: Trace) -> bool:
         """A costly function in the file with the request, or in a base class of the class with it."""
         graph, owner, maker = self.callers.graph, lead.unit.inside("class"), lead.sender.inside("class")
-        above = graph.ancestors(owner) - {owner} if owner else ()
-        overrides = any(method.text == lead.unit.text for cls in above for method in cls.body.kids)
-        is_costly = result.steps_to_request > (INTERFACE_STEPS if overrides else SEAM_STEPS)
+        is_derived = owner is not None and len(graph.ancestors(owner)) > 1
+        is_costly = result.steps_to_request > (INTERFACE_STEPS if is_derived else SEAM_STEPS)
         is_adapter = lead.unit.root is lead.sender.root or bool(owner and maker and owner in graph.ancestors(maker))
         return is_adapter and (is_costly or all(one.api == "seam" for one in trace.requests))
 

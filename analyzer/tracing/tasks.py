@@ -15,8 +15,8 @@ class Task:
     """Where it starts, all in one file."""
     chain: Chain
     lessons: Lessons
-    is_trial: bool = False
-    """Whether it is a single call, to see if the function's callers matter."""
+    trial_steps: int = 0
+    """Set if it is a single call, to see if the function's callers matter."""
 
     def key(self, wrappers: Mapping[str, object]) -> str:
         lessons = self.lessons
@@ -26,7 +26,7 @@ class Task:
             for node, kept in lessons.readers.items()
         )
         known = sorted(map(name_of, lessons.wanted)), costly, readers
-        return repr([[*map(name_of, self.tops)], self.is_trial, self.chain.digest, known, wrappers])
+        return repr([[*map(name_of, self.tops)], self.trial_steps, self.chain.digest, known, wrappers])
 
 
 @dataclass(frozen=True)

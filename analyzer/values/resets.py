@@ -8,7 +8,7 @@ from prefixlint.analyzer.origins import NO_ORIGINS, Origins, of_kind
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import Cell, Item, Items, Listing, Thing, Value
 from prefixlint.analyzer.values.heap import Outcome
-from prefixlint.analyzer.values.inspect import elements, has_sent_message, sent_messages, things
+from prefixlint.analyzer.values.inspect import has_sent_message, known_lists, sent_messages, things
 
 
 def continuing(outcomes: list[Outcome], shared: int) -> list[Outcome]:
@@ -48,7 +48,19 @@ def _goes_on(outcome: Outcome, cell: Cell, filled: set[Cell], others: list[Outco
     if cell not in outcome.writes:
         return True
     value = outcome.writes[cell][0]
-    return _has_history(value, filled) and not (_is_loaded(value) and _is_commanded(outcome, others))
+    if not _has_history(value, filled):
+        return _is_moved(outcome, cell)
+    return not (_is_loaded(value) and _is_commanded(outcome, others))
+
+
+def _is_moved(outcome: Outcome, cell: Cell) -> bool:
+    """`earlier += current; current = []`, where requests are made of both."""
+    turns = {one.root for one in sent_messages(_items(cell.value))}
+    others = ((other, value) for other, (value, _) in outcome.writes.items() if other is not cell and not other.frame)
+    return any(
+        has_sent_message(_items(other.value)) and not turns.isdisjoint(one.root for one in sent_messages(_items(value)))
+        for other, value in others
+    )
 
 
 def _is_commanded(outcome: Outcome, others: list[Outcome]) -> bool:
@@ -76,7 +88,7 @@ def _stored(outcome: Outcome) -> Iterator[Item]:
 
 
 def _items(value: Value | Items) -> Sequence[Item]:
-    return value.items if isinstance(value, Items) else elements(value)
+    return value.items if isinstance(value, Items) else [item for one in known_lists(value) for item in one.items]
 
 
 def _has_history(value: Value | Items, filled: set[Cell]) -> bool:

@@ -1,0 +1,17 @@
+"""A file is read for each request, and goes ahead of the history."""
+
+from pathlib import Path
+
+import anthropic
+
+client = anthropic.Anthropic()
+history = []
+
+
+def ask(question):
+    history.append({"role": "user", "content": question})
+    context = [{"role": "user", "content": Path("notes.md").read_text()}]
+    reply = client.messages.create(
+        model="claude-fable-5-1", max_tokens=999, messages=context + history
+    )  # expect: history-rewritten note
+    history.append({"role": "assistant", "content": reply.content})

@@ -1,0 +1,58 @@
+"""Every request is accounted for, and a finding says how it was reached."""
+
+import json
+
+import pytest
+from support import CHAT, CLOCKED, TRIMMED, check_json, cli, write
+
+HEAD = "import anthropic\nclient = anthropic.Anthropic()\n"
+CALL = "client.messages.create(model='claude-fable-5-1', max_tokens=9, messages={})\n"
+ONE_SHOT = HEAD + CALL.format("[{'role': 'user', 'content': input()}]")
+FROM_OUTSIDE = HEAD + "import library\n" + CALL.format("library.history()")
+UNREACHED = HEAD + "def _unused(turns):\n    " + CALL.format("turns")
+OPEN_ARGUMENTS = "import anthropic\ndef send(client, payload):\n    return client.messages.create(**payload)\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "status"),
+    [
+        (CHAT, "followed"),
+        (ONE_SHOT, "one-shot"),
+        (FROM_OUTSIDE, "unfollowed"),
+        (UNREACHED, "unfollowed"),
+        (OPEN_ARGUMENTS, "unfollowed"),
+    ],
+)
+def test_each_request_has_a_status(project, source, status):
+    write(project, {"a.py": source})
+    report = check_json()
+    assert [one["status"] for one in report["requests"]] == [status]
+    assert [one["rule"] for one in report["findings"]] == ["history-unfollowed"] * (status == "unfollowed")
+    assert f"Requests: 1 {status}." in cli("check").stdout
+    assert cli("check").exit_code == 0
+    assert cli("check", "--require-coverage").exit_code == (status == "unfollowed")
+
+
+def test_a_flow_runs_from_the_cause_to_the_request(project):
+    prompts = "import time\n\ndef system():\n    return f'It is {time.ctime()}.'\n"
+    write(
+        project, {"a.py": "from prompts import system\n" + CHAT.replace('"Help."', "system()"), "prompts.py": prompts}
+    )
+    (finding,) = check_json()["findings"]
+    assert [(one["path"], one["line"]) for one in finding["flow"]] == [("prompts.py", 4), ("a.py", 10)]
+    (result,) = json.loads(cli("check", "--format", "sarif").stdout)["runs"][0]["results"]
+    assert len(result["codeFlows"][0]["threadFlows"][0]["locations"]) == 2
+
+
+def test_a_finding_lists_its_guesses(project):
+    loop = "while True:\n    ask(input())\n"
+    write(project, {"a.py": TRIMMED.replace('"claude-fable-5-1"', "MODEL"), "b.py": TRIMMED + loop})
+    assert [one["assumes"] for one in check_json()["findings"]] == [["called-again", "checking-model"], []]
+
+
+def test_trace_shows_what_is_believed(project):
+    write(project, {"a.py": CLOCKED, "b.py": FROM_OUTSIDE})
+    shown = cli("trace", "a.py:10").stdout
+    assert all(word in shown for word in ("followed", "claude-fable-5-1", "the clock", "assistant"))
+    assert "library.history()" in cli("trace", "b.py").stdout
+    assert cli("trace", "a.py:1").exit_code == 2
