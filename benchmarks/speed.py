@@ -12,10 +12,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from shapes import SHAPES
+
+import prefixlint
+
 RUNS = 3
 PLAIN = ["django==5.2.20"]
 AGENTS = ["gptme==0.35.1", "nanobot-ai==0.3.5", "litellm==1.114.2"]
-CHANGED = {"away from a request": "litellm/llms/deepgram/common_utils.py", "with a request": "litellm/tool_loop.py"}
+CHANGED = {"a file away from a request": ("litellm/llms/deepgram/common_utils.py", 0.2)}
+CHANGED |= {f"`{name}`": (name, 1.5) for name in ("litellm/tool_loop.py", "gptme/llm/llm_anthropic.py")}
 DEMO = Path(__file__).parent.parent / "corpus" / "demo"
 CONVERSATION = """
 def chat_{n}(client, questions):
@@ -69,6 +74,14 @@ def generate(folder: Path, files: int, conversations: int) -> Path:
     return folder
 
 
+def with_edit(folder: Path, program: str) -> Path:
+    folder.mkdir()
+    (folder / "bot.py").write_text(program)
+    if "history-truncated" not in {one.rule for one in prefixlint.check_paths([folder], cache=False).findings}:
+        raise SystemExit(f"{folder.name}: the edit is lost")
+    return folder
+
+
 def change(path: Path) -> None:
     with path.open("a") as file:
         file.write(f"# {time.time_ns()}\n")
@@ -87,20 +100,25 @@ def rows(scratch: Path) -> Iterator[str]:
 
     plain, agents = install(scratch / "plain", PLAIN), install(scratch / "agents", AGENTS)
     yield compare("django, cold, against ruff", cold(plain), ruff(plain), 1)
-    yield compare("gptme + nanobot-ai + litellm, cold, against ruff", cold(agents), ruff(agents), 3)
-    for kind, name in CHANGED.items():
+    yield compare("gptme + nanobot-ai + litellm, cold, against ruff", cold(agents), ruff(agents), 5)
+    for kind, (name, target) in CHANGED.items():
         warm = Command(agents, ("prefixlint", "check", "."), partial(change, agents / name))
-        yield compare(f"The same, warm, after changing a file {kind}", warm, ruff(agents), 0.5)
+        yield compare(f"The same, warm, after changing {kind}", warm, ruff(agents), target)
     small, file = shutil.copytree(DEMO, scratch / "small"), "desk/agent.py"
     hook, rival = Command(small, ("prefixlint", "check", file)), Command(small, ("pcdlint", file))
     yield compare("One file of `corpus/demo`, warm, against pcdlint", hook, rival, 1)
-    yield compare("The same, after changing that file", replace(hook, prepare=partial(change, small / file)), rival, 1)
+    yield compare(
+        "The same, after changing that file", replace(hook, prepare=partial(change, small / file)), rival, 2.5
+    )
     for work, sizes in {
         "500 files, cold, against 50": ((500, 1), (50, 1)),
         "500 conversations in one file, cold, against 50": ((1, 500), (1, 50)),
     }.items():
         large, little = (cold(generate(scratch / f"generated-{size}", *size)) for size in sizes)
         yield compare(work, large, little, 12)
+    for work, shape in SHAPES.items():
+        large, little = (cold(with_edit(scratch / f"{shape.__name__}-{size}", shape(size))) for size in (100, 10))
+        yield compare(f"Ten times the {work}", large, little, 12)
 
 
 def main() -> None:

@@ -92,14 +92,16 @@ def main() -> None:
 @click.option("--baseline", "known", type=FILE, help="Leave out the findings in this file.")
 @click.option("--write-baseline", type=FILE, help="Record the current findings in this file.")
 @click.option("--require-coverage", is_flag=True, help="Exit 1 if the history of any request was not followed.")
-@click.option("--no-cache", is_flag=True, help="Neither read nor write the cache of parsed files.")
-@click.option("--jobs", type=click.IntRange(1), default=min(os.cpu_count() or 1, 8), help="Parser processes.")
+@click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
+@click.option(
+    "--jobs", type=click.IntRange(1), default=min(os.cpu_count() or 1, 8), help="Processes that parse and trace."
+)
 @_exits
 def check(paths: tuple[str, ...], form: str, output: Path | None, write_baseline: Path | None, **given: Any) -> bool:
     """Check files and folders; by default, the working directory."""
     fix, diff, known = given.pop("fix"), given.pop("diff"), given.pop("known")
     unsafe, since, cache = given.pop("unsafe_fixes"), given.pop("since"), not given.pop("no_cache")
-    options = Options(fix or diff, unsafe, fix and not diff, since, cache, given.pop("jobs"))
+    options = Options(fix or diff, unsafe, fix and not diff, since, cache, given.pop("jobs"), progress=True)
     needs_coverage = given.pop("require_coverage")
     given["baseline"] = known and str(known.absolute())
 

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from prefixlint import settings, workspace
+from prefixlint import progress, settings, workspace
 from prefixlint.analyzer.source.files import Walker
 from prefixlint.analyzer.source.limits import with_deep_stack
 from prefixlint.findings import Report
@@ -48,7 +49,8 @@ def run_parts(parts: Sequence[Part], options: Options) -> tuple[Report, bool]:
     files, reports, fails = first.files, [], False
     for part, chosen in parts:
         run = Run(replace(part, files=files), chosen, options)
-        report = with_deep_stack(run.report)
+        with progress.shown(run.status) if options.progress else nullcontext():
+            report = with_deep_stack(run.report)
         files = {**files, **run.changed}
         reports.append(report)
         unwritten = () if options.write else report.fixed

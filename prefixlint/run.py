@@ -28,6 +28,9 @@ class Options:
     since: str | None = None
     cache: bool = True
     jobs: int = 1
+    progress: bool = False
+    at: str | None = None
+    """`PATH:LINE` of the one finding to fix."""
 
 
 def run(workspace: Workspace, settings: Settings, options: Options) -> Report:
@@ -42,6 +45,9 @@ class Run:
         self.errors = dict(workspace.errors)
         self.pins = Pins(workspace.manifests)
         self.changed: dict[str, bytes] = {}
+
+    def status(self) -> str:
+        return f"Read {self.reader.parsed} files, ran {self.reader.traced} traces"
 
     def report(self) -> Report:
         workspace, settings = self.workspace, self.settings

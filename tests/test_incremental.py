@@ -4,10 +4,12 @@ import pickle
 import random
 import subprocess
 import sys
+import threading
 
 import pytest
 from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, programs, sources, write
 
+from prefixlint import progress
 from prefixlint.analyzer.tracing import packing, runner, runs
 
 PACKAGES = [CORPUS / "demo", *(one for one in (CORPUS / "static").iterdir() if one.is_dir())]
@@ -77,3 +79,14 @@ def test_a_hook_on_a_file_that_no_job_reads_parses_nothing(project):
     assert done.returncode == 0
     assert "syntax.parser" not in done.stderr
     assert "libcst" not in done.stderr
+
+
+def test_progress_is_shown_on_a_terminal_and_then_cleared(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    asked = threading.Event()
+    with progress.shown(lambda: asked.set() or "At work"):
+        asked.wait()
+    shown = capsys.readouterr().err
+    assert "At work" in shown
+    assert shown.endswith(progress.CLEAR)

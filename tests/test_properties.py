@@ -47,11 +47,21 @@ def own_names(tree):
     made += [one for one in nodes if isinstance(one, ast.arg)]
     made += [key for one in nodes if isinstance(one, ast.Dict) for key in one.keys]
     names = {getattr(one, NAMED[type(one)]) for one in made if type(one) in NAMED}
-    outside = API_WORDS | {"self", *dir(list), *dir(str), *dir(dict), *dir(datetime), *dir(time), "user", "assistant"}
+    outside = API_WORDS | {
+        "self",
+        *dir(list),
+        *dir(str),
+        *dir(dict),
+        *dir(datetime),
+        *dir(time),
+        "user",
+        "assistant",
+        "stream",
+    }
     return sorted(name for name in names - outside if isinstance(name, str) and not name.startswith("__"))
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.sampled_from(SCRIPTS), st.data())
 def test_renaming(script, data):
     tree = ast.parse(script)

@@ -12,7 +12,8 @@ def altered(m: Machine, thing: Thing, site: Node, old: Value, new: Value, select
     if not is_old(thing):
         thing.root.prepared_by.add(site)
         return
-    same_text = substance(old) == substance(new)
+    is_sliced = any(turn.item.cuts and not turn.drives for turn in m.passes)
+    same_text = substance(old) == substance(new) and not (is_sliced and _shortens(site))
     less_thinking = _thinking(new) < _thinking(old)
     rebuilt = [one for one in things(new, 3) if isinstance(one, Listing) and one.born > m.last_request]
     filters = tuple(guard for listing in rebuilt for guard in listing.one_sided_filters)
@@ -36,3 +37,8 @@ def altered(m: Machine, thing: Thing, site: Node, old: Value, new: Value, select
 
 def _thinking(value: Value) -> int:
     return sum(is_thinking(thing) for thing in things(value, 2))
+
+
+def _shortens(site: Node) -> bool:
+    """Text that may have been shortened before has the same origins as text that is shortened now."""
+    return site.kind == "assign" and any(node.kind == "slice" for node in site.value.walk())

@@ -7,10 +7,11 @@ from functools import lru_cache
 
 from prefixlint.analyzer.index.project import stem
 from prefixlint.analyzer.interpret.machine import Machine
-from prefixlint.analyzer.origins import Origin
+from prefixlint.analyzer.origins import Origin, without
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import Atom, Deferred, Module, Unknown, Value, const, just, union
 from prefixlint.analyzer.values.frames import Arguments, Frame, cell_to_write
+from prefixlint.analyzer.values.inspect import origins_of
 
 MAX_DEPTH = 160
 READING_STEPS = 300
@@ -202,4 +203,4 @@ def by_name(m: Machine, arguments: Arguments) -> Value:
     node = arguments.node
     modules = {name: m.program.code.resolve(name, node) for name in arguments.get(0).strings}
     found = union(just(Module(module)) if module else external(m, name, node) for name, module in modules.items())
-    return found if found.atoms else m.config(node)
+    return found if found.atoms else just(m.unknown(node, without(origins_of(arguments.get(0)), ["literal"])))

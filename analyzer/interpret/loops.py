@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from prefixlint.analyzer.index.names import unit_of
 from prefixlint.analyzer.interpret import calls, conditions, dicts, list_edits, lists
 from prefixlint.analyzer.interpret.machine import Machine, Pass
 from prefixlint.analyzer.model import Request
@@ -93,12 +94,16 @@ def _visit(m: Machine, node: Node, listing: Listing, item: Item, body: Body) -> 
     before = len(m.requests)
     order = frozenset(of_kind(listing.taint, UNORDERED))
     is_turn = holds_old(listing.items) and not _are_blocks(listing)
+    loop = node.parent
+    asks = bool(
+        loop and loop.kind == "for" and any(map(loop.body.contains, m.program.chain.steps.get(unit_of(node), ())))
+    )
 
     def run(value: Value) -> None:
         group = value.only(Listing)
         for part in [one.value for one in group.items] if group and group.kind == "group" else [value]:
             if m.heap.alive:
-                m.passes.append(Pass(node, item, _subject(part), m.tick(), order, is_turn))
+                m.passes.append(Pass(node, item, _subject(part), m.tick(), order, is_turn, asks))
                 try:
                     body(part)
                 finally:

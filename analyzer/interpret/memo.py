@@ -7,6 +7,7 @@ from prefixlint.analyzer.interpret.state import Recall
 from prefixlint.analyzer.values.atoms import Cell, Function, Items, Listing, Record, Value, text, union
 from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import (
+    field,
     foreign_element,
     has_sent_message,
     holds_talk,
@@ -52,22 +53,20 @@ def asked_once(m: Machine, function: Function, arguments: Arguments, run: Callab
     began, steps, start, before = m.now, m.budget.steps, len(m.heap.trail), len(m.requests)
     result = run()
     made = m.requests[before:]
-    if (
-        is_question
-        and made
-        and m.budget.steps - steps > COSTLY_QUESTION
-        and not any(isinstance(one, Listing | Record) for one in result.atoms)
-    ):
-        written = (cell.value for cell, _, _ in m.heap.trail[start:] if _outlives(cell, began))
-        keeps = any(has_sent_message(one.items) if isinstance(one, Items) else holds_talk(one) for one in written)
-        is_short = all(
-            len(one) <= 2 and not any(it.foreign or it.replies for it in one)
-            for request in made
-            for one in request.histories
-        )
-        if is_short and not keeps and not any(cell in m.world.saved.values() for cell, _, _ in m.heap.trail[start:]):
+    is_text = not any(isinstance(one, Listing | Record) for one in result.atoms)
+    if is_question and is_text and made and m.budget.steps - steps > COSTLY_QUESTION:
+        histories = [history for request in made for history in request.histories]
+        is_short = all(len(one) <= 2 and not any(it.foreign or it.replies for it in one) for one in histories)
+        if is_short and not any(_keeps_talk(m, cell, began) for cell, _, _ in m.heap.trail[start:]):
             m.world.memo[key] = result
     return result
+
+
+def _keeps_talk(m: Machine, cell: Cell, began: int) -> bool:
+    if isinstance(cell.value, Items):
+        roles = {role for item in cell.value.items for role in field(item.value, "role").strings}
+        return "assistant" in roles or (_outlives(cell, began) and has_sent_message(cell.value.items))
+    return cell in m.world.saved.values() or (_outlives(cell, began) and holds_talk(cell.value))
 
 
 def _state(value: Value) -> object:

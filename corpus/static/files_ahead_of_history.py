@@ -11,7 +11,6 @@ history = []
 def ask(question):
     history.append({"role": "user", "content": question})
     context = [{"role": "user", "content": Path("notes.md").read_text()}]
-    reply = client.messages.create(
-        model="claude-fable-5-1", max_tokens=999, messages=context + history
-    )  # expect: history-rewritten note
+    turns = context + history  # expect: history-rewritten note
+    reply = client.messages.create(model="claude-fable-5-1", max_tokens=999, messages=turns)
     history.append({"role": "assistant", "content": reply.content})
