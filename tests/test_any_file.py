@@ -6,12 +6,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, rules, write
+from support import CHAT, CLOCKED, CORPUS, ROOT, TRIMMED, check_json, rules, write
 
 import prefixlint
 from prefixlint.analyzer.source.cache import Cache
 from prefixlint.analyzer.source.children import Child
+from prefixlint.analyzer.source.text import Source
 from prefixlint.analyzer.syntax import reader
+from prefixlint.analyzer.syntax.kinds import build
+from prefixlint.analyzer.syntax.lower import lower
+from prefixlint.analyzer.syntax.node import UNREAD
 from prefixlint.analyzer.tracing import scouting
 
 
@@ -169,3 +173,15 @@ def test_callers_of_a_single_question_are_not_read(messages, parsed):
         "large.py": "#" * 400_000,
     }
     assert prefixlint.check_sources(files).parsed == parsed
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"], ids=["lf", "crlf"])
+def test_a_body_that_is_parsed_late_gives_the_same_tree(end):
+    def outline(tree):
+        return [(node.kind, node.text, node.start, node.end) for node in tree.walk()]
+
+    paths = [*(ROOT / "analyzer/interpret").glob("c*.py"), ROOT / "analyzer/index/graph.py"]
+    text = "".join(path.read_text() for path in paths).replace("call", "cäll").replace("\n", end)
+    source, facts = Source("a.py", text), reader.Reader(use_cache=False).parse
+    assert UNREAD.encode() in facts(text)
+    assert outline(reader.tree_of("a.py", text.encode(), facts)) == outline(build(lower(text), source, facts))

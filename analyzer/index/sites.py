@@ -117,11 +117,16 @@ def _is_sdk_site(node: Node) -> bool:
         return False
     owner, holder = node.owner, node.parent
     is_replaced = holder.kind == "attr" or (holder.kind == "assign" and holder.value is not node)  # As a test does.
-    if is_replaced or owner.text in ("completions", "responses"):
+    path = {one.text for one in owner.walk() if one.kind == "attr"}
+    if is_replaced or path & {"completions", "responses"}:
         return False
     if owner.text in SDK_RESOURCES and owner.kind == "attr":
-        return True
-    return node.parent.kind == "call" and any(kid.kind == "stars" or kid.text == "messages" for kid in node.parent.kids)
+        return "messages" in path
+    # A resource that is kept under another name.
+    is_alias = owner.kind == "name" or (owner.kind == "attr" and owner.owner.text == "self")
+    return (
+        is_alias and holder.kind == "call" and any(kid.kind == "stars" or kid.text == "messages" for kid in holder.kids)
+    )
 
 
 def _is_framework_site(node: Node, method: str) -> bool:

@@ -96,7 +96,7 @@ def _declared_attribute(m: Machine, unknown: Unknown, name: str, node: Node) -> 
 def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Value:
     if record.kind == "dict" and name in dicts.METHODS:
         return just(Native(partial(dicts.method, m, record, name)))
-    m.reads(name)
+    m.reads(name, record.cls.node if record.cls else None)
     if name in record.fields:
         m.seen.cells.append(record.fields[name])
     if record.get(name).atoms:

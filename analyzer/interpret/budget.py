@@ -8,6 +8,8 @@ from prefixlint.analyzer.syntax.node import Node
 
 ENTRY_STEPS = 250_000
 """For one call of one entry point."""
+FIRST_STEPS = 110_000
+"""The same, until the trace has seen a reply stored."""
 
 
 class OutOfSteps(Exception):
@@ -17,9 +19,9 @@ class OutOfSteps(Exception):
 class Budget:
     def __init__(self) -> None:
         self.steps = 0
-        self.entry_steps = self.limit = ENTRY_STEPS
+        self.entry_steps = self.limit = FIRST_STEPS
         """The nearest of the deadlines."""
-        self._deadlines = [ENTRY_STEPS]
+        self._deadlines = [FIRST_STEPS]
         self.runs: Counter[tuple[str, Node]] = Counter()
         """How often a loop, a call or a tool has shown what it does."""
 
@@ -28,6 +30,13 @@ class Budget:
         self._deadlines = [self.limit]
         self.forget("turn")
         self.forget("errand")
+
+    def widen(self) -> None:
+        """There is a conversation, which is worth the whole allowance."""
+        if self.entry_steps == FIRST_STEPS:
+            self.entry_steps = ENTRY_STEPS
+            self._deadlines[0] += ENTRY_STEPS - FIRST_STEPS
+            self.limit = min(self._deadlines)
 
     def charge(self, steps: int) -> None:
         """Against the calls in progress, but not the entry point."""
@@ -59,5 +68,5 @@ class Budget:
         try:
             yield
         finally:
-            self._deadlines = [whole, *(deadline + self.steps - began for deadline in inner)]
+            self._deadlines = [self._deadlines[0], *(deadline + self.steps - began for deadline in inner)]
             self.limit = min(self._deadlines)

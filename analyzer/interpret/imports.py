@@ -130,8 +130,8 @@ def _is_inert(statement: Node) -> bool:
 def member(m: Machine, module: str, name: str, node: Node, seen: tuple[tuple[str, str], ...] = ()) -> Value:
     frame = load(m, module)
     cell = frame.cells.get(name) if frame else None
-    if cell and cell.value.atoms and (module, name) not in seen:
-        m.reads(name)
+    if frame and cell and cell.value.atoms and (module, name) not in seen:
+        m.reads(name, frame.node)
         m.seen.cells.append(cell)
         link = cell.value.only(Module)
         value: Value = cell.value

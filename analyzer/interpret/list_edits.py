@@ -61,6 +61,7 @@ def add(m: Machine, listing: Listing, new: Sequence[Item], site: Node, at: int |
         items = lists.marked(items, Cut("tail", listing.maxlen, m.tick()))
     if lists.holds_messages(new) and of_kind(origins_of(*(item.value for item in new), depth=4), ["reply"]):
         m.heap.write(m.unanswered, NONE, None)
+        m.budget.widen()
     store(m, listing, items, site, taint)
 
 

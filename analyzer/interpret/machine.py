@@ -155,10 +155,11 @@ class Machine(ABC):
         self.seen.passed.add(site)
         self.seen.sites.update(dict.fromkeys(value.each(Unknown), site))
 
-    def reads(self, name: str) -> None:
+    def reads(self, name: str, home: Node | None = None) -> None:
         """State that code near a request reads is worth finding the writers of."""
         if self.frame.detour <= NEAR:
             self.seen.state_read.add(name)
+            self.seen.state_homes.update(node.source.path for node in (home, self.frame.node) if node)
 
     def use(self, listing: Listing, kind: str, node: Node) -> None:
         """Remember who reads a history, since a fix must not surprise them."""

@@ -78,6 +78,8 @@ class World:
 class Seen:
     executed: set[Node] = field(default_factory=set)
     state_read: set[str] = field(default_factory=set)
+    state_homes: set[str] = field(default_factory=set)
+    """The files that read that state, or define it."""
     uses: dict[tuple[Node, object], Use] = field(default_factory=dict)
     cells: list[Cell] = field(default_factory=list)
     """The fields and outer variables that were read, in order."""

@@ -38,7 +38,7 @@ class Notebook(Source):
             starts.append(starts[-1] + len(text) + len(SEPARATOR))
         return starts[:-1]
 
-    @property
+    @cached_property
     def code(self) -> str:
         return "".join(_without_magics(text) + SEPARATOR for text in self.cells.values())
 

@@ -8,6 +8,8 @@ from prefixlint.analyzer.source.text import Source
 Raw = list[Any]
 """A node as JSON: kind, text, start, end, then its children."""
 
+UNREAD = "unread"
+"""The text of a function's block that has yet to be parsed."""
 BRIEF = 48
 SCOPES = ("def", "lambda", "class")
 
@@ -49,11 +51,11 @@ class Node:
     upper: "Node"
     value: "Node"
 
-    def __init__(self, raw: Raw, source: Source, parent: "Node | None" = None) -> None:
+    def __init__(self, raw: Raw, source: Source, parent: "Node | None" = None, shift: int = 0) -> None:
         self.kind: str = raw[0]
         self.text: str = raw[1]
-        self.start: int = raw[2]
-        self.end: int = raw[3]
+        self.start: int = raw[2] + shift
+        self.end: int = raw[3] + shift
         self.source = source
         self.parent = parent
         self.kids: list[Node] = []

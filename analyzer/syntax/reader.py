@@ -9,7 +9,7 @@ from prefixlint.analyzer.source.cache import Cache, default_folder
 from prefixlint.analyzer.source.limits import check_shape, check_size
 from prefixlint.analyzer.source.notebook import Notebook
 from prefixlint.analyzer.source.text import Source, Unreadable
-from prefixlint.analyzer.syntax.kinds import build
+from prefixlint.analyzer.syntax.kinds import Parse, build
 from prefixlint.analyzer.syntax.node import Node
 
 PARALLEL_BYTES = 100_000
@@ -33,9 +33,14 @@ def is_plain_python(path: str, data: bytes) -> bool:
     return True
 
 
-def tree_of(path: str, data: bytes, facts: bytes) -> Node | Unreadable:
-    raw = json.loads(facts)
-    return Unreadable(raw) if isinstance(raw, str) else build(raw, decode(path, data))
+def tree_of(path: str, data: bytes, parse: Parse) -> Node | Unreadable:
+    try:
+        source = decode(path, data)
+        check_size(len(source.text))
+    except Unreadable as error:
+        return error
+    raw = json.loads(parse(source.code))
+    return Unreadable(raw) if isinstance(raw, str) else build(raw, source, parse)
 
 
 class Reader:
@@ -71,19 +76,17 @@ class Reader:
             self._trees.update((file, self._build(file)) for file in wanted)
 
     def _build(self, file: tuple[str, bytes]) -> Node | Unreadable:
-        return tree_of(*file, self.facts(*file))
+        return tree_of(*file, self.parse)
 
-    def facts(self, path: str, data: bytes) -> bytes:
+    def parse(self, code: str) -> bytes:
         """JSON: the lowered tree, or a string that says why there is none."""
-        try:
-            source = decode(path, data)
-            check_size(len(source.text))
-            if (facts := self.recall(source.code)) is None:
-                from prefixlint.analyzer.syntax import parser  # Many runs parse nothing.
+        if (facts := self.recall(code)) is None:
+            from prefixlint.analyzer.syntax import parser  # Many runs parse nothing.
 
-                self.keep(source.code, facts := parser.parse(source.code))
-        except Unreadable as error:
-            return json.dumps(str(error)).encode()
+            try:
+                self.keep(code, facts := parser.parse(code))
+            except Unreadable as error:
+                return json.dumps(str(error)).encode()
         return facts
 
     def recall(self, key: str) -> bytes | None:

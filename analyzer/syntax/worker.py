@@ -9,14 +9,14 @@ import libcst
 from prefixlint.analyzer.source.children import receive, send
 from prefixlint.analyzer.source.limits import check_shape, with_deep_stack
 from prefixlint.analyzer.source.text import Unreadable
-from prefixlint.analyzer.syntax.lower import lower
+from prefixlint.analyzer.syntax.skeleton import outline
 
 
 def answer(text: str) -> str:
     """The lowered tree, or a string that says why there is none."""
     try:
         check_shape(text)
-        return json.dumps(lower(text), separators=(",", ":"))
+        return json.dumps(outline(text), separators=(",", ":"))
     except libcst.ParserSyntaxError as error:
         return json.dumps(f"syntax error near line {error.raw_line}: {error.message.splitlines()[0][:120]}")
     except (Unreadable, SyntaxError, ValueError, RecursionError, libcst.CSTValidationError) as error:

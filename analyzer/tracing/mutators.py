@@ -10,17 +10,17 @@ from prefixlint.analyzer.slicing.effects import MUTATING
 from prefixlint.analyzer.syntax.node import Node
 
 WRITES = re.compile(r"\s*(?:insert[\w\s]*?into|update)\s+(\w+)", re.I)
+CALLED = re.compile(r"(\w+)\s*\(")
 MAX_LEVELS = 3
 MAX_MUTATORS = 60
 
 
 def mutators(m: Machine) -> list[Node]:
     """Handlers and public functions that write to state which the trace read, themselves or through helpers."""
-    trees = [frame.node for frame in m.world.modules.values()]
+    trees = [frame.node for frame in m.world.modules.values() if frame.node.source.path in m.seen.state_homes]
     defined = list(dict.fromkeys([*(unit for tree in trees for unit in units(tree)), *m.world.handlers]))
-    found = {
-        unit for unit in defined if unit.text != "__init__" and (_written(unit) & m.seen.state_read or _stores(m, unit))
-    }
+    unrun = (unit for unit in defined if unit.text != "__init__")
+    found = {unit for unit in unrun if _written(unit) & m.seen.state_read or _stores(m, unit)}
     mentioned = {unit: _mentioned(unit) for unit in defined} if found else {}
     for _ in range(MAX_LEVELS):
         names = {unit.text for unit in found}
@@ -40,13 +40,15 @@ def _is_entry(m: Machine, unit: Node, trees: Iterable[Node]) -> bool:
 
 def _stores(m: Machine, unit: Node) -> bool:
     """Whether it writes to a table that the trace read."""
+    if not any(table in unit.code for table in m.world.saved):
+        return False
     statements = (WRITES.match(node.text) for node in unit.walk() if node.kind == "str")
     return any(match[1] in m.world.saved for match in statements if match)
 
 
 @lru_cache(maxsize=20_000)
 def _mentioned(unit: Node) -> frozenset[str]:
-    return frozenset(node.callee.text for node in unit.walk() if node.kind == "call")
+    return frozenset(CALLED.findall(unit.body.code))
 
 
 @lru_cache(maxsize=20_000)

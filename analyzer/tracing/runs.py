@@ -6,7 +6,7 @@ from functools import partial
 from prefixlint.analyzer import assumptions, faults
 from prefixlint.analyzer.index.code import Code
 from prefixlint.analyzer.interpret import dispatch, imports, instances, loops
-from prefixlint.analyzer.interpret.budget import OutOfSteps
+from prefixlint.analyzer.interpret.budget import ENTRY_STEPS, OutOfSteps
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.interpret.state import Lessons, Program
 from prefixlint.analyzer.model import Request, Trace
@@ -23,7 +23,7 @@ from prefixlint.analyzer.values.inspect import holds_history, origins_of
 MAX_RESTARTS = 4
 JOB_STEPS = 450_000
 """Past this, a job calls no further entry point."""
-IDLE_STEPS = 150_000
+IDLE_STEPS = 100_000
 """The same for a job that has seen no conversation."""
 
 
@@ -88,6 +88,8 @@ def _job(program: Program, tops: list[Node]) -> Machine:
     """Start again whenever a call that was skipped turns out to feed a request."""
     for attempt in range(MAX_RESTARTS):
         m = Interpreter(program, tops[0].root)
+        if any(top.kind == "def" and any(top.spelling("assistant")) for top in tops):
+            m.budget.widen()  # It stores a reply itself, however late.
         try:
             _run(m, tops[0].root, tops, may_restart=attempt < MAX_RESTARTS - 1)
         except Incomplete:
@@ -127,7 +129,7 @@ def _run(m: Machine, tree: Node, tops: list[Node], may_restart: bool) -> None:
             for unit in new:
                 pending.append(unit)
                 _event(m, unit)
-        if not chosen:
+        if not chosen and (not m.requests or m.budget.entry_steps == ENTRY_STEPS or _is_open(m)):
             chosen.extend(unit for unit in mutators(m) if unit not in pending and unit not in done)
             for unit in chosen:
                 _event(m, unit)
@@ -186,12 +188,10 @@ def _rounds(m: Machine, run: Callable[[], None], done: int = 0) -> None:
 def _event(m: Machine, unit: Node, is_certain: bool = False) -> Value:
     """A call that makes a request is taken to happen. Any other may or may not."""
     results = []
-    if m.budget.steps > IDLE_STEPS:
-        replays, is_kept = any(request.replays for request in m.requests), _keeps_history(m)
-        if m.budget.steps > JOB_STEPS or not (replays or is_kept):
-            is_unseen = unit not in m.seen.executed or (is_kept and not replays)
-            m.seen.bounded += [unit] if is_unseen and dispatch.leads(m, unit) else []
-            return UNSET
+    if m.budget.steps > (JOB_STEPS if m.budget.entry_steps == ENTRY_STEPS else IDLE_STEPS):
+        is_unseen = unit not in m.seen.executed or not any(request.replays for request in m.requests)
+        m.seen.bounded += [unit] if is_unseen and dispatch.leads(m, unit) else []
+        return UNSET
 
     def run() -> None:
         bound = instances.bound(m, unit) if unit not in m.world.handlers else None

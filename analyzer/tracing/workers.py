@@ -24,9 +24,8 @@ def perform(tasks: list[Task], graph: CallGraph, wrappers: Mapping[str, object])
     code, project, lock = ProjectCode(graph), graph.project, threading.Lock()
 
     def answer(question: Question) -> Any:
-        if question[0] == "facts":
-            data = project.files[question[1]]
-            return data, project.reader.facts(question[1], data)
+        if question[0] in ("data", "parse"):
+            return project.files[question[1]] if question[0] == "data" else project.reader.parse(question[1])
         with lock:  # The index makes each tree once.
             return code.answer(question)
 
@@ -51,17 +50,21 @@ class RemoteCode(Code):
         self.current: dict[str, Node | None] = {}
 
     def answer(self, question: Question) -> Any:
-        send(question)
-        return receive()
+        return _ask(question)
 
     def read(self, path: str) -> Node | None:
         if path not in self.current:
             key = path, self.answer(("digest", path))
             if key not in self.trees:
-                tree = tree_of(path, *self.answer(("facts", path)))
+                tree = tree_of(path, self.answer(("data", path)), lambda code: _ask(("parse", code)))
                 self.trees[key] = tree if isinstance(tree, Node) else None
             self.current[path] = self.trees[key]
         return self.current[path]
+
+
+def _ask(question: Question) -> Any:
+    send(question)
+    return receive()
 
 
 def _work() -> None:
