@@ -229,6 +229,8 @@ class Trace:
     passed: frozenset[Node] = frozenset()
     """The sites that it came to, whether or not they made a Claude request."""
     starts: tuple[Node, ...] = ()
+    first_blocks: tuple[tuple[Node, int], ...] = ()
+    """Code that takes the first block of a reply for text, with the tick of the request."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -263,6 +265,9 @@ class Conversation:
     models: dict[Request, tuple[Model, ...]] = field(default_factory=dict)
     """As judged, so after `--target-model`."""
     reads_transformations: bool = False
+    first_blocks: tuple[tuple[Node, Request], ...] = ()
+    is_upgrade: bool = False
+    """Whether it is judged for a target model."""
 
     def edits_of(self, *kinds: str) -> list[Edit]:
         return [edit for edit in self.edits if edit.kind in kinds]

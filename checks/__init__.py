@@ -11,6 +11,7 @@ from prefixlint.checks import (
     history_truncated,
     history_unfollowed,
     mutable_url,
+    reply_indexed,
     system_misplaced,
     system_reassigned,
     system_volatile,
@@ -41,6 +42,7 @@ RULES: dict[str, Rule] = {
         beta_missing.RULE,
         blind_retry.RULE,
         binding_unmonitored.RULE,
+        reply_indexed.RULE,
         history_unfollowed.RULE,
         UNUSED_SUPPRESSION,
     )

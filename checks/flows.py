@@ -12,7 +12,7 @@ def flow(issue: Issue) -> list[tuple[Node, str]]:
     if not request:
         return []
     steps = [(cause.node, "the value is read") for cause in causes[:1] if cause.node]
-    steps.append((problem.node, "the prefix is edited" if problem.edit else "the finding"))
+    steps.append((problem.node, "the prefix is edited" if problem.edit and problem.edit.before else "the finding"))
     steps += [(cause.entry, "it goes into the prompt") for cause in causes[:1] if cause.entry]
     calls = [node for node in request.stack if node.kind == "call"]
     inner = max((at for at, call in enumerate(calls) if unit_of(call) is unit_of(steps[-1][0])), default=0)

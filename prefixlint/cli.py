@@ -85,6 +85,7 @@ def main() -> None:
 @click.option("--fix", is_flag=True, help="Apply the safe fixes.")
 @click.option("--unsafe-fixes", is_flag=True, help="With --fix or --diff, include the other fixes.")
 @click.option("--diff", is_flag=True, help="Print the fixes as a patch, and write nothing.")
+@click.option("--at", metavar="PATH:LINE", help="With --fix or --diff, take this finding and what it depends on.")
 @click.option("--format", "form", type=click.Choice(report.FORMATS), default="text", help="How to print findings.")
 @click.option("--output", type=FILE, help="Write the results to this file.")
 @_rule_options
@@ -101,7 +102,9 @@ def check(paths: tuple[str, ...], form: str, output: Path | None, write_baseline
     """Check files and folders; by default, the working directory."""
     fix, diff, known = given.pop("fix"), given.pop("diff"), given.pop("known")
     unsafe, since, cache = given.pop("unsafe_fixes"), given.pop("since"), not given.pop("no_cache")
-    options = Options(fix or diff, unsafe, fix and not diff, since, cache, given.pop("jobs"), progress=True)
+    if (at := given.pop("at")) and not ((fix or diff) and Path(at.rpartition(":")[0]).is_file()):
+        raise UsageError("--at takes a file's PATH:LINE, and needs --fix or --diff")
+    options = Options(fix or diff, unsafe, fix and not diff, since, cache, given.pop("jobs"), progress=True, at=at)
     needs_coverage = given.pop("require_coverage")
     given["baseline"] = known and str(known.absolute())
 

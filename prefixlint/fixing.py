@@ -22,6 +22,7 @@ def key(issue: Issue) -> Key:
 
 Refusals = dict[str, Declined]
 """By recipe."""
+Planner = Callable[[Issue, Linted, Refusals], Plan | Declined | None]
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Fixer:
     files: dict[str, bytes]
     linted: Linted
     relint: Callable[[Mapping[str, bytes]], Linted]
-    planner: Callable[[Issue, Linted, Refusals], Plan | Declined | None]
+    planner: Planner
     """Gives no plan for an issue that is not to be fixed in this run."""
     fixed: list[tuple[Issue, Plan]] = field(default_factory=list)
     refused: defaultdict[Key, Refusals] = field(default_factory=lambda: defaultdict(dict))
@@ -41,6 +42,16 @@ class Fixer:
         while self._refuse_futile():
             self.files, self.linted, self.fixed = dict(files), linted, []
             self._passes()
+
+    def only(self, chosen: list[Issue]) -> "Fixer":
+        """Fixes these. The other edits of their conversations come along if they cannot be fixed without them."""
+        wanted, senders = set(map(key, chosen)), set().union(*map(_senders, chosen))
+        for is_wanted in (lambda one: key(one) in wanted, lambda one: not senders.isdisjoint(_senders(one))):
+            trial = Fixer(dict(self.files), self.linted, self.relint, _limited(self.planner, is_wanted))
+            trial.run()
+            if wanted & {key(issue) for issue, _ in trial.fixed}:
+                return trial
+        return self
 
     def _passes(self) -> None:
         while batch := self._batch():
@@ -124,6 +135,10 @@ class Fixer:
                 spare[issue.rule] -= 1
                 shared = (plan for one, plan in batch if not set(one.paths).isdisjoint(issue.paths))
                 self.fixed.append((issue, plans.get(issue) or next(shared, batch[0][1])))
+
+
+def _limited(planner: Planner, is_wanted: Callable[[Issue], bool]) -> Planner:
+    return lambda issue, linted, refused: planner(issue, linted, refused) if is_wanted(issue) else None
 
 
 def _senders(issue: Issue) -> set[tuple[tuple[str, str], ...]]:

@@ -16,8 +16,8 @@ from prefixlint.fixing import Fixer, Refusals, key
 from prefixlint.lint import Linted, lint
 from prefixlint.patches import patch
 from prefixlint.pins import Pins
-from prefixlint.settings import Settings
-from prefixlint.workspace import Workspace
+from prefixlint.settings import Settings, UsageError
+from prefixlint.workspace import Workspace, absolute
 
 
 @dataclass(frozen=True)
@@ -72,13 +72,23 @@ class Run:
         workspace = self.workspace
         first = self._lint(workspace.files)
         fixer = Fixer(dict(workspace.files), first, self._lint, self._wanted)
-        if self.options.fix:
+        if self.options.at:
+            fixer = self._fix_one(fixer, self.options.at)
+        elif self.options.fix:
             fixer.run()
         self.changed = {path: data for path, data in fixer.files.items() if data is not workspace.files[path]}
         if self.options.write and (obstacles := writing.write_all(self.changed, workspace)):
             self.errors.update({path: f"no fix was written, because {why}" for path, why in obstacles.items()})
             fixer, self.changed = replace(fixer, files=dict(workspace.files), linted=first, fixed=[]), {}
         return self._describe(fixer), fixer.linted
+
+    def _fix_one(self, fixer: Fixer, place: str) -> Fixer:
+        path, _, line = place.rpartition(":")
+        path = absolute(self.workspace.base / path)
+        chosen = [one for one in fixer.linted.issues if one.node.source.path == path and line in _lines(one)]
+        if not chosen and path not in self.workspace.elsewhere and path in self.workspace.selected:
+            raise UsageError(f"--at {place}: no finding is on that line")
+        return fixer.only(chosen)
 
     def _lint(self, files: Mapping[str, bytes]) -> Linted:
         linted = lint(files, self.workspace.selected, self.settings, self.reader)
@@ -145,3 +155,8 @@ class Run:
             known=len(linted.issues) - len(new),
             patch=patch(workspace.files, self.changed, workspace.top).decode(errors="surrogateescape"),
         )
+
+
+def _lines(issue: Issue) -> list[str]:
+    first, last = (issue.node.source.position(at)[0] for at in (issue.node.start, issue.node.end))
+    return [str(number) for number in range(first, last + 1)]

@@ -1,10 +1,14 @@
-"""A Messages API on the loopback interface that enforces the contract, and a way to run programs against it."""
+"""A Messages API on the loopback interface that enforces the contract, and a way to run programs against it.
+
+It states the contract for itself and imports nothing of prefixlint, so that the two can disagree.
+"""
 
 import contextlib
 import hashlib
 import io
 import json
 import os
+import re
 import runpy
 import sys
 import threading
@@ -12,41 +16,67 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from unittest import mock
 
-from prefixlint.analyzer.contract import wire
-from prefixlint.analyzer.contract.models import MISMATCH, THINKING, model
-
 QUESTIONS = "one\ntwo\nthree login\nfour\nfive readonly\nsix\nseven login\neight\n"
+THINKING = ("thinking", "redacted_thinking")
+CHECKS = re.compile(r"(fable|mythos)-5-[1-9]|(opus|sonnet|haiku)-5-[5-9]")
+THINKS = re.compile(r"(fable|mythos|opus|sonnet)-5|haiku-5-[5-9]")
+TAKES_SYSTEM_ROLE = re.compile(r"(fable|mythos|opus)-5|(sonnet|haiku)-5-[5-9]|opus-4-8")
+BETAS = {
+    '"clear_at"': "mid-conversation-system-clear-at-",
+    '"tool_reference"': "mid-conversation-tool-changes-|inline-tools-",
+    '"tool_definition"': "inline-tools-",
+    '"compact_20260112"': "compact-2026-01-12",
+    '"clear_tool_uses_20250919"': "context-management-",
+    '"block_binding"': "thinking-binding-controls-",
+}
+
+
+def bound(value):
+    """Without the fields that thinking is not bound to."""
+    if isinstance(value, dict):
+        return {key: bound(one) for key, one in value.items() if one is not None and key != "cache_control"}
+    return [bound(one) for one in value] if isinstance(value, list) else value
+
+
+def blocks(content):
+    given = [{"type": "text", "text": content}] if isinstance(content, str) else bound(content or [])
+    trimmed = [one | {"text": one["text"].strip()} if "text" in one else one for one in given]
+    return [one for one in trimmed if one.get("text") != ""]
 
 
 def prefix_digest(body, count):
     said = [
-        (one["role"], one.get("clear_at"), [b for b in wire.blocks(one["content"]) if b["type"] not in THINKING])
+        (one["role"], one.get("clear_at"), [block for block in blocks(one["content"]) if block["type"] not in THINKING])
         for one in body["messages"][:count]
     ]
-    tools = sorted((one for one in wire.bound_tools(body) if not one.get("defer_loading")), key=lambda one: one["name"])
-    return hashlib.sha256(wire.canonical([wire.blocks(body.get("system")), tools, said]).encode()).hexdigest()[:12]
+    tools = {one["name"]: one for one in bound(body.get("tools") or []) if not one.get("defer_loading")}
+    prefix = json.dumps([blocks(body.get("system")), tools, said], sort_keys=True)
+    return hashlib.sha256(prefix.encode()).hexdigest()[:12]
 
 
 def seals(body):
     """Each replayed thinking block's message, with the prefix, own id and predecessor in its signature."""
     for at, message in enumerate(body["messages"]):
-        for block in wire.blocks(message["content"]):
+        for block in blocks(message["content"]):
             if block["type"] in THINKING:
                 yield at, *(block.get("signature") or block["data"]).split("/")
 
 
-def refusal(body, betas):
-    judged = model(body["model"])
-    for at, why in wire.misplaced(body, judged):
-        return f"messages.{at}: {why}"
-    for beta in wire.missing_betas(body, betas):
-        return f"{beta}: Extra inputs are not permitted"
+def refusal(body, header):
+    roles = " ".join(one["role"] for one in body["messages"] if one["content"])
+    if "system" in roles and not TAKES_SYSTEM_ROLE.search(body["model"]):
+        return "role 'system' is not supported on this model"
+    if re.search("^system|assistant system|system user", roles):
+        return f"a system message is out of place: {roles}"
+    for feature, beta in BETAS.items():
+        if feature in json.dumps(body) and not re.search(beta, header):
+            return f"{feature}: Extra inputs are not permitted"
     if body["messages"][-1]["role"] == "assistant":
         return "This model does not support assistant message prefill."
     last = None
-    for at, prefix, own, predecessor in seals(body) if judged.checks else ():
+    for at, prefix, own, predecessor in seals(body) if CHECKS.search(body["model"]) else ():
         if prefix != prefix_digest(body, at) or last not in (None, predecessor):
-            return f"messages.{at}.content.0: Invalid `signature` in `thinking` block. {MISMATCH}."
+            return f"messages.{at}.content.0: The block is bound to a different conversation."
         last = own
     return None
 
@@ -54,7 +84,7 @@ def refusal(body, betas):
 def tools_on_offer(body):
     known = {tool["name"]: tool for tool in body.get("tools") or []}
     offered = {name for name, tool in known.items() if not tool.get("defer_loading")}
-    for block in (block for message in body["messages"] for block in wire.blocks(message["content"])):
+    for block in (block for message in body["messages"] for block in blocks(message["content"])):
         if block["type"] in ("tool_addition", "tool_removal"):
             tool = block["tool"].get("definition") or known[block["tool"]["name"]]
             known[tool["name"]] = tool
@@ -70,7 +100,7 @@ def text_in_force(body):
     last = max((at for at, one in enumerate(messages) if one["role"] == "assistant"), default=-1)
     live = [one for at, one in enumerate(messages) if at > last or (one["role"] == "system" and "clear_at" not in one)]
     contents = [body.get("system"), *(one["content"] for one in live)]
-    return "\n".join(block.get("text", "") for content in contents for block in wire.blocks(content))
+    return "\n".join(block.get("text", "") for content in contents for block in blocks(content))
 
 
 @dataclass
@@ -79,12 +109,14 @@ class Api:
 
     enforces: bool = True
     fails_at: int | None = None
+    compacts_at: int | None = None
+    """Which reply begins with a compaction block, if its request allows one."""
     refusals: list = field(default_factory=list)
     exchanges: list = field(default_factory=list)
     output: str = ""
 
     def answer(self, body, header):
-        why = refusal(body, {name.strip() for name in header.split(",")})
+        why = refusal(body, header)
         self.refusals += [why] if why else []
         if why and self.enforces:
             status, response = 400, {"type": "error", "error": {"type": "invalid_request_error", "message": why}}
@@ -105,11 +137,13 @@ class Api:
             {"type": "redacted_thinking", "data": seal[2]},
             {"type": "thinking", "thinking": "decide", "signature": seal[3]},
         ]
-        content = [*(thinking if model(body["model"]).thinks else []), {"type": "text", "text": f"answer {number}"}]
+        content = [*(thinking if THINKS.search(body["model"]) else []), {"type": "text", "text": f"answer {number}"}]
+        if number == self.compacts_at and "compact_20260112" in json.dumps(body.get("context_management")):
+            content.insert(0, {"type": "compaction", "content": "A summary."})
         turn = next(
             one for one in reversed(body["messages"]) if one["role"] == "assistant" or one is body["messages"][0]
         )
-        has_called = any(block["type"] == "tool_use" for block in wire.blocks(turn["content"]))
+        has_called = any(block["type"] == "tool_use" for block in blocks(turn["content"]))
         if (tools := list(tools_on_offer(body))) and not has_called:
             content.append({"type": "tool_use", "id": f"toolu_{number}", "name": tools[-1], "input": {}})
         return {

@@ -152,7 +152,7 @@ def test_a_redaction_is_never_undone():
 
 def test_outside_text_and_old_models_get_no_system_message(project):
     for code in (CLOCKED.replace("time.ctime()", "question"), CLOCKED.replace("claude-fable-5-1", "claude-sonnet-5")):
-        assert b'update = {"role": "user"' in fixed(project, code, "--unsafe-fixes")
+        assert b"turn = _with_context(history[-1]" in fixed(project, code, "--unsafe-fixes")
 
 
 def test_a_notebook_is_reported_by_cell_and_only_its_sources_change(project):

@@ -61,7 +61,7 @@ def test_a_question_that_is_stored_masked_stays_masked():
 @pytest.mark.parametrize("model", ["args.model", 'os.getenv("MODEL", "claude-fable-5-1")'])
 def test_a_model_that_is_not_known_gets_no_system_message(model):
     code = "import os\nfrom cli import args\n" + CLOCKED.replace('"claude-fable-5-1"', model)
-    assert '"role": "user"' in added(code)
+    assert "_with_context(" in added(code)
     assert prefixlint.check_sources({"a.py": code}, fixes="safe").patch == ""
 
 

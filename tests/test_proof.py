@@ -34,7 +34,7 @@ def assert_same_for_the_model(before, after):
         assert set(old["headers"]["anthropic-beta"].split(",")) - {""} <= set(
             new["headers"]["anthropic-beta"].split(",")
         )
-        assert words(old) <= words(new) or not loopback.model(old["request"]["model"]).checks
+        assert words(old) <= words(new) or not loopback.CHECKS.search(old["request"]["model"])
     assert any(list(loopback.seals(one["request"])) for one in after.exchanges)
 
 
@@ -50,6 +50,9 @@ def prove(program, project, settings=""):
     for old, new in zip(before, after, strict=True):
         assert_same_for_the_model(old, new)
         assert audit(new, project).stdout.startswith("No findings.")
+    if "compact_" in "".join(sources(project).values()):
+        compacted = loopback.run(project, compacts_at=2)
+        assert (compacted.refusals, compacted.output) == ([], before[0].output)
 
     once = sources(project)
     assert cli("check", "--fix", "--unsafe-fixes").exit_code == 0

@@ -22,6 +22,9 @@ def conversations(trace: Trace, target_model: str | None) -> Iterator[Conversati
     uses: dict[object, list[Use]] = {}
     for use in trace.uses:
         uses.setdefault(use.message, []).append(use)
+    first_blocks = defaultdict(list)
+    for node, tick in trace.first_blocks:
+        first_blocks[tick].append(node)
     for group, own in zip(groups, steps_of, strict=True):
         identities = dict.fromkeys(message.identity for request in group for message in request.messages)
         yield Conversation(
@@ -31,6 +34,8 @@ def conversations(trace: Trace, target_model: str | None) -> Iterator[Conversati
             uses=tuple(use for identity in identities for use in uses.get(identity, ())),
             models={request: tuple(map(model, _names(request, target_model))) for request in group},
             reads_transformations=trace.reads_transformations,
+            first_blocks=tuple((node, one) for one in group for node in first_blocks[one.tick]),
+            is_upgrade=bool(target_model),
         )
 
 

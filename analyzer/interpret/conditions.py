@@ -141,12 +141,22 @@ def _compare_count(name: str, left: Text, right: Const | Text) -> Verdict:
     if left.position is not None:
         other = right.value if isinstance(right, Const) else right.position
         return left.position == other if name == "Equal" and other is not None else None
+    if isinstance(right, Text) and right.counted and right.position is None:
+        return _compare_lengths(name, left.counted, right.counted)
     size = right.value if isinstance(right, Const) else None
     if name == "Equal" and size in (0, 1) and sent_messages(left.counted.items):
         return False
     if size == 0 and name in ("Equal", "GreaterThan"):
         return _truth(left.counted) if name == "GreaterThan" else negated(_truth(left.counted))
     return None
+
+
+def _compare_lengths(name: str, left: Listing, right: Listing) -> Verdict:
+    """The trace follows the case in which a cut takes something away."""
+    mine, other = ({cut for item in side.items for cut in item.cuts} for side in (left, right))
+    if mine == other or not (mine < other or other < mine):
+        return None
+    return name in ORDERINGS and ORDERINGS[name](len(other), len(mine))
 
 
 def equal(left: Value, right: Value) -> Verdict:

@@ -127,6 +127,8 @@ def _stand_in(m: Machine, old: Value, new: Value, site: Node, selective: bool) -
     """A message put in another's place is that message, changed."""
     for before in old.each(Record)[:1]:
         for after in new.each(Record):
+            if after.source and after.sent == m.last_request:
+                continue  # It is stored in the form in which it has just been sent.
             if after is not before and "role" in after.fields and (after.sent or not after.source):
                 after.source = after.source or (before if after not in before.lineage() else None)
                 altered(m, after, site, just(before), just(after), selective or bool(before.sent))

@@ -181,9 +181,27 @@ def item_at(m: Machine, listing: Listing, key: Value, node: Node) -> Value:
     index = position(key)
     if index != -1:
         m.use(listing, "indexes", node)
+    signatures = [field(item.value, "signature") for item in listing.items[:2]] if key.constant == 0 else []
+    if (said := of_kind(origins_of(*signatures), ["reply"])) and _is_taken_for_text(node):
+        m.seen.first_blocks.update(dict.fromkeys((node, one.tick - 1) for one in said))
     found = places(listing.items, index, exact=bool(key.only(Text)))
     value = union(listing.items[at].value for at in found)
     return value.tainted(origins_of(key, depth=1)) if index is None and not holds_messages(listing.items) else value
+
+
+def _is_taken_for_text(block: Node) -> bool:
+    """`blocks[0].text`, also by way of a variable, with no look at what kind of block it is."""
+    statement = block.statement
+    is_named = statement.kind == "assign" and statement.value is block and statement.target.kind == "name"
+    code = statement.target.code if is_named else block.code
+    reads = [
+        one.parent for one in block.scope.walk() if one.kind in ("name", "index") and one.parent and one.code == code
+    ]
+    words = {
+        one.key.text if one.kind == "index" else one.callee.text if one.kind == "call" else one.text for one in reads
+    }
+    is_own = is_named or bool(block.parent and "text" in block.parent.code[len(code) :])
+    return is_own and "text" in words and words.isdisjoint({"type", "isinstance", "hasattr"})
 
 
 def holds_messages(items: Iterable[Item]) -> bool:

@@ -98,4 +98,5 @@ class Seen:
     """Functions that were skipped, and turned out to matter."""
     bounded: list[Node] = field(default_factory=list)
     unready: list[Node] = field(default_factory=list)
+    first_blocks: dict[tuple[Node, int], None] = field(default_factory=dict)
     assumed: set[str] = field(default_factory=set)

@@ -14,7 +14,7 @@ from prefixlint.analyzer.values.inspect import elements, origins_of
 
 RUNS = frozenset({"execute", "fetch", "fetchrow", "fetchval", "fetch_all", "fetch_one", "execute_fetchall"})
 INSERT = re.compile(
-    r"\b(?:insert|replace)\b[\w\s]*?\binto\s+[\"`]?([\w.]+)[\"`]?\s*\((.*?)\)\s*values\s*\((.*)", re.I | re.S
+    r"\b(?:insert|replace)\b[\w\s]*?\binto\s+[\"`]?([\w.]+)[\"`]?\s*(?:\((.*?)\))?\s*values\s*\((.*)", re.I | re.S
 )
 UPDATE = re.compile(r"^\s*update\s+([\w.]+)\s+set\s+(.*)", re.I | re.S)
 SELECT = re.compile(r"^\s*select\s+(.*?)\s+from\s.*?(?:from\s+)?([\w.]+)", re.I | re.S)
@@ -55,7 +55,7 @@ def _last(m: Machine, query: Value, node: Node) -> Value:
 def _write(m: Machine, statement: str, arguments: Arguments) -> Value | None:
     node = arguments.node
     if insert := INSERT.search(statement):
-        row = _row(m, _names(insert[2]), insert[3].split(","), arguments)
+        row = _row(m, _names(insert[2]) if insert[2] else _columns(node, insert[1]), insert[3].split(","), arguments)
         is_upsert = re.search(r"\breplace\b|\bon\s+(conflict|duplicate)", statement, re.I)
         return stores.add_row(m, insert[1], row, node, replaces=bool(is_upsert))
     if update := UPDATE.search(statement):
@@ -67,6 +67,14 @@ def _write(m: Machine, statement: str, arguments: Arguments) -> Value | None:
         keeps_some = re.search(r"\blimit\b|\boffset\b|<", delete[2], re.I)
         return stores.trim(m, delete[1], node) if keeps_some else stores.save(m, delete[1], UNSET, node)
     return None
+
+
+def _columns(at: Node, table: str) -> list[str]:
+    """In the order of the file's `CREATE TABLE`."""
+    created = re.search(
+        rf"create\s+table\s+(?:if\s+not\s+exists\s+)?{re.escape(table)}\s*\((.*)", at.source.text, re.I | re.S
+    )
+    return re.findall(r"(?:^|,)\s*(\w+)", created[1][:2_000]) if created else []
 
 
 def _names(columns: str) -> list[str]:

@@ -101,7 +101,11 @@ def _file(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Val
     node, first = arguments.node, arguments.get(0)
     if method == "open":
         is_function = callee.parent is None
-        return just(m.unknown(node, origins_of(first) if is_function else callee.origins, "file"))
+        file = m.unknown(node, origins_of(first) if is_function else callee.origins, "file")
+        file.settings = {"mode": arguments.get(is_function, "mode")}
+        if lines := _lines(m, key_from(file.origins), node):
+            file.view = lines.only(Listing)
+        return just(file)
     if callee.name in ("json.load", "pickle.load", "yaml.safe_load"):
         loaded = load(m, key_from(origins_of(first)), "file", node)
         return stdlib.deserialize(m, replace(arguments, positional=[loaded]))
@@ -114,10 +118,33 @@ def _file(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Val
         return save(m, key_from(target), draft, node) if draft.atoms else None
     is_file = callee.name == f"file.{method}"
     if method in ("read_text", "read_bytes") or (is_file and method in ("read", "readlines")):
-        return load(m, key_from(callee.origins), "file", node)
+        return _read_file(m, key_from(callee.origins), node)
+    if method in ("splitlines", "split") and callee.parent and callee.parent.name == "lines":
+        return just(lists.view(m, callee.parent))
+    if is_file and method == "write" and "a" in callee.settings.get("mode", UNSET).strings and (line := _line(m, node)):
+        return add_row(m, "lines:" + key_from(callee.origins), line, node)
     if method in ("write_text", "write_bytes") or (is_file and method in ("write", "writelines")):
         return save(m, key_from(callee.origins), first, node)
     return None
+
+
+def _line(m: Machine, write: Node) -> Value | None:
+    """The JSON of `file.write(json.dumps(row) + "\\n")`."""
+    dumps = next((one for one in write.walk() if one.kind == "call" and one.callee.text == "dumps"), None)
+    return m.eval(dumps) if dumps else None
+
+
+def _lines(m: Machine, key: str, node: Node) -> Value | None:
+    return m.listing(node, items) if (items := stored(m, "lines:" + key)) else None
+
+
+def _read_file(m: Machine, key: str, node: Node) -> Value:
+    """A file that the program appends JSON lines to is a list of them."""
+    if not (lines := _lines(m, key, node)):
+        return load(m, key, "file", node)
+    result = m.unknown(node, m.fresh("written", node, key), "lines")
+    result.view = lines.only(Listing)
+    return just(result)
 
 
 def _redis(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:

@@ -57,7 +57,7 @@ def _trace(m: Machine, tops: tuple[Node, ...]) -> Trace:
     seen = m.seen
     reads = "input_transformations" in seen.state_read
     found = tuple(m.requests), tuple(seen.uses.values()), frozenset(seen.forgotten), tuple(seen.bounded)
-    return Trace(*found, reads, tuple(seen.unready), frozenset(seen.passed), tops)
+    return Trace(*found, reads, tuple(seen.unready), frozenset(seen.passed), tops, tuple(seen.first_blocks))
 
 
 def _is_open(m: Machine) -> bool:

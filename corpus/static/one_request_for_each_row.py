@@ -9,7 +9,7 @@ MODEL = "claude-fable-5-1"
 
 def label(row):
     turns = [{"role": "user", "content": describe(row)}]
-    return client.messages.create(model=MODEL, max_tokens=50, messages=turns).content[0].text
+    return client.messages.create(model=MODEL, max_tokens=50, messages=turns).content[-1].text
 
 
 async def main(conn):

@@ -39,7 +39,7 @@ class Log:
         )
         self.turns = [
             {"role": "user", "content": "[earlier]"},
-            {"role": "assistant", "content": gist.content[0].text},
+            {"role": "assistant", "content": gist.content[0].text},  # expect: reply-indexed note
         ] + rest
         db.execute("DELETE FROM turns")
         for turn in self.turns:

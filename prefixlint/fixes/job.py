@@ -1,7 +1,7 @@
 """What every fix is given."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from prefixlint.analyzer.contract.models import Model, model, platform_has
 from prefixlint.analyzer.model import Conversation, Edit, Request, Use
@@ -30,6 +30,8 @@ class Job:
     """Those that the edit reaches."""
     all_conversations: Sequence[Conversation]
     setting: Setting
+    notes: list[str] = field(default_factory=list)
+    """What else the fix changes."""
 
     @property
     def requests(self) -> list[Request]:
@@ -64,5 +66,6 @@ class Job:
             changes += f" The code still names {written[0]}; move to the target model in the same change."
         elif needs_new_model and self.is_model_open:
             changes += " The model is configurable; an older one refuses the new request."
+        changes = " ".join([changes, *dict.fromkeys(self.notes)])
         leftovers.sweep_up(self.editor)
         return replace(self.editor.finish(title, changes.strip()), must_cure=must_cure)

@@ -14,6 +14,7 @@ from prefixlint.fixes.recipes import (
     clearing,
     ordering,
     placement,
+    reading,
     reassigned,
     reminders,
     stripping,
@@ -26,16 +27,17 @@ from prefixlint.fixes.recipes import (
 Recipe = Callable[[Job], Plan]
 RECIPES: dict[str, tuple[Recipe, ...]] = {
     "history-truncated": (trims.compact, stripping.strip),
-    "history-rewritten": (clearing.fix,),
+    "history-rewritten": (clearing.fix, stripping.strip_after_change),
     "history-compacted": (stripping.strip,),
     "history-inserted": (placement.append_instead,),
     "ephemeral-message": (reminders.fix,),
     "thinking-dropped": (thinking.fix,),
-    "system-volatile": (volatile.fix,),
+    "system-volatile": (volatile.as_system_message, volatile.as_block),
     "system-reassigned": (reassigned.fix,),
     "tools-changed": (tools.fix,),
     "unstable-order": (ordering.fix,),
     "system-misplaced": (placement.move_system_message,),
+    "reply-indexed": (reading.fix,),
     "beta-missing": (betas.merge_beta,),
     "binding-unmonitored": (betas.set_binding,),
 }
@@ -54,7 +56,9 @@ def plan(
     if issue.rule not in RECIPES or edit is None:
         return None
     conversations = list({id(conversation): conversation for conversation, _ in issue.cases}.values())
-    if any(request.api != "sdk" for conversation in conversations for request in conversation.requests):
+    if issue.rule != "reply-indexed" and any(
+        request.api != "sdk" for conversation in conversations for request in conversation.requests
+    ):
         return Declined("fixes are made only for calls through the `anthropic` package")
     edits = [problem.edit for _, problem in issue.cases if problem.edit]
     reasons = []

@@ -49,3 +49,9 @@ def _exploded(items: list[Node], line_break: str, taken: Sequence[Splice]) -> It
         ours = (one for one in taken if one.source is item.source)
         if not starts_line(item) and not any(one.start < item.start <= one.end for one in ours):
             yield Splice(item.source, start, item.start, line_break)
+
+
+def fits(node: Node, code: str) -> bool:
+    """Whether its line stays short enough with this in its place."""
+    source = node.source
+    return source.line_end(node.end) - source.line_start(node.start) - len(node.code) + len(code) <= MAX_LINE

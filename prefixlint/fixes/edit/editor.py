@@ -1,16 +1,17 @@
 """Collects the splices of one fix."""
 
 import re
+import sys
 from collections.abc import Sequence
 from itertools import chain, count
 
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.fixes.edit import syntax
+from prefixlint.fixes.edit import helpers, syntax
 from prefixlint.fixes.edit.containers import Addition, extended
 from prefixlint.fixes.edit.lines import above_comments, deletions, require_own_lines
 from prefixlint.fixes.edit.plan import Declined, Plan, Splice
-from prefixlint.fixes.edit.style import Style, indent_of, style_of
+from prefixlint.fixes.edit.style import Style, indent_of, starts_line, style_of
 from prefixlint.fixes.edit.syntax import need, where
 
 
@@ -63,8 +64,12 @@ class Editor:
     def define(self, wanted: str, template: str, at: Node, /, after: Sequence[Node] = (), **parts: str) -> str:
         """A helper or constant called `$name` at module level, ahead of the code that `at` is in."""
         style = self.style(at)
-        if template.startswith("def") and style.write(template, name=wanted, **parts) in at.source.text:
-            return wanted
+        if template.startswith("def"):
+            if self._has_helper(wanted, style.write(template, name=wanted, **parts).partition(style.newline)[2], at):
+                return wanted
+            if helpers.is_typed(at):
+                template = helpers.typed(wanted, template)
+                self.import_from("typing", "Any", at)
         name, top = self.name(wanted, at), syntax.top_statement(at)
         self.module_names.add(name)
         need(all(one.end <= top.start for one in after), f"`{name}` would need names that are defined later")
@@ -82,6 +87,41 @@ class Editor:
         self.splice(at, start, start, lead + code + newline * gap)
         return name
 
+    def _has_helper(self, name: str, body: str, at: Node) -> bool:
+        if body in at.source.text:
+            return f"def {name}(" in at.source.text
+        statement = helpers.importable(self.project, name, body, at)
+        if statement and not _is_taken(name, at.root):
+            self._add_alias(statement, name)
+        return bool(statement and (not _is_taken(name, at.root) or any(one.text == name for one in statement.kids)))
+
+    def import_from(self, module: str, name: str, at: Node) -> None:
+        """For a module of the standard library, whose imports come first."""
+        imports = [one for one in at.root.kids if one.kind in ("import", "from")]
+        own = [one for one in imports if one.kind == "from" and one.text == module]
+        if any(alias.text in (name, "*") for one in own for alias in one.kids):
+            return
+        need(not _is_taken(name, at.root), f"`{name}` means something else in this file")
+        line, newline = f"from {module} import {name}", self.style(at).newline
+        standard = [one for one in imports if (one.text or one.first.text).partition(".")[0] in sys.stdlib_module_names]
+        earlier = [one for one in standard if one.kind == "import" or one.text < module]
+        if own:
+            self._add_alias(own[0], name)
+        elif earlier:
+            self.after(earlier[-1], line)
+        else:
+            first = next(one for one in at.root.kids if one.kind != "expr")
+            start = first.source.line_start(first.start)
+            self.splice(first, start, start, line + newline * (1 if first in standard else 2))
+
+    def _add_alias(self, statement: Node, name: str) -> None:
+        following = next((one for one in statement.kids if one.text > name and not one.text.isupper()), None)
+        gap = self.style(statement).newline + indent_of(statement.last) if starts_line(statement.last) else " "
+        if following:
+            self.splice(following, following.start, following.start, f"{name},{gap}")
+        else:
+            self.splice(statement, statement.last.end, statement.last.end, f",{gap}{name}")
+
     def add(self, container: Node, template: str, /, **parts: str) -> None:
         """Another argument, item or entry at the end of a call, list or dict."""
         if (template, parts) not in self.additions.setdefault(container, []):
@@ -91,7 +131,11 @@ class Editor:
         """Take an argument, item, entry or imported name out of its list."""
         assert item.parent
         items = item.parent.kids[item.parent.kind == "call" :]
-        at = items.index(item)
+        at, source = items.index(item), item.source
+        if starts_line(item) and source.text[item.end : source.line_end(item.end)].partition("#")[0].strip() == ",":
+            # It has lines of its own, and the comments on and above them go with it.
+            self.splice(item, above_comments(item), source.next_line(item.end), "")
+            return
         if at + 1 < len(items):
             start, end = item.start, items[at + 1].start
         else:
@@ -120,6 +164,13 @@ class Editor:
         is_plain = all(syntax.is_pure(kid) for kid in owner.kids if kid.kind != "block")
         if owner.kind in ("if", "for", "while") and is_empty and is_plain:
             self.remove(owner)
+
+    def declared(self, name: str, history: Node, is_plain: bool = True) -> str:
+        """The target for a new message, annotated if a type checker would refuse a plain dict in that history."""
+        kind = helpers.element_type(history)
+        if kind and not is_plain:
+            self.import_from("typing", "Any", history)
+        return f"{name}: {kind if is_plain else 'Any'}" if kind else name
 
     def finish(self, title: str, changes: str = "") -> Plan:
         for container, new in self.additions.items():

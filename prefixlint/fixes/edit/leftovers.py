@@ -23,12 +23,30 @@ def sweep_up(editor: Editor) -> None:
         for node in dead:
             if node.kind != "alias":
                 editor.remove(node)
+    for parameter in {one: None for use in _lost_uses(editor, dropped) if (one := syntax.parameter(use))}:
+        if _is_idle(editor, parameter):
+            editor.drop(parameter)
     for statement in {alias.parent: None for alias in dropped if alias.kind == "alias" and alias.parent}:
         if dropped.issuperset(statement.kids):
             editor.remove(statement)
         else:
             for alias in [kid for kid in statement.kids if kid in dropped]:
                 editor.drop(alias)
+
+
+def _is_idle(editor: Editor, parameter: Node) -> bool:
+    """A last parameter with a default, which its function no longer reads and no call gives."""
+    function, project = syntax.function_of(parameter), editor.project
+    is_spare = function.params.last is parameter and parameter.default.kind != "empty" and not function.decorators.kids
+    reads = syntax.mentions(function.body, parameter.text)
+    is_written = any(re.search(rf"\b{re.escape(parameter.text)}\b", one.text) for one in editor.splices)
+    if not is_spare or is_written or editor.is_gone(function) or not all(map(editor.is_gone, reads)):
+        return False
+    trees = project.read_all(project.files.matching(re.escape(function.text).encode()))
+    calls = [use.parent for tree in trees for use in syntax.mentions(tree, function.text)]
+    return all(
+        call and call.kind == "call" and not syntax.passed(call, parameter) and "*" not in call.code for call in calls
+    )
 
 
 def _is_gone(editor: Editor, node: Node, dropped: set[Node]) -> bool:

@@ -14,8 +14,9 @@ from prefixlint.fixes.edit.syntax import need, where
 
 Changes = Callable[[Node], bool]
 BOUNDARY = re.compile(r"(?<=[.!?])[ ]+(?=[^\sa-z])|[ ]*\n\s*")
+OPENS_SENTENCE = re.compile(r" +(?=[A-Z])")
 HEADING = re.compile(r"(:|<\w[^<>/]*>|(^|\n)#[^\n]*)\s*$")
-PERCENT = re.compile(r"%%|%[sd]")
+PERCENT = re.compile(r"%%|%[sd]|%(?:\.\d+)?f")
 
 
 @dataclass(frozen=True)
@@ -148,9 +149,10 @@ def _percent_pieces(node: Node, template: str) -> Iterator[Piece]:
         yield Piece(text + "%" * (mark == "%%"))
         if mark not in ("", "%%"):
             value = values.pop(0)
-            is_whole = mark == "%s" or value.kind == "number" or value.code.startswith(("len(", "int("))
+            is_whole = mark != "%d" or value.kind == "number" or value.code.startswith(("len(", "int("))
             field = syntax.operand(value) if is_whole else f"int({value.code})"
-            yield Piece(value=value, field=f"{{{field}}}", placeholder=mark)
+            form = f":{mark[1:]}" if mark.endswith("f") else ""
+            yield Piece(value=value, field=f"{{{field}{form}}}", placeholder=mark)
 
 
 def _sentences(pieces: list[Piece]) -> Iterator[list[Piece]]:
@@ -158,6 +160,14 @@ def _sentences(pieces: list[Piece]) -> Iterator[list[Piece]]:
     current: list[Piece] = []
     for piece in _merged(pieces):
         start = 0
+        if (
+            current
+            and current[-1].value
+            and (lead := OPENS_SENTENCE.match(piece.text))
+            and _is_sentence(current[-1].value)
+        ):
+            yield [*current, Piece(lead[0])]
+            current, piece = [], Piece(piece.text[lead.end() :])
         for gap in BOUNDARY.finditer(piece.text):
             if not HEADING.search(piece.text[: gap.start()]) and not piece.text.startswith("</", gap.end()):
                 yield [*current, Piece(piece.text[start : gap.end()])]
@@ -168,6 +178,18 @@ def _sentences(pieces: list[Piece]) -> Iterator[list[Piece]]:
         current += [replace(piece, text=piece.text[start:])] if piece.value or piece.text[start:] else []
     if current:
         yield current
+
+
+def _is_sentence(value: Node) -> bool:
+    """Whether a value may end a sentence: a constant that does, or text whose end is not in view."""
+    literal = syntax.definition(value)
+    if literal and literal.kind == "str":
+        return literal.text.rstrip()[-1:] in ".!?"
+    return (
+        not (value.parent and value.parent.kind == "hole")
+        and value.parent is not None
+        and value.parent.kind == "binary"
+    )
 
 
 def _merged(pieces: list[Piece]) -> list[Piece]:
@@ -205,6 +227,8 @@ def _rewrite_template(editor: Editor, node: Node, literal: Node, staying: list[P
 
 
 def _render(editor: Editor, node: Node, pieces: list[Piece], is_short: bool = False) -> str:
+    if len(pieces) == 1 and pieces[0].value and pieces[0].value.kind == "name" and _is_text(pieces[0].value):
+        return pieces[0].value.code
     operands: list[str] = []
     run: list[Piece] = []
     for piece in [*pieces, None]:
@@ -215,6 +239,10 @@ def _render(editor: Editor, node: Node, pieces: list[Piece], is_short: bool = Fa
         operands += [syntax.operand(piece.value)] if piece and piece.value else []
         run = []
     return " + ".join(operands)
+
+
+def _is_text(name: Node) -> bool:
+    return bool((value := syntax.definition(name)) and value.kind == "str")
 
 
 def _literal(editor: Editor, node: Node, run: list[Piece], is_short: bool) -> str:

@@ -17,10 +17,11 @@ MUTATORS = ("append", "extend", "insert", "update", "add", "sort")
 
 def called(expression: Node, causes: Sequence[Origin]) -> Node | None:
     """The project function that the expression calls, if that is where the value is spliced in."""
-    if expression.kind != "call":
+    if expression.kind not in ("call", "attr"):
         return None
+    name = expression.callee.text if expression.kind == "call" else expression.text
     scopes = (cause.entry.inside("def") for cause in causes if cause.entry)
-    return next((one for one in scopes if one and one.text == expression.callee.text), None)
+    return next((one for one in scopes if one and one.text == name), None)
 
 
 def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: int) -> str:
@@ -29,11 +30,16 @@ def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: 
     *setup, result = builder.body.kids
     setup = [one for one in setup if one.kind != "expr" or one.value.kind != "str"]
     exits = [node for node in builder.walk(into_scopes=False) if node.kind in ("return", "yield")]
-    need(exits == [result] and not builder.decorators.kids, f"`{builder.text}` does more than put text together")
+    is_property = call.kind == "attr" and builder.decorators.code == "@property"
+    need(
+        exits == [result] and (is_property or not builder.decorators.kids),
+        f"`{builder.text}` does more than put text together",
+    )
     files = project.files.matching(builder.text.encode())
     uses = [one for tree in project.read_all(files) for one in syntax.mentions(tree, builder.text)]
+    uses = [one for one in uses if not (one.kind == "attr" and one.owner.code == "super()")]
     need(len(uses) <= calls, f"`{builder.text}` has other callers, which would lose the changing part")
-    need(all(syntax.is_pure(kid) for kid in call.arguments), f"the arguments of {where(call)} cannot be computed twice")
+    need(all(syntax.is_pure(kid) for kid in call.kids[1:]), f"the arguments of {where(call)} cannot be computed twice")
     need(not builder.code.startswith("async"), f"`{builder.text}` is a coroutine")
     text, wanted = _take_text(editor, builder, setup, causes)
     needed = _needed(setup, wanted)
@@ -48,9 +54,10 @@ def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: 
     inner = editor.style(builder).newline + indent_of(builder.body)
     body = inner.join([*(one.code for one in needed), f"return {text}"])
     gap = "\n" if builder.inside("class") else "\n\n"
-    _append_function(job, builder, gap, f"def {name}({signature}{inner}{body}")
-    _import_beside(job, call, builder, name)
-    function = call.callee
+    mark = f"@property{editor.style(builder).newline}{indent_of(builder)}" if is_property else ""
+    _append_function(job, builder, gap, f"{mark}def {name}({signature}{inner}{body}")
+    function = call if is_property else call.callee
+    _import_beside(job, function, builder, name)
     return (
         call.source.text[function.start : function.end - len(builder.text)]
         + name
@@ -99,7 +106,7 @@ def _needed(setup: list[Node], wanted: set[str]) -> list[Node]:
 
 
 def _import_beside(job: Job, call: Node, builder: Node, name: str) -> None:
-    if call.source is builder.source or call.callee.kind != "name":
+    if call.source is builder.source or call.kind != "name":
         return
     alias = next((node for node in call.root.walk() if node.kind == "alias" and node.text == builder.text), None)
     project = job.editor.project

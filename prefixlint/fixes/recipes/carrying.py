@@ -62,6 +62,9 @@ def _climb(request: Request, part: str) -> Site:
     call = request.node
     messages, value = argument(call, "messages"), argument(call, part)
     for caller in reversed(request.stack):
+        if not messages and not value and _passes_all_on(call, caller):
+            call, messages, value = caller, argument(caller, "messages"), argument(caller, part)
+            continue
         declared = [node and syntax.parameter(node) for node in (messages, value)]
         if (
             not declared[0]
@@ -85,6 +88,13 @@ def _climb(request: Request, part: str) -> Site:
         f"{where(call)} is part of a test or a comprehension",
     )
     return Site(call, messages, value, [])
+
+
+def _passes_all_on(call: Node, caller: Node) -> bool:
+    """`def retry(**kwargs): ... create(**kwargs)`"""
+    spread = [syntax.parameter(kid.value) for kid in call.kids if kid.kind == "stars"]
+    is_own = caller.kind == "call" and caller.callee.text == syntax.function_of(call).text
+    return is_own and any(one and one.kind == "stars_param" for one in spread)
 
 
 def _is_known_at(value: Node, statement: Node) -> bool:
@@ -117,12 +127,30 @@ def carry(job: Job, site: Site, variable: str, role: str = "system", many: bool 
     store(job, site, variable, role, many)
 
 
+def replace_last(job: Job, site: Site, variable: str) -> None:
+    """`variable` holds a fuller form of the last turn. The list keeps its length, so what counts or cuts it is safe."""
+    need(syntax.is_path(site.messages), f"{where(site.messages)} is built anew for each request")
+    readers.undisturbed(job, ["iterates", "exports", "passes", "indexes"])
+    _require_user_turn(site)
+    job.editor.replace(site.messages, "[*$history[:-1], $item]", history=site.messages.code, item=variable)
+    put = "$history[-1] = $variable"
+    appends = _reply_appends(job, site)
+    if appends and all(syntax.receiver(call).code == site.messages.code for call in appends):
+        for call in appends:
+            job.editor.before(call.statement, put, history=site.messages.code, variable=variable)
+    else:
+        _store_after_request(job, site, put, variable)
+
+
+def _require_user_turn(site: Site) -> None:
+    for history in (history for request in site.requests for history in request.histories):
+        turns = [one for one in history if one.role != "system"]
+        need(turns and turns[-1].role == "user", "the request may not end in a user turn")
+
+
 def store(job: Job, site: Site, variable: str, role: str, many: bool = False) -> None:
     readers.undisturbed(job, role=role)
-    for request in site.requests:
-        for history in request.histories:
-            turns = [one for one in history if one.role != "system"]
-            need(turns and turns[-1].role == "user", "the request may not end in a user turn")
+    _require_user_turn(site)
     add = "$history.extend($variable)" if many else "$history.append($variable)"
     if appends := _reply_appends(job, site):
         for call in appends:

@@ -95,10 +95,12 @@ def _variable(job: Job, item: Node, message: Message, clears: bool, statement: N
         return item.text
     need(item is message.node or not clears, f"{where(item)} is built elsewhere")
     name = job.editor.name("reminder" if clears else "extra", item)
-    content = syntax.entry(item, "content")
+    content, sent = syntax.entry(item, "content"), arguments.argument(job.edit.request.node, "messages")
+    history = next((one for one in sent.walk() if syntax.is_path(one)), None) if sent else None
     if clears and content:
         template = '$name = {"role": "system", "clear_at": "next_user_message", "content": $text}'
-        job.editor.before(statement, template, name=name, text=content.code)
+        target = job.editor.declared(name, history, is_plain=False) if history else name
+        job.editor.before(statement, template, name=target, text=content.code)
     else:
         job.editor.before(statement, "$name = $item", name=name, item=item.code)
     if in_place:
@@ -145,7 +147,7 @@ def _store_as_sent(job: Job, sent: Message, stored: Message) -> Plan:
     text, place = sent.content_node, stored.content_node
     site = _site(job, sent)
     need(
-        sent.node.kind == "dict" and text and sent.placed is sent.node,
+        sent.node.kind == "dict" and text and sent.placed.contains(sent.node),
         f"{where(sent.node)} is not written out where it is sent",
     )
     assert text

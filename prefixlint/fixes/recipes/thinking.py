@@ -23,6 +23,10 @@ def fix(job: Job) -> Plan:
         not loop or job.holds_request(loop),
         "each tool call is stored as a turn of its own; store the reply once, and then all the results in one turn",
     )
+    if message and (reply := _converted(message.content_node, blocks)):
+        readers.undisturbed(job, ["iterates", "exports", "passes"])
+        job.editor.replace(message.content_node or reply, "[block.to_dict() for block in $blocks]", blocks=reply.code)
+        return job.finish("Store the reply's content whole", "All thinking is now replayed, and counts as input.")
     if message and blocks is message.content_node and blocks.kind == "list":
         return _from_picked_blocks(job, blocks)
     need(
@@ -45,6 +49,17 @@ def fix(job: Job) -> Plan:
         _remove_building(job, content, blocks)
     changes = "" if job.edit.kind == "thinking-gap" else "Thinking is now replayed, and counts as input."
     return job.finish("Store the reply's content whole", changes)
+
+
+def _converted(content: Node | None, blocks: Node) -> Node | None:
+    """`response.content`, where it is stored as `convert(response.content)` and that only makes dicts of the blocks."""
+    declared = syntax.parameter(blocks)
+    if not content or not declared or content.kind != "call" or content.callee.text != syntax.function_of(blocks).text:
+        return None
+    given, body = syntax.passed(content, declared), syntax.function_of(blocks).body
+    calls = {one.callee.text for one in body.walk() if one.kind == "call"}
+    is_plain = calls <= syntax.PURE_CALLS | {"append"} and any(body.spelling("tool_use"))
+    return given if is_plain and given and given.kind == "attr" and given.text == "content" else None
 
 
 def _from_picked_blocks(job: Job, content: Node) -> Plan:

@@ -6,7 +6,7 @@ from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.plan import Declined, Plan
 from prefixlint.fixes.edit.syntax import need, where
 from prefixlint.fixes.job import Job
-from prefixlint.fixes.recipes import pruning, stripping
+from prefixlint.fixes.recipes import limits, pruning, stripping
 from prefixlint.fixes.safety import purpose, readers
 
 COMPACT = '{"type": "compact_20260112", "trigger": {"type": "input_tokens", "value": 50_000}}'
@@ -24,7 +24,9 @@ def compact(job: Job) -> Plan:
         one.has_thinking and not any(_picks(block.loop) for block in one.blocks) for one in replies
     )
     need(is_whole, "replies are not stored whole, so a compaction block would be lost; store `response.content` first")
-    need(not any(one.reloaded for one in replies), "the stored history would grow without bound")
+    if any(one.reloaded for one in replies):
+        need(limits.is_limit(job.node) or job.node.inside("return"), "the stored history would grow without bound")
+        job.notes.append("Each request now reads the whole stored history.")
     continued = {before.node for conversation in job.conversations for before, _ in conversation.steps}
     need(
         all(edit.request.node in continued for edit in job.edits),
@@ -59,7 +61,7 @@ def _require_no_other_half(job: Job) -> None:
     """Code that summarizes or archives what the cut drops would go on doing so, for turns that are now kept."""
     function = syntax.function_of(job.node)
     for use in job.uses("slices"):
-        is_head = use.node.key.upper.kind != "empty" and syntax.function_of(use.node) is function
+        is_head = use.node.key.upper.kind not in ("empty", "number") and syntax.function_of(use.node) is function
         is_gone = any(one.contains(use.node) for one in job.editor.removed)
         need(not is_head or is_gone or use.node is job.node, f"{where(use.node)} takes the turns that the cut drops")
 
@@ -85,6 +87,9 @@ def _picks(iterable: Node | None) -> bool:
 
 def _remove_cut(job: Job, node: Node) -> None:
     statement = node.statement
+    if limits.is_limit(node):
+        limits.lift(job, node)
+        return
     if (function := pruning.pruner_of(node)) and pruning.remove_calls(job, function):
         return
     if node.kind == "call" and node.callee.text == "deque":

@@ -1,6 +1,7 @@
 """A changing value in `system` moves to a message of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from prefixlint.analyzer.origins import CHANGING, Origin, of_kind
 from prefixlint.analyzer.syntax.node import Node
@@ -13,27 +14,31 @@ from prefixlint.fixes.recipes.carrying import Site
 from prefixlint.fixes.recipes.causes import added_text, depends, splicing
 
 OPERATOR_MADE = frozenset({"clock", "random", "counter", "length"})
-MESSAGE = '$name = {"role": "$role", "content": $text}'
+WITH_CONTEXT = '''def $name(turn, text):
+    """A copy of the user's turn with `text` as one more block."""
+    content = turn["content"]
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    return {**turn, "content": [*blocks, {"type": "text", "text": text}]} if text.strip() else turn'''
+Message = Callable[[Site, bool], tuple[str, dict[str, str]]]
+"""The template of the statement that makes a message of `$text`, which may be empty, and its other parts."""
 
 
-def fix(job: Job) -> Plan:
-    edits = [edit for conversation in job.conversations for edit in conversation.edits_of("system-volatile")]
-    causes = [cause for edit in edits if not edit.unproven or edit in job.edits for cause in edit.causes]
+def as_system_message(job: Job) -> Plan:
+    causes = _causes(job)
     is_trusted = all(cause.kind in OPERATOR_MADE for cause in causes) and not _holds_outside_text(job)
-    role = (
-        "system"
-        if is_trusted and job.has_system_role and (job.setting.target_model or not job.is_model_open)
-        else "user"
-    )
-    sites = carrying.sites(job, "system")
-    expires = role == "system" and _can_be_withdrawn(job, causes)
+    is_possible = job.has_system_role and (job.setting.target_model or not job.is_model_open)
+    if not is_trusted or not is_possible:
+        return as_block(job)
+    sites, expires = carrying.sites(job, "system"), _can_be_withdrawn(job, causes)
+
+    def message(site: Site, is_optional: bool) -> tuple[str, dict[str, str]]:
+        fields = '{"role": "system", ' + '"clear_at": "next_user_message", ' * expires + '"content": $text}'
+        name = job.editor.declared(job.editor.name("update", site.call), site.history, is_plain=not is_optional)
+        return "$name = " + (f"[{fields}] if $text else []" if is_optional else fields), {"name": name}
+
     for site in sites:
-        name = job.editor.name("update", site.call)
-        many = _move(job, site, sites, name, role, causes, expires)
-        carrying.carry(job, site, name, role, many)
-    if role == "user":
-        changes = "The changing text moves from `system` into the user's turn, and each copy stays in the history."
-        return job.finish("Send the changing text with the user's turn", changes)
+        many = _move(job, site, sites, message, causes, expires)
+        carrying.carry(job, site, job.editor.name("update", site.call), many=many)
     if expires:
         arguments.add_beta(job.editor, job.requests, "clear_at")
         changes = "Relies on a beta; each copy stays in the history, and the server stops showing it after its turn."
@@ -43,6 +48,38 @@ def fix(job: Job) -> Plan:
     return job.finish(
         "Keep `system` constant and send the changing part as a system message", changes, needs_new_model=True
     )
+
+
+def as_block(job: Job) -> Plan:
+    """For text that must not gain a system message's authority, or where the history has no room for one."""
+    causes, sites = _causes(job), carrying.sites(job, "system")
+    in_rounds = any(history[-1].has("tool_result") for one in job.requests for history in one.histories if history)
+    need(
+        not in_rounds or all(cause.kind in OPERATOR_MADE for cause in causes),
+        "each tool round would store another copy of the text; add it to the question once, or give it by a tool",
+    )
+
+    def message(site: Site, _: bool) -> tuple[str, dict[str, str]]:
+        helper = job.editor.define("_with_context", WITH_CONTEXT, site.call)
+        parts = {"name": job.editor.name("turn", site.call), "helper": helper, "history": site.messages.code}
+        return "$name = $helper($history[-1], $text)", parts
+
+    for site in sites:
+        _move(job, site, sites, message, causes, expires=False, is_late=True)
+        carrying.replace_last(job, site, job.editor.name("turn", site.call))
+    changes = "The changing text moves from `system` into the user's turn, and each copy stays in the history."
+    return job.finish("Send the changing text with the user's turn", changes)
+
+
+def _causes(job: Job) -> list[Origin]:
+    """Text that a test picks is found by where it goes into the prompt, not by what was tested."""
+    edits = [edit for conversation in job.conversations for edit in conversation.edits_of("system-volatile")]
+    return [
+        cause if cause in edit.request.system.origins else replace(cause, entry=edit.node)
+        for edit in edits
+        if not edit.unproven or edit in job.edits
+        for cause in edit.causes
+    ]
 
 
 def _can_be_withdrawn(job: Job, causes: Sequence[Origin]) -> bool:
@@ -62,13 +99,19 @@ def _holds_outside_text(job: Job) -> bool:
 
 
 def _move(
-    job: Job, site: Site, sites: list[Site], name: str, role: str, causes: Sequence[Origin], expires: bool
+    job: Job,
+    site: Site,
+    sites: list[Site],
+    message: Message,
+    causes: Sequence[Origin],
+    expires: bool,
+    is_late: bool = False,
 ) -> bool:
-    """Defines `name` as the message. Returns whether it is a list, because it may be empty."""
+    """Defines the message; `is_late` if that needs the turn that is sent. Returns whether it may be empty."""
     editor, value = job.editor, site.value
     step = splicing(causes, syntax.function_of(value))
     if step and step.parent is site.statement.parent and step.start < site.statement.start and _is_part(step, value):
-        editor.replace(step, MESSAGE, name=name, role=role, text=added_text(editor, step, causes))
+        _put(job, site, step, message, added_text(editor, step, causes), is_late, replaces=True)
         return False
     steps = syntax.assignments(syntax.function_of(value), value.text) if value.kind == "name" else []
     need(value.kind != "name" or steps, f"{where(value)} is built in another function")
@@ -77,7 +120,7 @@ def _move(
     additions = [one for one in steps[1:] if one.kind == "augment"]
     need(len(additions) == len(steps[1:]), f"{where(value)} is assigned in several places")
     if moving := [one for one in additions if depends(one.value, causes)]:
-        _move_additions(job, site, steps[0], moving, name, role, expires)
+        _move_additions(job, site, steps[0], moving, message)
         return True
     need(not expires, f"{where(value)} has the changing text only sometimes, and a system message would stay in force")
     expression = steps[0].value if steps else value
@@ -86,10 +129,24 @@ def _move(
         text = builders.split(job, expression, builder, causes, len(sites))
     else:
         text, _ = templates.split(editor, expression, lambda node: depends(node, causes))
-    (editor.after if steps else editor.before)(
-        steps[0] if steps else site.statement, MESSAGE, name=name, role=role, text=text
-    )
+    _put(job, site, steps[0] if steps else None, message, text, is_late)
     return False
+
+
+def _put(
+    job: Job, site: Site, step: Node | None, message: Message, text: str, is_late: bool, replaces: bool = False
+) -> None:
+    """The text is computed where it was before: in place of `step`, after it, or else at the request."""
+    editor, (template, parts) = job.editor, message(site, False)
+    at_step = editor.replace if replaces else editor.after
+    if step and is_late and syntax.sibling(step, 1) is not site.statement:
+        name = editor.name("context", site.call)
+        at_step(step, "$name = $text", name=name, text=text)
+        editor.before(site.statement, template, text=name, **parts)
+    elif step:
+        at_step(step, template, text=text, **parts)
+    else:
+        editor.before(site.statement, template, text=text, **parts)
 
 
 def _is_part(step: Node, value: Node) -> bool:
@@ -105,11 +162,10 @@ def _is_part(step: Node, value: Node) -> bool:
     return all((syntax.definition(value) or value).contains(use) or use is value for use in reads)
 
 
-def _move_additions(job: Job, site: Site, first: Node, moving: list[Node], name: str, role: str, expires: bool) -> None:
+def _move_additions(job: Job, site: Site, first: Node, moving: list[Node], message: Message) -> None:
     editor, context = job.editor, job.editor.name("context", first)
     editor.after(first, '$context = ""', context=context)
     for addition in moving:
         editor.replace(addition.target, "$context", context=context)
-    fields = '"role": "$role", ' + '"clear_at": "next_user_message", ' * expires + '"content": $context.strip()'
-    template = "$name = [{" + fields + "}] if $context.strip() else []"
-    editor.before(site.statement, template, name=name, role=role, context=context)
+    template, parts = message(site, True)
+    editor.before(site.statement, template, text=f"{context}.strip()", **parts)

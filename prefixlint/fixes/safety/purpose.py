@@ -81,6 +81,8 @@ def _compares_size(test: Node) -> bool:
 
 
 def _measures(code: Node, levels: int) -> bool:
+    if code.kind == "number" and code.parent and code.parent.kind == "augment":
+        return True  # A count.
     words = {node.text for node in code.walk() if node.kind in ("name", "attr")}
     if words & MEASURES or not levels:
         return bool(words & MEASURES)

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 
 from prefixlint.analyzer.model import Use
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.fixes.edit import syntax
+from prefixlint.fixes.edit import helpers, syntax
 from prefixlint.fixes.edit.syntax import need, where
 from prefixlint.fixes.job import Job
 
-OUR_HELPERS = ("_tool_changes", "_instruction_change", "_without_thinking", "_since_compaction")
 VERBS = {
     "counts": "counts",
     "indexes": "indexes",
@@ -23,20 +22,41 @@ VERBS = {
 
 def undisturbed(job: Job, kinds: Iterable[str] = VERBS, role: str = "") -> None:
     """Declines unless every reader is blind to the change; `role` is that of the messages to be added."""
+    is_reloaded = any(message.reloaded for request in job.requests for message in request.messages)
     for use in job.uses(*kinds):
-        if not _is_blind(use, role) and not any(one.contains(use.node) for one in job.editor.removed):
+        if (
+            is_reloaded
+            and use.kind == "exports"
+            and use.node.kind == "call"
+            and use.node.callee.text in ("dump", "dumps")
+        ):
+            job.notes.append("The saved history changes in the same way.")
+        elif not _is_blind(use, role) and not any(one.contains(use.node) for one in job.editor.removed):
             need(False, f"{where(use.node)} {VERBS[use.kind]} the history, and the fix changes what it holds")
 
 
 def _is_blind(use: Use, role: str) -> bool:
     node = use.node
-    if syntax.function_of(node).text.startswith(OUR_HELPERS):
+    if syntax.function_of(node).text.startswith(tuple(helpers.SIGNATURES)):
         return True
     if use.kind == "indexes":
         return node.key.code == "0"
     if use.kind == "counts":
-        return bool(node.parent and node.parent.kind == "compare" and node.parent.right.code == "0")
+        return _is_checkpoint(node) or bool(
+            node.parent and node.parent.kind == "compare" and node.parent.right.code == "0"
+        )
     return use.kind == "iterates" and _picks_other_roles(node, role)
+
+
+def _is_checkpoint(count: Node) -> bool:
+    """`start = len(history)`, used only to roll back with `del history[start:]`."""
+    statement = count.statement
+    if statement.kind != "assign" or statement.value is not count or statement.target.kind != "name":
+        return False
+    uses = (
+        one for one in syntax.mentions(syntax.function_of(count), statement.target.text) if one is not statement.target
+    )
+    return all(use.statement.code == f"del {count.last.code}[{use.text}:]" for use in uses)
 
 
 def _picks_other_roles(iterable: Node, role: str) -> bool:
