@@ -1,11 +1,14 @@
 VENV ?= .venv
 BIN = $(VENV)/bin
+PREFIXLINT = $(abspath $(BIN))/prefixlint
 
 .PHONY: demo test lint docs benchmark
 
-demo: $(VENV)/.product
-	$(BIN)/prefixlint check --fail-on never corpus/demo
-	$(BIN)/prefixlint check --fail-on never --diff --unsafe-fixes corpus/demo
+demo: $(VENV)/.demo
+	rm -rf build/demo && mkdir -p build && cp -R corpus/demo build/demo && touch build/demo/prefixlint.toml
+	cd build/demo && ! $(PREFIXLINT) check
+	cd build/demo && $(PREFIXLINT) check --fix --unsafe-fixes
+	cd build/demo && $(PREFIXLINT) run --offline --call-tool '*' -- $(abspath $(BIN))/python main.py < questions.txt
 
 test: $(VENV)/.tools
 	$(BIN)/python -m pytest -q
@@ -28,6 +31,10 @@ benchmark: $(VENV)/.product
 $(VENV)/.product: pyproject.toml
 	python3 -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet -e .
+	touch $@
+
+$(VENV)/.demo: $(VENV)/.product
+	$(BIN)/python -m pip install --quiet 'anthropic>=2.25'
 	touch $@
 
 $(VENV)/.tools: $(VENV)/.product

@@ -1,12 +1,17 @@
 """prefixlint as a library. The names in `__all__` are public; everything in its modules and subpackages is not."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
+from importlib import import_module
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from prefixlint.analyzer import VERSION
-from prefixlint.findings import FileError, Finding, Fix, Related, Report, RequestSite, TextEdit
-from prefixlint.settings import Settings, UsageError
+
+if TYPE_CHECKING:
+    from prefixlint.findings import FileError, Finding, Fix, Related, Report, RequestSite, RunSummary, TextEdit
+    from prefixlint.settings import Settings, UsageError
 
 __all__ = [
     "FileError",
@@ -15,6 +20,7 @@ __all__ = [
     "Related",
     "Report",
     "RequestSite",
+    "RunSummary",
     "Settings",
     "TextEdit",
     "UsageError",
@@ -26,7 +32,15 @@ __all__ = [
 __version__ = VERSION
 _Fixes = Literal["none", "safe", "unsafe"]
 
-# The functions import what they need, because the parser's process imports this package too and needs none of it.
+# Everything is imported on first use: the parser's process and every pytest run import this package, and need none.
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'prefixlint' has no attribute {name!r}")
+    return getattr(
+        import_module("prefixlint.settings" if name in ("Settings", "UsageError") else "prefixlint.findings"), name
+    )
 
 
 def check_paths(
@@ -47,6 +61,7 @@ def check_sources(
 ) -> Report:
     """Analyze a project held in memory, as relative paths and their contents. The cache is not used."""
     from prefixlint import run, workspace
+    from prefixlint.settings import Settings
 
     options = run.Options(fix=fixes != "none", unsafe=fixes == "unsafe", cache=False)
     return run.run(workspace.from_sources(sources), settings or Settings(), options)

@@ -182,7 +182,35 @@ def sweep(repositories: tuple[str, ...], listed: Path | None, out: Path, **given
 @_rule_options
 @_exits
 def audit(capture: Any, form: str, output: Any, **given: Any) -> bool:
-    """Check captured requests: one JSON body a line."""
+    """Check captured requests: one JSON body a line, a HAR file or a VCR cassette."""
     from prefixlint.audit import command
 
     return command.audit(capture, output, form, settings.for_paths(()).overridden(**given), say)
+
+
+@main.command(context_settings={"allow_interspersed_args": False})
+@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
+@click.option("--offline", is_flag=True, help="Answer from a local stand-in that applies the contract. Needs no key.")
+@click.option("--call-tool", "tools", multiple=True, metavar="NAME", help="Let the stand-in call this tool; * for all.")
+@click.option("--capture", type=FILE, help="Keep the requests in this file, for `audit`.")
+@click.option("--format", "form", type=click.Choice(report.FORMATS), default="text", help="How to print findings.")
+@click.option("--output", type=FILE, help="Write the results to this file.")
+@_rule_options
+@_exits
+def run(command: tuple[str, ...], offline: bool, tools: tuple[str, ...], form: str, **given: Any) -> bool:
+    """Run a command, and check the requests that its Python processes send to Claude."""
+    from prefixlint.runtime import command as runtime
+    from prefixlint.runtime.stand_in import StandIn
+
+    capture, output = given.pop("capture"), given.pop("output")
+    if tools and not offline:
+        raise UsageError("--call-tool needs --offline")
+    if output:
+        emit("", output)  # A path that cannot be written must not cost a whole run.
+    chosen = settings.for_paths(()).overridden(**given)
+    result = runtime.run(command, chosen, StandIn(chosen.target_model, tools) if offline else None, capture)
+    _tell(result, "")
+    for line in text.run_lines(result) if form not in ("text", "json") else ():
+        say(line)
+    emit(report.render(result, form, _colour(output)), output)
+    return result.fails(chosen.fail_on)

@@ -62,6 +62,8 @@ class Finding:
     flow: tuple[Related, ...] = ()
     """The steps from the cause to the request."""
     assumes: tuple[str, ...] = ()
+    seen: str = ""
+    """What a run saw of it: the request, and the difference from the one before."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,16 @@ class FileError:
 
 
 @dataclass(frozen=True)
+class RunSummary:
+    requests: int
+    confirmed: tuple[str, ...]
+    """The fingerprints of the static findings that the run bore out."""
+    unconfirmed: tuple[Related, ...]
+    unreached: tuple[RequestSite, ...]
+    exit_code: int = 0
+
+
+@dataclass(frozen=True)
 class Report:
     findings: tuple[Finding, ...] = ()
     errors: tuple[FileError, ...] = ()
@@ -93,6 +105,7 @@ class Report:
     patch: str = field(default="", repr=False)
     """All the fixes of `fixed`, for `git apply`."""
     requests: tuple[RequestSite, ...] = ()
+    run: RunSummary | None = None
 
     @property
     def is_covered(self) -> bool:
@@ -109,6 +122,7 @@ class Report:
             "requests": plain(self.requests),
             "errors": plain(self.errors),
             "summary": {**summary, "fixed": len(self.fixed), "known": self.known},
+            **({"run": plain(self.run)} if self.run else {}),
         }
 
 

@@ -17,6 +17,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from unittest import mock
 
 QUESTIONS = "one\ntwo\nthree login\nfour\nfive readonly\nsix\nseven login\neight\n"
+MISMATCH = "The block is bound to a different conversation"
 THINKING = ("thinking", "redacted_thinking")
 CHECKS = re.compile(r"(fable|mythos)-5-[1-9]|(opus|sonnet|haiku)-5-[5-9]")
 THINKS = re.compile(r"(fable|mythos|opus|sonnet)-5|haiku-5-[5-9]")
@@ -76,7 +77,7 @@ def refusal(body, header):
     last = None
     for at, prefix, own, predecessor in seals(body) if CHECKS.search(body["model"]) else ():
         if prefix != prefix_digest(body, at) or last not in (None, predecessor):
-            return f"messages.{at}.content.0: The block is bound to a different conversation."
+            return f"messages.{at}.content.0: {MISMATCH}."
         last = own
     return None
 

@@ -1,6 +1,7 @@
 import json
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -29,6 +30,18 @@ CLOCKED = "import time\n" + CHAT.replace('"Help."', 'f"Help. It is {time.ctime()
 
 def cli(*arguments, **options):
     return CliRunner().invoke(main, [str(one) for one in arguments], catch_exceptions=False, **options)
+
+
+def prefixlint_process(*arguments, stdin=""):
+    return subprocess.run([sys.executable, "-m", "prefixlint", *arguments], input=stdin, capture_output=True, text=True)
+
+
+def run_offline(program, *flags, stdin=""):
+    options = ["--offline", "--format", "json", "--output", "run.json", *flags]
+    done = prefixlint_process("run", *options, "--", sys.executable, program, stdin=stdin)
+    assert done.returncode < 2, done.stderr
+    print(done.stderr)
+    return json.loads(Path("run.json").read_text())
 
 
 def check_json(*arguments):

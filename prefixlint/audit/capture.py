@@ -106,19 +106,18 @@ class Exchange:
     sent: Sent
 
 
-def lines(file: BinaryIO) -> Iterator[tuple[int, bytes | None]]:
-    """Numbered lines, with None for one that is past the limit."""
+def lines(file: BinaryIO) -> Iterator[tuple[int, bytes | BadLine]]:
     for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
         is_whole = len(line) < MAX_LINE_BYTES or line.endswith(b"\n")
         while not is_whole and line and not line.endswith(b"\n"):
             line = file.readline(MAX_LINE_BYTES)
         if not is_whole or line.strip():
-            yield number, line if is_whole else None
+            yield number, line if is_whole else BadLine(f"longer than the limit of {MAX_LINE_BYTES // 1_000_000} MB")
 
 
-def read(number: int, line: bytes | None) -> Exchange:
-    if line is None:
-        raise BadLine(f"longer than the limit of {MAX_LINE_BYTES // 1_000_000} MB")
+def read(number: int, line: bytes | BadLine) -> Exchange:
+    if isinstance(line, BadLine):
+        raise line
     try:
         record = json.loads(line.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:

@@ -1,11 +1,12 @@
 """`prefixlint audit`. Findings are written as they are found, so memory does not grow with the capture."""
 
+import io
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
-from prefixlint.audit import capture
+from prefixlint.audit import archives, capture
 from prefixlint.audit.auditor import Auditor, Verdict
 from prefixlint.findings import JSON_VERSION, failing
 from prefixlint.report.text import COLOURS, count, printable
@@ -16,31 +17,39 @@ MAX_LISTED_ERRORS = 1_000
 
 class Audit:
     def __init__(self, file: BinaryIO, settings: Settings, say: Callable[[str], None]) -> None:
-        self.file, self.settings, self.say = file, settings, say
+        self.file, self.settings, self.say = io.BufferedReader(file), settings, say  # type: ignore[type-var]
         self.name = str(getattr(file, "name", "-"))
+        self.unit = "line"
         self.auditor = Auditor(settings.target_model)
         self.errors: list[dict[str, Any]] = []
         self.tally: Counter[str] = Counter()
 
     def verdicts(self) -> Iterator[Verdict]:
         rules = self.settings.rules
-        for number, line in capture.lines(self.file):
-            if number == 1 and line and line.startswith((b"\xff\xfe", b"\xfe\xff", b"\x1f\x8b")):
-                raise UsageError(f"{self.name} is UTF-16 or compressed; pipe it in as UTF-8 text, with `-` as the name")
+        for number, line in self._lines():
             for verdict in self._judge(number, line):
                 if verdict.found.rule in rules:
                     self.tally[verdict.severity] += 1
                     yield verdict
 
-    def _judge(self, number: int, line: bytes | None) -> list[Verdict]:
+    def _lines(self) -> Iterator[tuple[int, bytes | capture.BadLine]]:
+        opening = self.file.peek(200)
+        if opening.startswith((b"\xff\xfe", b"\xfe\xff", b"\x1f\x8b")):
+            raise UsageError(f"{self.name} is UTF-16 or compressed; pipe it in as UTF-8 text, with `-` as the name")
+        if archives.OPENING.match(opening):
+            self.unit = "entry"
+            return archives.entries(self.name, self.file.read(archives.MAX_BYTES + 1))
+        return capture.lines(self.file)
+
+    def _judge(self, number: int, line: bytes | capture.BadLine) -> list[Verdict]:
         try:
             verdicts = self.auditor.judge(capture.read(number, line))
         except (capture.BadLine, AttributeError, KeyError, TypeError) as error:
             cause = error if isinstance(error, capture.BadLine) else f"not a Messages API request ({error!r})"
-            self.say(f"{self.name}: line {number}: {cause}")
+            self.say(f"{self.name}: {self.unit} {number}: {cause}")
             self.tally["bad"] += 1
             if len(self.errors) < MAX_LISTED_ERRORS:
-                self.errors.append({"path": self.name, "line": number, "message": f"line {number}: {cause}"})
+                self.errors.append({"path": self.name, "line": number, "message": f"{self.unit} {number}: {cause}"})
             return []
         self.tally["requests"] += 1
         return verdicts
@@ -71,7 +80,7 @@ class Audit:
 
     def as_text(self) -> Iterator[str]:
         for verdict in self.verdicts():
-            found, continues = verdict.found, f", continuing line {verdict.previous}" * bool(verdict.previous)
+            found, continues = verdict.found, f", continuing {self.unit} {verdict.previous}" * bool(verdict.previous)
             lines = [f"{verdict.severity}[{found.rule}]: {verdict.message}"]
             lines.append(f" --> {self.name}:{verdict.sent.line} at {found.path}{continues}")
             lines += [f"  | {line}" for line in found.diff.splitlines()]

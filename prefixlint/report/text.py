@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 
 import click
 
-from prefixlint.findings import Finding, Related, Report
+from prefixlint.findings import Finding, Related, Report, RequestSite
 
 COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 MAX_LINES = 4
 MAX_WIDTH = 160
+MAX_LISTED = 10
 Paint = Callable[[str, str], str]
 
 
@@ -23,17 +24,21 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}" + "s" * (number != 1)
 
 
-def place(where: Finding | Related) -> str:
+def place(where: Finding | Related | RequestSite) -> str:
     cell = f"cell {where.cell}:" if where.cell else ""
     return f"{where.path}:{cell}{where.line}"
 
 
 def render(report: Report, colour: bool) -> str:
+    ending = [*_offers(report), *run_lines(report), summary(report)]
+    return findings(report, colour) + "".join(line + "\n" for line in ending)
+
+
+def findings(report: Report, colour: bool) -> str:
     def paint(text: str, shade: str) -> str:
         return click.style(text, fg=shade, bold=True) if colour else text
 
-    blocks = ["".join(line + "\n" for line in _finding(finding, paint)) + "\n" for finding in report.findings]
-    return "".join(blocks) + "".join(line + "\n" for line in [*_offers(report), summary(report)])
+    return "".join("".join(line + "\n" for line in _finding(finding, paint)) + "\n" for finding in report.findings)
 
 
 def _finding(finding: Finding, paint: Paint) -> Iterator[str]:
@@ -65,6 +70,8 @@ def _width(text: str) -> int:
 
 
 def _notes(finding: Finding) -> Iterator[tuple[str, str]]:
+    for line in finding.seen.splitlines():
+        yield "seen", line
     for related in finding.related:
         yield related.message, place(related)
     if len({step.path for step in finding.flow}) > 1 or len(finding.flow) > 2:
@@ -85,9 +92,29 @@ def _offers(report: Report) -> Iterator[str]:
         yield "; ".join(f"{offers[kind]} fixable with {flag}" for kind, flag in flags.items() if offers[kind]) + "."
 
 
+def run_lines(report: Report) -> Iterator[str]:
+    """How a run compares with the analysis."""
+    if run := report.run:
+        groups = {
+            "Confirmed by the run": [
+                f"{place(one)} {one.rule}" for one in report.findings if one.fingerprint in run.confirmed
+            ],
+            "Found by `check`, and not seen in the run": [f"{place(one)} {one.message}" for one in run.unconfirmed],
+            "Request sites that the run never reached": [place(one) for one in run.unreached],
+        }
+        for title, items in groups.items():
+            more = f", and {len(items) - MAX_LISTED} more" * (len(items) > MAX_LISTED)
+            yield from [printable(f"{title}: {', '.join(items[:MAX_LISTED])}{more}.")] if items else []
+
+
 def summary(report: Report) -> str:
     tally = Counter(finding.severity for finding in report.findings)
     parts = [count(tally[severity], severity) for severity in COLOURS if tally[severity]] or ["No findings"]
+    if report.run:
+        recorded = f"Recorded {count(report.run.requests, 'request')} in {count(report.conversations, 'conversation')}"
+        return printable(
+            f"{', '.join(parts)}. {recorded}." + "".join(f" Not a pass: {one.message}." for one in report.errors[:3])
+        )
     parts += [f"{len(report.fixed)} fixed"] if report.fixed else []
     parts += [f"{report.known} already known"] if report.known else []
     parts += [f"{count(len(report.errors), 'file')} not analyzed"] if report.errors else []

@@ -1,0 +1,53 @@
+"""From one HTTP exchange to a line of a capture."""
+
+import json
+import re
+from urllib.parse import unquote, urlsplit
+
+from prefixlint.analyzer.contract.models import CLAUDE
+from prefixlint.analyzer.contract.wire import Json
+from prefixlint.audit import chat, streams
+
+MODEL_IN_PATH = re.compile(r"/models?/(.+)(?:/invoke[a-z-]*|:(?:rawPredict|streamRawPredict))$")
+
+
+def is_chat(path: str) -> bool:
+    return path.endswith("/chat/completions")
+
+
+def request(path: str, data: bytes | str) -> Json | None:
+    """The body in the Messages API's terms, if the request asks Claude for a reply."""
+    named = MODEL_IN_PATH.search(path)
+    if not (named or is_chat(path) or path.endswith("/messages")) or "count-tokens" in path:
+        return None
+    is_certain = path.endswith("/v1/messages")
+    try:
+        body: Json = json.loads(data)
+    except ValueError:
+        if is_certain:
+            raise
+        return None
+    body |= {"model": unquote(named[1])} if named else {}
+    if not is_certain and not CLAUDE.search(str(body.get("model"))):
+        return None
+    return chat.request(body) if is_chat(path) else body
+
+
+def record(url: str, data: bytes | str, betas: str, answer: bytes | str) -> Json | None:
+    path = urlsplit(url).path
+    if (body := request(path, data)) is None:
+        return None
+    for server in body.get("mcp_servers") or ():
+        server.pop("authorization_token", None)
+    text = answer if isinstance(answer, str) else answer.decode(errors="replace")
+    return {"request": body, "headers": {"anthropic-beta": betas}, "response": _response(path, text)}
+
+
+def _response(path: str, text: str) -> Json:
+    try:
+        whole: Json | None = json.loads(text)
+    except ValueError:
+        return (chat if is_chat(path) else streams).joined(streams.read(text))
+    if not isinstance(whole, dict) or isinstance(whole.get("error"), str):
+        return {"error": {"message": text[:200]}}
+    return chat.response(whole) if is_chat(path) else whole

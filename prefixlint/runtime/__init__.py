@@ -1,0 +1,1 @@
+"""Watches a program as it runs: `prefixlint run` and the pytest plugin."""

@@ -1,0 +1,128 @@
+"""Joins the two views: what a run sent, and what the analysis of its source found."""
+
+import hashlib
+import linecache
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from prefixlint import monorepo
+from prefixlint.analyzer.source.files import project_root
+from prefixlint.audit.auditor import Verdict
+from prefixlint.checks import RULES
+from prefixlint.checks.rule import SEVERITIES
+from prefixlint.findings import FileError, Finding, Related, Report, RequestSite, RunSummary
+from prefixlint.run import Options
+from prefixlint.runtime.recording import Frame, Recording, Stack
+from prefixlint.settings import Settings
+from prefixlint.workspace import relative
+
+KINDS = (
+    ("system-volatile", "system-reassigned", "unstable-order"),
+    ("tools-changed", "unstable-order"),
+    ("history-truncated", "history-compacted", "history-rewritten", "history-inserted", "ephemeral-message"),
+    ("thinking-dropped", "history-rewritten"),
+)
+"""Two requests show which part changed, but not always how, so these rules stand for each other."""
+MAX_CALL_LINES = 5
+UNTRIED = "not in this run, which called no tool and so cannot clear it; allow one with --call-tool"
+
+
+def analysis(recording: Recording, settings: Settings, base: Path) -> Report:
+    """Of the projects whose code sent requests."""
+    files = {Path(frame.path) for stack in recording.stacks for frame in stack[:1]}
+    roots = sorted({project_root(path) for path in files if path.is_file()})
+    if not roots:
+        return Report()
+    parts = monorepo.split(roots, base, lambda _: replace(settings, baseline=None))
+    return monorepo.run_parts(parts, Options())[0]
+
+
+def joined(recording: Recording, static: Report, base: Path, may_call_tools: bool = True) -> Report:
+    sites = {stack: _site(stack, static.requests, base) for stack in recording.stacks}
+    cases: dict[Finding, list[tuple[Verdict, Finding]]] = defaultdict(list)
+    for (rule, stack), verdicts in recording.breaks.items():
+        sender = _at_sender(rule, stack, base)
+        for finding in _causes(rule, _reaching(sites[stack], stack, static.findings, base)) or [sender]:
+            cases[finding] += [(verdict, sender) for verdict in verdicts]
+    untried = set() if may_call_tools else _untried(recording, static.findings, sites, base)
+    findings = [
+        *(_seen(*case) for case in cases.items()),
+        *(replace(one, seen=UNTRIED) for one in untried if one not in cases),
+    ]
+    summary = RunSummary(
+        requests=recording.requests,
+        confirmed=tuple(one.fingerprint for one in static.findings if one in cases),
+        unconfirmed=tuple(
+            Related(one.path, one.line, one.rule, one.cell)
+            for one in static.findings
+            if one not in cases and one.severity != "note"
+        ),
+        unreached=tuple(site for site in static.requests if site not in sites.values()),
+    )
+    problems = ((_at_sender("", stack, base), why) for stack, why in recording.problems)
+    return replace(
+        static,
+        findings=tuple(sorted(findings, key=lambda one: (one.path, one.line, one.rule))),
+        errors=tuple(dict.fromkeys(FileError(at.path, f"line {at.line}: {why}") for at, why in problems)),
+        conversations=recording.conversations,
+        run=summary,
+    )
+
+
+def _site(stack: Stack, sites: Iterable[RequestSite], base: Path) -> RequestSite | None:
+    """The nearest request site at or above a frame's line, in its function."""
+    for frame in stack:
+        start, path = frame.function or frame.line - MAX_CALL_LINES, relative(frame.path, base)
+        if near := [site for site in sites if site.path == path and start <= site.line <= frame.line]:
+            return max(near, key=lambda site: site.line)
+    return None
+
+
+def _reaching(site: RequestSite | None, stack: Stack, findings: Sequence[Finding], base: Path) -> list[Finding]:
+    lines = {(relative(frame.path, base), frame.line) for frame in stack} | (
+        {(site.path, site.line)} if site else set()
+    )
+    return [
+        one for one in findings if any((at.path, at.line) in lines for at in one.related if at.message == "sent here")
+    ]
+
+
+def _untried(
+    recording: Recording, findings: Sequence[Finding], sites: Mapping[Stack, RequestSite | None], base: Path
+) -> set[Finding]:
+    """A run without a tool round says nothing about a tool loop, so it clears none of its errors."""
+    reaching = (one for stack in recording.with_tools for one in _reaching(sites[stack], stack, findings, base))
+    return {one for one in reaching if one.severity == "error"}
+
+
+def _causes(rule: str, reaching: list[Finding]) -> list[Finding]:
+    alike = {other for kind in KINDS if rule in kind for other in kind}
+    return [one for one in reaching if one.rule == rule] or [one for one in reaching if one.rule in alike]
+
+
+def _at_sender(rule: str, stack: Stack, base: Path) -> Finding:
+    """A program that is installed as a library has no frame of the user's."""
+    frame = stack[0] if stack else Frame(str(base / "(installed code)"), 1, 0)
+    code = linecache.getline(frame.path, frame.line).rstrip()
+    path, column = relative(frame.path, base), len(code) - len(code.lstrip()) + 1
+    name = hashlib.sha256(f"run {rule} {path} {code.strip()}".encode(errors="replace")).hexdigest()[:20]
+    advice = RULES[rule].advice if rule else ""
+    return Finding(rule, "", "", path, frame.line, column, frame.line, len(code) + 1, (), None, name, advice, code=code)
+
+
+def _seen(finding: Finding, cases: list[tuple[Verdict, Finding]]) -> Finding:
+    """The run decides the severity: it has seen whether thinking was replayed."""
+    worst, _ = max(cases, key=lambda case: (SEVERITIES.index(case[0].severity), -case[0].sent.line))
+    others = len({verdict.sent.line for verdict, _ in cases}) - 1
+    which = f"request {worst.sent.line}" + f" and {others} more" * bool(others)
+    senders = (Related(one.path, one.line, "sent here") for _, one in cases if one != finding)
+    stored = (one for one in finding.related if one.message != "sent here")
+    return replace(
+        finding,
+        severity=worst.severity,
+        message=finding.message or worst.message,
+        related=tuple(dict.fromkeys([*senders, *stored])),
+        seen="\n".join([f"{which}, at {worst.found.path}: {worst.found.what}", *worst.found.diff.splitlines()]),
+    )

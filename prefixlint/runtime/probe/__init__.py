@@ -1,0 +1,16 @@
+"""Runs inside the user's processes: Python 3.8 or later, the standard library alone, and relative imports."""
+
+from __future__ import annotations
+
+import sys
+
+from . import callers, children, clients, imports, log
+
+
+def install() -> log.Log:
+    """Under `prefixlint run -- pytest --prefixlint` this package is loaded twice, and the first copy serves both."""
+    active: log.Log | None = getattr(sys, "_prefixlint_log", None)
+    if active is None:
+        active = vars(sys)["_prefixlint_log"] = log.LOG
+        imports.when_imported({**clients.PATCHES, **callers.PATCHES, **children.PATCHES})
+    return active

@@ -1,0 +1,69 @@
+"""The user's lines that led to a request, also where a task or a thread sends it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from .imports import wrap
+
+MAX_FRAMES = 30
+LIBRARIES = (os.path.dirname(os.__file__), os.path.dirname(__file__), "<frozen")
+STARTED_AT: Any = weakref.WeakKeyDictionary()
+"""For each task and thread, the frames that started it."""
+
+
+def frames() -> list[tuple[str, int, int]]:
+    """The file, the line, and the function's first line (0 for a module), innermost first."""
+    found = []
+    with contextlib.suppress(Exception):
+        frame: Any = sys._getframe(1)
+        task = _current_task()
+        while frame and not (task and frame.f_code.co_name == "_run_once"):
+            code = frame.f_code
+            if not code.co_filename.startswith(LIBRARIES) and "-packages" + os.sep not in code.co_filename:
+                first = 0 if code.co_name == "<module>" else code.co_firstlineno
+                found.append((os.path.abspath(code.co_filename), frame.f_lineno, first))
+            frame = frame.f_back
+        found += STARTED_AT.get(task or sys.modules["threading"].current_thread(), [])
+    return found[:MAX_FRAMES]
+
+
+def _current_task() -> Any:
+    asyncio = sys.modules.get("asyncio")
+    task = asyncio and asyncio._get_running_loop() and asyncio.current_task()
+    return task if task and task in STARTED_AT else None
+
+
+def _create_task(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    task = original(*args, **kwargs)
+    with contextlib.suppress(TypeError):
+        STARTED_AT[task] = frames()
+    return task
+
+
+def _start_thread(original: Callable[..., Any], thread: Any) -> Any:
+    with contextlib.suppress(TypeError):
+        STARTED_AT[thread] = frames()
+    return original(thread)
+
+
+def _submit(original: Callable[..., Any], pool: Any, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    origin = frames()
+
+    def run() -> Any:
+        STARTED_AT[sys.modules["threading"].current_thread()] = origin
+        return work(*args, **kwargs)
+
+    return original(pool, run)
+
+
+PATCHES: dict[str, Callable[[Any], None]] = {
+    "asyncio.base_events": lambda module: wrap(module.BaseEventLoop, "create_task", _create_task),
+    "threading": lambda module: wrap(module.Thread, "start", _start_thread),
+    "concurrent.futures.thread": lambda module: wrap(module.ThreadPoolExecutor, "submit", _submit),
+}

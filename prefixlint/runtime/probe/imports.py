@@ -1,0 +1,65 @@
+"""Patches a module once the program has imported it, so that nothing is imported for the probe's sake."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from typing import Any
+
+
+def wrap(owner: Any, name: str, around: Callable[..., Any]) -> None:
+    """`around` is given the original ahead of its arguments."""
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        return around(original, *args, **kwargs)
+
+    setattr(owner, name, wrapper)
+
+
+class Loader:
+    def __init__(self, inner: Any, patch: Callable[[Any], None]) -> None:
+        self.inner, self.patch = inner, patch
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.inner, name)
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self.inner
+        self.inner.exec_module(module)
+        _apply(self.patch, module)
+
+
+class Finder:
+    def __init__(self, patches: dict[str, Callable[[Any], None]]) -> None:
+        self.patches = patches
+        self.finding: set[str] = set()
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> ModuleSpec | None:
+        if name not in self.patches or name in self.finding:
+            return None
+        self.finding.add(name)
+        try:
+            spec: Any = importlib.util.find_spec(name)
+        finally:
+            self.finding.discard(name)
+        if spec and spec.loader:
+            spec.loader = Loader(spec.loader, self.patches[name])
+        return spec  # type: ignore[no-any-return]
+
+
+def _apply(patch: Callable[[Any], None], module: Any) -> None:
+    try:
+        patch(module)
+    except AttributeError as error:
+        print(f"prefixlint: requests through this {module.__name__} are not watched: {error}", file=sys.stderr)
+
+
+def when_imported(patches: dict[str, Callable[[Any], None]]) -> None:
+    for name in patches.keys() & sys.modules.keys():
+        _apply(patches[name], sys.modules[name])
+    sys.meta_path.insert(0, Finder({name: patch for name, patch in patches.items() if name not in sys.modules}))

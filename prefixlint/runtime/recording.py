@@ -1,0 +1,73 @@
+"""Reads what the probe logged, and audits it."""
+
+import base64
+import contextlib
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from prefixlint.analyzer.contract.wire import Json
+from prefixlint.audit import capture, traffic
+from prefixlint.audit.auditor import Auditor, Verdict
+from prefixlint.settings import Settings
+
+
+class Frame(NamedTuple):
+    path: str
+    line: int
+    function: int
+    """The first line of its function, or 0 in a module."""
+
+
+Stack = tuple[Frame, ...]
+"""The user's frames, innermost first."""
+
+
+@dataclass
+class Recording:
+    requests: int = 0
+    conversations: int = 0
+    stacks: set[Stack] = field(default_factory=set)
+    with_tools: set[Stack] = field(default_factory=set)
+    breaks: dict[tuple[str, Stack], list[Verdict]] = field(default_factory=lambda: defaultdict(list))
+    """By rule and sender."""
+    problems: list[tuple[Stack, str]] = field(default_factory=list)
+
+
+def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Recording:
+    found, auditor, rules = Recording(), Auditor(settings.target_model), settings.rules
+    for head, answer in _logged(folder):
+        stack = tuple(Frame(*one) for one in head["stack"])
+        found.stacks.add(stack)
+        try:
+            if not (record := traffic.record(head["path"], base64.b64decode(head["body"]), head["betas"], answer)):
+                if not head["path"].endswith("count_tokens"):
+                    found.problems.append((stack, f"a request to {head['path']} cannot be audited"))
+                continue
+            found.requests += 1
+            found.with_tools.update([stack] if record["request"].get("tools") else [])
+            line = json.dumps(record).encode() + b"\n"
+            if kept:
+                kept.write(line)
+            verdicts = auditor.judge(capture.read(found.requests, line))
+        except (capture.BadLine, ValueError, LookupError, TypeError, AttributeError) as error:
+            found.problems.append((stack, f"a request could not be read: {error!r}"))
+            continue
+        for verdict in (one for one in verdicts if one.found.rule in rules):
+            found.breaks[verdict.found.rule, stack].append(verdict)
+    found.conversations = auditor.threads.conversations
+    return found
+
+
+def _logged(folder: Path) -> Iterator[tuple[Json, bytes]]:
+    """Each request, in the order sent, with as much of its response as the program read."""
+    for path in sorted(folder.iterdir()):
+        lines = []
+        with contextlib.suppress(ValueError):  # A process that is killed leaves half a line.
+            for line in path.read_bytes().splitlines():
+                lines.append(json.loads(line))
+        if lines and "path" in lines[0]:
+            yield lines[0], b"".join(base64.b64decode(one["data"]) for one in lines[1:])

@@ -1,0 +1,79 @@
+"""Serves the stand-in on the loopback interface."""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from urllib.parse import urlsplit
+
+from prefixlint.audit import chat, streams, traffic
+from prefixlint.runtime.stand_in import Refused, StandIn, tokens
+
+JSON, EVENTS = "application/json", "text/event-stream"
+
+
+class Handler(BaseHTTPRequestHandler):
+    def __init__(self, stand_in: StandIn, *args: Any) -> None:
+        self.stand_in = stand_in
+        super().__init__(*args)
+
+    def do_POST(self) -> None:
+        data = self.rfile.read(int(self.headers.get("content-length", 0)))
+        try:
+            self._send(200, *self._answer(urlsplit(self.path).path, data))
+        except (Refused, ValueError, LookupError, TypeError, AttributeError) as error:
+            why = str(error) if isinstance(error, Refused) else f"not a Messages API request ({error!r})"
+            refusal = {"type": "error", "error": {"type": "invalid_request_error", "message": why}}
+            self._send(400, JSON, json.dumps(refusal))
+
+    def _answer(self, path: str, data: bytes) -> tuple[str, str]:
+        if path.endswith("/count_tokens") or "count-tokens" in path:
+            return JSON, json.dumps({"input_tokens": tokens(json.loads(data))})
+        body = traffic.request(path, data)
+        if body is None or path.endswith("-response-stream"):
+            raise Refused(f"prefixlint's stand-in does not answer {path}")
+        betas = [*self.headers.get("anthropic-beta", "").split(","), *body.get("anthropic_beta", ())]
+        message = self.stand_in.answer(body, {name.strip() for name in betas})
+        if not body.get("stream"):
+            return JSON, json.dumps(chat.completion(message) if traffic.is_chat(path) else message)
+        if traffic.is_chat(path):
+            return EVENTS, streams.write(chat.split(message)) + "data: [DONE]\n\n"
+        return EVENTS, streams.write(streams.split(message))
+
+    def _send(self, status: int, kind: str, text: str) -> None:
+        self.send_response(status)
+        self.send_header("content-type", kind)
+        self.send_header("content-length", str(len(text)))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *_: Any, **__: Any) -> None:
+        """Standard error belongs to the command."""
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+@contextmanager
+def serving(stand_in: StandIn) -> Iterator[int]:
+    """Gives its port."""
+    with Server(("127.0.0.1", 0), partial(Handler, stand_in)) as server:
+        stand_in.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
+
+
+def environment(stand_in: StandIn) -> dict[str, str]:
+    """The address is for programs that the probe cannot enter. LiteLLM would fetch its price list at import."""
+    return {
+        "ANTHROPIC_BASE_URL": stand_in.url,
+        "ANTHROPIC_API_KEY": "prefixlint-offline",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    }
