@@ -6,11 +6,12 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks.rule import SEVERITIES, Issue
 from prefixlint.fingerprints import scope_name, shape
-from prefixlint.fixes.edit.plan import Declined, Plan
+from prefixlint.fixes.edit.plan import Declined, Plan, between
 from prefixlint.lint import Linted
 
 Key = tuple[str, str, str, str]
@@ -45,13 +46,28 @@ class Fixer:
 
     def only(self, chosen: list[Issue]) -> "Fixer":
         """Fixes these. The other edits of their conversations come along if they cannot be fixed without them."""
-        wanted, senders = set(map(key, chosen)), set().union(*map(_senders, chosen))
-        for is_wanted in (lambda one: key(one) in wanted, lambda one: not senders.isdisjoint(_senders(one))):
+        wanted = set(map(key, chosen))
+        for is_wanted in (lambda one: key(one) in wanted, lambda one: any(_is_beside(one, it) for it in chosen)):
             trial = Fixer(dict(self.files), self.linted, self.relint, _limited(self.planner, is_wanted))
             trial.run()
             if wanted & {key(issue) for issue, _ in trial.fixed}:
                 return trial
         return self
+
+    def together(self, issue: Issue) -> Plan | None:
+        """One plan for a finding that can be fixed only after others of its conversation, with those in it."""
+        trial = Fixer(dict(self.files), self.linted, self.relint, _limited(self.planner, partial(_is_beside, issue)))
+        trial.run()
+        plans = {key(one): plan for one, plan in trial.fixed}
+        if key(issue) not in plans:
+            return None
+        paths = sorted(path for path, data in trial.files.items() if data is not self.files[path])
+        pairs = (
+            (self.linted.project.trees[path].source, trial.linted.project.trees[path].source.text) for path in paths
+        )
+        splices = tuple(splice for source, text in pairs for splice in between(source, text))
+        changes = " ".join(dict.fromkeys(plan.changes for plan in plans.values())).strip()
+        return Plan(f"{plans[key(issue)].title}, along with the conversation's other fixes", splices, changes)
 
     def _passes(self) -> None:
         while batch := self._batch():
@@ -69,9 +85,7 @@ class Fixer:
             (issue, plan, other)
             for issue, plan in self.fixed
             for other in left
-            if plan.must_cure
-            and plan.recipe not in self.refused[key(issue)]
-            and not _senders(issue).isdisjoint(_senders(other))
+            if plan.must_cure and plan.recipe not in self.refused[key(issue)] and _is_beside(issue, other)
         ]
         for issue, plan, other in futile:
             why = f"the request would still be refused for `{other.node.brief()}`; fix that first"
@@ -131,10 +145,14 @@ class Fixer:
         remaining = {key(issue) for issue in after.issues}
         plans = dict(batch)
         for issue in sorted(self.linted.issues, key=lambda one: one not in plans):
-            if spare[issue.rule] and (issue in plans or key(issue) not in remaining):
+            if issue in plans or (spare[issue.rule] > 0 and key(issue) not in remaining):
                 spare[issue.rule] -= 1
                 shared = (plan for one, plan in batch if not set(one.paths).isdisjoint(issue.paths))
                 self.fixed.append((issue, plans.get(issue) or next(shared, batch[0][1])))
+
+
+def _is_beside(issue: Issue, other: Issue) -> bool:
+    return not _senders(issue).isdisjoint(_senders(other))
 
 
 def _limited(planner: Planner, is_wanted: Callable[[Issue], bool]) -> Planner:

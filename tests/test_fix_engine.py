@@ -175,16 +175,23 @@ CLOCK = 'system=f"Help. It is {time.ctime()}.", messages=history'
 
 
 @pytest.mark.parametrize(
-    ("code", "why"),
+    "reader",
     [
-        (script(arguments=CLOCK, after="if question == 'undo':\n    del history[-2:]"), "last turns"),
-        (script(arguments=CLOCK, after="if question == 'undo':\n    history.pop()\n    history.pop()"), "last turns"),
-        (script(arguments=CLOCK, after="*_, asked, answered = history"), "unpacks"),
-        (script(arguments=CLOCK.replace("Help.", "{(n := 1)}.")), "assigns"),
+        "if question == 'undo':\n    del history[-2:]",
+        "if question == 'undo':\n    history.pop()\n    history.pop()",
+        "*_, asked, answered = history",
+        "print(len(history))",
     ],
-    ids=["del", "pop", "unpack", "walrus"],
+    ids=["del", "pop", "unpack", "count"],
 )
-def test_a_fix_that_other_code_would_notice_is_declined(code, why):
+def test_code_that_counts_on_the_length_gets_no_extra_message(reader, project):
+    code = fixed(project, script(arguments=CLOCK, after=reader).encode(), "--unsafe-fixes")
+    assert b"history[-1] = turn" in code
+    assert b'"role": "system"' not in code
+
+
+def test_a_prompt_that_assigns_is_declined():
+    code, why = script(arguments=CLOCK.replace("Help.", "{(n := 1)}.")), "assigns"
     assert why in declined(code)
 
 

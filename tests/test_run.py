@@ -71,7 +71,7 @@ def test_any_other_break_is_on_the_line_that_sent_it(project):
         "client.messages.stream(**body).__enter__().get_final_message()",
         f'anthropic.Anthropic(base_url="{ELSEWHERE}").messages.create(**body)',
         f'anthropic.AnthropicVertex(base_url="{ELSEWHERE}", region="r", project_id="p", access_token="t")'
-        '.messages.create(**body)',
+        ".messages.create(**body)",
     ],
     ids=["async", "thread", "stream", "own address", "vertex"],
 )

@@ -106,7 +106,13 @@ def ranged(m: Machine, arguments: Arguments) -> Value:
         items.reverse()
     elif any(bound.position is not None for bound in bounds):
         items = lists.marked(items, Cut("head", node, m.tick()))
+    if _is_from_end(node):
+        items = [replace(item, maybe=True) for item in items]  # It starts further on in a longer list.
     return m.listing(node, items)
+
+
+def _is_from_end(call: Node) -> bool:
+    return call.kind == "call" and len(call.arguments) == 2 and "len(" in call.arguments[0].code
 
 
 def zipped(m: Machine, arguments: Arguments) -> Value:

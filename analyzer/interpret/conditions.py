@@ -102,6 +102,8 @@ def compare(m: Machine, node: Node) -> Value:
     verdict = agree(_compare(name, a, b) for a in values[0].atoms for b in values[1].atoms)
     if verdict is None and name in ("Equal", "In"):
         verdict = _names_vendor(m, node, *values)
+    elif verdict is None and name in ORDERINGS:
+        verdict = _compare_lengths(m, node)
     table = values[1].only(Record)
     tested = values[:1] if name == "In" and table else [*map(presence, values)] if name == "Is" else values
     running = {turn.node for turn in m.passes}
@@ -141,8 +143,6 @@ def _compare_count(name: str, left: Text, right: Const | Text) -> Verdict:
     if left.position is not None:
         other = right.value if isinstance(right, Const) else right.position
         return left.position == other if name == "Equal" and other is not None else None
-    if isinstance(right, Text) and right.counted and right.position is None:
-        return _compare_lengths(name, left.counted, right.counted)
     size = right.value if isinstance(right, Const) else None
     if name == "Equal" and size in (0, 1) and sent_messages(left.counted.items):
         return False
@@ -151,12 +151,15 @@ def _compare_count(name: str, left: Text, right: Const | Text) -> Verdict:
     return None
 
 
-def _compare_lengths(name: str, left: Listing, right: Listing) -> Verdict:
-    """The trace follows the case in which a cut takes something away."""
-    mine, other = ({cut for item in side.items for cut in item.cuts} for side in (left, right))
-    if mine == other or not (mine < other or other < mine):
+def _compare_lengths(m: Machine, test: Node) -> Verdict:
+    """`len(recent) < len(history)`: the trace follows the case in which a cut takes something away."""
+    if not all(one.kind == "call" and one.callee.text == "len" and len(one.arguments) == 1 for one in test.kids):
         return None
-    return name in ORDERINGS and ORDERINGS[name](len(other), len(mine))
+    if any(node.kind == "call" for one in test.kids for node in one.last.walk()):
+        return None
+    sides = ([item for one in known_lists(m.eval(kid.last)) for item in one.items] for kid in test.kids)
+    left, right = ({cut for item in side for cut in item.cuts if cut.kind == "tail"} for side in sides)
+    return bool(ORDERINGS[test.text](len(right), len(left))) if left < right or right < left else None
 
 
 def equal(left: Value, right: Value) -> Verdict:

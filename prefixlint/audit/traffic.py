@@ -45,9 +45,9 @@ def record(url: str, data: bytes | str, betas: str, answer: bytes | str) -> Json
 
 def _response(path: str, text: str) -> Json:
     try:
-        whole: Json | None = json.loads(text)
+        whole: Json = json.loads(text)
     except ValueError:
         return (chat if is_chat(path) else streams).joined(streams.read(text))
-    if not isinstance(whole, dict) or isinstance(whole.get("error"), str):
+    if not text.lstrip().startswith("{") or isinstance(whole.get("error"), str):
         return {"error": {"message": text[:200]}}
     return chat.response(whole) if is_chat(path) else whole

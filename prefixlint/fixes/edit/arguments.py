@@ -122,18 +122,23 @@ def add_context_edit(editor: Editor, requests: Iterable[Request], kind: str, tem
         if goes_beta:
             use_beta_method(editor, request)
         body = given(request, "extra_body")
-        need(not body or body.kind == "dict", "`extra_body` may set `context_management`")
+        if body and body.kind != "dict":
+            is_named = any("context_management" in one.source.text for one in (request.node, *request.stack))
+            need(not is_named and (goes_beta or _is_beta(request)), "`extra_body` may set `context_management`")
         existing = given(request, "context_management") or (body and syntax.entry(body, "context_management"))
         if existing and (edits := syntax.entry(existing, "edits")) and edits.kind == "list":
             editor.add(edits, template)
         elif existing:
             raise Declined(f"{where(existing)} already sets `context_management`, in a way that cannot be added to")
         elif goes_beta or _is_beta(request):
-            is_tight = len(indent_of(request.node) + template) + len('        "edits": []') > MAX_LINE
-            items = f"\n        {template}\n    " if is_tight else template
-            editor.add(request.node, 'context_management={\n    "edits": [' + items + "]\n}")
+            editor.add(request.node, "context_management=" + _edits(request, template, 1))
         elif body:
-            editor.add(body, '"context_management": {\n    "edits": [' + template + "]\n}")
+            editor.add(body, '"context_management": ' + _edits(request, template, 2))
         else:
-            entry = '"context_management": {\n        "edits": [' + template + "]\n    }"
+            entry = '"context_management": ' + _edits(request, template, 2).replace("\n", "\n    ")
             editor.add(request.node, "extra_body={\n    " + entry + "\n}")
+
+
+def _edits(request: Request, template: str, depth: int) -> str:
+    is_tight = len(indent_of(request.node) + "    " * depth + '    "edits": []' + template) > MAX_LINE
+    return '{\n    "edits": [' + (f"\n        {template}\n    " if is_tight else template) + "]\n}"

@@ -1,6 +1,9 @@
 """A fix as splices into the original text, so that every other byte stays as it is."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import accumulate
 
 from prefixlint.analyzer.source.text import Source
 
@@ -47,3 +50,12 @@ class Plan:
 
     def apply(self) -> dict[str, bytes]:
         return {source.path: source.encode(text) for source, text in self.texts().items()}
+
+
+def between(source: Source, text: str) -> Iterator[Splice]:
+    """The lines to replace, to turn a source into this text."""
+    old, new = source.text.splitlines(keepends=True), text.splitlines(keepends=True)
+    offsets = [0, *accumulate(map(len, old))]
+    for kind, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
+        if kind != "equal":
+            yield Splice(source, offsets[start], offsets[end], "".join(new[first:last]))

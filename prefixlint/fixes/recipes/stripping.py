@@ -36,6 +36,8 @@ def strip(job: Job) -> Plan:
     helper = editor.define("_without_thinking", HELPER, node)
     if node.kind == "index" and node.key.kind == "slice":
         _strip_slice(job, node, rendered or node, helper)
+    elif job.edit.kind == "compacted" and _replaces_head(node):
+        editor.after(node, "$history[:] = $helper($history)", history=node.target.owner.code, helper=helper)
     elif node.kind == "delete" or syntax.method_call(node.statement, "pop"):
         _strip_in_place(job, node, helper)
     else:
@@ -70,6 +72,12 @@ def strip_after_change(job: Job) -> Plan:
     job.editor.after(statement, "$history[:] = $helper($history)", history=history.code, helper=helper)
     changes = "At each turn the model loses its earlier reasoning."
     return job.finish("Strip the thinking once earlier turns have been changed", changes, must_cure=True)
+
+
+def _replaces_head(node: Node) -> bool:
+    """`history[:-n] = [summary]`"""
+    is_sliced = node.kind == "assign" and node.target.kind == "index" and node.target.key.kind == "slice"
+    return is_sliced and syntax.is_path(node.target.owner)
 
 
 def _require_turn_start(job: Job) -> None:

@@ -24,7 +24,7 @@ def fix(job: Job) -> Plan:
         "each tool call is stored as a turn of its own; store the reply once, and then all the results in one turn",
     )
     if message and (reply := _converted(message.content_node, blocks)):
-        readers.undisturbed(job, ["iterates", "exports", "passes"])
+        readers.undisturbed(job, ["iterates", "exports", "passes"], stays_json=True)
         job.editor.replace(message.content_node or reply, "[block.to_dict() for block in $blocks]", blocks=reply.code)
         return job.finish("Store the reply's content whole", "All thinking is now replayed, and counts as input.")
     if message and blocks is message.content_node and blocks.kind == "list":

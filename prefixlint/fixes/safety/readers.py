@@ -20,9 +20,9 @@ VERBS = {
 }
 
 
-def undisturbed(job: Job, kinds: Iterable[str] = VERBS, role: str = "") -> None:
+def undisturbed(job: Job, kinds: Iterable[str] = VERBS, role: str = "", stays_json: bool = False) -> None:
     """Declines unless every reader is blind to the change; `role` is that of the messages to be added."""
-    is_reloaded = any(message.reloaded for request in job.requests for message in request.messages)
+    is_reloaded = stays_json or any(message.reloaded for request in job.requests for message in request.messages)
     for use in job.uses(*kinds):
         if (
             is_reloaded
