@@ -2,7 +2,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 PREFIXLINT = $(abspath $(BIN))/prefixlint
 
-.PHONY: demo test lint docs benchmark
+.PHONY: demo test frameworks lint docs benchmark
 
 demo: $(VENV)/.demo
 	rm -rf build/demo && mkdir -p build && cp -R corpus/demo build/demo && touch build/demo/prefixlint.toml
@@ -11,7 +11,11 @@ demo: $(VENV)/.demo
 	cd build/demo && $(PREFIXLINT) run --offline --call-tool '*' -- $(abspath $(BIN))/python main.py < questions.txt
 
 test: $(VENV)/.tools
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -n auto
+
+frameworks: $(VENV)/.product
+	$(BIN)/python -m pip install --quiet -e '.[frameworks]'
+	$(BIN)/python -m pytest -q -n auto -m frameworks
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .

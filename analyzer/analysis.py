@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from prefixlint.analyzer import faults
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.index.sites import request_sites
-from prefixlint.analyzer.model import Conversation, Site
+from prefixlint.analyzer.index.unmodelled import unmodelled_calls
+from prefixlint.analyzer.model import TRY_RUN, Conversation, Site
 from prefixlint.analyzer.syntax.node import Node
 
 Wrappers = Mapping[str, Mapping[str, str | int]]
@@ -24,9 +25,14 @@ class Traced:
 
 def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: str | None) -> Traced:
     """Every conversation that the files in `focus` can take part in."""
-    sites = request_sites(project, wrappers, project.connected(focus))
+    among = project.connected(focus)
+    sites = request_sites(project, wrappers, among)
+    unmodelled = [
+        Site(call, "unfollowed", f"`{library}` builds these requests, and is not modelled; {TRY_RUN}")
+        for call, library in unmodelled_calls(project, among)
+    ]
     if not sites:
-        return Traced()
+        return Traced(sites=tuple(unmodelled))
     # Most projects make no request, and importing the tracer takes longer than finding that out.
     from prefixlint.analyzer.compare import coverage
     from prefixlint.analyzer.compare.conversations import conversations
@@ -48,4 +54,9 @@ def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: s
             project.errors[one.requests[0].node.source.path] = faults.internal(error)
     bounded = dict.fromkeys(node for one in done for node in one.bounded)
     unready = dict.fromkeys(node for one in done for node in one.unready)
-    return Traced(tuple(found), tuple(bounded), tuple(unready), tuple(sorted(covered, key=lambda one: one.node.order)))
+    return Traced(
+        tuple(found),
+        tuple(bounded),
+        tuple(unready),
+        tuple(sorted(covered + unmodelled, key=lambda one: one.node.order)),
+    )

@@ -10,6 +10,7 @@ CONFIGURED_FOR_CLAUDE = "configured-for-claude"
 CHECKING_MODEL = "checking-model"
 DISPATCH = "dispatch"
 HANDED_ON = "handed-on"
+HOSTED = "hosted"
 SEAM = "seam"
 STORE_BY_METHOD = "store-by-method"
 
@@ -20,6 +21,7 @@ MEANINGS = {
     CHECKING_MODEL: "a model that could not be resolved checks its thinking",
     DISPATCH: "an object that was not seen being made is of the class whose method leads to a Claude request",
     HANDED_ON: "a function that is passed with arguments after it is called with them",
+    HOSTED: "an agent that is built, and not seen being run, is given one question after another",
     SEAM: "an adapter sends the messages that it is given, and their thinking",
     STORE_BY_METHOD: "an object from outside loads what it was given to save",
 }

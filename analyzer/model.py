@@ -8,6 +8,8 @@ from prefixlint.analyzer.contract.models import THINKING, Model, betas_for
 from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, without
 from prefixlint.analyzer.syntax.node import Node
 
+TRY_RUN = "check it as it runs, with `prefixlint run`"
+
 
 @dataclass(frozen=True)
 class Cut:

@@ -18,4 +18,6 @@ def bounded(node: Node) -> Problem:
     return Problem(node, "note", "the trace reached its limit of depth or steps here, so edits beyond it are not seen")
 
 
-RULE = Rule("history-unfollowed", "Capture real requests and run `prefixlint audit` on them.", lambda _: ())
+RULE = Rule(
+    "history-unfollowed", "Check the real requests: `prefixlint run --offline -- COMMAND` needs no key.", lambda _: ()
+)

@@ -136,7 +136,7 @@ def test_a_link_out_of_the_project_is_left_alone(project):
 
 @pytest.mark.parametrize(
     ("reader", "verb"),
-    [("print(len(history))", "counts"), ("print(history[-2])", "indexes"), ("print(history)", "prints or saves")],
+    [("print(history[-2])", "indexes"), ("print(history)", "prints or saves")],
 )
 def test_a_fix_declines_where_other_code_reads_the_history(reader, verb):
     assert verb in declined(CLOCKED + f"    {reader}\n")

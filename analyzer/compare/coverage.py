@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from prefixlint.analyzer.index.names import qualified, unit_of
-from prefixlint.analyzer.model import Request, Site, Trace
+from prefixlint.analyzer.model import TRY_RUN, Request, Site, Trace
 from prefixlint.analyzer.slicing.callers import Callers
 from prefixlint.analyzer.syntax.node import Node
 
 FOLLOWED, ONE_SHOT, UNFOLLOWED = "followed", "one-shot", "unfollowed"
-CAPTURE = "capture its requests for `prefixlint audit`"
 
 
 def sites(callers: Callers, traces: Sequence[Trace]) -> list[Site]:
@@ -18,14 +17,23 @@ def sites(callers: Callers, traces: Sequence[Trace]) -> list[Site]:
             made.setdefault(request.site or request.node, []).append((request, trace))
     passed = frozenset().union(*(trace.passed for trace in traces))
     # A site that was run and made no Claude request is another vendor's.
-    found = [_judge(callers, site, cases) for site, cases in made.items() if cases or site not in passed]
+    found = [
+        _judge(callers, site, cases)
+        for site, cases in made.items()
+        if cases or (site not in passed and not _is_other_vendors(site))
+    ]
     return list(_with_siblings(callers, found))
+
+
+def _is_other_vendors(site: Node) -> bool:
+    """The OpenAI SDK counts only where a trace has shown that it reaches Claude."""
+    return site.kind == "attr" and site.owner.text == "completions"
 
 
 def _judge(callers: Callers, site: Node, cases: list[tuple[Request, Trace]]) -> Site:
     if not cases:
         call = site.parent if site.parent and site.parent.kind == "call" else site
-        return Site(call, UNFOLLOWED, f"no trace came to it; if it runs, {CAPTURE}")
+        return Site(call, UNFOLLOWED, f"no trace came to it; if it runs, {TRY_RUN}")
     verdicts = [_verdict(callers, request, trace) for request, trace in cases]
     replaying = [verdict for verdict in verdicts if verdict.request and verdict.request.replays]
     order = (FOLLOWED, UNFOLLOWED, ONE_SHOT)
@@ -39,7 +47,7 @@ def _verdict(callers: Callers, request: Request, trace: Trace) -> Site:
     )
 
     def unfollowed(why: str, at: Node | None = None) -> Site:
-        return Site(request.node, UNFOLLOWED, f"{why}; {CAPTURE}", request, at)
+        return Site(request.node, UNFOLLOWED, f"{why}; {TRY_RUN}", request, at)
 
     if trace.bounded:
         return unfollowed("the trace reached its limit of depth or steps", trace.bounded[0])

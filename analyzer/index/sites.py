@@ -25,9 +25,19 @@ class Doorway:
     """A pattern in the file with the request, if that may also be a file that imports the other."""
     by_name: bool = False
     """Whether such a file must use the name that the mark is assigned to."""
+    library: bytes = b""
+    """A pattern that the file with the mark has too."""
+    needs_claude: bool = False
+    """Whether the library is another vendor's, and of interest only near the name of a Claude model."""
+    is_gateway: bool = False
+    """The same, for a client that a program with its own way to Claude most likely uses for another vendor."""
 
 
 COMPLETIONS = frozenset({"completion", "acompletion"})
+LANGCHAIN = frozenset(
+    {"invoke", "ainvoke", "stream", "astream", "astream_events", "compile", "create_agent", "create_react_agent"}
+)
+CLAUDE_MODEL, ROUTED_MODEL = rb"claude-\w", rb"anthropic/claude-|api\.anthropic\.com"
 DOORWAYS = (
     Doorway(
         (
@@ -38,14 +48,31 @@ DOORWAYS = (
     Doorway((rb"litellm\b",), COMPLETIONS, rb"completion\b"),
     Doorway((rb"any_llm\b",), COMPLETIONS | {"messages", "amessages"}),
     Doorway(
-        (rb"Chat(?:Anthropic|Bedrock)(?<!\wChatAnthropic)", b"init_chat_model"),
-        frozenset({"invoke", "ainvoke", "stream", "astream"}),
-        rb"\.a?(?:invoke|stream)\b",
+        (
+            rb"Chat(?:Anthropic|Bedrock|LiteLLM)(?<!\wChatAnthropic)",
+            b"init_chat_model",
+            rb"create_(?:react_)?agent\b(?<!def create_agent)",
+        ),
+        LANGCHAIN,
+        rb"\.a?(?:invoke|stream)\b|\.compile\(|create_(?:react_)?agent\(",
+        library=rb"lang(?:chain|graph)",
     ),
+    Doorway((b"ChatOpen(?:AI|Router)",), LANGCHAIN, rb"\.a?(?:invoke|stream)\b|\.compile\(|_agent\(", is_gateway=True),
+    Doorway((rb"chat\.completions\.(?:create|parse)\b",), frozenset({"create", "parse"}), is_gateway=True),
     Doorway(
         (b"pydantic_ai",),
-        frozenset({"run", "run_sync", "run_stream", "run_stream_sync"}),
-        rb"\.run(?:_sync|_stream|\b)",
+        frozenset({"run", "run_sync", "run_stream", "run_stream_sync", "run_stream_events", "iter"}),
+        rb"\.(?:run(?:_sync|_stream|\b)|iter\()",
+    ),
+    Doorway((rb"from strands[\w.]* import", rb"import strands\b"), frozenset({"Agent"})),
+    Doorway(
+        (rb"google\.adk\b",),
+        frozenset({"Agent", "LlmAgent", "run_async"}),
+        rb"Agent\(|\.run_async\(",
+        needs_claude=True,
+    ),
+    Doorway(
+        (rb"from agents import[^=]{0,400}?Runner",), frozenset({"run", "run_sync", "run_streamed"}), needs_claude=True
     ),
     Doorway(
         (rb"\.converse(?:_stream)?\b", rb"\.invoke_model(?:_with_response_stream)?\b"),
@@ -65,8 +92,10 @@ def request_sites(project: Project, wrappers: Iterable[str], among: Container[st
     """Calls, and references such as the one in `to_thread(client.messages.create)`."""
     methods: dict[str, set[str]] = {}
     others: dict[str, set[str]] = {}
-    for doorway in _doorways(wrappers):
-        for path in _files_using(project, doorway):
+    direct: set[str] = set()
+    for doorway in sorted(_doorways(wrappers), key=lambda one: one.is_gateway):
+        for path in _files_using(project, doorway, direct):
+            direct.update([] if doorway.is_gateway else [path])
             methods.setdefault(path, set()).update(doorway.methods or SDK_METHODS)
             others.setdefault(path, set()).update(doorway.methods)
     return [
@@ -93,11 +122,21 @@ def _code(data: bytes) -> bytes:
     return b"".join(filter(None, PROSE.split(data)))
 
 
-def _files_using(project: Project, doorway: Doorway) -> set[str]:
+def _is_near_claude(project: Project, path: str, doorway: Doorway, direct: set[str]) -> bool:
+    if doorway.is_gateway and not direct.isdisjoint(project.program_of(path)):
+        return _is_in_code(project.files[path], re.compile(ROUTED_MODEL))
+    named = project.program_of(path).intersection(project.files.matching(CLAUDE_MODEL))
+    return any(not project.is_test(one) and _is_in_code(project.files[one], re.compile(CLAUDE_MODEL)) for one in named)
+
+
+def _files_using(project: Project, doorway: Doorway, direct: set[str]) -> set[str]:
     marks, call = [re.compile(mark) for mark in doorway.marks], re.compile(doorway.call)
     marked = {
         path for one in marks for path in project.files.matching(one.pattern) if _is_in_code(project.files[path], one)
     }
+    marked = {path for path in marked if re.search(doorway.library, project.files[path])}
+    if doorway.needs_claude or doorway.is_gateway:
+        marked = {path for path in marked if _is_near_claude(project, path, doorway, direct)}
     if not doorway.call:
         return marked
     for path in list(marked):
@@ -134,6 +173,19 @@ def _is_framework_site(node: Node, method: str) -> bool:
     if not call or call.kind != "call" or (method in ("post", "Request") and _posts_elsewhere(call)):
         return False
     is_imported = node.kind == "name" and import_of(node.text, node.root) is not None
+    if method in ("create", "parse"):
+        return node.kind == "attr" and node.owner.text == "completions"
+    if method == "compile":
+        return (
+            node.kind == "attr"
+            and call.callee is node
+            and any(node.root.spelling("StateGraph"))
+            and node.owner.text != "re"
+        )
+    if method.endswith(("Agent", "_agent")):
+        return call.callee is node and (is_imported or node.kind == "attr") and _is_outside(node)
+    if method == "iter":
+        return node.kind == "attr" and call.callee is node
     if method.endswith("messages"):
         return is_imported or (call.callee is node and call.keyword("model") is not None)
     if method.endswith("completion") and node.kind == "name" and not is_imported:
@@ -149,3 +201,8 @@ def _posts_elsewhere(call: Node) -> bool:
     url = call.keyword("url") or call.kids[:2][-1]
     end = url.last if url.kind in ("fstring", "binary") and url.kids else url
     return end.kind == "str" and "messages" not in end.text
+
+
+def _is_outside(name: Node) -> bool:
+    source = import_of(name.text if name.kind == "name" else name.owner.text, name.root)
+    return bool(source and source[0].startswith(("lang", "strands", "google.adk")))

@@ -96,6 +96,9 @@ def _declared_attribute(m: Machine, unknown: Unknown, name: str, node: Node) -> 
 def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Value:
     if record.kind == "dict" and name in dicts.METHODS:
         return just(Native(partial(dicts.method, m, record, name)))
+    if name in record.aliases:
+        whole = record.get(record.aliases[name])
+        return opaque_text(origins_of(whole)) if name == "text" else whole
     m.reads(name, record.cls.node if record.cls else None)
     if name in record.fields:
         m.seen.cells.append(record.fields[name])

@@ -188,9 +188,9 @@ def _is_a(atom: Atom, kind: Atom) -> conditions.Verdict:
         return name in DICT_TYPES and atom.kind == "dict"
     if kind.name.startswith("builtins."):
         return False
-    label = re.sub(r"^(beta|parsed|raw)+|(block|event|message)$", "", name.lower())
+    label = re.sub(r"^(beta|parsed|raw)+|(block|event|message|messagechunk|part)$", "", name.lower())
     own = atom.get("type").constant
-    return label == own.replace("_", "") if isinstance(own, str) and label and name != "BaseModel" else None
+    return label == own.replace("_", "") if isinstance(own, str) and label not in ("", "base", "basemodel") else None
 
 
 def has_attribute(m: Machine, arguments: Arguments) -> Value:
@@ -228,7 +228,8 @@ def total(m: Machine, arguments: Arguments) -> Value:
     """A sum over a history grows with it."""
     if arguments.get(1, "start").each(Listing):
         return loops.chained(m, arguments.get(0), arguments.node)
-    return text(origins_of(*arguments.values) | m.fresh("position", arguments.node))
+    counts_turns = any(item.is_derived and item.value.constant == 1 for item in elements(arguments.get(0)))
+    return text(origins_of(*arguments.values) | m.fresh("length" if counts_turns else "position", arguments.node))
 
 
 def extreme(m: Machine, arguments: Arguments) -> Value:

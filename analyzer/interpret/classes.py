@@ -76,6 +76,8 @@ def inherited(m: Machine, cls: Class, name: str, node: Node) -> Value:
     """A class attribute that an outside base supplies, such as an ORM's `objects`."""
     found = m.unknown(node, name=f"{cls.node.text}.{name}")
     found.table = cls.node.text
+    if any(one.statement.code.replace("'", '"').count('"-') for one in cls.node.spelling("ordering")):
+        m.world.newest_first.add(found.table)
     return just(found)
 
 

@@ -22,7 +22,7 @@ from prefixlint.analyzer.values.atoms import (
     union,
 )
 from prefixlint.analyzer.values.atoms import text as opaque_text
-from prefixlint.analyzer.values.frames import find_cell
+from prefixlint.analyzer.values.frames import Arguments, find_cell
 from prefixlint.analyzer.values.inspect import known_lists, origins_of
 
 CONSTANTS = {"None": NONE, "True": TRUE, "False": FALSE}
@@ -103,6 +103,15 @@ def binary(m: Machine, node: Node) -> Value:
 def operate(m: Machine, node: Node, operator: str, operands: list[tuple[Value, Node]]) -> Value:
     values = [value for value, _ in operands]
     is_list = any(map(known_lists, values))
+    if (
+        operator == "BitOr"
+        and not is_list
+        and any("()" in one.name for one in union(values).each(Unknown))
+        and not values[-1].each(Record)
+    ):
+        return m.call(imports.external(m, "operator.or_", node), Arguments(node, values))
+    if operator == "Add" and not is_list and "role" in getattr(values[-1].only(Record), "fields", ()):
+        return values[-1]  # Streamed chunks add up to their message.
     if is_list and operator in ("Add", "BitOr", "Subtract", "BitAnd"):
         joined = values if operator in ("Add", "BitOr") else values[:1]
         return lists.concatenate(m, node, [lists.flatten(m, value, node) for value in joined])

@@ -185,6 +185,8 @@ def item_at(m: Machine, listing: Listing, key: Value, node: Node) -> Value:
     if (said := of_kind(origins_of(*signatures), ["reply"])) and _is_taken_for_text(node):
         m.seen.first_blocks.update(dict.fromkeys((node, one.tick - 1) for one in said))
     found = places(listing.items, index, exact=bool(key.only(Text)))
+    if not found and all(any(one.counted for one in item.value.each(Text)) for item in listing.items):
+        found = list(range(len(listing.items)))  # A longer history than the trace's gives more of them.
     value = union(listing.items[at].value for at in found)
     return value.tainted(origins_of(key, depth=1)) if index is None and not holds_messages(listing.items) else value
 

@@ -1,6 +1,6 @@
 """What a trace is given, what its program has set up, and what it has seen."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from prefixlint.analyzer.index.code import Code
@@ -64,14 +64,19 @@ class World:
     handlers: dict[Node, Function] = field(default_factory=dict)
     decorated: dict[Unknown, list[tuple[Node, Function]]] = field(default_factory=dict)
     """Functions that an object from outside registered, each with its decorator."""
+    hosted: dict[Record, Callable[[], None]] = field(default_factory=dict)
+    """Agents that a framework's server may run, each with a turn of its conversation."""
+    started: set[Record] = field(default_factory=set)
     saved: dict[str, Cell] = field(default_factory=dict)
     """What the program last wrote to each file, table or key."""
     related: dict[str, str] = field(default_factory=dict)
     """The table behind each name of a Django related manager."""
+    newest_first: set[str] = field(default_factory=set)
+    """The tables and lists that are read in that order."""
 
     def restarted(self) -> "World":
         """For the next run of the program, which keeps only what was saved."""
-        return World(externals=self.externals, saved=self.saved, related=self.related)
+        return World(externals=self.externals, saved=self.saved, related=self.related, newest_first=self.newest_first)
 
 
 @dataclass

@@ -3,12 +3,13 @@
 from prefixlint.analyzer.interpret import dicts, dispatch, list_edits, lists, text
 from prefixlint.analyzer.interpret.builtins import BUILTINS
 from prefixlint.analyzer.interpret.machine import Machine
-from prefixlint.analyzer.models import llm, sql, stdlib, stores
+from prefixlint.analyzer.models import dynamodb, frameworks, llm, memories, sql, stdlib, stores
 from prefixlint.analyzer.values.atoms import Function, Listing, Text, Unknown, Value, just, union
 from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import foreign_element, holds_history, origins_of
 
 STRING_METHODS = frozenset({"strip", "rstrip", "lower", "format", "strftime", "isoformat", "startswith"})
+MODELS = (frameworks.call, llm.call, stdlib.call, dynamodb.call, memories.call, sql.call, stores.call)
 SAME_TEXT = frozenset({"encode", "decode", "strip", "read", "json"})
 
 
@@ -16,7 +17,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value:
     m.site = m.seen.sites.get(callee, m.site)
     if builtin := BUILTINS.get(callee.name.removeprefix("builtins.") if callee.name.startswith("builtins.") else ""):
         return builtin(m, arguments)
-    for handler in (llm.call, stdlib.call, sql.call, stores.call, _container):
+    for handler in (*MODELS, _container):
         if (result := handler(m, callee, arguments)) is not None:
             return result
     return dispatch.plugged_in(m, callee, arguments) or _opaque(m, callee, arguments)

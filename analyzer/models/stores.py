@@ -30,6 +30,7 @@ MAX_ROWS = 40
 QUERIES = frozenset({"query", "select", "table", "from_", "collection"})
 MOVES = frozenset({"os.replace", "os.rename", "shutil.move"})
 INSERTS = frozenset({"insert", "insert_one", "create", "acreate", "add"})
+REDIS = frozenset({"rpush", "lpush", "lpop", "rpop", "ltrim", "lrem", "lrange", "get", "set", "setex"})
 DESCENDING = re.compile(r"""\bdesc\b(?!=False)|["']-\w|-1\b|DESCENDING""")
 
 
@@ -148,17 +149,23 @@ def _read_file(m: Machine, key: str, node: Node) -> Value:
 
 
 def _redis(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
-    node, key = arguments.node, "redis:" + key_from(origins_of(arguments.get(0)))
+    if method not in REDIS:
+        return None
+    node, key = arguments.node, "redis:" + key_from(origins_of(arguments.get(0, "name")))
     if method in ("rpush", "lpush"):
         added = [Item(value, node) for value in arguments.positional[1:]]
         items = [*stored(m, key), *added] if method == "rpush" else [*reversed(added), *stored(m, key)]
+        m.world.newest_first.update([key] if method == "lpush" else [])
         return save(m, key, m.listing(node, items), node)
-    if method == "ltrim":
-        return trim(m, key, node)
+    if method in ("lpop", "rpop") and (key in m.world.newest_first) == (method == "lpop"):
+        return save(m, key, m.listing(node, stored(m, key)[:-1] if method == "rpop" else stored(m, key)[1:]), node)
+    if method in ("ltrim", "lpop", "rpop", "lrem"):
+        trim(m, key, node)
+        return m.config(node)
     if method == "lrange":
         is_whole = (arguments.get(1, "start").constant, arguments.get(2, "end").constant) == (0, -1)
         return just(rows(m, key, node, limit=None if is_whole else node))
-    if "redis" not in callee.name.lower() or method not in ("get", "set", "setex"):
+    if "redis" not in callee.name.lower():
         return None
     if method == "get":
         return load(m, key, "database", node)
@@ -211,6 +218,9 @@ def _refine(m: Machine, query: Unknown, table: str, method: str, arguments: Argu
     result = rows(m, table, node, limit=node.last if is_limit else None)
     result.cuts += query.cuts
     result.payload = query.payload or result.payload
+    if table in m.world.newest_first and (not query.payload or method == "order_by"):
+        # A Django model has the order of its `Meta`, until `order_by` replaces that.
+        result.payload = rows(m, table, node, newest_first=method != "order_by").payload
     own = node.source.text[node.first.end : node.end]
     if method in ("order_by", "order", "sort") and DESCENDING.search(own) and result.payload:
         result.payload = m.listing(node, reversed(elements(result.payload)))

@@ -8,7 +8,7 @@ from prefixlint.analyzer.models import outside
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import Atom, Class, Function, Native, Record, Unknown, Value, just
 from prefixlint.analyzer.values.frames import Arguments
-from prefixlint.analyzer.values.inspect import origins_of
+from prefixlint.analyzer.values.inspect import field, origins_of
 
 
 class Interpreter(Machine):
@@ -52,5 +52,6 @@ class Interpreter(Machine):
             return classes.instantiate(self, callee, arguments)
         if isinstance(callee, Unknown):
             return outside.call(self, callee, arguments)
-        method = self.method(callee, "__call__", arguments.node)
+        is_modelled = isinstance(callee, Record) and "__call__" in callee.fields
+        method = field(just(callee), "__call__") if is_modelled else self.method(callee, "__call__", arguments.node)
         return self.call(method or self.config(arguments.node), arguments)

@@ -81,6 +81,7 @@ def _trial(program: Program, unit: Node, steps: int) -> tuple[Machine, Value]:
     result = _event(m, unit)
     for handler in [one for one in _new_handlers(m, [unit]) if unit.contains(one)]:
         _event(m, handler)
+    _serve(m)
     return m, result
 
 
@@ -137,6 +138,14 @@ def _run(m: Machine, tree: Node, tops: list[Node], may_restart: bool) -> None:
                 one_round()  # One of them may have opened the session that the others look for.
 
     _rounds(m, one_round)
+    _serve(m)
+
+
+def _serve(m: Machine) -> None:
+    """Of the agents that were built at one place, one is run, unless the program has run any of them."""
+    started = {agent.node for agent in m.world.started}
+    for node, turn in {agent.node: turn for agent, turn in m.world.hosted.items() if agent.node not in started}.items():
+        _rounds(m, partial(_bounded, m, node, turn))
 
 
 def _new_handlers(m: Machine, pending: list[Node]) -> list[Node]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 A = TypeVar("A")
 MAX_ALTERNATIVES = 16
 MAX_VERSIONS = 2
+NO_ALIASES: Mapping[str, str] = {}
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -185,6 +186,8 @@ class Record(Thing):
         """Stands for the fields that are not known."""
         self.position: int | None = None
         """Its place in the reply that it is a block of."""
+        self.aliases: Mapping[str, str] = NO_ALIASES
+        """Other names that a library gives its fields."""
 
     def get(self, key: object) -> Value:
         cell = self.fields.get(key)

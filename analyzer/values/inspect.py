@@ -18,7 +18,9 @@ from prefixlint.analyzer.values.atoms import (
     union,
 )
 
-NOT_CONTENT = frozenset({"cache_control", "cachePoint", "type", "role", "defer_loading", "thinking_blocks"})
+NOT_CONTENT = frozenset(
+    {"cache_control", "cachePoint", "type", "role", "defer_loading", "thinking_blocks", "reasoning_details"}
+)
 MAX_DEPTH = 12
 MAX_BREADTH = 150
 

@@ -96,7 +96,7 @@ def _admitted(exchange: Exchange) -> Iterator[Break]:
     changes = exchange.response.get("input_transformations") or []
     for change in [one for one in changes if one.get("reason") == "prefix_binding_mismatch"][:1]:
         what = f"the API reports `{change.get('type')}` for an edit made before this request"
-        yield Break("thinking-dropped", str(change.get("path")), what, "reasoning")
+        yield Break("thinking-dropped", str(change.get("path")), what, "reasoning", is_echo=True)
 
 
 def _severity(found: Break, sent: Sent, judged: Model, caching: bool) -> str:

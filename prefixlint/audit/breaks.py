@@ -19,6 +19,8 @@ class Break:
     effect: str
     """`thinking` is invalidated, only the `cache` is lost, `reasoning` is lost, or the request is `refused`."""
     diff: str = ""
+    is_echo: bool = False
+    """Whether it is the API's report of an edit that was made earlier."""
 
 
 def between(before: Sent, after: Sent) -> Iterator[Break]:

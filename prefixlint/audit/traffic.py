@@ -47,7 +47,7 @@ def _response(path: str, text: str) -> Json:
     try:
         whole: Json = json.loads(text)
     except ValueError:
-        return (chat if is_chat(path) else streams).joined(streams.read(text))
+        return (chat.joined if is_chat(path) else streams.joined)(streams.read(text))
     if not text.lstrip().startswith("{") or isinstance(whole.get("error"), str):
         return {"error": {"message": text[:200]}}
     return chat.response(whole) if is_chat(path) else whole

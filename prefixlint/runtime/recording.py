@@ -5,7 +5,7 @@ import contextlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -39,6 +39,8 @@ class Recording:
 
 def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Recording:
     found, auditor, rules = Recording(), Auditor(settings.target_model), settings.rules
+    judged: list[tuple[Stack, Verdict]] = []
+    recovered: set[bytes] = set()
     for head, answer in _logged(folder):
         stack = tuple(Frame(*one) for one in head["stack"])
         found.stacks.add(stack)
@@ -52,14 +54,26 @@ def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Rec
             line = json.dumps(record).encode() + b"\n"
             if kept:
                 kept.write(line)
-            verdicts = auditor.judge(capture.read(found.requests, line))
+            verdicts = auditor.judge(exchange := capture.read(found.requests, line))
         except (capture.BadLine, ValueError, LookupError, TypeError, AttributeError) as error:
             found.problems.append((stack, f"a request could not be read: {error!r}"))
             continue
-        for verdict in (one for one in verdicts if one.found.rule in rules):
-            found.breaks[verdict.found.rule, stack].append(verdict)
+        recovered.update(exchange.sent.prefixes[-1:] if exchange.sent.binding == "drop_block" else [])
+        judged += [(stack, one) for one in verdicts if one.found.rule in rules]
+    for stack, verdict in _as_experienced(judged, recovered):
+        found.breaks[verdict.found.rule, stack].append(verdict)
     found.conversations = auditor.threads.conversations
     return found
+
+
+def _as_experienced(judged: list[tuple[Stack, Verdict]], recovered: set[bytes]) -> Iterator[tuple[Stack, Verdict]]:
+    """A refusal that is retried with `drop_block` costs reasoning only, and each later drop is the same edit again."""
+    broken = set()
+    for stack, verdict in judged:
+        is_retried = verdict.found.effect == "thinking" and verdict.sent.prefixes[-1] in recovered
+        if not (verdict.found.is_echo and verdict.sent.conversation in broken):
+            yield stack, replace(verdict, severity="warning") if is_retried else verdict
+        broken.add(verdict.sent.conversation)
 
 
 def _logged(folder: Path) -> Iterator[tuple[Json, bytes]]:

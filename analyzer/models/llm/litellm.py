@@ -2,9 +2,12 @@
 
 import re
 
+from prefixlint.analyzer.interpret import lists
 from prefixlint.analyzer.interpret.machine import Machine
+from prefixlint.analyzer.model import Cut
+from prefixlint.analyzer.models.llm.completions import completion
 from prefixlint.analyzer.models.llm.outgoing import Outgoing, hoist_system, send
-from prefixlint.analyzer.values.atoms import UNSET, Item, Unknown, Value, const, just, union
+from prefixlint.analyzer.values.atoms import UNSET, Unknown, Value, union
 from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import elements, field
 
@@ -18,25 +21,30 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         callee in m.seen.sites and UNSEEN.fullmatch(callee.name) and {"model", "messages"} <= arguments.named.keys()
     )
     if not CALL.fullmatch(callee.name) and not is_unseen:
-        return None
+        return _helper(m, callee.name, arguments) if callee.name.startswith("litellm.") else None
     node = arguments.node
-    deployments = elements(callee.settings.get("model_list", UNSET))
-    routed = union(field(item.value, "litellm_params", "model") for item in deployments)
-    model = routed if routed.atoms else arguments.get(0, "model")
+    model = _routed(callee, arguments.get(0, "model"))
     fields = {**arguments.named, "model": model, "messages": arguments.get(1, "messages")}
-    outgoing = Outgoing(node, "litellm", fields, is_open=bool(arguments.open), default_headers=None)
+    outgoing = Outgoing(node, "litellm", fields, is_open=bool(arguments.open), default_headers=None, adds_betas=True)
     if not outgoing.is_for_claude(m):
         return None
-    reply = send(m, hoist_system(m, outgoing))
-    calls = [reply.record(id=reply.said(), function=just(reply.record())) for _ in reply.of_type("tool_use")]
-    message = m.record(
-        node,
-        "sdk",
-        role=const("assistant"),
-        content=reply.text(),
-        tool_calls=reply.some(calls),
-        thinking_blocks=reply.some(reply.of_type("thinking", "redacted_thinking")),
-    )
-    chunk = reply.record(choices=m.list_of(node, [just(reply.record())]))
-    choices = m.list_of(node, [just(reply.record(message=just(message)))])
-    return just(reply.record(choices=choices, __iter__=m.listing(node, [Item(just(chunk), node, maybe=True)])))
+    return completion(m, send(m, hoist_system(m, outgoing)))
+
+
+def _helper(m: Machine, name: str, arguments: Arguments) -> Value | None:
+    node = arguments.node
+    if name.endswith(".trim_messages"):
+        history = lists.flatten(m, arguments.get(0, "messages"), node)
+        return m.listing(node, lists.marked(history.items, Cut("tail", node, m.tick())))
+    if name.endswith(".stream_chunk_builder"):
+        whole = field(union(item.value for item in elements(arguments.get(0, "chunks"))), "whole")
+        return whole if whole.atoms else None
+    return None
+
+
+def _routed(router: Unknown, alias: Value) -> Value:
+    """The models that a `Router` has under this name; all of them, if the name is not known."""
+    deployments = [item.value for item in elements(router.settings.get("model_list", UNSET))]
+    named = [one for one in deployments if set(field(one, "model_name").strings) & set(alias.strings)]
+    routed = union(field(one, "litellm_params", "model") for one in named or deployments)
+    return routed if routed.atoms else alias

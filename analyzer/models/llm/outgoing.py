@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from prefixlint.analyzer.contract.models import CLAUDE, is_other_vendor
+from prefixlint.analyzer.contract.models import CLAUDE, betas_for, is_other_vendor
 from prefixlint.analyzer.interpret import lists
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.model import Betas, Fork, Prompt, Request
@@ -43,6 +43,8 @@ class Outgoing:
     default_headers: Value | None = field(default=UNSET)
     """None if the client was not seen being made."""
     has_own_client: bool = False
+    adds_betas: bool = False
+    """Whether the library adds the betas that `context_management` needs."""
 
     def get(self, name: str) -> Value:
         return union([self.fields.get(name, UNSET), inspect.field(self.fields.get("extra_body", UNSET), name)])
@@ -124,10 +126,11 @@ def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Reques
         system=replace(_prompt(outgoing, "system"), assigned=_assigned(m, outgoing.node.keyword("system"))),
         tools=_prompt(outgoing, "tools"),
         histories=frozen,
-        betas=_betas(outgoing),
+        betas=_with_added(_betas(outgoing), outgoing),
         features=frozenset(features - {"cache_control", "cachePoint"}) | _features(outgoing),
         arguments=frozenset(outgoing.fields) | ({"**"} if outgoing.is_open else set()),
-        caching=bool((features | marks) & {"cache_control", "cachePoint"}) or "cache_control" in outgoing.fields,
+        caching=bool((features | marks) & {"cache_control", "cachePoint"})
+        or any("cache_control" in name for name in outgoing.fields),
         thinking=("off" if set(thinking) <= {"disabled", "between_tools"} else "on") if thinking else None,
         binding=frozenset(binding.strings or (["?"] if binding.atoms else [])),
         caught=tuple(one.node for one in caught) if len(caught) == len(m.caught.value.atoms) else (),
@@ -218,6 +221,11 @@ def _betas(outgoing: Outgoing) -> Betas:
     built = next((atom.node for atom in given[0].each(Listing)), None)
     replaced = frozenset(name for way in given[1:] for name in _names(way)) - _names(given[0])
     return Betas(_names(given[0]), not is_hidden and _is_spelled_out(given[0]), built, replaced, own)
+
+
+def _with_added(betas: Betas, outgoing: Outgoing) -> Betas:
+    added = {beta for feature in _features(outgoing) for beta in betas_for(feature) if feature[-1:].isdigit()}
+    return replace(betas, names=betas.names | added) if outgoing.adds_betas else betas
 
 
 def _header(headers: Value) -> Value:

@@ -54,7 +54,7 @@ def _message(m: Machine, listing: Listing, slot: int, item: Item, thing: Thing) 
     value = just(thing)
     inner = list(things(value, 6))
     role = field(value, "role")
-    cell = thing.fields.get("content") if isinstance(thing, Record) else None
+    cell = thing.fields.get("content") or thing.fields.get("parts") if isinstance(thing, Record) else None
     element = foreign_element(thing)
     blocks = tuple(_blocks(value))
     return Message(
@@ -92,7 +92,7 @@ def features(found: Sequence[Thing]) -> frozenset[str]:
 
 
 def _blocks(message: Value) -> Iterator[Block]:
-    for key in ("thinking_blocks", "content", "tool_calls"):
+    for key in ("thinking_blocks", "reasoning_details", "content", "parts", "tool_calls"):
         lists = field(message, key).each(Listing)
         for item in max((one.items for one in lists), key=len, default=()):
             for record in item.value.each(Record):

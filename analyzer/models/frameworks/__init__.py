@@ -1,0 +1,33 @@
+"""Agent frameworks, which keep the history or build the request themselves. One module models one library."""
+
+from prefixlint.analyzer.interpret.machine import Machine
+from prefixlint.analyzer.models.frameworks import (
+    adk,
+    agent_sdk,
+    langchain,
+    langchain_agents,
+    langchain_messages,
+    langgraph,
+    openai_agents,
+    pydantic_ai,
+    strands,
+)
+from prefixlint.analyzer.values.atoms import Unknown, Value
+from prefixlint.analyzer.values.frames import Arguments
+
+LIBRARIES = {
+    "langchain": (langchain_messages.call, langchain_agents.call, langchain.call),
+    "langgraph": (langchain_agents.call, langgraph.call),
+    "operator.or_": (langchain.pipe,),
+    "pydantic_": (pydantic_ai.call,),
+    "strands": (strands.call,),
+    "google.adk": (adk.call,),
+    "agents.": (openai_agents.call,),
+    "claude_agent_sdk": (agent_sdk.call,),
+}
+"""By the start of the name that the import resolves to."""
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    models = (one for prefix, group in LIBRARIES.items() if callee.name.startswith(prefix) for one in group)
+    return next((result for model in models if (result := model(m, callee, arguments)) is not None), None)

@@ -1,0 +1,221 @@
+"""LangGraph: a graph's nodes run along its edges, on a state that a checkpointer keeps from run to run."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from functools import partial
+
+from prefixlint.analyzer.interpret import classes, dicts
+from prefixlint.analyzer.interpret.conditions import truth
+from prefixlint.analyzer.interpret.machine import Machine
+from prefixlint.analyzer.models import stores
+from prefixlint.analyzer.models.frameworks import langchain, parts
+from prefixlint.analyzer.models.frameworks import langchain_messages as messages
+from prefixlint.analyzer.models.llm.replies import returns
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.values.atoms import (
+    NONE,
+    UNSET,
+    Cell,
+    Class,
+    Function,
+    Item,
+    Listing,
+    Record,
+    Unknown,
+    Value,
+    const,
+    just,
+    union,
+)
+from prefixlint.analyzer.values.frames import Arguments
+from prefixlint.analyzer.values.inspect import contents, elements, field, known_lists, origins_of
+
+START, END = "__start__", "__end__"
+MAX_STEPS = 14
+"""For one run of a graph, over all its paths."""
+RUNS = ("invoke", "ainvoke", "stream", "astream", "astream_events")
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    name, node = callee.name.rpartition(".")[2], arguments.node
+    if name == "StateGraph":
+        return Graph(m, node, arguments.get(0, "state_schema")).builder
+    if name == "Command":
+        return just(m.record(node, "sdk", **{"goto": NONE, "update": NONE, **arguments.named}))
+    return messages.merged(m, arguments.get(0), arguments.get(1), node) if name == "add_messages" else None
+
+
+class State:
+    """The values of one graph or agent, and how each takes an update."""
+
+    def __init__(self, m: Machine, node: Node, merged: Collection[str] = ("messages",)) -> None:
+        self.m, self.node, self.merged = m, node, merged
+        self.cell = Cell(just(m.record(node, **{key: m.listing(node) for key in merged})), m.tick())
+
+    @property
+    def value(self) -> Value:
+        value: Value = self.cell.value
+        return value
+
+    def update(self, given: Value, node: Node) -> None:
+        m = self.m
+        given = union(one.get("update") if "goto" in one.fields else just(one) for one in given.each(Record))
+        keys = dict.fromkeys(key for one in (*self.value.each(Record), *given.each(Record)) for key, _ in one.entries())
+        result = m.record(node, **{key: parts.read(self.value, key) for key in keys if isinstance(key, str)})
+        result.rest = m.config(self.node, "?.state").only(Unknown)
+
+        def take(update: Record) -> None:
+            for key, value in update.entries():
+                value = messages.merged(m, result.get(key), value, node) if key in self.merged else value
+                m.heap.write(dicts.cell_of(m, result, key, node), value, update.fields[key].site or node)
+
+        m.each(node, given, given.each(Record), take)
+        m.heap.write(self.cell, just(result), node)
+
+
+def compiled(
+    m: Machine, node: Node, merged: Collection[str], saver: Value, run: Callable[[State, Node], None]
+) -> Value:
+    """What `compile` and `create_agent` give."""
+    thread = stores.slot(m, f"checkpoint:{node.source.path}:{node.start}")
+
+    def invoke(arguments: Arguments, is_kept: bool = bool(saver.atoms) and truth(saver) is not False) -> Value:
+        parts.begin(m, agent)
+        state = State(m, node, merged)
+        is_new_thread = any(
+            one.kind == "random" and one.tick > m.last_request for one in origins_of(arguments.get(1, "config"))
+        )
+        state.cell.value = thread.value if is_kept and thread.value.atoms and not is_new_thread else state.value
+        state.update(arguments.get(0, "input"), arguments.node)
+        run(state, arguments.node)
+        if is_kept:
+            m.heap.write(thread, state.value, node)
+        return state.value
+
+    def stream(arguments: Arguments) -> Value:
+        state = invoke(arguments)
+        is_whole = arguments.get(9, "stream_mode").constant == "values"
+        said = union(item.value for item in elements(field(state, "messages"))[-1:])
+        return m.listing(node, [Item(state if is_whole else just(m.unknown(node, origins_of(said))), node)])
+
+    def serve(question: Value) -> None:
+        asked = messages.message(m, node, "human", question)
+        invoke(Arguments(node, [just(m.record(node, **dict.fromkeys(merged, asked)))]), is_kept=True)
+
+    agent = parts.actor(m, node, {name: stream if "stream" in name else invoke for name in RUNS})
+    agent.fields["with_config"] = Cell(returns(just(agent)), agent.born)
+    # LangGraph's server gives a checkpointer to a graph that a module defines and nothing runs.
+    if saver.atoms or (not node.inside("def") and not _is_run(m, node.statement.first.text)):
+        parts.hosted(m, agent, serve)
+    return just(agent)
+
+
+def _is_run(m: Machine, name: str) -> bool:
+    return any(site.kind == "attr" and site.owner.text == name for site in m.program.chain.sites)
+
+
+class Graph:
+    def __init__(self, m: Machine, node: Node, schema: Value) -> None:
+        self.m, self.merged = m, _merged_keys(schema)
+        self.nodes: dict[str, Value] = {}
+        self.edges: dict[str, list[str]] = defaultdict(list)
+        self.routes: dict[str, tuple[Value, Value]] = {}
+        self.steps = 0
+        methods = {"add_node": self.add_node, "add_edge": self.add_edge, "add_conditional_edges": self.add_route}
+        methods |= {"add_sequence": self.add_sequence, "set_entry_point": self.set_entry, "compile": self.compile}
+        self.builder = just(parts.actor(m, node, {**methods, "set_finish_point": lambda _: self.builder}))
+
+    def add_node(self, arguments: Arguments) -> Value:
+        first = arguments.get(0, "node")
+        for name in _names(first):
+            self.nodes[name] = arguments.get(1, "action") if first.strings else first
+        return self.builder
+
+    def add_sequence(self, arguments: Arguments) -> Value:
+        actions = parts.members(arguments.get(0))
+        for action, following in zip(actions, [*actions[1:], UNSET], strict=False):
+            self.add_node(Arguments(arguments.node, [action]))
+            self.add_edge(Arguments(arguments.node, [action, following]))
+        return self.builder
+
+    def add_edge(self, arguments: Arguments) -> Value:
+        for name in _names(arguments.get(0, "start_key")):
+            self.edges[name] += _names(arguments.get(1, "end_key"))
+        return self.builder
+
+    def set_entry(self, arguments: Arguments) -> Value:
+        self.edges[START] += _names(arguments.get(0, "key"))
+        return self.builder
+
+    def add_route(self, arguments: Arguments) -> Value:
+        for name in _names(arguments.get(0, "source")):
+            self.routes[name] = arguments.get(1, "path"), arguments.get(2, "path_map")
+        return self.builder
+
+    def compile(self, arguments: Arguments) -> Value:
+        saver = arguments.get(0, "checkpointer")
+        return compiled(self.m, arguments.node, self.merged, saver, partial(self.run, 1 if saver.atoms else 2))
+
+    def run(self, laps: int, state: State, node: Node) -> None:
+        self.steps = 0
+        self._leave(START, UNSET, state, node, (), laps)
+
+    def _leave(self, name: str, result: Value, state: State, node: Node, path: tuple[str, ...], laps: int) -> None:
+        """A choice is taken `laps` times on one path. A plain edge is followed, so that a tool round ends."""
+        if chosen := self._chosen(name, result, state, node):
+            options = [one for one in chosen if path.count(one) < laps] or [END]
+            self.m.each(node, UNSET, options, lambda one: self._enter(one, state, node, path, laps))
+        for target in self.edges[name]:
+            self._enter(target, state, node, path, laps)
+
+    def _enter(self, name: str, state: State, node: Node, path: tuple[str, ...], laps: int) -> None:
+        if name not in self.nodes or self.steps >= MAX_STEPS or path.count(name) > laps or not self.m.heap.alive:
+            return
+        self.steps += 1
+        result = self._act(self.nodes[name], state, node)
+        state.update(result, node)
+        self._leave(name, result, state, node, (*path, name), laps)
+
+    def _act(self, action: Value, state: State, node: Node) -> Value:
+        m = self.m
+        if tools := next((one for one in action.each(Unknown) if "ToolNode" in one.name), None):
+            answer = messages.message(m, tools.node, "tool", just(m.unknown(node, m.fresh("event", tools.node))))
+            return just(m.record(node, **dict.fromkeys(self.merged[:1], answer)))
+        if action.each(Function) or any(one.cls for one in action.each(Record)):
+            return m.call(action, Arguments(node, [state.value]))
+        return langchain.run(m, action, state.value, node)
+
+    def _chosen(self, name: str, result: Value, state: State, node: Node) -> list[str]:
+        if name not in self.routes:
+            return _names(field(result, "goto"))
+        router, table = self.routes[name]
+        is_standard = any(one.name.endswith("tools_condition") for one in router.each(Unknown))
+        picked = (
+            union([const("tools"), const(END)]) if is_standard else self.m.call(router, Arguments(node, [state.value]))
+        )
+        mapped = {key: value for one in table.each(Record) for key, value in one.entries()}
+        if names := _names(picked):
+            return [target for one in names for target in (_names(mapped[one]) if one in mapped else [one])]
+        return _names(union([*mapped.values(), *map(contents, table.each(Listing))])) or [*self.nodes, END]
+
+
+def _names(value: Value) -> list[str]:
+    ends = {"START": START, "END": END}
+    made = [ends.get(parts.last_name(one), "tools" * ("ToolNode" in one.name)) for one in value.each(Unknown)]
+    listed = [name for one in known_lists(value) for name in _names(contents(one))]
+    return [*value.strings, *(one.node.text for one in value.each(Function)), *filter(None, made), *listed]
+
+
+def _merged_keys(schema: Value) -> list[str]:
+    """The fields that have a reducer. One that is not a list of messages loses nothing by being taken for one."""
+    cls = schema.only(Class)
+    declared = [one for _, one in classes.declared(cls)] if cls else []
+    keys = [
+        one.target.text
+        for one in declared
+        if one.annotation.code.startswith("Annotated")
+        and "add" in one.annotation.code
+        and "[int" not in one.annotation.code
+    ]
+    inherits = not cls or any(base.name.endswith("State") for base in classes.outside_bases(cls))
+    return sorted({*keys, *(["messages"] if inherits else [])}, key=lambda key: (key != "messages", key))

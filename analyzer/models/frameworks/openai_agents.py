@@ -1,0 +1,68 @@
+"""The OpenAI Agents SDK, where its model is Claude: instructions are computed for each run, and a session is kept."""
+
+import re
+
+from prefixlint.analyzer.contract.models import CLAUDE
+from prefixlint.analyzer.interpret.machine import Machine
+from prefixlint.analyzer.models import stores
+from prefixlint.analyzer.models.frameworks import parts
+from prefixlint.analyzer.models.llm.outgoing import Outgoing, send
+from prefixlint.analyzer.models.llm.replies import returns
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.values.atoms import UNSET, Function, Unknown, Value, const, just, union
+from prefixlint.analyzer.values.frames import Arguments
+from prefixlint.analyzer.values.inspect import known_lists
+
+RUN = re.compile(r"agents\.(run\.)?Runner\.run(_sync|_streamed)?")
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    agents = arguments.get(0, "starting_agent").each(Unknown)
+    if not RUN.fullmatch(callee.name) or not agents:
+        return None
+    node, given = arguments.node, arguments.get(1, "input")
+    settings = {**agents[-1].settings, **{key: cell.value for key, cell in agents[-1].fields.items() if cell.site}}
+    config, session = arguments.get(9, "run_config"), arguments.get(9, "session")
+    saved = stores.slot(m, "openai-agents") if session.each(Unknown) else None
+    new = given if known_lists(given) else m.list_of(node, [just(m.record(node, role=const("user"), content=given))])
+    past = saved.value if saved else UNSET
+    fields = {
+        "model": parts.model_of(
+            _setting(config, "model") if _setting(config, "model").atoms else settings.get("model", UNSET)
+        ),
+        "system": _instructions(m, settings.get("instructions", UNSET), arguments),
+        "tools": settings.get("tools", UNSET),
+        "messages": _input(m, past, new, union([config, session]), node),
+    }
+    outgoing = Outgoing(node, "openai-agents", fields, default_headers=None)
+    if not any(map(CLAUDE.search, outgoing.models)):
+        return None
+    reply = send(m, outgoing)
+    # Its LiteLLM model sends thinking back only where the settings ask for reasoning.
+    keeps_thinking = _setting(settings.get("model_settings", UNSET), "reasoning").atoms
+    blocks = reply.blocks if keeps_thinking else reply.of_type("text")
+    answer = just(m.record(node, role=const("assistant"), content=reply.some(blocks)))
+    if saved:
+        m.heap.write(saved, parts.extended(m, _joined(m, past, new, node), node, answer), node)
+    return just(reply.record(to_input_list=returns(parts.extended(m, new, node, answer))))
+
+
+def _setting(objects: Value, name: str) -> Value:
+    return union(one.settings.get(name, UNSET) for one in objects.each(Unknown))
+
+
+def _joined(m: Machine, past: Value, new: Value, node: Node) -> Value:
+    return m.listing(node, [*parts.items(m, past, node), *parts.items(m, new, node)])
+
+
+def _instructions(m: Machine, given: Value, arguments: Arguments) -> Value:
+    context = just(parts.actor(m, arguments.node, {}, context=arguments.get(9, "context")))
+    return m.call(given, Arguments(arguments.node, [context, arguments.get(0)])) if given.each(Function) else given
+
+
+def _input(m: Machine, past: Value, new: Value, options: Value, node: Node) -> Value:
+    for limited in (one for one in _setting(options, "session_settings").each(Unknown) if "limit" in one.settings):
+        past = parts.windowed(m, past, limited.node)
+    if (merge := _setting(options, "session_input_callback")).each(Function):
+        return m.call(merge, Arguments(node, [_joined(m, past, UNSET, node), new]))
+    return _joined(m, past, new, node)

@@ -1,0 +1,132 @@
+"""pydantic-ai: instructions and toolsets are computed again for each request, and capabilities edit the history."""
+
+import re
+from functools import partial
+
+from prefixlint.analyzer.interpret import copies
+from prefixlint.analyzer.interpret.machine import Machine
+from prefixlint.analyzer.models import stdlib
+from prefixlint.analyzer.models.frameworks import parts
+from prefixlint.analyzer.models.llm.outgoing import Outgoing, send
+from prefixlint.analyzer.models.llm.replies import Reply, returns
+from prefixlint.analyzer.values.atoms import UNSET, Function, Item, Record, Unknown, Value, const, just, union
+from prefixlint.analyzer.values.frames import Arguments
+from prefixlint.analyzer.values.inspect import elements, field
+
+CALL = re.compile(r"pydantic_ai\.(agent\.)?Agent\(\)\.(run(_stream)?(_sync|_events)?|iter)")
+ROLES = {"ModelRequest": "user", "ModelResponse": "assistant"}
+STORAGE = re.compile(r"ModelMessagesTypeAdapter\.(\w+_(?:json|python))$|^pydantic_core\.(to_json|to_jsonable_python)$")
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    if callee.name.startswith("pydantic_ai") and callee.name.endswith(".ProcessHistory"):
+        return arguments.get(0, "processor")
+    if stored := STORAGE.search(callee.name):
+        form = stored[1] or stored[2]
+        if form.endswith("python"):
+            return copies.deep(m, arguments.get(0), arguments.node)
+        return (stdlib.deserialize if form == "validate_json" else stdlib.serialize)(m, arguments)
+    if role := ROLES.get(callee.name.rpartition(".")[2]):
+        return just(m.record(arguments.node, "sdk", role=const(role), parts=arguments.get(0, "parts")))
+    return Run(m, callee.parent, arguments).result() if callee.parent and CALL.fullmatch(callee.name) else None
+
+
+class Run:
+    def __init__(self, m: Machine, agent: Unknown, arguments: Arguments) -> None:
+        self.m, self.node, self.agent, self.arguments = m, arguments.node, agent, arguments
+        self.context = just(parts.actor(m, self.node, {}, deps=arguments.get(9, "deps")))
+        self.capabilities = parts.members(self._given("capabilities")) + parts.members(
+            self._given("history_processors")
+        )
+
+    def _given(self, name: str) -> Value:
+        return union([self.agent.settings.get(name, UNSET), self.arguments.named.get(name, UNSET)])
+
+    def _decorated(self, *marks: str) -> list[Function]:
+        registered = self.m.world.decorated.get(self.agent, [])
+        return [function for decorator, function in registered if any(mark in decorator.code for mark in marks)]
+
+    def _call(self, function: Function, *last: Value) -> Value:
+        """The run's context is an optional first argument."""
+        takes_context = len(function.node.params.kids) - bool(function.receiver) > len(last)
+        return self.m.call(just(function), Arguments(self.node, [self.context, *last] if takes_context else [*last]))
+
+    def _message(self, role: str, content: Value) -> Value:
+        return just(parts.actor(self.m, self.node, {}, role=const(role), parts=content))
+
+    def result(self) -> Value | None:
+        m, node = self.m, self.node
+        asked = just(m.record(node, "sdk", content=self.arguments.get(0, "user_prompt")))
+        question = self._message("user", m.list_of(node, [asked]))
+        history = self._processed(parts.extended(m, self.arguments.get(9, "message_history"), node, question))
+        if not (reply := self._send(history)):
+            return None
+        answer = self._message("assistant", reply.some(reply.of_type("thinking", "text")))
+        for tool in self._decorated(".tool"):
+            m.maybe(m.guard(node, m.fresh("reply", node)), partial(self._use, tool, reply))
+        found = {
+            "all_messages": parts.extended(m, history, node, answer),
+            "new_messages": m.list_of(node, [question, answer]),
+        }
+        found |= {f"{name}_json": stdlib.serialize(m, Arguments(node, [one])) for name, one in found.items()}
+        result = reply.record(**{name: returns(one) for name, one in found.items()})
+        return just(reply.record(**dict(result.entries()), result=just(result)))
+
+    def _use(self, tool: Function, reply: Reply) -> None:
+        """A tool may change the `deps` that instructions are made of."""
+        if tool.node.params.kids and any(one.text == "deps" for one in tool.node.body.walk()):
+            self.m.call(just(tool), Arguments(self.node, [self.context], open=reply.record().rest))
+
+    def _processed(self, history: Value) -> Value:
+        for plugin in self.capabilities:
+            for function in (parts.hook(self.m, plugin, self.node, "process_history") or plugin).each(Function):
+                history = self._call(function, history)
+        return history
+
+    def _shown(self, history: Value) -> Value:
+        """What hooks do to a request is not kept."""
+        m, node = self.m, self.node
+        request = just(parts.actor(m, node, {}, messages=m.listing(node, parts.items(m, history, node))))
+        for plugin in self.capabilities:
+            if wrap := parts.hook(m, plugin, node, "wrap_model_request"):
+                request = parts.handed_on(m, request, node, partial(self._wrap, wrap, request))
+            for hook in self._editors(plugin):
+                request = m.call(hook, Arguments(node, [self.context, request]))
+        return field(request, "messages") if field(request, "messages").atoms else history
+
+    def _wrap(self, hook: Value, request: Value, handler: Value) -> None:
+        self.m.call(hook, Arguments(self.node, [self.context], {"request_context": request, "handler": handler}))
+
+    def _editors(self, plugin: Value) -> list[Value]:
+        """Methods of a capability, or functions given to `Hooks`."""
+        names = ("before_model_request", "prepare_model_request")
+        found = [parts.hook(self.m, plugin, self.node, name) for name in names]
+        for hooks in plugin.each(Unknown):
+            found += [hooks.settings.get(name) for name in names]
+        return [one for one in found if one]
+
+    def _send(self, history: Value) -> Reply | None:
+        m, node = self.m, self.node
+        given = self._given("instructions")
+        # A `system_prompt` is computed once for a history, unless it is marked dynamic.
+        makers = [
+            *union([given, *parts.members(given)]).each(Function),
+            *self._decorated(".instructions", "dynamic=True"),
+        ]
+        toolsets = [*union(parts.members(self._given("toolsets"))).each(Function), *self._decorated(".toolset")]
+        tools = union([self._given("tools"), self._given("toolsets")])
+        model = self.arguments.named.get("model") or union([self._given("model"), self._given("Agent")])
+        fields = {
+            "model": parts.model_of(model),
+            "system": m.list_of(node, [given, *map(self._call, makers)]),
+            "tools": m.listing(
+                node, [*elements(tools), *(Item(self._call(one), node) for one in toolsets)], tools.taint
+            )
+            if tools.atoms or toolsets
+            else UNSET,
+            "messages": self._shown(history),
+        }
+        if any("cache" in str(key) for one in self._given("model_settings").each(Record) for key in one.fields):
+            fields["cache_control"] = const("ephemeral")
+        outgoing = Outgoing(node, "pydantic-ai", fields, default_headers=None)
+        return send(m, outgoing) if outgoing.is_for_claude(m) else None

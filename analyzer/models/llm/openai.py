@@ -1,0 +1,26 @@
+"""The OpenAI SDK, only where its model shows that a gateway passes the request to Claude."""
+
+import re
+
+from prefixlint.analyzer.interpret.machine import Machine
+from prefixlint.analyzer.models.llm.completions import completion
+from prefixlint.analyzer.models.llm.outgoing import Outgoing, hoist_system, send
+from prefixlint.analyzer.origins import literals
+from prefixlint.analyzer.values.atoms import UNSET, Unknown, Value
+from prefixlint.analyzer.values.frames import Arguments
+from prefixlint.analyzer.values.inspect import origins_of
+
+CALL = re.compile(r"(openai\.|\?).*chat\.completions\.(create|parse)")
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    if callee not in m.seen.sites or not CALL.fullmatch(callee.name):
+        return None
+    outgoing = Outgoing(
+        arguments.node, "openai", dict(arguments.named), is_open=bool(arguments.open), default_headers=None
+    )
+    if not outgoing.is_for_claude(m):
+        return None
+    # Anthropic's own compatible endpoint does not return the thinking.
+    address = literals(origins_of(callee.settings.get("base_url", UNSET)))
+    return completion(m, send(m, hoist_system(m, outgoing)), not any("api.anthropic.com" in one for one in address))

@@ -1,0 +1,75 @@
+"""Each program in corpus/frameworks is faulty, and correct once `FAULTY` is false.
+
+The tests marked `frameworks` run both forms through the real package; `make frameworks` installs those and runs them.
+"""
+
+import loopback
+import pytest
+from support import CHAT, expected, found, programs, run_offline, sources, write
+
+import prefixlint
+
+each_program = pytest.mark.parametrize("program", programs("frameworks"), ids=lambda path: path.stem)
+
+
+def corrected(program):
+    return {"main.py": sources(program)["main.py"].replace("FAULTY = True", "FAULTY = False")}
+
+
+@each_program
+def test_check_finds_the_edit_and_only_that(program):
+    assert found(prefixlint.check_sources(sources(program))) == expected(sources(program))
+    report = prefixlint.check_sources(corrected(program))
+    assert found(report) == []
+    assert {site.status for site in report.requests} == {"followed"}
+
+
+@pytest.mark.frameworks
+@each_program
+def test_the_real_package_agrees(program, project):
+    write(project, sources(program))
+    report = run_offline("main.py", "--call-tool", "*", stdin=loopback.QUESTIONS)
+    seen = [(one["path"], one["line"], one["rule"], one["severity"]) for one in report["findings"]]
+    assert seen == expected(sources(program))
+    assert report["run"]["confirmed"]
+    write(project, corrected(program))
+    report = run_offline("main.py", "--call-tool", "*", stdin=loopback.QUESTIONS)
+    assert (report["findings"], report["errors"]) == ([], [])
+
+
+def test_a_library_that_is_not_modelled_points_to_run():
+    code = 'from crewai import LLM\n\nllm = LLM(model="anthropic/claude-fable-5-1")\n'
+    (site,) = prefixlint.check_sources({"a.py": code}).requests
+    assert (site.line, site.status, "prefixlint run" in site.reason) == (3, "unfollowed", True)
+    assert prefixlint.check_sources({"a.py": code.replace("anthropic/claude-fable-5-1", "gpt-5")}).requests == ()
+
+
+@pytest.mark.parametrize("name", ["openai_gateway", "litellm_router", "adk_instruction", "openai_agents_instructions"])
+def test_another_vendor_stays_silent(name):
+    code = next(sources(one)["main.py"] for one in programs("frameworks") if one.stem == name)
+    code = code.replace("anthropic/claude-fable-5.1", "gpt-5").replace("anthropic/claude-fable-5-1", "openai/gpt-5")
+    report = prefixlint.check_sources({"a.py": code, "b.py": CHAT})
+    assert (report.findings, [site.path for site in report.requests]) == ((), ["b.py"])
+
+
+DYNAMODB = """\
+import anthropic, boto3
+table = boto3.resource("dynamodb").Table("turns")
+def chat(user_id, text):
+    table.put_item(Item={"user": user_id, "role": "user", "content": text})
+    rows = table.query(KeyConditionExpression=user_id, ScanIndexForward=False, Limit=9)["Items"]
+    turns = [{"role": row["role"], "content": row["content"]} for row in reversed(rows)]
+    reply = anthropic.Anthropic().messages.create(model="claude-fable-5-1", max_tokens=9, messages=turns)
+    table.put_item(Item={"user": user_id, "role": "assistant", "content": reply.to_dict()["content"]})
+"""
+
+
+def test_a_dynamodb_limit_is_a_cut():
+    assert found(prefixlint.check_sources({"a.py": DYNAMODB})) == [("a.py", 5, "history-truncated", "error")]
+    assert found(prefixlint.check_sources({"a.py": DYNAMODB.replace(", Limit=9", "")})) == []
+
+
+@pytest.mark.parametrize(("after", "severity"), [("    memory.add(question)\n", "error"), ("", "note")])
+def test_a_memory_changes_once_the_program_adds_to_it(after, severity):
+    code = "import mem0\nmemory = mem0.Memory()\n" + CHAT.replace('"Help."', 'f"Help. {memory.get_all()}"') + after
+    assert found(prefixlint.check_sources({"a.py": code})) == [("a.py", 11, "system-volatile", severity)]
