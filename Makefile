@@ -2,7 +2,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 PREFIXLINT = $(abspath $(BIN))/prefixlint
 
-.PHONY: demo test frameworks lint docs benchmark
+.PHONY: demo test frameworks browser lint docs benchmark
 
 demo: $(VENV)/.demo
 	rm -rf build/demo && mkdir -p build && cp -R corpus/demo build/demo && touch build/demo/prefixlint.toml
@@ -16,6 +16,10 @@ test: $(VENV)/.tools
 frameworks: $(VENV)/.product
 	$(BIN)/python -m pip install --quiet -e '.[frameworks]'
 	$(BIN)/python -m pytest -q -n auto -m frameworks
+
+browser: $(VENV)/.product
+	$(BIN)/python -m pip install --quiet -e '.[browser]'
+	$(BIN)/python -m pytest -q -m browser
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .

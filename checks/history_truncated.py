@@ -12,7 +12,10 @@ def check(conversation: Conversation) -> Iterator[Problem]:
         call = edit.node.parent
         is_limit = call and call.kind == "call" and call.callee.text == "limit"
         code = f".limit({edit.node.brief()})" if is_limit else edit.node.brief()
-        yield problem(conversation, edit, f"`{code}` cuts messages that were sent from {named(edit.request)}")
+        what = f"`{code}` cuts messages that were sent from {named(edit.request)}"
+        if edit.request.api == "strands" and edit.node.kind == "call" and edit.node.callee.text == "Agent":
+            what = "with no `conversation_manager`, this agent keeps only its last 40 messages"
+        yield problem(conversation, edit, what)
 
 
 RULE = Rule(

@@ -5,7 +5,7 @@ The tests marked `frameworks` run both forms through the real package; `make fra
 
 import loopback
 import pytest
-from support import CHAT, expected, found, programs, run_offline, sources, write
+from support import CHAT, CORPUS, cli, expected, found, programs, run_offline, sources, write
 
 import prefixlint
 
@@ -35,6 +35,15 @@ def test_the_real_package_agrees(program, project):
     write(project, corrected(program))
     report = run_offline("main.py", "--call-tool", "*", stdin=loopback.QUESTIONS)
     assert (report["findings"], report["errors"]) == ([], [])
+
+
+@pytest.mark.frameworks
+def test_a_fix_for_a_gateway_is_proven(project):
+    write(project, sources(CORPUS / "frameworks" / "openai_wrap_up.py"))
+    assert cli("check", "--fix", "--unsafe-fixes").exit_code == 0
+    assert 'tool_choice="none"' in (project / "main.py").read_text()
+    report = run_offline("main.py", "--call-tool", "*")
+    assert (report["findings"], report["errors"], report["run"]["requests"]) == ([], [], 3)
 
 
 def test_a_library_that_is_not_modelled_points_to_run():

@@ -88,6 +88,50 @@ def test_a_released_result_still_opens():
     assert "history-truncated" in page.render(overview, results)
 
 
+def test_a_rerun_over_a_released_folder_redoes_it(project):
+    write(project, {"bad/a.py": TRIMMED})
+    cli("sweep", "bad", "--out", "out")
+    (path,) = (project / "out").glob("bad-*.json")
+    released = json.loads((ROOT / "tests/released/sweep-result-1.json").read_text())
+    path.write_text(json.dumps(released | {"commit": json.loads(path.read_text())["commit"], "patch": None}))
+    assert "already done" not in cli("sweep", "bad", "--out", "out").stderr
+    assert json.loads(path.read_text())["requests"]
+
+
+def test_each_repository_has_a_plain_state_and_a_short_name(project):
+    codes = {
+        "breaks": TRIMMED,
+        "cache": TRIMMED.replace("reply.content", "reply.content[-1].text").replace(
+            "=99,", '=99, cache_control={"type": "ephemeral"},'
+        ),
+        "lost": CHAT.replace("messages=history", "messages=client.load()"),
+        "ours/app": CHAT,
+        "theirs/app": "print()",
+    }
+    write(project, {f"{name}/a.py": code for name, code in codes.items()})
+    cli("sweep", *codes, "missing", "--out", "out", "--target-model", "claude-opus-5-6")
+    assert [(row["name"], row["state"], row["left"]) for row in summary(project / "out")["repositories"]] == [
+        ("breaks", "will break", 1),
+        ("cache", "loses its cache", 1),
+        ("lost", "not fully traced", 0),
+        ("missing", "failed", 0),
+        ("ours/app", "clean", 0),
+        ("theirs/app", "no Claude code", 0),
+    ]
+    text = (project / "out/summary.md").read_text()
+    assert text.startswith("# 1 of 6 repositories will break\n\n- Judged for claude-opus-5-6, on 2")
+    assert "0 of 1 request followed" in text
+
+
+def test_a_patch_comes_with_its_pull_request(project, repositories):
+    cli("sweep", repositories[1], "--out", "out", "--fix", "--target-model", "claude-opus-5-6")
+    (row,) = summary(project / "out")["repositories"]
+    wrong, _, left, proof = (project / "out" / row["pull_request"]).read_text().split("\n## ")[1:]
+    assert "`<script>.py:10`: the system prompt holds the clock" in wrong
+    assert "`a.py:9`" in left
+    assert "prefixlint run --offline --target-model claude-opus-5-6 --" in proof
+
+
 def test_a_cluster_gives_the_same_results(project, repositories):
     from distributed import LocalCluster
 
@@ -97,4 +141,4 @@ def test_a_cluster_gives_the_same_results(project, repositories):
         cli("sweep", *repositories, "--out", "far", "--fix", "--scheduler", cluster.scheduler_address)
     local, far = ({path.name: path.read_bytes() for path in (project / name).iterdir()} for name in ("local", "far"))
     assert local == far
-    assert len(local) == 6
+    assert len(local) == 7

@@ -48,7 +48,7 @@ def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Reques
         else:
             yield edit(f"{part}-omitted", bare.node)
         return
-    volatile = _by_site(fresh(old.origins, new.origins, after), new, site)
+    volatile = _by_site(fresh(old.origins, new.origins, after), new, site, after)
     chosen = _choices(old.origins, new.origins, after)
     if any(is_proven(reasons) for _, reasons in chosen):
         volatile = {node: found for node, found in volatile.items() if is_proven(found)}
@@ -90,11 +90,15 @@ def _is_upstream(write: Node, entry: Node) -> bool:
     return write.scope is not entry.scope and (is_item or not is_pick)
 
 
-def _by_site(found: list[Origin], prompt: Prompt, fallback: Node) -> dict[Node, list[Origin]]:
+def _by_site(found: list[Origin], prompt: Prompt, fallback: Node, request: Request) -> dict[Node, list[Origin]]:
+    """A clock or an id in a tool's result is not the edit; taking that result into the prompt is."""
     sites: dict[Node, list[Origin]] = {}
     for origin in found:
         placed = next((node for origins, node in prompt.items if origin in origins), None)
-        site = origin.node if origin.kind in OWN_SITE else origin.entry or placed
+        is_own = origin.kind in OWN_SITE and not any(
+            one.role == "tool" and origin in one.content for one in request.messages
+        )
+        site = origin.node if is_own else origin.entry or placed
         sites.setdefault(site or fallback, []).append(origin)
     return sites
 

@@ -9,7 +9,7 @@ from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import foreign_element, holds_history, origins_of
 
 STRING_METHODS = frozenset({"strip", "rstrip", "lower", "format", "strftime", "isoformat", "startswith"})
-MODELS = (frameworks.call, llm.call, stdlib.call, dynamodb.call, memories.call, sql.call, stores.call)
+MODELS = (frameworks.call, llm.call, dynamodb.call, memories.call, stdlib.call, sql.call, stores.call)
 SAME_TEXT = frozenset({"encode", "decode", "strip", "read", "json"})
 
 

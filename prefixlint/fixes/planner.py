@@ -42,6 +42,8 @@ RECIPES: dict[str, tuple[Recipe, ...]] = {
     "binding-unmonitored": (betas.set_binding,),
 }
 """The best first."""
+BEYOND_THE_SDK = {"tools-omitted": {"openai", "litellm"}, "indexed": {"sdk", "http", "any-llm", "wrapper", "seam"}}
+"""The kinds of edit that are fixed in other libraries too."""
 
 
 def plan(
@@ -56,10 +58,9 @@ def plan(
     if issue.rule not in RECIPES or edit is None:
         return None
     conversations = list({id(conversation): conversation for conversation, _ in issue.cases}.values())
-    if issue.rule != "reply-indexed" and any(
-        request.api != "sdk" for conversation in conversations for request in conversation.requests
-    ):
-        return Declined("fixes are made only for calls through the `anthropic` package")
+    apis = {request.api for conversation in conversations for request in conversation.requests}
+    if apis != {"sdk"} and not apis <= BEYOND_THE_SDK.get(edit.kind, set()):
+        return Declined("this is fixed only for calls through the `anthropic` package")
     edits = [problem.edit for _, problem in issue.cases if problem.edit]
     reasons = []
     for recipe in RECIPES[issue.rule]:

@@ -11,7 +11,7 @@ import click
 
 from prefixlint.findings import failing
 from prefixlint.settings import Settings
-from prefixlint.sweep import executors, page, sources, summary
+from prefixlint.sweep import executors, page, pull_request, sources, states, summary
 from prefixlint.sweep.job import RESULT_VERSION, Job, Result
 from prefixlint.writing import write
 
@@ -38,8 +38,9 @@ def sweep(
     overview = _write_reports(out, results)
     for row in overview["repositories"]:
         if row["status"] != "done":
-            say(f"{row['repository']}: {row['failure']}")
-    say(f"{summary.headline(overview)}{f' {skipped} already done.' * bool(skipped)} See {out / 'report.html'}.")
+            say(f"{row['repository']}: {states.cause(row['failure'])}")
+    resumed = f" {skipped} already done." * bool(skipped)
+    say(f"{summary.headline(overview)}. {summary.patched(overview)}{resumed} See {out / 'report.html'}.")
     severities = {finding["severity"] for result in results.values() for finding in result["findings"]}
     is_incomplete = any(result["status"] != "done" or result["errors"] for result in results.values())
     return is_incomplete or not severities.isdisjoint(failing(fail_on or "warning"))
@@ -60,12 +61,13 @@ def _stored(out: Path, job: Job) -> Result | None:
 
 def _store(out: Path, job: Job, result: Result) -> Result:
     """The JSON goes last, since it is what marks the repository as done."""
-    patch, path = result.get("patch"), out / f"{job.source.name}.patch"
-    if patch:
-        write(path, patch.encode(errors="surrogateescape"))
-    else:
-        path.unlink(missing_ok=True)
-    result = {**result, "patch": path.name if patch else None}
+    patch = result.get("patch")
+    for key, path in {"patch": out / f"{job.source.name}.patch", "pull_request": out / f"{job.source.name}.md"}.items():
+        if patch:
+            write(path, (patch if key == "patch" else pull_request.render(result)).encode(errors="surrogateescape"))
+        else:
+            path.unlink(missing_ok=True)
+        result = {**result, key: path.name if patch else None}
     write(out / f"{job.source.name}.json", json.dumps(result, indent=2).encode())
     return result
 

@@ -5,85 +5,87 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-from prefixlint.checks.rule import SEVERITIES
+from prefixlint.sweep import sections, summary
 from prefixlint.sweep.job import Result
-from prefixlint.sweep.summary import COUNTS, Json, headline, status
+from prefixlint.sweep.summary import COUNTS, Json
 
+BARS = 6
 PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>prefixlint sweep</title>
+<title>{headline} - prefixlint sweep</title>
 <style>{style}</style>
-<h1>prefixlint sweep</h1>
-<p>{headline}</p>
-<h2>Repositories</h2>
+<header>
+<h1>{headline}</h1>
+<p>{judged} {patched}</p>
+<ul class="states">{states}</ul>
+{charts}
+</header>
+<main>
+<h2 id="repositories">Repositories</h2>
 {repositories}
 <h2>Rules</h2>
 {rules}
 {sections}
+</main>
 </html>
 """
 
 
 def render(overview: Json, results: Mapping[str, Result]) -> str:
     rows = overview["repositories"]
-    names = [row["results"].removesuffix(".json") for row in rows]
-    links = [f'<a href="#{quote(name)}">{escape(row["repository"])}</a>' for name, row in zip(names, rows, strict=True)]
+    states = (
+        f"<li>{sections.badge(state, f'{number} {state}')}" for state, number in overview["states"].items() if number
+    )
+    described = (f"{sections.badge(row['state'])} <small>{escape(summary.remarks(row))}</small>" for row in rows)
     return PAGE.format(
         style=Path(__file__).with_name("report.css").read_text(encoding="utf-8"),
-        headline=escape(headline(overview)),
+        headline=escape(summary.headline(overview)),
+        judged=escape(summary.judged(overview)),
+        patched=escape(summary.patched(overview)),
+        states="".join(states),
+        charts=_charts(overview),
         repositories=_table(
-            ["Repository", "Status"],
-            [([link, escape(status(row))], row) for link, row in zip(links, rows, strict=True)],
+            ["Repository", "State"], [([_link(row), text], row) for row, text in zip(rows, described, strict=True)]
         ),
         rules=_table(["Rule"], [([escape(row["rule"])], row) for row in overview["rules"]]),
-        sections="\n".join(_section(name, results[name]) for name in names),
+        sections="\n".join(sections.repository(row, results[sections.anchor(row)]) for row in rows),
     )
+
+
+def _link(row: Json) -> str:
+    return f'<a href="#{quote(sections.anchor(row))}">{escape(row["name"])}</a>'
+
+
+def _charts(overview: Json) -> str:
+    if not overview["totals"]["errors"]:
+        return ""
+    repositories = _bars("Errors by repository", [(_link(row), row) for row in summary.worst(overview, BARS)])
+    rules = _bars("Errors by rule", [(escape(row["rule"]), row) for row in overview["rules"][:BARS] if row["errors"]])
+    key = '<p class="key"><i class="fixed"></i> fixed by a patch <i class="left"></i> left by hand</p>'
+    return f'<div class="charts">{repositories}{rules}</div>{key}'
+
+
+def _bars(title: str, rows: list[tuple[str, Json]]) -> str:
+    def bar(row: Json) -> str:
+        shares = {"fixed": row["errors_fixed"], "left": row["errors"] - row["errors_fixed"]}
+        parts = (
+            f'<i class="{kind}" style="width:{85 * n / rows[0][1]["errors"]:.1f}%"></i>' for kind, n in shares.items()
+        )
+        return f'<dd title="{shares["fixed"]} fixed, {shares["left"]} left">{"".join(parts)}<b>{row["errors"]}</b></dd>'
+
+    bars = "".join(f"<dt>{name}</dt>{bar(row)}" for name, row in rows)
+    return f"<figure><figcaption>{title}</figcaption><dl>{bars}</dl></figure>"
 
 
 def _table(first: list[str], rows: list[tuple[list[str], Json]]) -> str:
-    head = "".join(f"<th>{name}</th>" for name in first) + "".join(
-        f'<th class="n">{name}</th>' for name in COUNTS.values()
-    )
+    head = "".join(f"<th>{name}</th>" for name in first)
+    head += "".join(f'<th class="n of-{key}">{name}</th>' for key, name in COUNTS.items())
     body = (
-        "".join(f"<td>{cell}</td>" for cell in cells) + "".join(f'<td class="n">{row[key]}</td>' for key in COUNTS)
+        "".join(f"<td>{cell}</td>" for cell in cells)
+        + "".join(f'<td class="n of-{key}">{row[key] or ""}</td>' for key in COUNTS)
         for cells, row in rows
     )
-    return f"<table><tr>{head}</tr>\n" + "".join(f"<tr>{row}</tr>\n" for row in body) + "</table>"
-
-
-def _section(name: str, result: Result) -> str:
-    facts = [f"Commit <code>{escape(result['commit'])}</code>."] if result["commit"] else [escape(result["failure"])]
-    if result.get("patch"):
-        facts.append(f'Patch: <a href="{quote(result["patch"])}">{escape(result["patch"])}</a>.')
-    facts += ["No findings."] if result["commit"] and not result["findings"] else []
-    facts += [f"<br>Not analyzed: {escape(error['path'])}: {escape(error['message'])}" for error in result["errors"]]
-    findings = sorted(result["findings"], key=lambda finding: -SEVERITIES.index(finding["severity"]))
-    title = f'<h2 id="{escape(name)}">{escape(result["repository"])}</h2>'
-    return f"<section>{title}<p>{' '.join(facts)}</p>\n{''.join(map(_finding, findings))}</section>"
-
-
-def _finding(finding: Json) -> str:
-    level, fix = escape(finding["severity"]), finding["fix"]
-    cell = f"cell {finding['cell']}:" if finding.get("cell") else ""
-    parts = [
-        f'<h3><span class="{level}">{level}</span> {escape(finding["rule"])}'
-        f" <code>{escape(finding['path'])}:{cell}{finding['line']}</code>"
-        f" <small>{'fixed by the patch' if finding['fixed'] else 'left by hand'}</small></h3>",
-        f"<p>{escape(finding['message'])}</p><pre>{escape(finding['code'])}</pre>",
-    ]
-    if fix:
-        title = escape(f"{fix['safety'].capitalize()} fix: {fix['title']}. {fix['note']}")
-        parts.append(f"<details><summary>{title}</summary><pre>{_diff(fix['diff'])}</pre></details>")
-    else:
-        why = f" No fix: {finding['declined']}." if finding["declined"] and not finding["fixed"] else ""
-        parts.append(f"<p>{escape(finding['advice'] + why)}</p>")
-    return f"<article>{''.join(parts)}</article>\n"
-
-
-def _diff(diff: str) -> str:
-    tags = {"+": "ins", "-": "del"}
-    lines = ((tags.get(line[:1], "span"), escape(line)) for line in diff.splitlines() if not line.startswith("diff "))
-    return "\n".join(f"<{tag}>{line}</{tag}>" for tag, line in lines)
+    return f"<table><thead><tr>{head}</tr></thead>\n" + "".join(f"<tr>{row}</tr>\n" for row in body) + "</table>"

@@ -7,6 +7,7 @@ import os
 import sys
 import threading
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,9 @@ def analyze(job: dict[str, Any]) -> Result:
     for finding in result["findings"]:
         finding["fixed"] = finding["fingerprint"] in fixed and any(one.rule == finding["rule"] for one in left.fixed)
     result["summary"]["fixed"] = sum(finding["fixed"] for finding in result["findings"])
-    return {**result, "patch": left.patch}
+    changes = dict.fromkeys(f"{one.fix.title}. {one.fix.note}" for one in left.fixed if one.fix and one.fix.note)
+    judged = {"target_model": chosen.target_model, "date": date.today().isoformat()}
+    return {**result, **judged, "patch": left.patch, "changes": list(changes)}
 
 
 def _fetched(source: Source, scratch: Path) -> tuple[str, Workspace, Settings]:

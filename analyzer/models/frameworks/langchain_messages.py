@@ -8,6 +8,7 @@ from prefixlint.analyzer.interpret import dicts, list_edits, lists
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.models.frameworks import parts
+from prefixlint.analyzer.origins import of_kind
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
     NONE,
@@ -63,7 +64,7 @@ def trimmed(m: Machine, given: Value, settings: dict[str, Value], node: Node) ->
 
 def listed(m: Machine, given: Value, node: Node) -> Listing:
     """Messages in any form that LangChain takes: a text, a pair, a dict, an object, or a list of these."""
-    is_single = all(isinstance(one, Const | Text | Record) or _is_pair(one) for one in given.atoms)
+    is_single = all(isinstance(one, Record) or _is_text(one) or _is_pair(one) for one in given.atoms)
     source = (
         Listing(node, 0, [Item(given, node)] if given.atoms else []) if is_single else lists.flatten(m, given, node)
     )
@@ -72,6 +73,11 @@ def listed(m: Machine, given: Value, node: Node) -> Listing:
     )
     result.filters = source.filters
     return result
+
+
+def _is_text(atom: object) -> bool:
+    is_typed = isinstance(atom, Unknown) and not atom.view and bool(of_kind(atom.origins, ["typed"]))
+    return is_typed or isinstance(atom, Const | Text)
 
 
 def _is_pair(atom: object) -> bool:
@@ -83,7 +89,7 @@ def _converted(m: Machine, value: Value, node: Node) -> Value:
         made = message(m, pair.node, KINDS[pair.items[0].value.constant], pair.items[1].value)
         made.each(Record)[0].source = pair
         return made
-    return value if value.each(Thing) else message(m, node, "human", value)
+    return message(m, node, "human", value) if all(map(_is_text, value.atoms)) else value
 
 
 def merged(m: Machine, history: Value, update: Value, node: Node) -> Value:

@@ -9,7 +9,7 @@ from prefixlint.analyzer.models import stdlib
 from prefixlint.analyzer.models.frameworks import parts
 from prefixlint.analyzer.models.llm.outgoing import Outgoing, send
 from prefixlint.analyzer.models.llm.replies import Reply, returns
-from prefixlint.analyzer.values.atoms import UNSET, Function, Item, Record, Unknown, Value, const, just, union
+from prefixlint.analyzer.values.atoms import UNSET, Function, Item, Native, Record, Unknown, Value, const, just, union
 from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import elements, field
 
@@ -69,8 +69,15 @@ class Run:
             "new_messages": m.list_of(node, [question, answer]),
         }
         found |= {f"{name}_json": stdlib.serialize(m, Arguments(node, [one])) for name, one in found.items()}
-        result = reply.record(**{name: returns(one) for name, one in found.items()})
+        methods = {name: returns(one) for name, one in found.items()}
+        result = reply.record(**{**methods, "new_messages": just(Native(partial(self._new, found)))})
         return just(reply.record(**dict(result.entries()), result=just(result)))
+
+    def _new(self, found: dict[str, Value], call: Arguments) -> Value:
+        """Given as the whole history, the new messages are a window of one turn."""
+        holder = call.node.parent
+        is_history = holder and holder.kind == "keyword" and holder.text == "message_history"
+        return parts.windowed(self.m, found["all_messages"], call.node) if is_history else found["new_messages"]
 
     def _use(self, tool: Function, reply: Reply) -> None:
         """A tool may change the `deps` that instructions are made of."""

@@ -175,7 +175,7 @@ def _keep_tools(job: Job) -> Plan:
             f"{where(bare)} is a wrapper",
         )
     job.editor.add(bare, "tools=$tools", tools=tools.code)
-    job.editor.add(bare, 'tool_choice={"type": "none"}')
+    job.editor.add(bare, 'tool_choice={"type": "none"}' if job.edit.request.api == "sdk" else 'tool_choice="none"')
     return job.finish("Send the same tools, with `tool_choice` none", COUNTED)
 
 

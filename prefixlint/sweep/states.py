@@ -1,0 +1,59 @@
+"""What a repository's result comes to, in plain words."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from prefixlint.sweep.job import Result
+
+BREAKS, LOSES_CACHE, UNTRACED, FAILED = "will break", "loses its cache", "not fully traced", "failed"
+CLEAN, NO_CLAUDE = "clean", "no Claude code"
+STATES = (BREAKS, LOSES_CACHE, UNTRACED, FAILED, CLEAN, NO_CLAUDE)
+"""In the order in which they need attention."""
+CAUSES = {
+    r"Authentication|could not read (Username|Password)|Permission denied|\b40[13]\b": "git was refused access",
+    r"resolve host|Failed to connect|Connection (refused|timed out)|Couldn't connect": "git could not reach the host",
+    r"remote ref HEAD": "the repository has no commit",
+    r"not found|not appear to be a git|does not exist": "git found no repository there",
+    r"unable to read|bad object|missing blob|corrupt": "objects are missing from the repository",
+}
+
+
+def state(result: Result) -> str:
+    severities = {finding["severity"] for finding in result["findings"]}
+    if result["status"] != "done":
+        return FAILED
+    if severities & {"error", "warning"}:
+        return BREAKS if "error" in severities else LOSES_CACHE
+    followed, sites = coverage(result)
+    # Results from before requests were listed show a lost trail only by this note.
+    if followed < sites or result["errors"] or any(one["rule"] == "history-unfollowed" for one in result["findings"]):
+        return UNTRACED
+    return CLEAN if sites or result["summary"]["conversations"] else NO_CLAUDE
+
+
+def coverage(result: Result) -> tuple[int, int]:
+    """How many request sites were followed or need no following, and how many there are."""
+    sites = result.get("requests", ())
+    return sum(site["status"] != "unfollowed" for site in sites), len(sites)
+
+
+def cause(failure: str) -> str:
+    return next(
+        (words for sign, words in CAUSES.items() if re.search(sign, failure)), failure.strip().partition("\n")[0][:160]
+    )
+
+
+def short_names(repositories: Iterable[str]) -> dict[str, str]:
+    """The end of each path or URL: as little as tells it from the others, and for a URL its owner too."""
+    parts = {one: re.split(r"[/\\:]+", re.sub(r"[/\\]?\.git$", "", one.rstrip("/"))) for one in repositories}
+    names: dict[str, str] = {}
+    for size in range(1, max(map(len, parts.values()), default=0) + 1):
+        ends = {one: "/".join(own[-max(size, 1 + _is_hosted(one)) :]) for one, own in parts.items()}
+        counts = Counter(ends.values())
+        names = {one: end for one, end in ends.items() if counts[end] == 1} | names
+    return {one: names.get(one, one) for one in parts}
+
+
+def _is_hosted(repository: str) -> bool:
+    return bool(re.match(r"(?!file:)\w+://|[\w.-]+@", repository))
