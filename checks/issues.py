@@ -1,6 +1,7 @@
 """Runs the rules, and merges their problems into one issue for each edit."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from prefixlint.analyzer.analysis import Traced
 from prefixlint.analyzer.syntax.node import Node
@@ -11,6 +12,7 @@ COVERED_BY = {
     "system-reassigned": "system-volatile",
     "history-truncated": "history-compacted",
     "ephemeral-message": "history-rewritten",
+    "history-inserted": "history-rewritten",
 }
 """One statement that breaks both rules, such as `text = f"Step {n}" if n else ""`, is one edit."""
 SPOKEN = ("typed", "input", "reply")
@@ -90,6 +92,10 @@ def _without_neighbours(issues: Iterable[Issue]) -> list[Issue]:
             previous.cases += issue.cases
         elif previous and _is_twin(previous.cases[-1][1].node if previous.cases else previous.node, issue.node):
             previous.cases += issue.cases
+        elif previous and _is_variant(previous, issue):
+            related = (*previous.problem.related, (issue.node, "and here"))
+            previous.problem = replace(previous.problem, related=related)
+            previous.cases += issue.cases
         else:
             kept.append(issue)
             last[issue.rule] = issue
@@ -104,6 +110,14 @@ def _is_one_pass(first: Issue, second: Issue) -> bool:
     request = second.problem.request
     calls = (request.node, *request.stack[1:]) if request else ()
     return any(one and calls and one.contains(second.node) and not any(map(one.contains, calls)) for one in around)
+
+
+def _is_variant(first: Issue, second: Issue) -> bool:
+    """One call makes the same change in each of the strategies that it may run."""
+    changes = [one.problem.edit.change for one in (first, second) if one.problem.edit]
+    calls = {change.stack[-1] if change and change.stack else None for change in changes}
+    is_same = first.node.code == second.node.code and first.problem.severity == second.problem.severity
+    return is_same and len(calls) == 1 and None not in calls
 
 
 def _is_twin(first: Node, second: Node) -> bool:

@@ -33,7 +33,7 @@ def _is_other_vendors(site: Node) -> bool:
 def _judge(callers: Callers, site: Node, cases: list[tuple[Request, Trace]]) -> Site:
     if not cases:
         call = site.parent if site.parent and site.parent.kind == "call" else site
-        return Site(call, UNFOLLOWED, f"no trace came to it; if it runs, {TRY_RUN}")
+        return Site(call, UNFOLLOWED, f"no trace came to it; {TRY_RUN}")
     verdicts = [_verdict(callers, request, trace) for request, trace in cases]
     replaying = [verdict for verdict in verdicts if verdict.request and verdict.request.replays]
     order = (FOLLOWED, UNFOLLOWED, ONE_SHOT)

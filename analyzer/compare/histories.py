@@ -107,6 +107,7 @@ class Pair:
         yield from self._reordered_keys()
         if self.reply_at is not None:
             yield from self._altered({edit.message for edit in changes})
+            yield from self._rewritten_preamble()
             yield from self._inserted() if not cuts and not self.losses else ()
 
     def _new_cuts(self) -> list[Cut]:
@@ -171,6 +172,17 @@ class Pair:
         """Files or rows that are put ahead of the history for each request."""
         if causes := tuple(of_kind(new.substance - old.substance, STORES)):
             yield self.edit("rerendered", new.placed, new, message=new, causes=causes, unproven=True)
+
+    def _rewritten_preamble(self) -> Iterator[Edit]:
+        """The same, where the program has written to them since, and a cut or an outside history hides the loss."""
+        last_kept = max((one.slot for one in self.matches), default=-1)
+        explained = {old.node for old, _ in self.losses}
+        gone = {one.node: one for one in self.old if one not in self.matches and one.slot < last_kept}
+        for new in (one for one in self.prefix if one.node in gone and one.node not in explained):
+            is_built = self.first_sent[new.identity] == self.after.tick and new.role == "user"
+            causes = of_kind(fresh(gone[new.node].substance, new.substance, self.after), STORES | {"written"})
+            if is_built and is_proven(causes) and not (new.reloaded or new.is_derived or new.foreign or new.cuts):
+                yield self.edit("rerendered", new.placed, new, message=new, causes=tuple(causes))
 
     def _is_new(self, message: Message) -> bool:
         return self.first_sent[message.identity] >= (self.before.first_try or self.before.tick) and not message.replies

@@ -11,7 +11,7 @@ from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, Origins, of_kind,
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import NONE, Item, Items, Listing, Record, Thing, Value, just, latest, text, union
 from prefixlint.analyzer.values.frames import Arguments
-from prefixlint.analyzer.values.inspect import field, holds_old, is_message, is_old, origins_of
+from prefixlint.analyzer.values.inspect import elements, field, holds_old, is_message, is_old, origins_of
 
 MAX_FILTERS = 60
 MAX_ALIKE = 14
@@ -84,7 +84,8 @@ def remove_at(m: Machine, listing: Listing, index: int | None, site: Node) -> Va
     removed = union(items[at].value for at in found)
     if index is not None and index < 0 and field(removed, "role").constant == "assistant":
         m.use(listing, "undoes", site)
-    is_exact = index is not None and found and not holds_old([items[found[0]]])
+    # Turns may be grouped, so that a tool call is cut along with its results.
+    is_exact = index is not None and found and not holds_old([items[found[0]], *elements(items[found[0]].value)])
     if is_exact and listing.born < m.last_request and not lists.holds_messages(items) and index != -1:
         items[found[0]] = replace(items[found[0]], maybe=True)  # It has grown longer than the trace saw.
     elif found and (index == -1 or is_exact):
