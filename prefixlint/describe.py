@@ -5,7 +5,7 @@ from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks import flows
 from prefixlint.checks.advice import advice
 from prefixlint.checks.rule import Issue
-from prefixlint.findings import Finding, Fix, Related, RequestSite, TextEdit
+from prefixlint.findings import SENT_HERE, Finding, Fix, Related, RequestSite, TextEdit
 from prefixlint.fixes.edit.plan import Declined, Plan, Splice
 from prefixlint.patches import patch
 from prefixlint.workspace import Workspace
@@ -48,7 +48,7 @@ def _place(node: Node, message: str, workspace: Workspace) -> Related:
 
 def _related(issue: Issue, workspace: Workspace) -> tuple[Related, ...]:
     requests = sorted({one.request.node for _, one in issue.cases if one.request}, key=lambda node: node.order)
-    places: list[tuple[Node, str]] = [(node, "sent here") for node in requests]
+    places: list[tuple[Node, str]] = [(node, SENT_HERE) for node in requests]
     if issue.problem.edit and issue.problem.edit.thinking:
         places.append((issue.problem.edit.thinking, "thinking is stored here"))
     found = (_place(node, text, workspace) for node, text in [*places, *issue.problem.related])

@@ -21,13 +21,19 @@ Part = tuple[Workspace, Settings]
 
 def split(paths: Sequence[str | Path], base: Path, adjusted: Callable[[Settings], Settings]) -> list[Part]:
     outer = adjusted(settings.for_paths(paths))
-    whole = workspace.from_paths(paths, outer, base)
+    return divided(workspace.from_paths(paths, outer, base), outer, adjusted)
+
+
+def divided(
+    whole: Workspace, outer: Settings, adjusted: Callable[[Settings], Settings], top: Path | None = None
+) -> list[Part]:
+    """No settings above `top` count."""
 
     @cache
     def owner(folder: Path) -> Path | None:
         if settings.in_folder(folder):
             return folder
-        return outer.folder if folder == folder.parent or (folder / ".git").exists() else owner(folder.parent)
+        return outer.folder if folder in (top, folder.parent) or (folder / ".git").exists() else owner(folder.parent)
 
     groups = defaultdict(set)
     for path in whole.selected:
@@ -37,7 +43,7 @@ def split(paths: Sequence[str | Path], base: Path, adjusted: Callable[[Settings]
     parts = []
     for folder in sorted(groups, key=str):
         chosen = adjusted(settings.in_folder(folder) or outer) if folder else outer
-        walker = Walker(chosen.exclude, folder or base)
+        walker = Walker(chosen.exclude, folder or whole.base)
         selected = {path for path in groups[folder] if not walker.is_excluded(path)}
         parts.append((replace(whole, selected=selected, elsewhere=whole.selected - selected), chosen))
     return parts

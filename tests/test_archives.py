@@ -59,3 +59,19 @@ def test_a_broken_or_hostile_file_is_refused_by_name(text, project):
     (project / "a").write_text(text)
     result = cli("audit", "a")
     assert (result.exit_code, "not a whole HAR file or VCR cassette" in result.stderr) == (2, True)
+
+
+def har(project, url, body):
+    entry = {"request": {"method": "POST", "url": url, "headers": [], "postData": {"text": json.dumps(body)}}}
+    (project / "a.har").write_text(json.dumps({"log": {"entries": [entry | {"response": {"content": {}}}]}}))
+    return cli("audit", "a.har")
+
+
+def test_a_request_that_cannot_be_audited_is_no_pass(project):
+    result = har(project, "http://127.0.0.1/model/anthropic.claude-fable-5-1/converse", {"messages": []})
+    assert (result.exit_code, "cannot be audited" in result.stderr) == (1, True)
+
+
+def test_a_file_with_no_request_to_claude_is_no_pass(project):
+    result = har(project, "http://127.0.0.1/api/v1/messages", {"text": "hello"})
+    assert (result.exit_code, "no request to Claude" in result.stderr) == (1, True)

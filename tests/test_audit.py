@@ -191,3 +191,14 @@ def test_toolsets_are_told_apart_by_their_server():
     assert verdicts(request(1, tools=toolsets), request(2, tools=toolsets[1:])) == [
         (2, "tools-changed", "tools", "error")
     ]
+
+
+def test_a_mock_that_repeats_its_signature_breaks_nothing():
+    records, said = [], {"content": turn("canned")}
+    for name in "ab":
+        messages = []
+        for n in range(3):
+            messages = [*messages, user(f"{name}{n}")]
+            records.append({"request": request(0, system=name) | {"messages": messages}, "response": said})
+            messages = [*messages, {"role": "assistant", **said}]
+    assert verdicts(*(records[n] for n in (0, 3, 1, 4, 2, 5))) == []

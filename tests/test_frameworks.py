@@ -82,3 +82,44 @@ def test_a_dynamodb_limit_is_a_cut():
 def test_a_memory_changes_once_the_program_adds_to_it(after, severity):
     code = "import mem0\nmemory = mem0.Memory()\n" + CHAT.replace('"Help."', 'f"Help. {memory.get_all()}"') + after
     assert found(prefixlint.check_sources({"a.py": code})) == [("a.py", 11, "system-volatile", severity)]
+
+
+GRAPH = """\
+import itertools, time
+from typing import Annotated, TypedDict
+from langchain_anthropic import ChatAnthropic
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph, add_messages
+def newest(old, new):
+    return (old + new)[-6:]
+Turns = Annotated[list, {reducer}]
+class State(TypedDict):
+    messages: Turns
+    day: str
+def begin(state):
+    if {is_set}:
+        return {{}}
+    return {{"day": time.ctime()}}
+def answer(state):
+    prompt = ("system", f"It is {{state['day']}}.")
+    return {{"messages": [ChatAnthropic(model="claude-fable-5-1").invoke([prompt, *state["messages"]])]}}
+graph = StateGraph(State).add_sequence([begin, answer]).add_edge(START, "begin")
+agent = graph.compile(checkpointer=InMemorySaver())
+for number, line in enumerate(open(0)):
+    agent.invoke({{"messages": [("user", line)]}}, {{"configurable": {{"thread_id": {thread}}}}})
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "rules"),
+    [
+        ({}, []),
+        ({"is_set": "False"}, ["system-volatile"]),
+        ({"is_set": "False", "thread": "str(number)"}, []),
+        ({"reducer": "newest"}, ["history-truncated"]),
+    ],
+    ids=["set once", "set each turn", "a thread for each turn", "own reducer"],
+)
+def test_a_graph_keeps_its_state_by_thread_and_reducer(change, rules):
+    code = GRAPH.format(**{"reducer": "add_messages", "is_set": 'state.get("day")', "thread": '"one"', **change})
+    assert [one.rule for one in prefixlint.check_sources({"a.py": code}).findings] == rules

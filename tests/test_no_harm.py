@@ -233,3 +233,15 @@ def test_lines_of_a_prompt_are_not_magics(project):
     write(project, {"a.ipynb": json.dumps({"cells": cells})})
     assert cli("check", "--fix").exit_code == 0
     assert "!Never refund.\nUnsure?\nAsk." in json.loads((project / "a.ipynb").read_text())["cells"][1]["source"]
+
+
+def test_a_prompt_that_is_read_by_its_place_stays_in_the_history():
+    code = CHAT.replace("history = []", 'history = [{"role": "system", "content": "Help."}]')
+    code = code.replace(' system="Help.",', "")
+    assert "system=" in added(code)
+    assert "indexes the history" in declined(code + '    print(history[0]["content"])\n')
+
+
+def test_tools_that_may_be_empty_get_no_tool_choice():
+    code = script("tools = load(question)", "tools=tools if tools else None, messages=history", "from a import load")
+    assert "tool_choice" not in result(code).patch

@@ -117,6 +117,23 @@ def test_a_client_that_cannot_be_redirected_is_stopped(project):
     assert ("stopped a request" in done.stderr, done.returncode, api.exchanges) == (True, 1, [])
 
 
+def test_a_service_of_the_program_with_the_same_path_is_left_alone(project):
+    code = """\
+import http.server, requests, threading
+class Own(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["content-length"]))
+        self.send_response(204)
+        self.end_headers()
+server = http.server.HTTPServer(("127.0.0.1", 0), Own)
+threading.Thread(target=server.handle_request).start()
+assert requests.post(f"http://127.0.0.1:{server.server_port}/api/v1/messages", json={"text": "hi"}).status_code == 204
+"""
+    write(project, {"a.py": code + CHAT + ASKS})
+    report = run_offline("a.py")
+    assert (report["errors"], report["run"]["requests"]) == ([], 4)
+
+
 def test_a_child_in_another_environment_is_watched_and_keeps_its_sitecustomize(project):
     venv.create(project / "other")
     python = str(project / "other" / "bin" / "python")

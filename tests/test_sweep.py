@@ -79,6 +79,14 @@ def test_a_plain_folder_is_read_without_following_links_out(project):
     assert (row["errors"], row["unreadable"]) == (1, 1)
 
 
+def test_each_file_takes_its_nearest_settings(project):
+    quiet = '[tool.prefixlint]\nignore = ["history-truncated"]'
+    commit(project / "mono", {"quiet/pyproject.toml": quiet, "quiet/a.py": TRIMMED, "loud/a.py": TRIMMED})
+    cli("sweep", "mono", "--out", "out")
+    (path,) = (project / "out").glob("mono-*.json")
+    assert [one["path"] for one in json.loads(path.read_text())["findings"]] == ["loud/a.py"]
+
+
 def test_a_released_result_still_opens():
     from prefixlint.sweep import page, summary
 

@@ -56,6 +56,10 @@ def canonical(value: Any) -> str:
     return json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 
+def binding(body: Json) -> str:
+    return str(((body.get("thinking") or {}).get("block_binding") or {}).get("prefix_mismatch_behavior", ""))
+
+
 def tool_key(tool: Json) -> str:
     """A toolset has no name, and goes by its server."""
     return str(tool.get("name") or tool.get("mcp_server_name") or tool.get("type"))

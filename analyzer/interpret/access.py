@@ -26,7 +26,7 @@ from prefixlint.analyzer.values.atoms import (
 )
 from prefixlint.analyzer.values.atoms import text as opaque_text
 from prefixlint.analyzer.values.frames import Arguments
-from prefixlint.analyzer.values.inspect import block_type, field, origins_of
+from prefixlint.analyzer.values.inspect import block_type, elements, field, origins_of
 
 DUMPS = frozenset({"model_dump", "to_dict", "dict", "_asdict", "to_param", "model_copy"})
 
@@ -137,6 +137,10 @@ def index(m: Machine, node: Node) -> Value:
     if node.key.kind == "slice":
         return _across(value, lambda atom: _slice(m, atom, node))
     key = m.eval(node.key)
+    if (typing := value.only(Unknown)) and typing.name.endswith(".Annotated"):
+        annotated = m.unknown(node, name=typing.name + "[]")
+        annotated.settings = {"metadata": union(item.value for item in elements(key)[1:])}
+        return just(annotated)
     return _across(value, lambda atom: _item(m, atom, key, node))
 
 

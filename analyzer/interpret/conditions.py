@@ -240,11 +240,23 @@ def _targets(statements: Iterable[Node]) -> list[Node]:
 
 def _is_set(m: Machine, tested: Node, targets: list[Node]) -> bool:
     if not any(target.code == tested.code for target in targets):
-        return False
+        return _is_returned_once(m, tested)
     value = m.eval(tested)
     if any(isinstance(atom, Thing) and _truth(atom) for atom in value.atoms):
         return True
     return any(isinstance(atom, Text | Unknown) for atom in value.atoms) and not _is_local(m, tested)
+
+
+def _is_returned_once(m: Machine, tested: Node) -> bool:
+    """`state.get("day")`, in a function that gives `{"day": ...}` back, once it holds what an earlier turn made."""
+    if tested.kind != "call" or tested.callee.text != "get" or [one.kind for one in tested.arguments] != ["str"]:
+        return False
+    keys = (one for one in tested.scope.spelling(tested.last.text) if one.parent and one.parent.kind == "pair")
+    if not any(one.statement.kind == "return" for one in keys):
+        return False
+    made = m.eval(tested).atoms
+    is_made = len(made) == 1 and isinstance(made[0], Text | Unknown)
+    return is_made and any(0 < one.tick < m.last_request for one in origins_of(just(made[0])))
 
 
 def _is_local(m: Machine, node: Node) -> bool:

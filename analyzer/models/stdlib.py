@@ -54,8 +54,8 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         result = m.call(target, Arguments(node, rest, arguments.named, arguments.open))
         return just(m.record(node, "sdk", result=just(Native(lambda _: result)))) if last == "submit" else result
     if last in ("Thread", "Process") and "target" in arguments.named:
-        given = Arguments(node, [item.value for item in lists.flatten(m, arguments.get(9, "args"), node).items])
-        calls.spread(m, given, arguments.get(9, "kwargs"), node)
+        given = Arguments(node, [item.value for item in lists.flatten(m, arguments.keyword("args"), node).items])
+        calls.spread(m, given, arguments.keyword("kwargs"), node)
         m.call(arguments.named["target"], given)
         return m.config(node)
     if last in ("run_until_complete", "create_task", "sync_to_async", "Json", "Jsonb"):

@@ -192,7 +192,7 @@ def _orm(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Valu
         return add_row(m, row.cls.node.text, just(row), node)
     if method == "ForeignKey" and m.frame.node.kind == "class":
         owner = m.frame.node.text
-        m.world.related[arguments.get(9, "related_name").constant or f"{owner.lower()}_set"] = owner
+        m.world.related[arguments.keyword("related_name").constant or f"{owner.lower()}_set"] = owner
     table = callee.table or _table_of(m, callee.name, method)
     if table and method in INSERTS:
         return add_row(m, table, first if first.atoms else just(m.record(node, "sdk", **arguments.named)), node)

@@ -66,6 +66,9 @@ class Arguments:
     def get(self, index: int, name: str = "") -> Value:
         return self.positional[index] if index < len(self.positional) else self.named.get(name, UNSET)
 
+    def keyword(self, name: str) -> Value:
+        return self.named.get(name, UNSET)
+
     @property
     def has_unknown_names(self) -> bool:
         return bool(self.open) or "**" in self.named

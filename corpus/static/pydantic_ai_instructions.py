@@ -4,7 +4,7 @@ from pydantic_ai import Agent
 
 
 def keep_recent(messages):
-    return messages[-6:]  # expect: history-truncated
+    return messages[-6:]  # expect: history-truncated warning
 
 
 agent = Agent("anthropic:claude-opus-5-5", history_processors=[keep_recent])
@@ -12,7 +12,7 @@ agent = Agent("anthropic:claude-opus-5-5", history_processors=[keep_recent])
 
 @agent.instructions
 def today():
-    return f"Today is {date.today()}."  # expect: system-volatile
+    return f"Today is {date.today()}."  # expect: system-volatile warning
 
 
 history = []

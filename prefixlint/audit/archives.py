@@ -35,6 +35,8 @@ def entries(name: str, data: bytes) -> Iterator[tuple[int, bytes | BadLine]]:
         try:
             if entry["request"]["method"] == "POST" and (record := convert(entry["request"], entry["response"])):
                 yield number, json.dumps(record).encode()
+        except BadLine as error:
+            yield number, error
         except (ValueError, KeyError, TypeError, AttributeError, EOFError, OSError, zlib.error) as error:
             yield number, BadLine(f"not a readable request ({type(error).__name__}: {error})")
 

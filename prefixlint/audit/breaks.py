@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -145,7 +146,8 @@ def _classify(old: Sequence[Turn], new: Sequence[Turn], at: int) -> tuple[str, s
 
 def _thinking(before: Sent, after: Sent) -> Iterator[Break]:
     known = [one for turn in [*before.turns, *filter(None, [before.reply])] for one in turn.thinking]
-    order = {one.token: at for at, one in enumerate(known)}
+    counts = Counter(one.token for one in known)
+    order = {one.token: at for at, one in enumerate(known) if counts[one.token] == 1}  # A mock repeats its signature.
     previous = None
     for at, turn in enumerate(after.turns):
         for block in (one for one in turn.thinking if one.token in order):

@@ -139,7 +139,6 @@ def _betas(record: Json, body: Json) -> set[str] | None:
 
 def _sent(number: int, body: Json, response: Any, caching: bool) -> Sent:
     tools = {wire.tool_key(tool): tool for tool in wire.bound_tools(body)}
-    binding = (body.get("thinking") or {}).get("block_binding") or {}
     return Sent(
         line=number,
         model=str(body.get("model", "")),
@@ -149,6 +148,6 @@ def _sent(number: int, body: Json, response: Any, caching: bool) -> Sent:
         turns=[Turn(message) for message in body["messages"]],
         reply=Turn({"role": "assistant", "content": response["content"]}) if response.get("content") else None,
         caching=caching,
-        binding=str(binding.get("prefix_mismatch_behavior", "")),
+        binding=wire.binding(body),
         error=str(response["error"].get("message", "error")) if response.get("error") else "",
     )

@@ -97,6 +97,9 @@ def audit(file: BinaryIO, output: BinaryIO, form: str, settings: Settings, say: 
     run = Audit(file, settings, say)
     for piece in run.as_json() if form == "json" else run.as_text():
         output.write(piece.encode(errors="backslashreplace"))
+    if run.unit == "entry" and not run.tally["requests"]:
+        say(f"{run.name} holds no request to Claude, so nothing was checked.")
+        return True
     if forgotten := run.auditor.threads.forgotten:
         say(f"Idle conversations forgotten to bound memory: {forgotten}. A later request of one counts as new.")
     return any(run.tally[one] for one in ("bad", *failing(settings.fail_on)))

@@ -37,7 +37,12 @@ class Threads:
         """The capture holds the response that this request replays last."""
         for at, turn in reversed(list(enumerate(sent.turns))):
             if turn.role == "assistant":
-                keys = [*_tokens(turn), (sent.prefixes[at - 1], turn.digest)]
+                # A mock gives every reply the same signature, so what fits exactly comes first.
+                keys = [
+                    (sent.prefixes[at - 1], turn.digest, *_tokens(turn)),
+                    *_tokens(turn),
+                    (sent.prefixes[at - 1], turn.digest),
+                ]
                 return next((one for key in keys for one in reversed(self._under(("reply", key)))), None)
         return None
 
@@ -62,7 +67,8 @@ class Threads:
     def remember(self, sent: Sent) -> None:
         keys: list[Hashable] = [("whole", sent.prefixes[-1]), *_shared_keys(sent)]
         if sent.reply:
-            keys += [("reply", key) for key in (*_tokens(sent.reply), (sent.prefixes[-1], sent.reply.digest))]
+            place, tokens = (sent.prefixes[-1], sent.reply.digest), _tokens(sent.reply)
+            keys += [("reply", key) for key in dict.fromkeys([(*place, *tokens), *tokens, place])]
         if all(turn.role != "assistant" for turn in sent.turns):
             keys += [("opening", turn.digest) for turn in sent.turns]
         for key in keys:

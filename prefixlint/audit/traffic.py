@@ -7,7 +7,9 @@ from urllib.parse import unquote, urlsplit
 from prefixlint.analyzer.contract.models import CLAUDE
 from prefixlint.analyzer.contract.wire import Json
 from prefixlint.audit import chat, streams
+from prefixlint.audit.capture import BadLine
 
+UNREAD = re.compile(r"(claude|inference-profile).*/converse(-stream)?$|/v1/messages/batches$")
 MODEL_IN_PATH = re.compile(r"/models?/(.+)(?:/invoke[a-z-]*|:(?:rawPredict|streamRawPredict))$")
 
 
@@ -20,21 +22,24 @@ def request(path: str, data: bytes | str) -> Json | None:
     named = MODEL_IN_PATH.search(path)
     if not (named or is_chat(path) or path.endswith("/messages")) or "count-tokens" in path:
         return None
-    is_certain = path.endswith("/v1/messages")
     try:
         body: Json = json.loads(data)
     except ValueError:
-        if is_certain:
+        if path == "/v1/messages":
             raise
         return None
+    if not isinstance(body, dict) or "messages" not in body:
+        return None
     body |= {"model": unquote(named[1])} if named else {}
-    if not is_certain and not CLAUDE.search(str(body.get("model"))):
+    if not CLAUDE.search(str(body.get("model"))) and not (path.endswith("/v1/messages") and "model" in body):
         return None
     return chat.request(body) if is_chat(path) else body
 
 
 def record(url: str, data: bytes | str, betas: str, answer: bytes | str) -> Json | None:
     path = urlsplit(url).path
+    if UNREAD.search(path):
+        raise BadLine(f"a request to {path} is not in the Messages API's form, and cannot be audited")
     if (body := request(path, data)) is None:
         return None
     for server in body.get("mcp_servers") or ():

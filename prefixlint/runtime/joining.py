@@ -12,7 +12,7 @@ from prefixlint.analyzer.source.files import project_root
 from prefixlint.audit.auditor import Verdict
 from prefixlint.checks import RULES
 from prefixlint.checks.rule import SEVERITIES
-from prefixlint.findings import FileError, Finding, Related, Report, RequestSite, RunSummary
+from prefixlint.findings import SENT_HERE, FileError, Finding, Related, Report, RequestSite, RunSummary
 from prefixlint.run import Options
 from prefixlint.runtime.recording import Frame, Recording, Stack
 from prefixlint.settings import Settings
@@ -85,7 +85,7 @@ def _reaching(site: RequestSite | None, stack: Stack, findings: Sequence[Finding
         {(site.path, site.line)} if site else set()
     )
     return [
-        one for one in findings if any((at.path, at.line) in lines for at in one.related if at.message == "sent here")
+        one for one in findings if any((at.path, at.line) in lines for at in one.related if at.message == SENT_HERE)
     ]
 
 
@@ -117,8 +117,8 @@ def _seen(finding: Finding, cases: list[tuple[Verdict, Finding]]) -> Finding:
     worst, _ = max(cases, key=lambda case: (SEVERITIES.index(case[0].severity), -case[0].sent.line))
     others = len({verdict.sent.line for verdict, _ in cases}) - 1
     which = f"request {worst.sent.line}" + f" and {others} more" * bool(others)
-    senders = (Related(one.path, one.line, "sent here") for _, one in cases if one != finding)
-    stored = (one for one in finding.related if one.message != "sent here")
+    senders = (Related(one.path, one.line, SENT_HERE) for _, one in cases if one != finding)
+    stored = (one for one in finding.related if one.message != SENT_HERE)
     return replace(
         finding,
         severity=worst.severity,

@@ -46,8 +46,6 @@ def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Rec
         found.stacks.add(stack)
         try:
             if not (record := traffic.record(head["path"], base64.b64decode(head["body"]), head["betas"], answer)):
-                if not head["path"].endswith("count_tokens"):
-                    found.problems.append((stack, f"a request to {head['path']} cannot be audited"))
                 continue
             found.requests += 1
             found.with_tools.update([stack] if record["request"].get("tools") else [])
@@ -56,7 +54,9 @@ def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Rec
                 kept.write(line)
             verdicts = auditor.judge(exchange := capture.read(found.requests, line))
         except (capture.BadLine, ValueError, LookupError, TypeError, AttributeError) as error:
-            found.problems.append((stack, f"a request could not be read: {error!r}"))
+            found.problems.append(
+                (stack, str(error) if isinstance(error, capture.BadLine) else f"a request could not be read: {error!r}")
+            )
             continue
         recovered.update(exchange.sent.prefixes[-1:] if exchange.sent.binding == "drop_block" else [])
         judged += [(stack, one) for one in verdicts if one.found.rule in rules]

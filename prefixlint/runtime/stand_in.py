@@ -37,8 +37,8 @@ class StandIn:
         judged = model(self.target_model or body["model"])
         for fault in _faults(body, betas, judged):
             raise Refused(fault)
-        dropped = seals.mismatched(body) if judged.checks or _binding(body) else []
-        if dropped and _binding(body) != "drop_block":
+        dropped = seals.mismatched(body) if judged.checks or wire.binding(body) else []
+        if dropped and wire.binding(body) != "drop_block":
             raise Refused(f"{dropped[0]}: Invalid `signature` in `thinking` block. {MISMATCH}. {ADVICE}")
         name = f"msg_{uuid.uuid4().hex[:24]}"
         content = self._content(body, judged, name)
@@ -55,7 +55,7 @@ class StandIn:
             "stop_reason": "end_turn" if content[-1]["type"] == "text" else content[-1]["type"],
             "stop_sequence": None,
             "usage": {"input_tokens": tokens(body), "output_tokens": tokens(content)},
-            **({"input_transformations": changes} if _binding(body) else {}),
+            **({"input_transformations": changes} if wire.binding(body) else {}),
         }
 
     def _whole(self, body: Json) -> Json:
@@ -100,10 +100,6 @@ class StandIn:
 
 def tokens(value: object) -> int:
     return len(json.dumps(value)) // 4
-
-
-def _binding(body: Json) -> str | None:
-    return ((body.get("thinking") or {}).get("block_binding") or {}).get("prefix_mismatch_behavior")
 
 
 def _faults(body: Json, betas: Collection[str], judged: Model) -> Iterator[str]:

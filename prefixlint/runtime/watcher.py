@@ -53,6 +53,8 @@ class Watcher:
         if item.get_closest_marker("prefixlint_ignore"):
             return ""
         recorded = recording.audit(Path(self.log.folder), self.settings)
+        for _, problem in recorded.problems[:1]:
+            item.warn(pytest.PytestWarning(f"prefixlint: {problem}"))
         if not replace(joining.joined(recorded, Report(), self.base), errors=()).fails(self.settings.fail_on):
             return ""
         senders = frozenset(frame.path for stack in recorded.stacks for frame in stack[:1])

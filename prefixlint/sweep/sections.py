@@ -5,6 +5,7 @@ from html import escape
 from urllib.parse import quote
 
 from prefixlint.checks.rule import SEVERITIES
+from prefixlint.findings import SENT_HERE
 from prefixlint.report.text import count
 from prefixlint.sweep import states, summary
 from prefixlint.sweep.job import Result
@@ -68,9 +69,7 @@ def _prose(message: str) -> str:
 def _finding(repository: str, finding: Json) -> str:
     name, fix = f"{repository}-{finding['fingerprint']}", finding["fix"]
     fate = "fixed by the patch" if finding["fixed"] else "left by hand" if summary.is_left(finding) else ""
-    sent = ", ".join(
-        f"<code>{escape(place(one))}</code>" for one in finding["related"] if one["message"] == "sent here"
-    )
+    sent = ", ".join(f"<code>{escape(place(one))}</code>" for one in finding["related"] if one["message"] == SENT_HERE)
     steps = "".join(
         f"<li><code>{escape(place(one))}</code> {_prose(one['message'])}" for one in finding.get("flow", ())
     )

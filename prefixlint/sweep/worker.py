@@ -4,6 +4,7 @@ import gc
 import hashlib
 import json
 import os
+import re
 import sys
 import threading
 from dataclasses import replace
@@ -11,16 +12,18 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from prefixlint import git, settings
+from prefixlint import git, monorepo, settings
 from prefixlint.analyzer.source.files import SUFFIXES, Walker
 from prefixlint.pins import MANIFESTS
-from prefixlint.run import Options, run
+from prefixlint.run import Options
 from prefixlint.settings import Settings, UsageError
 from prefixlint.sweep.job import Result
 from prefixlint.sweep.sources import Source
 from prefixlint.workspace import Workspace, absolute
 
 SETTINGS_FILES = ("prefixlint.toml", "pyproject.toml")
+LEADS_OUT = re.compile(r"(^|/)(\.\.|\.git|)/|[\\:]", re.I)
+"""A tree that was made by hand can name a path outside the folder."""
 
 
 def main() -> None:
@@ -48,13 +51,18 @@ def analyze(job: dict[str, Any]) -> Result:
         commit, files, chosen = _in_place(folder)
         if commit == job["done_at"]:
             return {"status": "unchanged"}
-    # A repository's own baseline would hide what the sweep is asked about.
-    chosen = replace(chosen.overridden(**job["overrides"]), baseline=None)
-    report = run(files, chosen, Options())
+
+    def adjusted(found: Settings) -> Settings:
+        """A repository's own baseline would hide what the sweep is asked about."""
+        return replace(found.overridden(**job["overrides"]), baseline=None)
+
+    chosen = adjusted(chosen)
+    parts = monorepo.divided(files, chosen, adjusted, files.base)
+    report = monorepo.run_parts(parts, Options())[0]
     result = {**report.to_json(), "status": "done", "commit": commit, "patch": ""}
     left = report
     if job["fix"] and any(finding.fix for finding in report.findings):
-        left = run(files, chosen, Options(fix=True, unsafe=job["unsafe"]))
+        left = monorepo.run_parts(parts, Options(fix=True, unsafe=job["unsafe"]))[0]
     fixed = {one.fingerprint for one in report.findings} - {one.fingerprint for one in left.findings}
     for finding in result["findings"]:
         finding["fixed"] = finding["fingerprint"] in fixed and any(one.rule == finding["rule"] for one in left.fixed)
@@ -70,8 +78,10 @@ def _fetched(source: Source, scratch: Path) -> tuple[str, Workspace, Settings]:
     git.git(scratch, "fetch", "--quiet", "--depth=1", "--no-tags", "--", source.location, "HEAD")
     commit = git.line(scratch, "rev-parse", "FETCH_HEAD^{commit}")
     committed = git.committed(scratch, commit, (*SUFFIXES, *SETTINGS_FILES, *MANIFESTS))
-    for name in set(SETTINGS_FILES) & set(committed):
-        (scratch / name).write_bytes(committed[name])
+    for name, data in committed.items():
+        if name.rpartition("/")[2] in SETTINGS_FILES and not LEADS_OUT.search(name):
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).write_bytes(data)
     chosen = settings.in_folder(scratch) or Settings()
     manifests = {absolute(scratch / name): data for name, data in committed.items() if name.endswith(MANIFESTS)}
     walker, files = Walker(chosen.exclude, scratch), Workspace(scratch, manifests=manifests)

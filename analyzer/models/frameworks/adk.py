@@ -87,8 +87,8 @@ def _memory(m: Machine, site: Node, question: Value) -> Value:
 
 def _is_fresh(m: Machine, arguments: Arguments) -> bool:
     """Whether the session was created for this run alone."""
-    made = arguments.get(9, "session_id").each(Unknown)
+    made = arguments.keyword("session_id").each(Unknown)
     is_created = any("create_session" in one.name and one.parent and one.parent.born > m.last_request for one in made)
     return is_created or any(
-        one.kind == "random" and one.tick > m.last_request for one in origins_of(arguments.get(9, "session_id"))
+        one.kind == "random" and one.tick > m.last_request for one in origins_of(arguments.keyword("session_id"))
     )

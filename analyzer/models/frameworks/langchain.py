@@ -20,7 +20,7 @@ CHAT_MODEL = re.compile(
 )
 RUNS = re.compile(r"\)\.a?(invoke|stream|format_messages|format_prompt)$")
 VARIABLE = re.compile(r"(?<!\{)\{(\w+)[^{}]*\}")
-PASSED_ON = ("thinking", "betas", "context_management", "cache_control")
+PASSED_ON = ("system", "thinking", "betas", "context_management", "cache_control")
 SEQUENCE = "langchain_core.runnables.RunnableSequence()"
 
 

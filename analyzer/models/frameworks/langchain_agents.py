@@ -34,14 +34,14 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if not callee.name.endswith((".create_agent", "prebuilt.create_react_agent")):
         return None
     return langgraph.compiled(
-        m, arguments.node, ["messages"], arguments.get(9, "checkpointer"), Agent(m, arguments).run
+        m, arguments.node, langgraph.MESSAGES, arguments.keyword("checkpointer"), Agent(m, arguments).run
     )
 
 
 class Agent:
     def __init__(self, m: Machine, arguments: Arguments) -> None:
         self.m, self.node, self.given = m, arguments.node, arguments
-        self.middleware = parts.members(arguments.get(9, "middleware"))
+        self.middleware = parts.members(arguments.keyword("middleware"))
         self.runtime = m.config(self.node, "?.runtime")
 
     def run(self, state: State, node: Node) -> None:
@@ -81,10 +81,10 @@ class Agent:
     def _request(self, state: State) -> Value:
         m, given = self.m, self.given
         prompt, history = (
-            union(given.get(9, name) for name in ("system_prompt", "prompt")),
+            union(given.keyword(name) for name in ("system_prompt", "prompt")),
             field(state.value, "messages"),
         )
-        if hook := given.get(9, "pre_model_hook").only(Function):
+        if hook := given.keyword("pre_model_hook").only(Function):
             update = m.call(just(hook), Arguments(self.node, [state.value]))
             if not (history := field(update, "llm_input_messages")).atoms:
                 state.update(update, self.node)

@@ -8,7 +8,7 @@ from prefixlint.analyzer.interpret import dicts, list_edits, lists
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.models.frameworks import parts
-from prefixlint.analyzer.origins import of_kind
+from prefixlint.analyzer.origins import literals, of_kind
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
     NONE,
@@ -26,7 +26,7 @@ from prefixlint.analyzer.values.atoms import (
     union,
 )
 from prefixlint.analyzer.values.frames import Arguments
-from prefixlint.analyzer.values.inspect import field
+from prefixlint.analyzer.values.inspect import field, origins_of
 
 ROLES = {"system": "system", "human": "user", "ai": "assistant", "tool": "tool"}
 KINDS = {**{role: kind for kind, role in ROLES.items()}, **{kind: kind for kind in ROLES}}
@@ -46,7 +46,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         return trimmed(m, arguments.get(0, "messages"), arguments.named, node)
     if name in ("convert_to_messages", "messages_from_dict", "messages_to_dict"):
         return arguments.get(0)
-    return _history(m, name, node) if name.endswith("ChatMessageHistory") else None
+    return _history(m, name, arguments) if name.endswith("ChatMessageHistory") else None
 
 
 def message(m: Machine, node: Node, kind: str, content: Value, /, **others: Value) -> Value:
@@ -119,11 +119,12 @@ def _after_removal(m: Machine, kept: list[Item], removal: Record, item: Item, up
     return kept[:-1] if is_newest else lists.marked(kept, Cut("tail", removal.node, m.tick()))
 
 
-def _history(m: Machine, name: str, node: Node) -> Value:
+def _history(m: Machine, name: str, arguments: Arguments) -> Value:
     """One that is kept outside the process is the same each time that it is opened."""
     is_stored = name not in ("ChatMessageHistory", "InMemoryChatMessageHistory")
-    if is_stored and name in m.world.memo:
-        return m.world.memo[name]
+    node, key = arguments.node, (name, literals(origins_of(*arguments.values)))
+    if is_stored and key in m.world.memo:
+        return m.world.memo[key]
     history = parts.actor(m, node, {}, messages=just(Listing(node, 0 if is_stored else m.tick())))
 
     def add(kind: str, arguments: Arguments) -> Value:
@@ -136,7 +137,7 @@ def _history(m: Machine, name: str, node: Node) -> Value:
     adders = {"add_message": "", "add_messages": "", "add_user_message": "human", "add_ai_message": "ai"}
     methods = parts.actor(m, node, {method: partial(add, kind) for method, kind in adders.items()})
     history.fields.update(methods.fields)
-    return m.world.memo.setdefault(name, just(history)) if is_stored else just(history)
+    return m.world.memo.setdefault(key, just(history)) if is_stored else just(history)
 
 
 def spoken(given: Value) -> Value:

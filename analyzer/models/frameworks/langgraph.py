@@ -1,7 +1,7 @@
 """LangGraph: a graph's nodes run along its edges, on a state that a checkpointer keeps from run to run."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from prefixlint.analyzer.interpret import classes, dicts
@@ -11,6 +11,7 @@ from prefixlint.analyzer.models import stores
 from prefixlint.analyzer.models.frameworks import langchain, parts
 from prefixlint.analyzer.models.frameworks import langchain_messages as messages
 from prefixlint.analyzer.models.llm.replies import returns
+from prefixlint.analyzer.origins import of_kind
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
     NONE,
@@ -32,7 +33,11 @@ from prefixlint.analyzer.values.inspect import contents, elements, field, known_
 
 START, END = "__start__", "__end__"
 MAX_STEPS = 14
-"""For one run of a graph, over all its paths."""
+"""Past so many in one run, over all its paths, only nodes that have not run yet are entered."""
+Reducers = Mapping[str, Value]
+"""The fields that merge their updates, each with the project's own function, or none for `add_messages`."""
+MESSAGES: Reducers = {"messages": UNSET}
+NAMES_THREAD = ("random", "counter", "position", "clock")
 RUNS = ("invoke", "ainvoke", "stream", "astream", "astream_events")
 
 
@@ -48,7 +53,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
 class State:
     """The values of one graph or agent, and how each takes an update."""
 
-    def __init__(self, m: Machine, node: Node, merged: Collection[str] = ("messages",)) -> None:
+    def __init__(self, m: Machine, node: Node, merged: Reducers) -> None:
         self.m, self.node, self.merged = m, node, merged
         self.cell = Cell(just(m.record(node, **{key: m.listing(node) for key in merged})), m.tick())
 
@@ -62,30 +67,28 @@ class State:
         given = union(one.get("update") if "goto" in one.fields else just(one) for one in given.each(Record))
         keys = dict.fromkeys(key for one in (*self.value.each(Record), *given.each(Record)) for key, _ in one.entries())
         result = m.record(node, **{key: parts.read(self.value, key) for key in keys if isinstance(key, str)})
-        result.rest = m.config(self.node, "?.state").only(Unknown)
 
         def take(update: Record) -> None:
             for key, value in update.entries():
-                value = messages.merged(m, result.get(key), value, node) if key in self.merged else value
+                value = self._reduced(key, result.get(key), value, node) if key in self.merged else value
                 m.heap.write(dicts.cell_of(m, result, key, node), value, update.fields[key].site or node)
 
         m.each(node, given, given.each(Record), take)
         m.heap.write(self.cell, just(result), node)
 
+    def _reduced(self, key: str, old: Value, new: Value, node: Node) -> Value:
+        own = self.merged[key]
+        return self.m.call(own, Arguments(node, [old, new])) if own.atoms else messages.merged(self.m, old, new, node)
 
-def compiled(
-    m: Machine, node: Node, merged: Collection[str], saver: Value, run: Callable[[State, Node], None]
-) -> Value:
+
+def compiled(m: Machine, node: Node, merged: Reducers, saver: Value, run: Callable[[State, Node], None]) -> Value:
     """What `compile` and `create_agent` give."""
-    thread = stores.slot(m, f"checkpoint:{node.source.path}:{node.start}")
 
     def invoke(arguments: Arguments, is_kept: bool = bool(saver.atoms) and truth(saver) is not False) -> Value:
         parts.begin(m, agent)
         state = State(m, node, merged)
-        is_new_thread = any(
-            one.kind == "random" and one.tick > m.last_request for one in origins_of(arguments.get(1, "config"))
-        )
-        state.cell.value = thread.value if is_kept and thread.value.atoms and not is_new_thread else state.value
+        thread = _thread(m, node, arguments.get(1, "config"))
+        state.cell.value = thread.value if is_kept and thread.value.atoms else state.value
         state.update(arguments.get(0, "input"), arguments.node)
         run(state, arguments.node)
         if is_kept:
@@ -94,13 +97,15 @@ def compiled(
 
     def stream(arguments: Arguments) -> Value:
         state = invoke(arguments)
-        is_whole = arguments.get(9, "stream_mode").constant == "values"
+        is_whole = arguments.keyword("stream_mode").constant == "values"
         said = union(item.value for item in elements(field(state, "messages"))[-1:])
         return m.listing(node, [Item(state if is_whole else just(m.unknown(node, origins_of(said))), node)])
 
     def serve(question: Value) -> None:
         asked = messages.message(m, node, "human", question)
-        invoke(Arguments(node, [just(m.record(node, **dict.fromkeys(merged, asked)))]), is_kept=True)
+        invoke(
+            Arguments(node, [just(m.record(node, **{_history_key(merged): m.list_of(node, [asked])}))]), is_kept=True
+        )
 
     agent = parts.actor(m, node, {name: stream if "stream" in name else invoke for name in RUNS})
     agent.fields["with_config"] = Cell(returns(just(agent)), agent.born)
@@ -110,17 +115,24 @@ def compiled(
     return just(agent)
 
 
+def _thread(m: Machine, graph: Node, config: Value) -> Cell:
+    """An id that is made anew, or spelled otherwise, begins another conversation."""
+    origins = origins_of(field(config, "configurable", "thread_id"))
+    made = [one.tick for one in of_kind(origins, NAMES_THREAD)]
+    return stores.slot(m, f"checkpoint:{graph.source.path}:{graph.start}:{stores.key_from(origins)}:{made}")
+
+
 def _is_run(m: Machine, name: str) -> bool:
     return any(site.kind == "attr" and site.owner.text == name for site in m.program.chain.sites)
 
 
 class Graph:
     def __init__(self, m: Machine, node: Node, schema: Value) -> None:
-        self.m, self.merged = m, _merged_keys(schema)
+        self.m, self.merged = m, _reducers(m, schema)
         self.nodes: dict[str, Value] = {}
         self.edges: dict[str, list[str]] = defaultdict(list)
         self.routes: dict[str, tuple[Value, Value]] = {}
-        self.steps = 0
+        self.steps: list[str] = []
         methods = {"add_node": self.add_node, "add_edge": self.add_edge, "add_conditional_edges": self.add_route}
         methods |= {"add_sequence": self.add_sequence, "set_entry_point": self.set_entry, "compile": self.compile}
         self.builder = just(parts.actor(m, node, {**methods, "set_finish_point": lambda _: self.builder}))
@@ -157,7 +169,7 @@ class Graph:
         return compiled(self.m, arguments.node, self.merged, saver, partial(self.run, 1 if saver.atoms else 2))
 
     def run(self, laps: int, state: State, node: Node) -> None:
-        self.steps = 0
+        self.steps = []
         self._leave(START, UNSET, state, node, (), laps)
 
     def _leave(self, name: str, result: Value, state: State, node: Node, path: tuple[str, ...], laps: int) -> None:
@@ -169,9 +181,11 @@ class Graph:
             self._enter(target, state, node, path, laps)
 
     def _enter(self, name: str, state: State, node: Node, path: tuple[str, ...], laps: int) -> None:
-        if name not in self.nodes or self.steps >= MAX_STEPS or path.count(name) > laps or not self.m.heap.alive:
+        if name not in self.nodes or path.count(name) > laps or not self.m.heap.alive:
             return
-        self.steps += 1
+        if len(self.steps) >= MAX_STEPS and name in self.steps:
+            return
+        self.steps.append(name)
         result = self._act(self.nodes[name], state, node)
         state.update(result, node)
         self._leave(name, result, state, node, (*path, name), laps)
@@ -180,7 +194,7 @@ class Graph:
         m = self.m
         if tools := next((one for one in action.each(Unknown) if "ToolNode" in one.name), None):
             answer = messages.message(m, tools.node, "tool", just(m.unknown(node, m.fresh("event", tools.node))))
-            return just(m.record(node, **dict.fromkeys(self.merged[:1], answer)))
+            return just(m.record(node, **{_history_key(self.merged): m.list_of(node, [answer])}))
         if action.each(Function) or any(one.cls for one in action.each(Record)):
             return m.call(action, Arguments(node, [state.value]))
         return langchain.run(m, action, state.value, node)
@@ -199,6 +213,10 @@ class Graph:
         return _names(union([*mapped.values(), *map(contents, table.each(Listing))])) or [*self.nodes, END]
 
 
+def _history_key(merged: Reducers) -> str:
+    return min(merged, key=lambda key: key != "messages", default="messages")
+
+
 def _names(value: Value) -> list[str]:
     ends = {"START": START, "END": END}
     made = [ends.get(parts.last_name(one), "tools" * ("ToolNode" in one.name)) for one in value.each(Unknown)]
@@ -206,16 +224,18 @@ def _names(value: Value) -> list[str]:
     return [*value.strings, *(one.node.text for one in value.each(Function)), *filter(None, made), *listed]
 
 
-def _merged_keys(schema: Value) -> list[str]:
-    """The fields that have a reducer. One that is not a list of messages loses nothing by being taken for one."""
+def _reducers(m: Machine, schema: Value) -> Reducers:
     cls = schema.only(Class)
-    declared = [one for _, one in classes.declared(cls)] if cls else []
-    keys = [
-        one.target.text
-        for one in declared
-        if one.annotation.code.startswith("Annotated")
-        and "add" in one.annotation.code
-        and "[int" not in one.annotation.code
-    ]
     inherits = not cls or any(base.name.endswith("State") for base in classes.outside_bases(cls))
-    return sorted({*keys, *(["messages"] if inherits else [])}, key=lambda key: (key != "messages", key))
+    found = dict(MESSAGES) if inherits else {}
+    for owner, declaration in classes.declared(cls) if cls else ():
+        m.stack.append(owner.body)
+        try:
+            annotations = m.eval(declaration.annotation).each(Unknown)
+        finally:
+            m.stack.pop()
+        reducer = union(one.settings.get("metadata", UNSET) for one in annotations)
+        is_standard = any(one.name.endswith(("add_messages", ".add", ".concat")) for one in reducer.each(Unknown))
+        if reducer.each(Function) or (is_standard and "[int" not in declaration.annotation.code):
+            found[declaration.target.text] = UNSET if is_standard else reducer
+    return found

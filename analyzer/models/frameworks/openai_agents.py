@@ -22,7 +22,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         return None
     node, given = arguments.node, arguments.get(1, "input")
     settings = {**agents[-1].settings, **{key: cell.value for key, cell in agents[-1].fields.items() if cell.site}}
-    config, session = arguments.get(9, "run_config"), arguments.get(9, "session")
+    config, session = arguments.keyword("run_config"), arguments.keyword("session")
     saved = stores.slot(m, "openai-agents") if session.each(Unknown) else None
     new = given if known_lists(given) else m.list_of(node, [just(m.record(node, role=const("user"), content=given))])
     past = saved.value if saved else UNSET
@@ -56,7 +56,7 @@ def _joined(m: Machine, past: Value, new: Value, node: Node) -> Value:
 
 
 def _instructions(m: Machine, given: Value, arguments: Arguments) -> Value:
-    context = just(parts.actor(m, arguments.node, {}, context=arguments.get(9, "context")))
+    context = just(parts.actor(m, arguments.node, {}, context=arguments.keyword("context")))
     return m.call(given, Arguments(arguments.node, [context, arguments.get(0)])) if given.each(Function) else given
 
 

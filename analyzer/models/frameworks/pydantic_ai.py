@@ -34,7 +34,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
 class Run:
     def __init__(self, m: Machine, agent: Unknown, arguments: Arguments) -> None:
         self.m, self.node, self.agent, self.arguments = m, arguments.node, agent, arguments
-        self.context = just(parts.actor(m, self.node, {}, deps=arguments.get(9, "deps")))
+        self.context = just(parts.actor(m, self.node, {}, deps=arguments.keyword("deps")))
         self.capabilities = parts.members(self._given("capabilities")) + parts.members(
             self._given("history_processors")
         )
@@ -58,7 +58,7 @@ class Run:
         m, node = self.m, self.node
         asked = just(m.record(node, "sdk", content=self.arguments.get(0, "user_prompt")))
         question = self._message("user", m.list_of(node, [asked]))
-        history = self._processed(parts.extended(m, self.arguments.get(9, "message_history"), node, question))
+        history = self._processed(parts.extended(m, self.arguments.keyword("message_history"), node, question))
         if not (reply := self._send(history)):
             return None
         answer = self._message("assistant", reply.some(reply.of_type("thinking", "text")))

@@ -25,7 +25,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
 class Agent:
     def __init__(self, m: Machine, arguments: Arguments) -> None:
         self.m, self.node, self.given = m, arguments.node, arguments
-        self.sessions = arguments.get(9, "session_manager")
+        self.sessions = arguments.keyword("session_manager")
         self.saved = stores.slot(m, "strands") if self.sessions.atoms and self.sessions != NONE else None
         restored = copies.deep(m, self.saved.value, self.node, "loaded") if self.saved else UNSET
         history = restored if restored.atoms else arguments.get(1, "messages")
@@ -81,7 +81,7 @@ class Agent:
 
     def _manage(self) -> None:
         """With no manager given, the last 40 messages are kept."""
-        m, manager = self.m, self.given.get(99, "conversation_manager")
+        m, manager = self.m, self.given.keyword("conversation_manager")
         made = manager.only(Unknown)
         if hook := parts.hook(m, manager, self.node, "apply_management"):
             m.call(hook, Arguments(self.node, [just(self.record)]))

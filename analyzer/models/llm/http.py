@@ -20,7 +20,7 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if not any(part.rstrip("/").endswith("/messages") for part in [*url.strings, *literals(origins_of(url))]):
         return None
     fields = body_fields(union(arguments.get(1, name) for name in ("json", "data", "content")))
-    outgoing = Outgoing(arguments.node, "http", {**fields, "extra_headers": arguments.get(9, "headers")})
+    outgoing = Outgoing(arguments.node, "http", {**fields, "extra_headers": arguments.keyword("headers")})
     outgoing.default_headers = UNSET if "headers" in arguments.named else None
     if "messages" not in fields or "model" not in fields or any(map(is_other_vendor, outgoing.models)):
         return None

@@ -57,6 +57,7 @@ def _to_parameter(job: Job, message: Message) -> Plan:
     )
     assert content
     readers.undisturbed(job, ["counts", "indexes", "slices", "iterates", "exports", "passes"])
+    readers.first_unread(job)
     sites = per_site(job.requests)
     for request in sites:
         need(arguments.given(request, "system") is None, f"{where(request.node)} already has a `system`")

@@ -1,5 +1,7 @@
 """A reply's text is read from its text blocks."""
 
+import re
+
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.containers import fits
@@ -10,6 +12,7 @@ from prefixlint.fixes.job import Job
 HELPER = '''def $name(blocks):
     """The text of a reply, which may begin with thinking."""
     return "".join($text for block in blocks if $type == "text")'''
+CATCHES_EMPTY = re.compile(r"except[^:]*\b(Index|Lookup)Error")
 MOCKS = "A test that replaces the request must give its blocks a `type`."
 
 
@@ -17,8 +20,12 @@ def fix(job: Job) -> Plan:
     editor, project = job.editor, job.editor.project
     blocks, read = job.node.owner, job.node.parent
     assert read
+    handlers = (kid for one in read.ancestors() if one.kind == "try" for kid in one.kids if kid.kind == "handler")
+    need(
+        not any(CATCHES_EMPTY.match(one.code) for one in handlers), "a handler counts on an empty reply's `IndexError`"
+    )
     if read.kind == "assign":
-        block, kind = editor.name("item", read), "$block.type" if "." in _first_read(read) else '$block["type"]'
+        block, kind = editor.name("item", read), "$block.type" if _reads_attribute(read) else '$block["type"]'
         template = f'next($block for $block in $blocks if {kind} == "text")'
         editor.replace(job.node, template, block=block, blocks=blocks.code)
     else:
@@ -27,9 +34,13 @@ def fix(job: Job) -> Plan:
     return job.finish("Read the text blocks by type", MOCKS if is_mocked else "")
 
 
-def _first_read(assignment: Node) -> str:
-    uses = (one for one in syntax.mentions(assignment.scope, assignment.target.text) if one.start > assignment.end)
-    return next((one.parent.code for one in uses if one.parent and "text" in one.parent.code), ".")
+def _reads_attribute(assignment: Node) -> bool:
+    """As `.text`, rather than `["text"]`. A block that is used in any other way may be meant to be another kind."""
+    name = assignment.target
+    uses = [one.parent for one in syntax.mentions(assignment.scope, name.text) if one is not name and one.parent]
+    for use in uses:
+        need((use.key.text if use.kind == "index" else use.text) == "text", f"{where(use)} takes it for another block")
+    return all(use.kind == "attr" for use in uses)
 
 
 def _join(job: Job, read: Node, blocks: Node) -> None:

@@ -89,6 +89,8 @@ def _switch_off(job: Job) -> Plan | None:
     tools = first if is_first else second
     if not syntax.is_path(tools) or not (is_first or first.code.rpartition(".")[2] in NO_TOOLS):
         return None
+    if any(node.code == tools.code for node in test.walk()):
+        return None  # The list itself is empty or `None` at times.
     job.editor.replace(value, "$tools", tools=tools.code)
     choice = '"auto" if $test else "none"' if is_first else '"none" if $test else "auto"'
     job.editor.add(sites[0].node, 'tool_choice={"type": ' + choice + "}", test=test.code)

@@ -35,6 +35,12 @@ def undisturbed(job: Job, kinds: Iterable[str] = VERBS, role: str = "", stays_js
             need(False, f"{where(use.node)} {VERBS[use.kind]} the history, and the fix changes what it holds")
 
 
+def first_unread(job: Job) -> None:
+    """For a fix that takes the first message out, which one that only appends leaves in its place."""
+    for use in job.uses("indexes"):
+        need(False, f"{where(use.node)} indexes the history, and the fix moves what it holds")
+
+
 def _is_blind(use: Use, role: str) -> bool:
     node = use.node
     if syntax.function_of(node).text.startswith(tuple(helpers.SIGNATURES)):

@@ -15,7 +15,15 @@ BETA = "anthropic-beta"
 UNREAD: Any = weakref.WeakKeyDictionary()
 """The entry of each response whose body the program has yet to read."""
 IS_LOGGED = contextvars.ContextVar("is_logged", default=False)
-"""Set while one client sends through another."""
+"""Set while one client sends through another, which then has nothing left to decide."""
+
+
+def _decided(send: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    token = IS_LOGGED.set(True)
+    try:
+        return send(*args, **kwargs)
+    finally:
+        IS_LOGGED.reset(token)
 
 
 def _ask_stand_in(entry: Entry) -> Any:
@@ -103,7 +111,7 @@ def _patch_requests(requests: Any) -> None:
     def send(original: Callable[..., Any], adapter: Any, request: Any, *args: Any, **kwargs: Any) -> Any:
         entry = LOG.begin(request.method, request.url, request.body, request.headers.get(BETA))
         if not entry or not LOG.port:
-            response = original(adapter, request, *args, **kwargs)
+            response = _decided(original, adapter, request, *args, **kwargs)
             return _follow(response, entry) if entry else response
         response = requests.Response()
         with _ask_stand_in(entry) as answer:
@@ -157,7 +165,7 @@ def _patch_urllib(urllib: Any) -> None:
     def send(original: Callable[..., Any], handler: Any, kind: Any, request: Any, **kwargs: Any) -> Any:
         entry = LOG.begin(request.get_method(), request.full_url, request.data, request.get_header(BETA.capitalize()))
         if not entry:
-            return original(handler, kind, request, **kwargs)
+            return _decided(original, handler, kind, request, **kwargs)
         response = _ask_stand_in(entry) if LOG.port else original(handler, kind, request, **kwargs)
         response.url, response.msg = request.full_url, response.reason
 
@@ -176,7 +184,7 @@ def _patch_http(http: Any) -> None:
     """Offline, a client that cannot be redirected, such as botocore's, is stopped before it sends anything."""
 
     def put(original: Callable[..., Any], connection: Any, method: str, url: str, *args: Any, **kwargs: Any) -> Any:
-        if LOG.is_escape(method, url, connection.host, connection.port):
+        if not IS_LOGGED.get() and LOG.is_escape(method, url, connection.host, connection.port):
             raise RuntimeError("prefixlint --offline stopped a request to Claude from a client that it cannot answer")
         return original(connection, method, url, *args, **kwargs)
 

@@ -54,9 +54,13 @@ def _path(url: str) -> str:
 
 
 def _is_claude(path: str, body: bytes) -> bool:
-    if path.endswith(("/chat/completions", "/messages")) and not path.endswith("/v1/messages"):
-        return any(re.search(CLAUDE.encode(), one) for one in re.findall(rb'"model": *"([^"]*)', body))
-    return "/v1/messages" in path or ("/model" in path and bool(re.search(CLAUDE + "|inference-profile", path)))
+    """A program's own service may have such a path too."""
+    models = re.findall(rb'"model": *"([^"]*)', body)
+    if "/v1/messages" in path:
+        return bool(models and b'"messages"' in body) if body else path.startswith(("/v1/", "/anthropic/"))
+    if path.endswith(("/chat/completions", "/messages")):
+        return any(re.search(CLAUDE.encode(), one) for one in models)
+    return "/model" in path and bool(re.search(CLAUDE + "|inference-profile", path))
 
 
 def _encoded(data: bytes) -> str:
