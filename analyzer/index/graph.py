@@ -1,6 +1,5 @@
 """Who may call a function. A byte search picks the files, and imports, classes and annotations pick the uses."""
 
-import re
 from collections.abc import Iterator
 
 from prefixlint.analyzer.index import names
@@ -34,16 +33,13 @@ class CallGraph:
         return found + self._of_method(unit, owner)
 
     def calls_of_field(self, name: str, tree: Node) -> list[Node]:
-        paths = self.project.files.matching(rb"\.%s\b" % re.escape(name.encode()))
+        paths = self.project.files.naming(name, rb"\.")
         trees = self._trees(self.project.program_of(tree.source.path).intersection(paths))
         uses = (use for one in trees for use in names.mentions(name, one) if use.kind == "attr")
         return [use for use in uses if use.parent and use.parent.kind == "call"]
 
     def overrides(self, method: Node) -> list[Node]:
-        owner, paths = (
-            method.inside("class"),
-            self.project.files.matching(rb"def %s\(" % re.escape(method.text.encode())),
-        )
+        owner, paths = method.inside("class"), self.project.files.naming(method.text, b"def ")
         trees = self._trees(self.project.program_of(method.source.path).intersection(paths))
         named = (one for tree in trees for one in tree.spelling(method.text) if one.kind == "def" and one is not method)
         return [one for one in named if (cls := one.inside("class")) and owner in self.ancestors(cls)]
@@ -64,7 +60,7 @@ class CallGraph:
         if own or (source and not self.project.resolve(source[0], at.source.path)):
             return own
         if name not in self._classes:
-            trees = self._trees(self.project.files.matching(rb"class %s\b" % re.escape(name.encode())))
+            trees = self._trees(self.project.files.naming(name, b"class "))
             self._classes[name] = [node for tree in trees for node in tree.spelling(name) if node.kind == "class"]
         near = self._reach(at.source.path)
         return [one for one in self._classes[name] if one.source.path in near]
@@ -78,14 +74,10 @@ class CallGraph:
 
     def _of_global(self, name: str, tree: Node, any_owner: bool = False) -> list[Node]:
         """In its own file, and in those that import it, directly or from a file that does."""
-        project, word = self.project, re.compile(rb"\b%s\b" % re.escape(name.encode()))
-
-        def passes_on(path: str) -> set[str]:
-            has_it = word.search(project.files[path]) or b"import *" in project.files[path]
-            return project.importers(path) if has_it else set()
-
-        paths = closure({tree.source.path}, passes_on) - {tree.source.path}
-        trees = [tree, *self._trees({path for path in paths if word.search(project.files[path])})]
+        project, named = self.project, set(self.project.files.naming(name))
+        passing = named.union(project.files.matching(rb"import \*"))
+        paths = closure({tree.source.path}, lambda path: project.importers(path) if path in passing else set())
+        trees = [tree, *self._trees(paths & named - {tree.source.path})]
         uses = (use for one in trees for use in names.mentions(name, one))
         return [use for use in uses if any_owner or self._may_mean(use, tree)]
 
@@ -126,14 +118,11 @@ class CallGraph:
         return self._definer(source[1], module, depth + 1) if module and source[1] else ""
 
     def _of_method(self, method: Node, owner: Node) -> list[Node]:
-        project, name, family = self.project, re.escape(method.text.encode()), self.ancestors(owner)
+        project, family = self.project, self.ancestors(owner)
         homes = {one.source.path for one in family}
-        paths = set(project.files.matching(rb"\.%s\b" % name)) & {
-            one for home in homes for one in project.program_of(home)
-        }
-        if len([path for path in project.files.matching(rb"def %s\(" % name) if not project.is_test(path)]) > len(
-            homes
-        ):
+        named = project.files.naming(method.text, rb"\.")
+        paths = {path for path in named if any(path in project.program_of(home) for home in homes)}
+        if sum(not project.is_test(path) for path in project.files.naming(method.text, b"def ")) > len(homes):
             # Other classes have such a method too, so a caller must be near this one, or near what makes it.
             near = homes | {one for home in homes for one in project.importers(home)}
             near |= {far for one in near for far in project.importers(one)}

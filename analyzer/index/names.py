@@ -44,6 +44,7 @@ def _is_bound(node: Node) -> bool:
     return holder is not None and (holder.kind == "alias" or (holder.kind == "declare" and holder.target is node))
 
 
+@lru_cache(maxsize=20_000)
 def import_of(name: str, tree: Node) -> tuple[str, str] | None:
     """The module that a name is imported from, and its name there; that is empty for the module itself."""
     for node in tree.spelling(name):

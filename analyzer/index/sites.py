@@ -45,7 +45,7 @@ DOORWAYS = (
             rb"|batches\.c|with_[rs])|(?:(?<=client\.messages)|(?<=beta\.messages)|(?<=\)\.messages))\b(?![.\[]))",
         )
     ),
-    Doorway((rb"litellm\b",), COMPLETIONS, rb"completion\b"),
+    Doorway((rb"litellm\b",), COMPLETIONS, rb"completion\b(?:(?<=\bcompletion)|(?<=\bacompletion))"),
     Doorway((rb"any_llm\b",), COMPLETIONS | {"messages", "amessages"}),
     Doorway(
         (
@@ -117,7 +117,7 @@ def _is_in_code(data: bytes, pattern: re.Pattern[bytes]) -> bool:
     return data.lstrip()[:1] == b"{" or bool(pattern.search(_code(data)))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2_000)
 def _code(data: bytes) -> bytes:
     return b"".join(filter(None, PROSE.split(data)))
 
@@ -143,7 +143,7 @@ def _files_using(project: Project, doorway: Doorway, direct: set[str]) -> set[st
         names = _assigned(project.files[path], marks) if doorway.by_name else [b""]
         importers = project.importers(path) if names else ()
         marked.update(one for one in importers if any(name in project.files[one] for name in names))
-    return {path for path in marked if call.search(project.files[path])}
+    return {path for path in marked if call.search(project.files[path]) and _is_in_code(project.files[path], call)}
 
 
 def _assigned(data: bytes, marks: list[re.Pattern[bytes]]) -> list[bytes]:

@@ -7,6 +7,7 @@ import tokenize
 from functools import cached_property
 
 LINE_END = re.compile(r"\r\n|\r|\n")
+IN_WORD = re.compile(r"\w")
 
 
 class Unreadable(Exception):
@@ -20,6 +21,7 @@ class Source:
         self.path = path
         self.text = text
         self.encoding = encoding
+        self._places: dict[str, list[int]] = {}
 
     @classmethod
     def decode(cls, path: str, data: bytes) -> "Source":
@@ -37,6 +39,17 @@ class Source:
     def encode(self, text: str) -> bytes:
         """The bytes of this file if its text were `text`."""
         return text.encode(self.encoding)
+
+    def places(self, word: str) -> list[int]:
+        """Where it stands, but not as part of a longer word."""
+        if word not in self._places:
+            found, text = self._places.setdefault(word, []), self.text
+            at = text.find(word) if word else -1
+            while at >= 0:
+                if not IN_WORD.search(text[max(at - 1, 0) : at] + text[at + len(word) : at + len(word) + 1]):
+                    found.append(at)
+                at = text.find(word, at + 1)
+        return self._places[word]
 
     @cached_property
     def line_starts(self) -> list[int]:

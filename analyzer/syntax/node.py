@@ -1,5 +1,6 @@
 """The tree that the tracer reads. `kinds.py` has a class for each kind of node, which names its fields."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -95,8 +96,13 @@ class Node:
 
     def spelling(self, word: str) -> Iterator["Node"]:
         """The nodes with this text. Unlike `walk`, it enters only code that has the word."""
-        find = self.source.text.find
-        return (node for node in self._descend(lambda kid: find(word, kid.start, kid.end) >= 0) if node.text == word)
+        places = self.source.places(word)
+
+        def has_it(kid: Node) -> bool:
+            at = bisect_left(places, kid.start)
+            return at < len(places) and places[at] < kid.end
+
+        return (node for node in self._descend(has_it) if node.text == word) if has_it(self) else iter(())
 
     def overlapping(self, start: int, end: int) -> Iterator["Node"]:
         return self._descend(lambda kid: kid.start <= end and start <= kid.end)
@@ -115,7 +121,10 @@ class Node:
             node = node.parent
 
     def inside(self, *kinds: str) -> "Node | None":
-        return next((node for node in self.ancestors() if node.kind in kinds), None)
+        node = self.parent
+        while node and node.kind not in kinds:
+            node = node.parent
+        return node
 
     def contains(self, other: "Node") -> bool:
         return self.source is other.source and self.start <= other.start and other.end <= self.end
