@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from prefixlint import baseline, reuse, writing
 from prefixlint.analyzer import faults
@@ -18,6 +19,9 @@ from prefixlint.patches import patch
 from prefixlint.pins import Pins
 from prefixlint.settings import Settings, UsageError
 from prefixlint.workspace import Workspace, absolute
+
+REMEMBERED_LINTS = 8
+"""Findings of one conversation try the same fixes in the same order, and so come to the same files."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Run:
         self.errors = dict(workspace.errors)
         self.pins = Pins(workspace.manifests)
         self.changed: dict[str, bytes] = {}
+        self._lint_with = lru_cache(REMEMBERED_LINTS)(self._lint_anew)
 
     def status(self) -> str:
         return f"Read {self.reader.parsed} files, ran {self.reader.traced} traces"
@@ -91,7 +96,10 @@ class Run:
         return fixer.only(chosen)
 
     def _lint(self, files: Mapping[str, bytes]) -> Linted:
-        linted = lint(files, self.workspace.selected, self.settings, self.reader)
+        return self._lint_with(frozenset(file for file in files.items() if file[1] != self.workspace.files[file[0]]))
+
+    def _lint_anew(self, changed: frozenset[tuple[str, bytes]]) -> Linted:
+        linted = lint({**self.workspace.files, **dict(changed)}, self.workspace.selected, self.settings, self.reader)
         own = [issue for issue in linted.issues if issue.node.source.path not in self.workspace.elsewhere]
         return replace(linted, issues=own)
 

@@ -9,8 +9,9 @@ import threading
 import pytest
 from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, programs, sources, write
 
-from prefixlint import progress
+from prefixlint import progress, run
 from prefixlint.analyzer.tracing import packing, runner, runs
+from prefixlint.lint import lint
 
 PACKAGES = [CORPUS / "demo", *(one for one in (CORPUS / "static").iterdir() if one.is_dir())]
 CALLERS = [
@@ -90,3 +91,11 @@ def test_progress_is_shown_on_a_terminal_and_then_cleared(monkeypatch, capsys):
     shown = capsys.readouterr().err
     assert "At work" in shown
     assert shown.endswith(progress.CLEAR)
+
+
+def test_no_state_of_the_files_is_analyzed_twice(project, monkeypatch):
+    seen = []
+    monkeypatch.setattr(run, "lint", lambda files, *rest: seen.append(frozenset(files.items())) or lint(files, *rest))
+    write(project, sources(CORPUS / "demo"))
+    assert [bool(finding["fix"]) for finding in check_json("--no-cache")["findings"]] == [True] * 3
+    assert len(seen) == len(set(seen))
