@@ -56,3 +56,35 @@ def test_trace_shows_what_is_believed(project):
     assert all(word in shown for word in ("followed", "claude-fable-5-1", "the clock", "assistant"))
     assert "library.history()" in cli("trace", "b.py").stdout
     assert cli("trace", "a.py:1").exit_code == 2
+
+
+GRAPH = """\
+from functools import partial
+from langchain_anthropic import ChatAnthropic
+from langgraph.checkpoint.memory import MemorySaver
+from langgraph.graph import MessagesState, StateGraph
+from nodes import answer
+
+builder = StateGraph(MessagesState)
+builder.add_node("answer", partial(answer, ChatAnthropic(model="claude-fable-5-1")))
+builder.set_entry_point("answer")
+graph = builder.compile(checkpointer=MemorySaver())
+while True:
+    graph.invoke({"messages": [("user", input())]}, {"configurable": {"thread_id": "1"}})
+"""
+NODES = """\
+from langgraph.graph import MessagesState
+
+def answer(model, state: MessagesState):
+    return {"messages": [model.invoke(state["messages"][-5:])]}
+"""
+
+
+def test_a_model_that_is_handed_to_a_node_is_followed(project):
+    write(project, {"a.py": GRAPH, "nodes.py": NODES})
+    assert [(one["rule"], one["path"]) for one in check_json()["findings"]] == [("history-truncated", "nodes.py")]
+
+
+def test_a_model_that_no_trace_saw_asked_is_unfollowed(project):
+    write(project, {"a.py": GRAPH})
+    assert [(one["status"], one["line"]) for one in check_json()["requests"]] == [("unfollowed", 8)]

@@ -22,7 +22,15 @@ def sites(callers: Callers, traces: Sequence[Trace]) -> list[Site]:
         for site, cases in made.items()
         if cases or (site not in passed and not _is_other_vendors(site))
     ]
-    return list(_with_siblings(callers, found))
+    return list(_with_siblings(callers, found) if found else _unasked_models(callers))
+
+
+def _unasked_models(callers: Callers) -> Iterator[Site]:
+    """A program that makes a model which can only be Claude, and was not seen to use it, is not another vendor's."""
+    for tree in dict.fromkeys(site.root for site in callers.sites):
+        for name in tree.spelling("ChatAnthropic"):
+            if name.parent and name.parent.kind == "call" and name.parent.callee is name:
+                yield Site(name.parent, UNFOLLOWED, f"no trace saw this model being asked; {TRY_RUN}")
 
 
 def _is_other_vendors(site: Node) -> bool:

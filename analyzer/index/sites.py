@@ -26,7 +26,7 @@ class Doorway:
     by_name: bool = False
     """Whether such a file must use the name that the mark is assigned to."""
     library: bytes = b""
-    """A pattern that the file with the mark has too."""
+    """A pattern that the file with the mark has too, as does a file that it hands its model to."""
     needs_claude: bool = False
     """Whether the library is another vendor's, and of interest only near the name of a Claude model."""
     is_gateway: bool = False
@@ -143,6 +143,8 @@ def _files_using(project: Project, doorway: Doorway, direct: set[str]) -> set[st
         names = _assigned(project.files[path], marks) if doorway.by_name else [b""]
         importers = project.importers(path) if names else ()
         marked.update(one for one in importers if any(name in project.files[one] for name in names))
+        if doorway.library:  # A model is also handed down, as to the nodes of a graph.
+            marked.update(one for one in project.imports(path) if re.search(doorway.library, project.files[one]))
     return {path for path in marked if call.search(project.files[path]) and _is_in_code(project.files[path], call)}
 
 

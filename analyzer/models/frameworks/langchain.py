@@ -11,7 +11,19 @@ from prefixlint.analyzer.models.frameworks import langchain_messages as messages
 from prefixlint.analyzer.models.frameworks import parts
 from prefixlint.analyzer.models.llm.outgoing import Outgoing, hoist_system, send
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.values.atoms import UNSET, Function, Item, Listing, Record, Unknown, Value, const, just, union
+from prefixlint.analyzer.values.atoms import (
+    UNSET,
+    Function,
+    Item,
+    Listing,
+    Native,
+    Record,
+    Unknown,
+    Value,
+    const,
+    just,
+    union,
+)
 from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import field, origins_of
 
@@ -54,6 +66,8 @@ def run(m: Machine, runnable: Value, given: Value, node: Node) -> Value:
     def one(atom: object) -> Value:
         if isinstance(atom, Function):
             return parts.call_with(m, just(atom), node, given, m.config(node))
+        if isinstance(atom, Native):  # Such as a `partial`.
+            return m.call(just(atom), Arguments(node, [given]))
         if isinstance(atom, Record) and atom.kind == "dict":
             return just(m.record(node, **{str(key): run(m, step, given, node) for key, step in atom.entries()}))
         if isinstance(atom, Record):
