@@ -88,3 +88,43 @@ def test_a_typed_file_stays_clean_under_mypy(project):
 def test_a_first_block_that_serves_another_purpose_is_left(ending, why):
     (finding,) = prefixlint.check_sources({"a.py": CHAT + ending}, UPGRADE).findings
     assert (finding.rule, finding.fix, why in finding.declined) == ("reply-indexed", None, True)
+
+
+def fixed_text(project, code):
+    write(project, {"a.py": code})
+    cli("check", "--fix", "--unsafe-fixes", "--target-model", "claude-fable-5-1")
+    return (project / "a.py").read_text()
+
+
+def test_a_chain_on_its_own_lines_keeps_its_layout(project):
+    chain = "(\n        reply\n        .content[0]\n        .text\n    )\n"
+    assert fixed_text(project, f"{CHAT}    return {chain}").endswith(
+        "    return _text_of(\n        reply\n        .content\n    )\n"
+    )
+
+
+def test_a_helper_does_not_split_a_paragraph_of_a_script(project):
+    request = "reply = anthropic.Anthropic().messages.create(model='claude-fable-5-1', max_tokens=9, messages=[])\n"
+    paragraph = request + "print('Twice:')\nprint({0})\nprint({0})\n"
+    text = fixed_text(project, "import anthropic\n\n" + paragraph.format("reply.content[0].text"))
+    assert text.endswith("\n\n\n" + paragraph.format("_text_of(reply.content)"))
+
+
+def test_removed_code_takes_its_own_comment_along(project):
+    head, _, stored = CHAT.rpartition("    history.append(")
+    copy = (
+        "    if reply.content:\n"
+        "        kept = []\n"
+        "        for block in reply.content:\n"
+        '            if block.type == "text":\n'
+        "                # Copy the text.\n"
+        '                kept.append({"type": "text", "text": block.text})\n'
+        "                # Show it.\n"
+        "                print(block.text)\n"
+        '            elif block.type == "thinking":\n'
+        '                kept.append({"type": "thinking", "thinking": block.thinking})\n'
+    )
+    text = fixed_text(project, f"{head}{copy}        history.append({stored.replace('reply.content', 'kept')}")
+    assert "kept" not in text
+    assert "Copy the text" not in text
+    assert "# Show it.\n                print(block.text)\n" in text

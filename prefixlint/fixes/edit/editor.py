@@ -74,7 +74,7 @@ class Editor:
         self.module_names.add(name)
         need(all(one.end <= top.start for one in after), f"`{name}` would need names that are defined later")
         code = style.write(template, name=name, **parts)
-        # In a script, go above the setup that the loop belongs with.
+        # In a script, go above the whole paragraph.
         while top.kind not in ("def", "class") and template.startswith("def") and _follows_closely(top):
             top = syntax.sibling(top, -1) or top
         start, newline = above_comments(top), style.newline
@@ -191,6 +191,6 @@ def _is_taken(name: str, tree: Node) -> bool:
 
 def _follows_closely(statement: Node) -> bool:
     previous = syntax.sibling(statement, -1)
-    return bool(
-        previous and previous.kind == "assign" and statement.source.text.count("\n", previous.end, statement.start) == 1
-    )
+    if not previous or previous.kind not in ("assign", "expr") or previous.first.kind == "str":
+        return False
+    return statement.source.text.count("\n", previous.end, statement.start) == 1

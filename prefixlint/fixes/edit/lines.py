@@ -61,18 +61,25 @@ def _deleted(statement: Node, removed: Sequence[Node]) -> Splice:
     assert block
     require_own_lines(statement)
     start, end = source.line_start(statement.start), source.next_line(statement.end)
-    if _is_about(source.text[above_comments(statement) : start], removed):
+    if _is_about(source.text[above_comments(statement) : start], removed) or _ends_its_paragraph(statement):
         start = above_comments(statement)
     above = re.search(r"(?:\r?\n[ \t]*)*$", source.text[max(start - 40, 0) : start])
     below = re.match(r"(?:[ \t]*\r?\n)*", source.text[end:])
     assert above and below
     # The blank lines on both sides would add up, so the fewer go.
-    spare = (
-        min(above[0].count("\n") - 1, below[0].count("\n")) if block.first is not statement else below[0].count("\n")
-    )
+    is_first = set(block.kids[: block.kids.index(statement)]) <= set(removed)
+    spare = below[0].count("\n") if is_first else min(above[0].count("\n") - 1, below[0].count("\n"))
     for _ in range(spare):
         end = source.next_line(end)
     return Splice(source, start, end, "")
+
+
+def _ends_its_paragraph(statement: Node) -> bool:
+    """The next line is another comment, so one above this statement would be left with no code."""
+    source = statement.source
+    following = source.next_line(statement.end)
+    is_inner = statement.parent is not statement.root  # At the top, it may be a heading or a licence.
+    return is_inner and source.text[following : source.line_end(following)].lstrip().startswith("#")
 
 
 def _is_about(comments: str, removed: Sequence[Node]) -> bool:

@@ -5,7 +5,9 @@ import re
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.containers import fits
+from prefixlint.fixes.edit.editor import Editor
 from prefixlint.fixes.edit.plan import Plan
+from prefixlint.fixes.edit.style import starts_line
 from prefixlint.fixes.edit.syntax import need, where
 from prefixlint.fixes.job import Job
 
@@ -52,6 +54,7 @@ def _join(job: Job, read: Node, blocks: Node) -> None:
     is_alone = read.source.text.count(read.code[len(blocks.code) :]) == 1 and "def _text_of" not in read.source.text
     if (
         is_alone
+        and "\n" not in read.code
         and not read.inside("fstring")
         and "block" not in syntax.names(blocks)
         and fits(read, inline + blocks.code)
@@ -59,4 +62,13 @@ def _join(job: Job, read: Node, blocks: Node) -> None:
         editor.replace(read, inline, blocks=blocks.code)
     else:
         helper = editor.define("_text_of", HELPER.replace("$text", text).replace("$type", kind), read)
+        _call(editor, helper, read, blocks)
+
+
+def _call(editor: Editor, helper: str, read: Node, blocks: Node) -> None:
+    """A chain that has parentheses and lines of its own keeps both."""
+    if read.start < blocks.start and starts_line(blocks) and read.code.endswith(")"):
+        editor.splice(read, read.start, read.start, helper)
+        editor.splice(read, blocks.end, read.start + len(read.code[:-1].rstrip()), "")
+    else:
         editor.replace(read, "$helper($blocks)", helper=helper, blocks=blocks.code)
