@@ -2,6 +2,7 @@
 
 import shlex
 from html import escape
+from textwrap import dedent
 from urllib.parse import quote
 
 from prefixlint.checks.rule import SEVERITIES
@@ -77,7 +78,7 @@ def _finding(repository: str, finding: Json) -> str:
         f"<h3>{badge(finding['severity'])} {escape(finding['rule'])} "
         f'<a href="#{quote(name)}">{escape(place(finding))}</a>'
         f" <small>{fate}</small></h3>",
-        f'<p>{_prose(finding["message"])}.</p><pre tabindex="0">{escape(finding["code"])}</pre>',
+        f'<p>{_prose(finding["message"])}.</p><pre tabindex="0">{escape(dedent(finding["code"]))}</pre>',
         f"<p>Sent at {sent}.</p>" if sent else "",
         _folded("How it gets there", f"<ol>{steps}</ol>") if steps else "",
     ]
