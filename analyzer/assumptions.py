@@ -1,6 +1,7 @@
 """The guesses that a trace cannot do without. Each has a name, and a finding lists those that it rests on."""
 
 import re
+from functools import lru_cache
 
 from prefixlint.analyzer.contract.models import CLAUDE, is_other_vendor
 
@@ -39,6 +40,7 @@ PLATFORMS = re.compile(r"bedrock|vertex|foundry", re.I)
 VENDORS = re.compile(r"azure|google|ollama|openrouter|local|xai|vllm|huggingface|together|doubao|nvidia", re.I)
 
 
+@lru_cache(maxsize=20_000)
 def says_who(name: object) -> bool:
     """Whether a field or argument of this name holds for a whole conversation: `user_id` does, `message_id` not."""
     if not isinstance(name, str):
@@ -47,6 +49,7 @@ def says_who(name: object) -> bool:
     return last in WHO or (last == "id" and WHAT.isdisjoint(rest[-1:]))
 
 
+@lru_cache(maxsize=20_000)
 def is_claude(word: str) -> bool | None:
     """What a setting that is compared with this word is taken to say; None if the word names no vendor."""
     if word.lower().rstrip("/-.") in ("anthropic", "claude"):

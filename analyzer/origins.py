@@ -15,7 +15,7 @@ CHANGING = STORES | {"clock", "random", "counter", "length", "typed", "reply", "
 """`input`, an entry point's argument, changes only if it is what the user said."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Origin:
     """Besides the kinds above: `literal`, `config` (fixed for the run), `skipped` (a call not followed),
     `untraced` (an element of a list from outside), `stringified` (an object saved as its `str`) and

@@ -81,6 +81,7 @@ def _given(value: Node) -> Iterator[Node]:
         yield from (one.annotation for one in annotated if one.annotation.kind != "empty")
 
 
+@lru_cache(maxsize=20_000)
 def type_names(annotation: Node) -> list[str]:
     """The classes that an annotation spells, also in quotes."""
     words = (node.text for node in annotation.walk() if node.kind in ("name", "attr", "str"))

@@ -8,6 +8,7 @@ from prefixlint.analyzer.interpret import classes, copies, dicts, dispatch, impo
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
+    NONE,
     UNSET,
     Atom,
     Class,
@@ -33,9 +34,14 @@ DUMPS = frozenset({"model_dump", "to_dict", "dict", "_asdict", "to_param", "mode
 
 def _across(value: Value, read: Callable[[Atom], Value]) -> Value:
     """Which object it is matters only if the objects give different results."""
+    if len(value.atoms) == 1:
+        found = read(value.atoms[0])
+        if not found.atoms:
+            found = UNSET
+        return found.tainted(value.taint) if isinstance(value.atoms[0], (Const, Text, Unknown)) else found
     results = [result for atom in value.atoms if (result := read(atom)).atoms]
     found = union(results)
-    is_plain = any(isinstance(atom, Const | Text | Unknown) for atom in value.atoms)
+    is_plain = any(isinstance(atom, (Const, Text, Unknown)) for atom in value.atoms)
     return found.tainted(value.taint) if is_plain or len({one.atoms for one in results}) > 1 else found
 
 
@@ -47,13 +53,13 @@ def attribute(m: Machine, value: Value, name: str, node: Node) -> Value:
 
 
 def _attribute_of_any(m: Machine, value: Value, name: str, node: Node) -> Value:
-    if value.atoms == (Const(None),):
+    if value.atoms == NONE.atoms:
         # Code that reads a field of it knows that something out of sight has set it.
         return m.world.memo.setdefault(node, m.config(node, f"?.{name}"))
-    versions = value.each(Listing)
-    if len(versions) > 1 and name in list_edits.METHODS and any(lists.holds_messages(one.items) for one in versions):
+    versions = value.each(Listing) if name in list_edits.METHODS else ()
+    if len(versions) > 1 and any(lists.holds_messages(one.items) for one in versions):
         # Whichever of these histories it is, that one is changed for certain.
-        methods = [_attribute(m, atom, name, node) for atom in value.atoms if isinstance(atom, Listing | Unknown)]
+        methods = [_attribute(m, atom, name, node) for atom in value.atoms if isinstance(atom, (Listing, Unknown))]
         return just(Native(lambda arguments: union([m.call(method, arguments) for method in methods])))
     return _across(value, lambda atom: _attribute(m, atom, name, node))
 
@@ -73,7 +79,7 @@ def _attribute(m: Machine, atom: Atom, name: str, node: Node) -> Value:
         return imports.member(m, atom.name, name, node)
     if isinstance(atom, Class):
         return classes.member(m, atom, atom, name, node) or classes.inherited(m, atom, name, node)
-    if isinstance(atom, Const | Text) and atom != Const(None):
+    if isinstance(atom, (Const, Text)) and atom != Const(None):
         is_called = node.parent and node.parent.kind == "call" and node.parent.callee is node
         if is_called:
             return just(Native(partial(text.method, m, atom, name)))
@@ -100,10 +106,10 @@ def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Valu
         whole = record.get(record.aliases[name])
         return opaque_text(origins_of(whole)) if name == "text" else whole
     m.reads(name, record.cls.node if record.cls else None)
-    if name in record.fields:
-        m.seen.cells.append(record.fields[name])
-    if record.get(name).atoms:
-        return record.get(name)
+    if cell := record.fields.get(name):
+        m.seen.cells.append(cell)
+        if cell.value.atoms:
+            return record.get(name)
     if found := m.method(record, name, node):
         return found
     if record.cls and not name.startswith("_") and (fallback := m.method(record, "__getattr__", node)):
@@ -148,7 +154,7 @@ def _slice(m: Machine, atom: Atom, node: Node) -> Value:
     if isinstance(atom, Listing):
         return lists.sliced(m, atom, node)
     if not isinstance(atom, Unknown):
-        return text.derived(just(atom), node) if isinstance(atom, Const | Text) else UNSET
+        return text.derived(just(atom), node) if isinstance(atom, (Const, Text)) else UNSET
     if atom.view or atom.table:
         return lists.sliced(m, lists.view(m, atom), node)
     # It may be a string or a list, so the result is another unknown that can serve as either.
@@ -167,9 +173,9 @@ def _item(m: Machine, atom: Atom, key: Value, node: Node) -> Value:
             return m.call(method, Arguments(node, [key]))
         if isinstance(key.constant, int):
             return union(value for _, value in atom.entries()[key.constant :][:1])
-    if isinstance(atom, Record | Unknown):
+    if isinstance(atom, (Record, Unknown)):
         return _entry(m, atom, key, node)
-    if isinstance(atom, Const | Text):
+    if isinstance(atom, (Const, Text)):
         return UNSET if atom == Const(None) else opaque_text(atom.origins)
     return just(atom)
 

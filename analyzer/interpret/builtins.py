@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from prefixlint.analyzer.interpret import access, classes, conditions, dicts, list_edits, lists, loops
@@ -85,7 +84,7 @@ def enumerated(m: Machine, arguments: Arguments) -> Value:
     start = arguments.get(1, "start").constant
     offset = start if isinstance(start, int) else 0
     items = [
-        replace(item, value=m.list_of(node, [lists.index_of(m, source, at + offset, node), item.value]))
+        item.but(value=m.list_of(node, [lists.index_of(m, source, at + offset, node), item.value]))
         for at, item in enumerate(source.items)
     ]
     result = Listing(node, m.tick(), items, source.taint)
@@ -107,7 +106,7 @@ def ranged(m: Machine, arguments: Arguments) -> Value:
     elif any(bound.position is not None for bound in bounds):
         items = lists.marked(items, Cut("head", node, m.tick()))
     if _is_from_end(node):
-        items = [replace(item, maybe=True) for item in items]  # It starts further on in a longer list.
+        items = [item.but(maybe=True) for item in items]  # It starts further on in a longer list.
     return m.listing(node, items)
 
 
@@ -121,7 +120,7 @@ def zipped(m: Machine, arguments: Arguments) -> Value:
         [column[min(at, len(column) - 1)] for column in columns if column]
         for at in range(max(map(len, [(), *columns])))
     ]
-    pairs = (replace(row[0], value=m.list_of(arguments.node, (item.value for item in row))) for row in rows)
+    pairs = (row[0].but(value=m.list_of(arguments.node, (item.value for item in row))) for row in rows)
     return m.listing(arguments.node, pairs)
 
 
@@ -212,7 +211,7 @@ def get_attribute(m: Machine, arguments: Arguments) -> Value:
     if not name.strings:
         return just(m.unknown(arguments.node, origins_of(name)))
     present = conditions.truth(has_attribute(m, arguments)) if owner.each(Record) else None
-    if default.atoms and (present is False or all(isinstance(atom, Const | Text) for atom in owner.atoms)):
+    if default.atoms and (present is False or all(isinstance(atom, (Const, Text)) for atom in owner.atoms)):
         return default
     found = union(access.attribute(m, owner, one, arguments.node) for one in name.strings)
     return found if found.atoms else default

@@ -159,7 +159,7 @@ def is_generator(function: Node) -> bool:
 def _recursion_limit(m: Machine, arguments: Arguments) -> int:
     """A walk down known data ends by itself; five levels reach from a history to a block's fields."""
     atoms = arguments.get(0).atoms
-    if atoms and all(isinstance(one, Listing | Record) and was_sent(one) for one in atoms):
+    if atoms and all(isinstance(one, (Listing, Record)) and was_sent(one) for one in atoms):
         return 5
     return 1 if m.frame.detour > 2 else 2
 

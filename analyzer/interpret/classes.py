@@ -1,6 +1,5 @@
 """Classes and their instances."""
 
-from dataclasses import replace
 from functools import lru_cache
 
 from prefixlint.analyzer.index import names
@@ -61,10 +60,10 @@ def _bind(m: Machine, atom: Atom, cls: Class, receiver: Atom, node: Node) -> Val
         return just(atom)
     marks = atom.marks
     if "builtins.classmethod" in marks:
-        return just(replace(atom, receiver=cls))
+        return just(atom.bound_to(cls))
     if "builtins.staticmethod" in marks or isinstance(receiver, Class):
         return just(atom)
-    bound = just(replace(atom, receiver=receiver))
+    bound = just(atom.bound_to(receiver))
     return m.call(bound, Arguments(node)) if marks & PROPERTIES else bound
 
 

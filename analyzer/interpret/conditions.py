@@ -2,12 +2,13 @@
 
 import operator
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
+from itertools import filterfalse
 
 from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.interpret import dicts
 from prefixlint.analyzer.interpret.machine import Machine
-from prefixlint.analyzer.origins import of_kind
+from prefixlint.analyzer.origins import NO_ORIGINS, of_kind
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
     ANY_KEY,
@@ -53,7 +54,7 @@ def agree(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def truth(value: Value) -> Verdict:
-    return agree(map(_truth, value.atoms))
+    return _truth(value.atoms[0]) if len(value.atoms) == 1 else agree(map(_truth, value.atoms))
 
 
 def _truth(atom: Atom) -> Verdict:
@@ -74,14 +75,14 @@ def _no(doubt: object) -> Verdict:
 
 def answer(verdict: Verdict, *tested: Value) -> Value:
     if verdict is None:
-        return text(origin for origin in origins_of(*tested, depth=3) if origin.kind != "literal")
-    taint = frozenset(origin for value in tested for origin in value.taint)
+        return text([origin for origin in origins_of(*tested, depth=3) if origin.kind != "literal"])
+    taint = NO_ORIGINS.union(*[value.taint for value in tested])
     return (TRUE if verdict else FALSE).tainted(taint)
 
 
 def presence(value: Value) -> Value:
     """What a test of its truth looks at: not what a dict, an object or a history holds."""
-    return Value(tuple(atom for atom in value.atoms if not _is_present(atom)), value.taint)
+    return Value(tuple(filterfalse(_is_present, value.atoms)), value.taint)
 
 
 def _is_present(atom: Atom) -> bool:
@@ -106,13 +107,16 @@ def compare(m: Machine, node: Node) -> Value:
         verdict = _compare_lengths(m, node)
     table = values[1].only(Record)
     tested = values[:1] if name == "In" and table else [*map(presence, values)] if name == "Is" else values
-    running = {turn.node for turn in m.passes}
-    members = elements(values[1]) if name == "In" else []
-    cuts = {cut for item in members for cut in item.cuts if item.loop not in running}
-    if cuts - {cut for turn in m.passes for cut in turn.item.cuts}:
+    if name == "In" and _is_slice(m, values[1]):
         # Which messages a slice holds depends on where they stand.
         return answer(None, *tested, text(m.fresh("position", node)))
     return answer(negated(verdict) if node.text in NEGATIONS else verdict, *tested)
+
+
+def _is_slice(m: Machine, value: Value) -> bool:
+    running = {turn.node for turn in m.passes}
+    cuts = {cut for item in elements(value) for cut in item.cuts if item.loop not in running}
+    return bool(cuts and cuts - {cut for turn in m.passes for cut in turn.item.cuts})
 
 
 def _names_vendor(m: Machine, test: Node, left: Value, right: Value) -> Verdict:
@@ -130,7 +134,7 @@ def _names_vendor(m: Machine, test: Node, left: Value, right: Value) -> Verdict:
 def _compare(name: str, left: Atom, right: Atom) -> Verdict:
     if name == "In":
         return contains(right, left)
-    if isinstance(left, Text) and left.counted and isinstance(right, Const | Text):
+    if isinstance(left, Text) and left.counted and isinstance(right, (Const, Text)):
         return _compare_count(name, left, right)
     if name in ORDERINGS:
         numbers = [atom.value for atom in (left, right) if isinstance(atom, Const) and isinstance(atom.value, int)]
@@ -171,7 +175,7 @@ def _equal(left: Atom, right: Atom) -> Verdict:
         return bool(left.value == right.value)
     if isinstance(left, Const):
         left, right = right, left
-    if isinstance(left, Text | Unknown) or isinstance(right, Text | Unknown):
+    if isinstance(left, (Text, Unknown)) or isinstance(right, (Text, Unknown)):
         return False if right == Const(None) and _truth(left) else None
     if isinstance(right, Const):
         return False
@@ -186,7 +190,7 @@ def contains(container: Atom, member: Atom) -> Verdict:
         if any(verdict and not item.maybe for verdict, item in verdicts):
             return True
         return _no(any(verdict is not False for verdict, _ in verdicts))
-    if not isinstance(container, Record | Unknown):
+    if not isinstance(container, (Record, Unknown)):
         return None
     key = dicts.key_of(just(member))
     cell = container.fields.get(key) or container.fields.get(ANY_KEY)
@@ -224,14 +228,15 @@ def _initializes(m: Machine, test: Node, body: Node) -> Verdict:
     with_none = test.kind == "compare" and test.right.text == "None"
     if (test.kind == "unary" and test.text == "not") or (with_none and test.text in ("Is", "Equal")):
         return False if _is_set(m, test.first, targets) else None
-    tested, block = test.left if with_none else test, test.statement.parent
-    if block and body.last.kind == "return" and not _is_local(m, tested):
-        return (
-            True
-            if _is_set(m, tested, _targets(one for kid in block.kids if kid.start > test.end for one in kid.walk()))
-            else None
-        )
-    return None
+    tested = test.left if with_none else test
+    is_kept = body.last.kind == "return" and not _is_local(m, tested) and _is_set(m, tested, _set_after(test))
+    return is_kept or None
+
+
+@lru_cache(maxsize=20_000)
+def _set_after(test: Node) -> list[Node]:
+    block = test.statement.parent or test
+    return _targets(one for kid in block.kids if kid.start > test.end for one in kid.walk())
 
 
 def _targets(statements: Iterable[Node]) -> list[Node]:
@@ -244,7 +249,7 @@ def _is_set(m: Machine, tested: Node, targets: list[Node]) -> bool:
     value = m.eval(tested)
     if any(isinstance(atom, Thing) and _truth(atom) for atom in value.atoms):
         return True
-    return any(isinstance(atom, Text | Unknown) for atom in value.atoms) and not _is_local(m, tested)
+    return any(isinstance(atom, (Text, Unknown)) for atom in value.atoms) and not _is_local(m, tested)
 
 
 def _is_returned_once(m: Machine, tested: Node) -> bool:
@@ -281,6 +286,7 @@ def narrow(m: Machine, test: Node, holds: bool) -> None:
         m.heap.write(cell, Value(tuple(kept) or value.atoms, value.taint), None)
 
 
+@lru_cache(maxsize=20_000)
 def _subject(test: Node) -> str:
     """The variable that a test without side effects is about."""
     if test.kind == "call" and test.callee.text in ("isinstance", "hasattr") and len(test.kids) == 3:

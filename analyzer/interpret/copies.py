@@ -1,7 +1,5 @@
 """Deep copies, as `deepcopy`, `model_dump` and a JSON round trip make them."""
 
-from dataclasses import replace
-
 from prefixlint.analyzer.interpret import dicts
 from prefixlint.analyzer.interpret.lists import holds_messages
 from prefixlint.analyzer.interpret.machine import Machine
@@ -27,7 +25,7 @@ def deep(m: Machine, value: Value, node: Node, form: str = "same") -> Value:
             done[atom] = of_atom(atom.view, depth)
         elif isinstance(atom, Listing):
             done[atom] = listing = Listing(atom.node, m.tick())
-            items = (replace(item, value=of_value(item.value, depth)) for item in atom.items)
+            items = (item.but(value=of_value(item.value, depth)) for item in atom.items)
             listing.cell.value = Items(tuple(items), atom.taint)
             listing.source, listing.kind, listing.filters = atom, atom.kind, atom.filters
         elif isinstance(atom, Record) and form == "lossy" and atom.kind == "sdk":

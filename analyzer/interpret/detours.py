@@ -4,7 +4,6 @@ If a summary then turns up in a request, the job starts again and follows that f
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import lru_cache, partial
 
 from prefixlint.analyzer.index.names import unit_of
@@ -50,7 +49,7 @@ def follow(m: Machine, function: Function, arguments: Arguments, run: Callable[[
     allowance = MOST_STEPS if node in m.program.lessons.wanted else allowance
     began, steps, changers = m.now, m.budget.steps, m.seen.changers
     result = (
-        _attempt(m, node, allowance, partial(run, replace(arguments, feeds=feeds)))
+        _attempt(m, node, allowance, partial(run, arguments.feeding(feeds)))
         if m.program.lessons.costly.get(node, 0) < allowance
         else None
     )
@@ -103,7 +102,7 @@ def _is_plain(result: Value) -> bool:
     atoms = [atom for value in (result, *parts) for atom in value.atoms if atom not in pairs]
     is_index = any(isinstance(one, Text) and one.position is not None for one in atoms)
     return not is_index and all(
-        isinstance(one, Text | Const) or (isinstance(one, Unknown) and not is_old(one)) for one in atoms
+        isinstance(one, (Text, Const)) or (isinstance(one, Unknown) and not is_old(one)) for one in atoms
     )
 
 

@@ -1,7 +1,7 @@
 """Dicts, and the fields of anything else."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from prefixlint.analyzer import assumptions
@@ -61,9 +61,10 @@ def child(parent: Unknown, key: object, node: Node) -> Unknown:
 
 def read(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:
     found = _read(m, owner, key, node)
-    if cell := owner.fields.get(key_of(key)):
+    name = key_of(key)
+    if cell := owner.fields.get(name):
         m.seen.cells.append(cell)
-    if key_of(key) is ANY_KEY and (picks := of_kind(origins_of(key, depth=1), PICKS)) and holds_history(found):
+    if name is ANY_KEY and (picks := of_kind(origins_of(key, depth=1), PICKS)) and holds_history(found):
         m.steady |= frozenset(picks)
     return found
 
@@ -135,7 +136,7 @@ def merge(m: Machine, target: Record, value: Value, site: Node) -> None:
 
 
 def owners_in(value: Value) -> list[Record | Unknown]:
-    return [atom for atom in value.atoms if isinstance(atom, Record | Unknown)]
+    return [atom for atom in value.atoms if isinstance(atom, (Record, Unknown))]
 
 
 def adopt(m: Machine, record: Record, site: Node) -> None:
@@ -151,12 +152,17 @@ def _original(m: Machine, record: Record, subject: Thing, site: Node) -> Thing:
     """A step or an event may be rendered as several messages. Each is then a message of its own, from turn to turn."""
     if "role" not in record.fields or not isinstance(subject, Record) or not subject.cls or "role" in subject.fields:
         return subject
-    if sum(map(_spells_message, site.scope.walk())) < 2:
+    if _messages_spelled(site.scope) < 2:
         return subject
     first = m.world.memo.setdefault((subject.root, site), just(copy(m, record, site)))
     original = first.each(Record)[0]
     original.source = None
     return original
+
+
+@lru_cache(maxsize=20_000)
+def _messages_spelled(scope: Node) -> int:
+    return sum(map(_spells_message, scope.walk()))
 
 
 def _spells_message(node: Node) -> bool:

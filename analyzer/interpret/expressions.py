@@ -1,7 +1,6 @@
 """Evaluates expressions."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 from prefixlint.analyzer.interpret import access, calls, conditions, dicts, imports, list_edits, lists, loops, text
 from prefixlint.analyzer.interpret.builtins import builtin
@@ -29,23 +28,19 @@ CONSTANTS = {"None": NONE, "True": TRUE, "False": FALSE}
 
 
 def name(m: Machine, node: Node) -> Value:
-    if node.text in CONSTANTS:
-        return CONSTANTS[node.text]
-    if cell := find_cell(m.frame, node.text):
-        if cell.frame is not m.frame:
+    word, frame = node.text, m.stack[-1]
+    if word in CONSTANTS:
+        return CONSTANTS[word]
+    if cell := find_cell(frame, word):
+        if cell.frame is not frame:
             m.seen.cells.append(cell)
         if not cell.frame:
-            m.reads(node.text)
+            m.reads(word)
         found = imports.resolve(m, cell.value, node)
         if node in m.program.chain.sites:
             m.names(node, found)
         return found
     return imports.starred(m, node) or builtin(m, node)
-
-
-@lru_cache(maxsize=100_000)
-def _literal(node: Node) -> Value:
-    return const(node.text, node)
 
 
 def number(m: Machine, node: Node) -> Value:
@@ -58,15 +53,17 @@ def fstring(m: Machine, node: Node) -> Value:
 
 
 def display(m: Machine, node: Node) -> Value:
-    parts = [
-        lists.flatten(m, m.eval(kid.value), kid) if kid.kind == "star" else Listing(kid, 0, [Item(m.eval(kid), kid)])
-        for kid in node.kids
-    ]
-    if not any(kid.kind == "star" for kid in node.kids):
-        result = m.listing(node, (part.items[0] for part in parts))
+    if "star" in [kid.kind for kid in node.kids]:
+        result = lists.concatenate(m, node, [_piece(m, kid) for kid in node.kids])
     else:
-        result = lists.concatenate(m, node, parts)
+        result = m.listing(node, [Item(m.eval(kid), kid) for kid in node.kids])
     return loops.as_set(m, result.each(Listing)[0], node) if node.kind == "set" else result
+
+
+def _piece(m: Machine, node: Node) -> Listing:
+    if node.kind == "star":
+        return lists.flatten(m, m.eval(node.value), node)
+    return Listing(node, 0, [Item(m.eval(node), node)])
 
 
 def dictionary(m: Machine, node: Node) -> Value:
@@ -170,7 +167,7 @@ def give(m: Machine, node: Node) -> Value:
 
 EXPRESSIONS: dict[str, Callable[[Machine, Node], Value]] = {
     "name": name,
-    "str": lambda m, node: _literal(node),
+    "str": lambda m, node: const(node.text, node),
     "number": number,
     "fstring": fstring,
     "attr": lambda m, node: access.attribute(m, m.eval(node.owner), node.text, node),

@@ -1,7 +1,6 @@
 """Changing lists in place."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from prefixlint.analyzer.interpret import lists
 from prefixlint.analyzer.interpret.changes import altered
@@ -39,8 +38,7 @@ def add(m: Machine, listing: Listing, new: Sequence[Item], site: Node, at: int |
             taint |= turn.order
             loop = turn.node if turn.subject else None
             new = [
-                replace(
-                    item,
+                item.but(
                     cuts=latest(item.cuts, turn.item.cuts),
                     loop=item.loop or loop,
                     first_loop=item.first_loop or turn.item.first_loop or loop,
@@ -54,7 +52,7 @@ def add(m: Machine, listing: Listing, new: Sequence[Item], site: Node, at: int |
     alike = [n for n, item in enumerate(items) if item.placed is site] if m.passes and len(items) > MAX_ALIKE else []
     if len(alike) > MAX_ALIKE and not lists.holds_messages(new):
         last = items[alike[-1]]
-        items[alike[-1]] = replace(last, value=union([last.value, *(item.value for item in new)]), maybe=True)
+        items[alike[-1]] = last.but(value=union([last.value, *(item.value for item in new)]), maybe=True)
     else:
         items[slice(len(items) if at is None else at, at)] = new
     if listing.maxlen:
@@ -69,12 +67,12 @@ def _rendered(item: Item, turn: Pass) -> Item:
     """A message's copy stands where the message was put, and that is the place to report."""
     roots = {thing.root for thing in item.value.each(Thing)}
     is_copy = any(thing.root in roots for thing in turn.item.value.each(Thing))
-    return replace(item, placed=turn.item.placed or item.placed) if is_copy else replace(item, is_derived=True)
+    return item.but(placed=turn.item.placed or item.placed) if is_copy else item.but(is_derived=True)
 
 
 def extend(m: Machine, listing: Listing, value: Value, site: Node) -> None:
     source = lists.flatten(m, value, site)
-    add(m, listing, [item if holds_old([item]) else replace(item, placed=site) for item in source.items], site)
+    add(m, listing, [item if holds_old([item]) else item.but(placed=site) for item in source.items], site)
     m.heap.write(listing.cell, Items(listing.items, listing.taint | source.taint), site)
 
 
@@ -87,7 +85,7 @@ def remove_at(m: Machine, listing: Listing, index: int | None, site: Node) -> Va
     # Turns may be grouped, so that a tool call is cut along with its results.
     is_exact = index is not None and found and not holds_old([items[found[0]], *elements(items[found[0]].value)])
     if is_exact and listing.born < m.last_request and not lists.holds_messages(items) and index != -1:
-        items[found[0]] = replace(items[found[0]], maybe=True)  # It has grown longer than the trace saw.
+        items[found[0]] = items[found[0]].but(maybe=True)  # It has grown longer than the trace saw.
     elif found and (index == -1 or is_exact):
         del items[found[0]]
     elif index is None or index >= 0:
@@ -114,13 +112,13 @@ def set_item(m: Machine, listing: Listing, key: Value, value: Value, site: Node)
     for at in found:
         _stand_in(m, items[at].value, value, site, selective=index is None)
         new = value if len(found) == 1 else union([items[at].value, value])
-        items[at] = replace(items[at], value=new, placed=site)
+        items[at] = items[at].but(value=new, placed=site)
     before = listing.items
     store(m, listing, items, site)
     if any(turn.item.cuts and not turn.drives for turn in m.passes) and not lists.holds_messages(items):
         # A loop over a slice sees every block, though the program replaces only some.
         altered(m, listing, site, union(before[at].value for at in found), value)
-        either = (replace(old, value=union([old.value, new.value])) for old, new in zip(before, items, strict=True))
+        either = (old.but(value=union([old.value, new.value])) for old, new in zip(before, items, strict=True))
         m.heap.write(listing.cell, Items(tuple(either), listing.taint), site)
 
 
@@ -148,7 +146,7 @@ def set_slice(m: Machine, listing: Listing, target: Node, value: Value | None, s
         kept = items[:start] if start is not None else lists.marked(items, Cut("head", site, m.tick(), lower.code))
         store(m, listing, [*kept, *new], site)
     elif start is not None and stop == start:
-        add(m, listing, [replace(item, placed=site) for item in new], site, start)
+        add(m, listing, [item.but(placed=site) for item in new], site, start)
     else:
         store(m, listing, [*new, *lists.marked(items, Cut("tail", site, m.tick()))], site)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 from prefixlint.analyzer.interpret.machine import Machine
@@ -44,7 +45,7 @@ def view(m: Machine, unknown: Unknown) -> Listing:
                 inner = (node.key for node in unknown.declared[0].walk() if node.kind == "index")
                 element.declared = next(((one, unknown.declared[1]) for one in inner if one.kind != "index"), None)
             items = [Item(just(element), unknown.node, maybe=True)]
-        marked = (replace(item, cuts=item.cuts + unknown.cuts) for item in items)
+        marked = (item.but(cuts=item.cuts + unknown.cuts) for item in items)
         unknown.view = Listing(unknown.node, unknown.born, marked, frozenset(of_kind(unknown.origins, UNORDERED)))
     return unknown.view
 
@@ -92,7 +93,7 @@ def concatenate(m: Machine, node: Node, parts: Sequence[Listing]) -> Value:
     items: list[Item] = []
     for number, part in enumerate(parts):
         ahead = not holds_old(part.items) and any(holds_old(later.items) for later in parts[number + 1 :])
-        items += [replace(item, placed=node) for item in part.items] if ahead else part.items
+        items += [item.but(placed=node) for item in part.items] if ahead else part.items
     result = Listing(node, m.tick(), items[-MAX_ITEMS:], NO_ORIGINS.union(*(part.taint for part in parts)))
     result.filters = next((part.filters for part in parts if part.filters), ())
     return just(result)
@@ -118,7 +119,7 @@ def _widened(items: list[Item]) -> list[Item]:
         first, *rest = run
         if is_optional and not is_reply and len(rest) > 1:
             cuts = latest(first.cuts, *(item.cuts for item in rest))
-            merged.append(replace(first, value=union([first.value, *(item.value for item in rest)]), cuts=cuts))
+            merged.append(first.but(value=union([first.value, *(item.value for item in rest)]), cuts=cuts))
         else:
             merged += [first, *rest]
     return merged
@@ -147,7 +148,7 @@ def index_of(m: Machine, source: Listing, at: int, node: Node) -> Value:
 
 
 def indexes(m: Machine, source: Listing, node: Node) -> list[Item]:
-    return [replace(item, value=index_of(m, source, at, node)) for at, item in enumerate(source.items)]
+    return [item.but(value=index_of(m, source, at, node)) for at, item in enumerate(source.items)]
 
 
 def position(key: Value) -> int | None:
@@ -191,6 +192,7 @@ def item_at(m: Machine, listing: Listing, key: Value, node: Node) -> Value:
     return value.tainted(origins_of(key, depth=1)) if index is None and not holds_messages(listing.items) else value
 
 
+@lru_cache(maxsize=2_000)
 def _is_taken_for_text(block: Node) -> bool:
     """`blocks[0].text`, also by way of a variable, with no look at what kind of block it is."""
     statement = block.statement
@@ -216,7 +218,7 @@ def holds_sent(items: Iterable[Item]) -> bool:
 
 def marked(items: Sequence[Item], cut: Cut) -> list[Item]:
     cut = replace(cut, is_plain=all(map(_is_plain, items)))
-    return [replace(item, cuts=latest(item.cuts, [cut])) for item in items]
+    return [item.but(cuts=latest(item.cuts, [cut])) for item in items]
 
 
 def _is_plain(item: Item) -> bool:

@@ -129,7 +129,7 @@ def _subject(value: Value) -> Thing | None:
     pair = value.only(Listing)
     if pair and pair.items:
         value = contents(pair)
-    return next((atom for atom in value.atoms if isinstance(atom, Record | Unknown)), None)
+    return next((atom for atom in value.atoms if isinstance(atom, (Record, Unknown))), None)
 
 
 def _run_body(m: Machine, block: Node, exits: Junction) -> None:

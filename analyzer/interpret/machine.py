@@ -35,7 +35,7 @@ T = TypeVar("T")
 NEAR = 3
 
 
-@dataclass
+@dataclass(slots=True)
 class Pass:
     """One time round a loop."""
 
@@ -157,9 +157,12 @@ class Machine(ABC):
 
     def reads(self, name: str, home: Node | None = None) -> None:
         """State that code near a request reads is worth finding the writers of."""
-        if self.frame.detour <= NEAR:
-            self.seen.state_read.add(name)
-            self.seen.state_homes.update(node.source.path for node in (home, self.frame.node) if node)
+        frame, seen = self.stack[-1], self.seen
+        if frame.detour <= NEAR:
+            seen.state_read.add(name)
+            seen.state_homes.add(frame.node.source.path)
+            if home:
+                seen.state_homes.add(home.source.path)
 
     def use(self, listing: Listing, kind: str, node: Node) -> None:
         """Remember who reads a history, since a fix must not surprise them."""
@@ -168,14 +171,14 @@ class Machine(ABC):
             self.seen.uses.setdefault((node, messages[0].root), Use(kind, node, messages[0].root))
 
     def guard(self, node: Node, tested: Origins = NO_ORIGINS, passes: Origins = NO_ORIGINS) -> Guard:
-        subject = next((one.subject for one in reversed(self.passes) if one.subject and not one.drives), None)
-        if subject and is_old(subject):
+        subject = None
+        for turn in self.passes:
+            subject = turn.subject if turn.subject and not turn.drives else subject
+        if tested and subject and is_old(subject):
             # What a message holds, and how it came to be in the list, is the same at each request.
-            own, began = origins_of(just(subject), depth=2), self.passes[-1].born
-            tested = frozenset(
-                one for one in tested - own if one.tick > (began if one.kind == "choice" else self.last_request)
-            )
-        return Guard(node, self.tick(), causes(tested), passes, subject)
+            own, began, last = origins_of(just(subject), depth=2), self.passes[-1].born, self.last_request
+            tested = frozenset([one for one in tested - own if one.tick > (began if one.kind == "choice" else last)])
+        return Guard(node, self.tick(), causes(tested) if tested else NO_ORIGINS, passes, subject)
 
     def close(self, junction: Junction) -> None:
         """Continue from all the paths that reached the junction."""
@@ -185,7 +188,8 @@ class Machine(ABC):
         heap.leave(junction)
         heap.rewind(junction)
         if junction.outcomes:
-            self.budget.steps += sum(len(outcome.writes) for outcome in junction.outcomes)
+            for outcome in junction.outcomes:
+                self.budget.steps += len(outcome.writes)
             kept = resets.continuing(junction.outcomes, len(junction.guards))
             if len(kept) < len(junction.outcomes):
                 self.steady |= resets.held_equal(junction.outcomes, kept)

@@ -53,7 +53,7 @@ def asked_once(m: Machine, function: Function, arguments: Arguments, run: Callab
     began, steps, start, before = m.now, m.budget.steps, len(m.heap.trail), len(m.requests)
     result = run()
     made = m.requests[before:]
-    is_text = not any(isinstance(one, Listing | Record) for one in result.atoms)
+    is_text = not any(isinstance(one, (Listing, Record)) for one in result.atoms)
     if is_question and is_text and made and m.budget.steps - steps > COSTLY_QUESTION:
         histories = [history for request in made for history in request.histories]
         is_short = all(len(one) <= 2 and not any(it.foreign or it.replies for it in one) for one in histories)
@@ -81,6 +81,6 @@ def _outlives(cell: Cell, began: int) -> bool:
 
 def _is_repeatable(result: Value, began: int) -> bool:
     """A new list would be shared between callers, and a clock would stop."""
-    is_new = any(isinstance(atom, Listing | Record) and atom.born > began for atom in result.atoms)
+    is_new = any(isinstance(atom, (Listing, Record)) and atom.born > began for atom in result.atoms)
     read = (cause for origin in origins_of(result, depth=2) for cause in (origin, *origin.causes))
     return not is_new and not any(one.tick > began and one.kind not in ("choice", "position") for one in read)

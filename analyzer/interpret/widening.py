@@ -4,7 +4,6 @@ Of each message one version stays, with the marks of all. What the pass cut or c
 """
 
 from collections import defaultdict
-from dataclasses import replace
 
 from prefixlint.analyzer.interpret import dicts
 from prefixlint.analyzer.interpret.machine import Machine
@@ -50,7 +49,7 @@ def _slot(m: Machine, item: Item, versions: dict[Thing, Versions]) -> Item | Non
     # A head that was copied, with the rest put behind it, has lost nothing.
     cuts = latest(item.cuts, *([cut for cut in one.cuts if cut.kind != "head"] for found in groups for one, _ in found))
     value = union(just(one) for found in groups for one in _representatives(m, [thing for _, thing in found]))
-    return replace(item, value=value, cuts=cuts)
+    return item.but(value=value, cuts=cuts)
 
 
 def _representatives(m: Machine, found: list[Thing]) -> list[Thing]:
@@ -64,7 +63,7 @@ def _representatives(m: Machine, found: list[Thing]) -> list[Thing]:
 def _merged(m: Machine, group: list[Thing]) -> Thing:
     chosen = min(group, key=lambda thing: (len(_marks(thing)), thing.born))
     missing = {mark: None for thing in group for mark in _marks(thing) if mark not in _marks(chosen)}
-    if not missing or not isinstance(chosen, Record | Unknown):
+    if not missing or not isinstance(chosen, (Record, Unknown)):
         return chosen
     copy = dicts.copy(m, chosen, chosen.node, chosen.kind if isinstance(chosen, Record) else "dict")
     copy.cls = chosen.cls if isinstance(chosen, Record) else None
@@ -83,7 +82,7 @@ def _added(outputs: list[Listing], old: set[Thing], repairs: set[Thing]) -> tupl
         last_old = max((at for at, item in enumerate(output.items) if not old.isdisjoint(_roots(item))), default=-1)
         for at, item in enumerate(output.items):
             if new := [one for one in item.value.each(Thing) if one.root not in old and one.root not in repairs]:
-                one = replace(item, value=just(new[-1]), maybe=item.maybe or len(outputs) > 1)
+                one = item.but(value=just(new[-1]), maybe=item.maybe or len(outputs) > 1)
                 sides[at > last_old].setdefault(new[-1].root.node, one)
     return list(sides[0].values()), list(sides[1].values())
 

@@ -29,8 +29,8 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         result = query.value if query else just(callee.parent)
         return result if method == "fetchall" else _last(m, result, node)
     first = arguments.get(0)
-    statement = " ".join(first.strings or sorted(literals(origins_of(first)), key=_opens))
-    if method not in RUNS or not statement:
+    statement = " ".join(first.strings or sorted(literals(origins_of(first)), key=_opens)) if method in RUNS else ""
+    if not statement:
         return None
     if (found := _write(m, statement, arguments)) is not None:
         return found

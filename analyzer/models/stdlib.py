@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 from prefixlint.analyzer.interpret import calls, copies, dicts, imports, lists, loops
 from prefixlint.analyzer.interpret.machine import Machine
@@ -60,10 +60,15 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         return m.config(node)
     if last in ("run_until_complete", "create_task", "sync_to_async", "Json", "Jsonb"):
         return arguments.get(0)
-    match = SOURCE.search(name)
     is_clock = len(arguments.positional) == READS_CLOCK_BY_DEFAULT.get(name)
-    kind = "clock" if is_clock else match and match.lastgroup
+    kind = "clock" if is_clock else _source(name)
     return _read(m, kind, name, arguments) if kind else None
+
+
+@lru_cache(maxsize=20_000)
+def _source(name: str) -> str | None:
+    match = SOURCE.search(name)
+    return match.lastgroup if match else None
 
 
 def _read(m: Machine, kind: str, name: str, arguments: Arguments) -> Value:

@@ -149,7 +149,7 @@ def _read_file(m: Machine, key: str, node: Node) -> Value:
 
 
 def _redis(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
-    if method not in REDIS:
+    if method not in REDIS or (method in ("get", "set", "setex") and "redis" not in callee.name.lower()):
         return None
     node, key = arguments.node, "redis:" + key_from(origins_of(arguments.get(0, "name")))
     if method in ("rpush", "lpush"):
@@ -165,8 +165,6 @@ def _redis(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Va
     if method == "lrange":
         is_whole = (arguments.get(1, "start").constant, arguments.get(2, "end").constant) == (0, -1)
         return just(rows(m, key, node, limit=None if is_whole else node))
-    if "redis" not in callee.name.lower():
-        return None
     if method == "get":
         return load(m, key, "database", node)
     return save(m, key, arguments.get(2 if method == "setex" else 1, "value"), node)

@@ -17,6 +17,7 @@ MAX_CHAIN = 3_000
 PARSE_SECONDS = 120
 STACK_BYTES = 255 * 1024 * 1024
 """CPython on Windows refuses 256 MiB and more."""
+FRAME_WORDS = 2**19
 CRASHED = f"the parser crashed, or ran past its limit of {PARSE_SECONDS} seconds"
 
 TOKEN = re.compile(
@@ -61,6 +62,9 @@ def with_deep_stack(work: Callable[[], T]) -> T:
         except BaseException as error:
             errors.append(error)
 
+    # CPython maps memory for frames 16 kB at a time and unmaps it on return, so deep calls spend their time in the
+    # kernel. One large frame makes it map twice that size, and the calls above it fit in the rest.
+    run.__code__ = run.__code__.replace(co_stacksize=FRAME_WORDS)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 20_000))
     usual = threading.stack_size(STACK_BYTES)
     thread = threading.Thread(target=run, daemon=True)

@@ -10,6 +10,8 @@ from prefixlint.analyzer.values.atoms import Atom, Class, Function, Native, Reco
 from prefixlint.analyzer.values.frames import Arguments
 from prefixlint.analyzer.values.inspect import field, origins_of
 
+CALLABLE = (Function, Native, Class, Record, Unknown)
+
 
 class Interpreter(Machine):
     def eval(self, node: Node) -> Value:
@@ -35,7 +37,9 @@ class Interpreter(Machine):
         return classes.member(self, owner.cls, owner, name, node) if isinstance(owner, Record) and owner.cls else None
 
     def call(self, callee: Value, arguments: Arguments) -> Value:
-        options = [atom for atom in callee.atoms if isinstance(atom, Function | Native | Class | Record | Unknown)]
+        if len(callee.atoms) == 1 and isinstance(callee.atoms[0], CALLABLE):
+            return self._call(callee.atoms[0], arguments)
+        options = [atom for atom in callee.atoms if isinstance(atom, CALLABLE)]
         if len(options) > 1 and any(atom in self.seen.sites for atom in options):
             # A client that may be wrapped, for tracing or the like, still makes its request.
             options = [min(options, key=lambda one: not isinstance(one, Unknown) or one.name[0] == "?")]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import lru_cache
+from itertools import chain
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Final, TypeVar
 
 from prefixlint.analyzer.model import Change, Cut
 from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins
@@ -40,7 +42,7 @@ class Text:
     """What that list held when its length was taken."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Function:
     node: Node
     closure: Frame
@@ -51,22 +53,25 @@ class Function:
     wrapped: Function | None = field(default=None, compare=False)
     """The function as written, if this is what a decorator put in its place."""
 
+    def bound_to(self, receiver: Atom) -> Function:
+        return Function(self.node, self.closure, self.defaults, receiver, self.marks, self.wrapped)
 
-@dataclass(frozen=True)
+
+@dataclass(slots=True, unsafe_hash=True)
 class Native:
     """A callable that the tracer models itself."""
 
     run: Callable[[Arguments], Value]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Module:
     name: str
     member: str = ""
     """Set for `from name import member`, which is looked up when it is used."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Deferred:
     """A definition in an imported module, which is run when its name is first used."""
 
@@ -222,6 +227,7 @@ class Unknown(Thing):
 
 
 Atom = Const | Text | Function | Native | Module | Deferred | Class | Thing | Mark
+PLAIN: Final = (Const, Text)
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -232,19 +238,24 @@ class Value:
     taint: Origins = NO_ORIGINS
 
     def each(self, kind: type[A]) -> list[A]:
-        return [atom for atom in self.atoms if isinstance(atom, kind)]
+        found: list[A] = []
+        for atom in self.atoms:
+            if isinstance(atom, kind):
+                found.append(atom)
+        return found
 
     def only(self, kind: type[A]) -> A | None:
-        return self.atoms[0] if len(self.atoms) == 1 and isinstance(self.atoms[0], kind) else None
+        atoms = self.atoms
+        return atoms[0] if len(atoms) == 1 and isinstance(atoms[0], kind) else None
 
     @property
     def constant(self) -> Any:
-        const = self.only(Const)
-        return const.value if const else None
+        atoms = self.atoms
+        return atoms[0].value if len(atoms) == 1 and isinstance(atoms[0], Const) else None
 
     @property
     def strings(self) -> list[str]:
-        return [const.value for const in self.each(Const) if isinstance(const.value, str)]
+        return [const.value for const in self.atoms if isinstance(const, Const) and isinstance(const.value, str)]
 
     def tainted(self, taint: Origins) -> Value:
         return Value(self.atoms, self.taint | taint) if taint else self
@@ -263,6 +274,13 @@ class Item:
     """The loop over the reply itself, if that is an earlier one."""
     is_derived: bool = field(default=False, compare=False)
 
+    def but(self, **changes: Any) -> Item:
+        """As `dataclasses.replace`, at a fifth of its cost."""
+        copy = Item(self.value, self.placed, self.maybe, self.cuts, self.loop, self.first_loop, self.is_derived)
+        for name, value in changes.items():
+            setattr(copy, name, value)
+        return copy
+
 
 @dataclass(slots=True, unsafe_hash=True)
 class Items:
@@ -274,49 +292,62 @@ ANY_KEY = object()
 """All keys that are not constants share one slot: the trace follows one user's conversation."""
 
 
-def latest(*groups: Iterable[Cut]) -> tuple[Cut, ...]:
+def latest(*groups: Sequence[Cut]) -> tuple[Cut, ...]:
     """The last cut made at each place."""
-    ordered = sorted((cut for group in groups for cut in group), key=lambda cut: cut.tick)
-    return tuple({(cut.node, cut.kind): cut for cut in ordered}.values())
+    if not any(groups):
+        return ()
+    return tuple({(cut.node, cut.kind): cut for cut in sorted(chain(*groups), key=attrgetter("tick"))}.values())
 
 
 def just(atom: Atom) -> Value:
     return Value((atom,))
 
 
-def const(value: object, node: Node | None = None) -> Value:
+@lru_cache(maxsize=50_000, typed=True)
+def const(value: Hashable, node: Node | None = None) -> Value:
     text = "" if value is None else str(value).strip()
-    return just(Const(value, frozenset({Origin("literal", 0, text, node)}) if text else NO_ORIGINS))
+    return Value((Const(value, frozenset({Origin("literal", 0, text, node)}) if text else NO_ORIGINS),))
 
 
 def text(origins: Iterable[Origin]) -> Value:
-    return just(Text(frozenset(origins)))
+    return Value((Text(frozenset(origins)),))
 
 
 def union(values: Iterable[Value]) -> Value:
-    parts = [value for value in values if value is not UNSET]
-    if len(parts) < 2:
-        return parts[0] if parts else UNSET
-    atoms = tuple(dict.fromkeys(atom for value in parts for atom in value.atoms))
-    if len(atoms) > MAX_VERSIONS:
-        atoms = _newest_versions(atoms)
-    if len(atoms) > MAX_ALTERNATIVES:
-        texts = [atom for atom in atoms if isinstance(atom, Text | Const)]
-        folded = [Text(NO_ORIGINS.union(*(atom.origins for atom in texts)))] if texts else []
-        atoms = (*folded, *[atom for atom in atoms if not isinstance(atom, Text | Const)][-MAX_ALTERNATIVES:])
-    return Value(atoms, NO_ORIGINS.union(*(value.taint for value in parts)))
+    found, taint, count = UNSET, NO_ORIGINS, 0
+    every: tuple[Atom, ...] = ()
+    for value in values:
+        if value is not UNSET:
+            found, count, every = value, count + 1, every + value.atoms
+            if value.taint and value.taint is not taint:
+                taint = taint | value.taint if taint else value.taint
+    if count < 2:
+        return found
+    atoms = tuple(dict.fromkeys(every))
+    return Value(_widened(atoms) if len(atoms) > MAX_VERSIONS else atoms, taint)
+
+
+def _widened(atoms: tuple[Atom, ...]) -> tuple[Atom, ...]:
+    atoms = _newest_versions(atoms)
+    if len(atoms) <= MAX_ALTERNATIVES:
+        return atoms
+    texts = [atom for atom in atoms if isinstance(atom, PLAIN)]
+    folded = [Text(NO_ORIGINS.union(*(atom.origins for atom in texts)))] if texts else []
+    return (*folded, *[atom for atom in atoms if not isinstance(atom, PLAIN)][-MAX_ALTERNATIVES:])
 
 
 def _newest_versions(atoms: tuple[Atom, ...]) -> tuple[Atom, ...]:
     """Code that copies a value in a branch, again and again, would otherwise double it each time."""
-    seen: Counter[object] = Counter()
-    dropped = set()
-    for thing in sorted((atom for atom in atoms if isinstance(atom, Thing)), key=_worth, reverse=True):
-        root = thing.root
-        version = root.node if isinstance(root, Unknown) else root
-        seen[version] += 1
-        dropped.update([thing] if seen[version] > MAX_VERSIONS else [])
-    return tuple(atom for atom in atoms if atom not in dropped) if dropped else atoms
+    versions: dict[object, list[Thing]] = {}
+    for atom in atoms:
+        if isinstance(atom, Thing):
+            root = atom.root
+            versions.setdefault(root.node if isinstance(root, Unknown) else root, []).append(atom)
+    dropped: list[Thing] = []
+    for group in versions.values():
+        if len(group) > MAX_VERSIONS:
+            dropped += sorted(group, key=_worth, reverse=True)[MAX_VERSIONS:]
+    return tuple([atom for atom in atoms if not isinstance(atom, Thing) or atom not in dropped]) if dropped else atoms
 
 
 def _worth(thing: Thing) -> tuple[int, int]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import UNSET, Cell, Class, Function, Listing, Unknown, Value
@@ -38,9 +37,8 @@ class Frame:
     detour: int = 0
     """How many calls lie between it and code that leads to a request."""
 
-    @cached_property
-    def result(self) -> Cell:
-        return Cell(UNSET, self.born, self)
+    def __post_init__(self) -> None:
+        self.result = Cell(UNSET, self.born, self)
 
     @property
     def module(self) -> "Frame":
@@ -65,6 +63,9 @@ class Arguments:
 
     def get(self, index: int, name: str = "") -> Value:
         return self.positional[index] if index < len(self.positional) else self.named.get(name, UNSET)
+
+    def feeding(self, feeds: bool) -> "Arguments":
+        return Arguments(self.node, self.positional, self.named, self.open, self.consumer, feeds)
 
     def keyword(self, name: str) -> Value:
         return self.named.get(name, UNSET)

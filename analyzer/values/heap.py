@@ -1,6 +1,6 @@
 """Mutable state that can be rewound, so that each branch runs from the same start and the results are joined."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from prefixlint.analyzer.origins import NO_ORIGINS, Origins
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 Write = tuple[Any, Node | None]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Guard:
     """A test that the trace could not decide, and went one way on."""
 
@@ -28,7 +28,7 @@ class Guard:
     arm: int | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Outcome:
     writes: dict[Cell, Write]
     guards: tuple[Guard, ...]
@@ -40,7 +40,7 @@ class Junction:
 
     mark: int
     guards: tuple[Guard, ...]
-    outcomes: list[Outcome] = field(default_factory=list)
+    outcomes: list[Outcome]
     ends: "Frame | None" = None
     """The call that returns there. Its variables need no joining."""
 
@@ -56,19 +56,19 @@ class Heap:
         cell.value, cell.site = value, site
 
     def open(self) -> Junction:
-        return Junction(len(self.trail), self.guards)
+        return Junction(len(self.trail), self.guards, [])
 
     def note(self, junction: Junction) -> None:
         """Record that the current path may jump to the junction."""
-        if self.alive:
-            ends = junction.ends if junction.ends and not junction.ends.captured else None
-            written = (cell for cell, _, _ in self.trail[junction.mark :])
-            cells = (
-                one
-                for one in written
-                if not one.frame or not (one.frame.finished or (one.frame is ends and one is not ends.result))
-            )
-            junction.outcomes.append(Outcome({cell: (cell.value, cell.site) for cell in cells}, self.guards))
+        if not self.alive:
+            return
+        ends = junction.ends if junction.ends and not junction.ends.captured else None
+        writes: dict[Cell, Write] = {}
+        for cell, _, _ in self.trail[junction.mark :]:
+            frame = cell.frame
+            if not frame or not (frame.finished or (frame is ends and cell is not frame.result)):
+                writes[cell] = cell.value, cell.site
+        junction.outcomes.append(Outcome(writes, self.guards))
 
     def leave(self, junction: Junction) -> None:
         self.note(junction)
@@ -89,6 +89,7 @@ class Heap:
         ]
 
     def apply(self, outcome: Outcome) -> None:
-        for cell, (value, site) in outcome.writes.items():
-            self.write(cell, value, site)
+        for cell, write in outcome.writes.items():
+            self.trail.append((cell, cell.value, cell.site))
+            cell.value, cell.site = write
         self.guards = outcome.guards

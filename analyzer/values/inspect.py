@@ -3,15 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 from prefixlint.analyzer.contract.models import THINKING
-from prefixlint.analyzer.origins import Origin, Origins, thinned
+from prefixlint.analyzer.origins import MAX_MARKS, Origin, Origins, thinned
 from prefixlint.analyzer.values.atoms import (
+    PLAIN,
     Atom,
-    Const,
     Function,
     Item,
     Listing,
     Record,
-    Text,
     Thing,
     Unknown,
     Value,
@@ -27,7 +26,7 @@ MAX_BREADTH = 150
 
 def parts(atom: Atom) -> list[Value]:
     if isinstance(atom, Listing):
-        return [item.value for item in atom.items]
+        return [item.value for item in atom.cell.value.items]
     if isinstance(atom, Record):
         return [cell.value for cell in atom.fields.values()]
     if isinstance(atom, Unknown):
@@ -38,38 +37,40 @@ def parts(atom: Atom) -> list[Value]:
 
 def things(value: Value, depth: int = MAX_DEPTH) -> Iterator[Thing]:
     """Everything with identity that a value holds, outermost first."""
+    found = value.each(Thing)
     seen: set[Thing] = set()
-    level = [value]
-    for _ in range(depth):
-        found = [atom for part in level for atom in part.atoms if isinstance(atom, Thing) and atom not in seen]
-        if not found:
-            return
-        found = found[:MAX_BREADTH]
-        seen.update(found)
+    while found and depth:
+        del found[MAX_BREADTH:]
         yield from found
-        level = [part for thing in found for part in parts(thing)]
+        if depth := depth - 1:
+            seen.update(found)
+            level = [atom for thing in found for part in parts(thing) for atom in part.atoms]
+            found = [atom for atom in level if isinstance(atom, Thing) and atom not in seen]
 
 
 def origins_of(*values: Value, depth: int = MAX_DEPTH) -> Origins:
     """What the model would read in a value: thinking, cache markers and structure are left out."""
+    atom = values[0].atoms[0] if len(values) == 1 and len(values[0].atoms) == 1 and not values[0].taint else None
+    if isinstance(atom, PLAIN) or (isinstance(atom, Unknown) and depth and not atom.view):
+        return atom.origins if len(atom.origins) <= MAX_MARKS else thinned(set(atom.origins))
     found: set[Origin] = set()
-    seen: set[Thing] = set()
+    _gather(values, depth, found, set())
+    return thinned(found)
 
-    def visit(value: Value, left: int) -> None:
-        found.update(value.taint)
+
+def _gather(values: Iterable[Value], depth: int, found: set[Origin], seen: set[Thing]) -> None:
+    for value in values:
+        found |= value.taint
         for atom in value.atoms:
-            if isinstance(atom, Const | Text):
-                found.update(atom.origins)
+            if isinstance(atom, PLAIN):
+                found |= atom.origins
+            elif isinstance(atom, Thing):
+                if depth and atom not in seen:
+                    seen.add(atom)
+                    if inner := _content(atom, found):
+                        _gather(inner, depth - 1, found, seen)
             elif isinstance(atom, Function):  # As a tool.
                 found.add(Origin("literal", 0, atom.node.text, atom.node))
-            elif isinstance(atom, Thing) and atom not in seen and left:
-                seen.add(atom)
-                for part in _content(atom, found):
-                    visit(part, left - 1)
-
-    for value in values:
-        visit(value, depth)
-    return thinned(found)
 
 
 def _content(thing: Thing, found: set[Origin]) -> list[Value]:
@@ -80,11 +81,14 @@ def _content(thing: Thing, found: set[Origin]) -> list[Value]:
         found.update(thing.taint)
         return parts(thing)
     assert isinstance(thing, Record)
-    if is_thinking(thing) or "cachePoint" in thing.fields or thing.get("defer_loading").constant is True:
+    fields = thing.fields
+    if ("type" in fields or "reasoningContent" in fields) and is_thinking(thing):
+        return []
+    if "cachePoint" in fields or ("defer_loading" in fields and thing.get("defer_loading").constant is True):
         return []
     if thing.rest:
         found.update(thing.rest.origins)
-    return [cell.value for key, cell in thing.fields.items() if key not in NOT_CONTENT]
+    return [cell.value for key, cell in fields.items() if key not in NOT_CONTENT]
 
 
 def substance(*values: Value) -> Origins:
@@ -138,16 +142,23 @@ def is_old(thing: Thing) -> bool:
 
 
 def holds_old(items: Iterable[Item]) -> bool:
-    return any(is_old(thing) for item in items for thing in item.value.each(Thing))
+    for item in items:
+        for atom in item.value.atoms:
+            if isinstance(atom, Thing) and is_old(atom):
+                return True
+    return False
 
 
 def sent_messages(items: Iterable[Item]) -> list[Thing]:
-    return [thing for item in items for thing in item.value.each(Thing) if thing.root.is_turn]
+    return [atom for item in items for atom in item.value.atoms if isinstance(atom, Thing) and atom.root.is_turn]
 
 
 def has_sent_message(items: Iterable[Item]) -> bool:
-    atoms = (atom for item in items for atom in item.value.atoms)
-    return any(isinstance(atom, Thing) and atom.root.is_turn for atom in atoms)
+    for item in items:
+        for atom in item.value.atoms:
+            if isinstance(atom, Thing) and (atom.root if atom.source else atom).is_turn:
+                return True
+    return False
 
 
 def holds_history(value: Value, depth: int = 3) -> bool:
@@ -167,13 +178,19 @@ def holds_talk(value: Value) -> bool:
 def field(value: Value, *keys: str) -> Value:
     """A field of whatever dicts the value may be, without creating it."""
     for key in keys:
-        value = union(record.get(key) for record in value.each(Record))
+        value = union([atom.get(key) for atom in value.atoms if isinstance(atom, Record)])
     return value
 
 
 def known_lists(value: Value) -> list[Listing]:
     """The lists that it may be, with each unknown that the program has already used as one."""
-    return [*value.each(Listing), *(one.view for one in value.each(Unknown) if one.view)]
+    lists, views = [], []
+    for atom in value.atoms:
+        if isinstance(atom, Listing):
+            lists.append(atom)
+        elif isinstance(atom, Unknown) and atom.view:
+            views.append(atom.view)
+    return lists + views
 
 
 def contents(listing: Listing) -> Value:

@@ -1,9 +1,7 @@
 """Joins the outcomes of branches into one state."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
 
 from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import NO_ORIGINS, POSITIONAL, Origin, Origins
@@ -13,7 +11,6 @@ from prefixlint.analyzer.values.heap import Guard, Outcome, Write
 from prefixlint.analyzer.values.inspect import has_sent_message, is_message, is_old, substance
 from prefixlint.analyzer.values.resets import took_turn
 
-T = TypeVar("T")
 MANY_PATHS = 8
 
 
@@ -34,7 +31,7 @@ def join_all(outcomes: list[Outcome], kept: list[Outcome], tick: Callable[[], in
             )
     joined = Outcome(settled | joined.writes, joined.guards) if settled else joined
     if len(kept) < len(outcomes):
-        shared = min(_common(joined.guards, one.guards, lambda a, b: a is b) for one in outcomes)
+        shared = min(_shared(joined.guards, one.guards) for one in outcomes)
         return Outcome(joined.writes, joined.guards[:shared])
     return joined
 
@@ -42,7 +39,7 @@ def join_all(outcomes: list[Outcome], kept: list[Outcome], tick: Callable[[], in
 def _is_blank(cell: Cell) -> bool:
     if isinstance(cell.value, Items):
         return not cell.value.items
-    return all(_is_empty(atom) for atom in cell.value.atoms)
+    return all(map(_is_empty, cell.value.atoms))
 
 
 def _is_empty(atom: Atom) -> bool:
@@ -52,14 +49,17 @@ def _is_empty(atom: Atom) -> bool:
 class Fork:
     def __init__(self, left: Outcome, right: Outcome, tick: Callable[[], int]) -> None:
         self.left, self.right, self.tick = left, right, tick
-        shared = _common(left.guards, right.guards, lambda a, b: a is b)
+        shared = _shared(left.guards, right.guards)
         self.shared = left.guards[:shared]
         rests = left.guards[shared:], right.guards[shared:]
-        self.guards: tuple[Guard, ...] = (rests[0][0], rests[1][0]) if all(rests) else rests[0] + rests[1]
-        self.causes = NO_ORIGINS.union(*(guard.causes for guard in self.guards))
-        self.passes = NO_ORIGINS.union(*(guard.passes for guard in self.guards))
+        self.guards: tuple[Guard, ...] = (rests[0][0], rests[1][0]) if rests[0] and rests[1] else rests[0] + rests[1]
+        self.causes = self.passes = NO_ORIGINS
+        self.parted: int | None = None
+        for guard in self.guards:
+            self.causes = _both(self.causes, guard.causes)
+            self.passes = _both(self.passes, guard.passes)
+            self.parted = guard.tick if self.parted is None else min(self.parted, guard.tick)
         self.follows_history = False
-        self.parted = min((guard.tick for guard in self.guards), default=None)
 
     def join(self) -> Outcome:
         writes = {**self.left.writes, **self.right.writes}
@@ -70,7 +70,7 @@ class Fork:
             if not (left and right) and _is_blank(cell) and self._only_talker is (self.left if left else self.right):
                 continue  # Set up on first use. Without that turn, the conversation has not begun.
             site = (left and left[1]) or (right and right[1]) or None
-            ours, theirs = (side[0] if side else cell.value for side in (left, right))
+            ours, theirs = left[0] if left else cell.value, right[0] if right else cell.value
             if ours is not theirs and ours != theirs:
                 join = self._items if isinstance(ours, Items) else self._values
                 writes[cell] = join(cell, ours, theirs, site), site
@@ -98,8 +98,8 @@ class Fork:
 
     def _items(self, cell: Cell, left: Items, right: Items, site: Node | None) -> Items:
         ours, theirs = left.items, right.items
-        head = _common(ours, theirs, _same)
-        tail = _common(ours[head:][::-1], theirs[head:][::-1], _same)
+        head = _common(ours, theirs)
+        tail = _common(ours[head:][::-1], theirs[head:][::-1])
         self.follows_history = has_sent_message(ours[:head])
         middles = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
         items = [
@@ -107,15 +107,17 @@ class Fork:
             *self._middle(*middles),
             *map(_merge, ours[len(ours) - tail :], theirs[len(theirs) - tail :]),
         ]
-        taint = left.taint | right.taint
+        taint = _both(left.taint, right.taint)
         if any(middles):
             taint |= self._choice(site, *([item.value for item in side] for side in (ours, theirs)))
         return Items(tuple(items), taint)
 
     def _middle(self, ours: Sequence[Item], theirs: Sequence[Item]) -> list[Item]:
         """Versions of one message or block share a slot, and what lies between them is aligned."""
+        if not ours or not theirs:
+            return self._aligned(ours, theirs)
         theirs_roots = [_roots(item) for item in theirs]
-        for at, item in enumerate(ours if theirs else ()):
+        for at, item in enumerate(ours):
             roots = _roots(item)
             twin = next((n for n, other in enumerate(theirs_roots) if not roots.isdisjoint(other)), None)
             if twin is not None:
@@ -127,8 +129,8 @@ class Fork:
         """At the end, so that `messages[-1]` is the last thing that either branch added."""
         longer, shorter = (ours, theirs) if len(ours) >= len(theirs) else (theirs, ours)
         spare = len(longer) - len(shorter)
-        cuts = self._filter(longer[:spare])
-        optional = [replace(item, maybe=True, cuts=item.cuts + cuts) for item in longer[:spare]]
+        cuts = self._filter(longer[:spare]) if spare and any(guard.subject for guard in self.guards) else ()
+        optional = [item.but(maybe=True, cuts=item.cuts + cuts) for item in longer[:spare]]
         return [*optional, *map(_merge, longer[spare:], shorter)]
 
     def _filter(self, optional: Sequence[Item]) -> tuple[Cut, ...]:
@@ -145,21 +147,29 @@ def _roots(item: Item) -> set[Thing]:
     return {thing.root for thing in item.value.each(Thing)}
 
 
-def _same(left: Item, right: Item) -> bool:
-    return left.value.atoms == right.value.atoms
-
-
 def _merge(left: Item, right: Item) -> Item:
     if left is right:
         return left
     cuts = latest(left.cuts, right.cuts)
-    return replace(left, value=union([left.value, right.value]), maybe=left.maybe or right.maybe, cuts=cuts)
+    return left.but(value=union([left.value, right.value]), maybe=left.maybe or right.maybe, cuts=cuts)
 
 
-def _common(left: Sequence[T], right: Sequence[T], same: Callable[[T, T], bool]) -> int:
+def _common(left: Sequence[Item], right: Sequence[Item]) -> int:
     count = 0
     for ours, theirs in zip(left, right, strict=False):
-        if not same(ours, theirs):
+        if ours is not theirs and ours.value.atoms != theirs.value.atoms:
             break
         count += 1
     return count
+
+
+def _shared(left: tuple[Guard, ...], right: tuple[Guard, ...]) -> int:
+    """Most paths part at their last test, so the search starts there."""
+    count = min(len(left), len(right))
+    while left[:count] != right[:count]:
+        count -= 1
+    return count
+
+
+def _both(left: Origins, right: Origins) -> Origins:
+    return left | right if left and right and left is not right else left or right

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache
 
 from prefixlint.analyzer.origins import NO_ORIGINS, Origins, of_kind
 from prefixlint.analyzer.syntax.node import Node
@@ -13,20 +12,29 @@ from prefixlint.analyzer.values.inspect import has_sent_message, known_lists, se
 
 def continuing(outcomes: list[Outcome], shared: int) -> list[Outcome]:
     """`shared` counts the tests that lie before the paths parted."""
-    if len(outcomes) == 1:
+    cells = dict.fromkeys([cell for one in outcomes for cell in one.writes if _may_hold_history(cell)])
+    if len(outcomes) == 1 or not cells:
         return outcomes
     # What was made after the paths parted is no history that they could have shared.
-    parted = min((guard.tick for one in outcomes for guard in one.guards[shared:]), default=math.inf)
-    writes = [(cell, value) for one in outcomes for cell, (value, _) in one.writes.items() if cell.born <= parted]
-    keeps_tail = cache(_keeps_tail)
+    parted = min([guard.tick for one in outcomes for guard in one.guards[shared:]], default=math.inf)
     # A list that is still empty here is a history if any of the paths makes it one.
-    filled = {cell for cell, value in writes if isinstance(value, Items) and has_sent_message(value.items)}
-    for cell in dict.fromkeys(cell for cell, _ in writes):
-        if cell.frame and not cell.value.each(Listing):
-            continue
-        if cell in filled or _has_history(cell.value, filled):
-            outcomes = [one for one in outcomes if _goes_on(one, cell, filled, outcomes) or keeps_tail(one)] or outcomes
+    filled = {
+        cell
+        for one in outcomes
+        for cell, (value, _) in one.writes.items()
+        if isinstance(value, Items) and cell.born <= parted and has_sent_message(value.items)
+    }
+    tails: dict[Outcome, bool] = {}
+    for cell in cells:
+        if cell.born <= parted and (cell in filled or _has_history(cell.value, filled)):
+            ended = [one for one in outcomes if not _goes_on(one, cell, filled, outcomes)]
+            tails.update((one, _keeps_tail(one)) for one in ended if one not in tails)
+            outcomes = [one for one in outcomes if one not in ended or tails[one]] or outcomes
     return outcomes
+
+
+def _may_hold_history(cell: Cell) -> bool:
+    return isinstance(cell.value, Items) or bool(cell.value.each(Listing if cell.frame else Thing))
 
 
 def held_equal(outcomes: list[Outcome], kept: list[Outcome]) -> Origins:

@@ -26,8 +26,11 @@ LIBRARIES = {
     "claude_agent_sdk": (agent_sdk.call,),
 }
 """By the start of the name that the import resolves to."""
+PREFIXES = tuple(LIBRARIES)
 
 
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    if not callee.name.startswith(PREFIXES):
+        return None
     models = (one for prefix, group in LIBRARIES.items() if callee.name.startswith(prefix) for one in group)
     return next((result for model in models if (result := model(m, callee, arguments)) is not None), None)

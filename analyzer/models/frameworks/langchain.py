@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 
 from prefixlint.analyzer.contract.models import CLAUDE
 from prefixlint.analyzer.interpret import access, dicts, lists, text
@@ -144,7 +143,7 @@ def _template(m: Machine, template: Unknown, given: Value, node: Node) -> Value:
             value = _variable(m, template, given, name, node)
             pieces.append(messages.listed(m, value if value.atoms or given.each(Record) else given, node))
         else:
-            pieces.append(Listing(node, 0, [replace(entry, value=_filled(m, template, entry.value, given, node))]))
+            pieces.append(Listing(node, 0, [entry.but(value=_filled(m, template, entry.value, given, node))]))
     return lists.concatenate(m, node, pieces)
 
 

@@ -1,7 +1,6 @@
 """LangChain's message classes, chat histories, and the reducer that LangGraph merges messages with."""
 
 import re
-from dataclasses import replace
 from functools import partial
 
 from prefixlint.analyzer.interpret import dicts, list_edits, lists
@@ -69,7 +68,7 @@ def listed(m: Machine, given: Value, node: Node) -> Listing:
         Listing(node, 0, [Item(given, node)] if given.atoms else []) if is_single else lists.flatten(m, given, node)
     )
     result = Listing(
-        node, m.tick(), (replace(one, value=_converted(m, one.value, node)) for one in source.items), source.taint
+        node, m.tick(), (one.but(value=_converted(m, one.value, node)) for one in source.items), source.taint
     )
     result.filters = source.filters
     return result
@@ -101,7 +100,7 @@ def merged(m: Machine, history: Value, update: Value, node: Node) -> Value:
         elif (at := _place_of(kept, item)) is None:
             kept.append(item)
         elif not item.cuts:
-            kept[at] = replace(kept[at], value=item.value)
+            kept[at] = kept[at].but(value=item.value)
     return m.listing(node, lists.capped(m, kept))
 
 

@@ -68,7 +68,7 @@ def hoist_system(m: Machine, outgoing: Outgoing) -> Outgoing:
     items = list(source.items)
     leading: list[Item] = []
     while items and inspect.field(items[0].value, "role").constant == "system":
-        leading.append(replace(items[0], value=inspect.field(items.pop(0).value, "content")))
+        leading.append(items[0].but(value=inspect.field(items.pop(0).value, "content")))
     messages = Listing(outgoing.node, m.tick(), items, source.taint)
     messages.filters = source.filters
     system = {"system": m.listing(outgoing.node, leading)} if leading else {}
