@@ -7,6 +7,7 @@ from prefixlint.analyzer.analysis import Traced, trace
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.model import Conversation
 from prefixlint.analyzer.syntax.reader import Reader, is_plain_python
+from prefixlint.analyzer.syntax.trees import BadHole
 from prefixlint.checks import RULES, UNUSED_SUPPRESSION
 from prefixlint.checks.issues import find_issues
 from prefixlint.checks.rule import Issue, Problem
@@ -29,6 +30,14 @@ class Linted:
 
 
 def lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, reader: Reader) -> Linted:
+    try:
+        return _lint(files, selected, settings, reader)
+    except BadHole as error:
+        reader.read_whole(str(error), files[str(error)])
+        return lint(files, selected, settings, reader)
+
+
+def _lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, reader: Reader) -> Linted:
     project = Project(files, reader)
     if parses_all(files, selected):
         project.read_all(path for path in selected if not is_plain_python(path, files[path]))

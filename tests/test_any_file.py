@@ -13,9 +13,8 @@ from prefixlint.analyzer.source.cache import Cache
 from prefixlint.analyzer.source.children import Child
 from prefixlint.analyzer.source.text import Source
 from prefixlint.analyzer.syntax import reader
-from prefixlint.analyzer.syntax.kinds import build
-from prefixlint.analyzer.syntax.lower import lower
 from prefixlint.analyzer.syntax.node import UNREAD
+from prefixlint.analyzer.syntax.trees import Tree
 from prefixlint.analyzer.tracing import scouting
 
 
@@ -49,10 +48,10 @@ def test_input_past_a_limit_is_refused(project, tail, why):
 def test_a_parser_crash_costs_one_file(project, monkeypatch):
     exchange = Child.exchange
 
-    def crashing(self, text, seconds):
-        if "boom" in text:
+    def crashing(self, message):
+        if "boom" in message[0]:
             self.process.kill()
-        return exchange(self, text, seconds)
+        return exchange(self, message)
 
     monkeypatch.setattr(Child, "exchange", crashing)
     write(project, {"a.py": CHAT + "boom = 1\n" * 9, "b.py": TRIMMED})
@@ -183,5 +182,13 @@ def test_a_body_that_is_parsed_late_gives_the_same_tree(end):
     paths = [*(ROOT / "analyzer/interpret").glob("c*.py"), ROOT / "analyzer/index/graph.py"]
     text = "".join(path.read_text() for path in paths).replace("call", "cäll").replace("\n", end)
     source, facts = Source("a.py", text), reader.Reader(use_cache=False).parse
-    assert UNREAD.encode() in facts(text)
-    assert outline(reader.tree_of("a.py", text.encode(), facts)) == outline(build(lower(text), source, facts))
+    assert all(f'"{UNREAD}","{kind}"'.encode() in facts(text, None) for kind in ("class", "def", "block"))
+    assert outline(Tree(source, facts)) == outline(Tree(source, lambda code, _: facts(code, [])))
+
+
+def test_a_function_that_only_libcst_refuses_is_an_error_of_its_file():
+    padding = "    total = 1\n" * 200
+    files = {"a.py": f"{CHAT}\ndef odd(text):\n{padding}    (x): int = 1\n    ask(text)\n", "b.py": TRIMMED}
+    report = prefixlint.check_sources(files)
+    assert [(error.path, "syntax error near line 2" in error.message) for error in report.errors] == [("a.py", True)]
+    assert [finding.path for finding in report.findings] == ["b.py"]

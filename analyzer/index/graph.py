@@ -35,13 +35,13 @@ class CallGraph:
     def calls_of_field(self, name: str, tree: Node) -> list[Node]:
         paths = self.project.files.naming(name, rb"\.")
         trees = self._trees(self.project.program_of(tree.source.path).intersection(paths))
-        uses = (use for one in trees for use in names.mentions(name, one) if use.kind == "attr")
+        uses = (use for one in trees for use in names.attributes(name, one))
         return [use for use in uses if use.parent and use.parent.kind == "call"]
 
     def overrides(self, method: Node) -> list[Node]:
         owner, paths = method.inside("class"), self.project.files.naming(method.text, b"def ")
         trees = self._trees(self.project.program_of(method.source.path).intersection(paths))
-        named = (one for tree in trees for one in tree.spelling(method.text) if one.kind == "def" and one is not method)
+        named = (one for tree in trees for one in names.definitions("def", method.text, tree) if one is not method)
         return [one for one in named if (cls := one.inside("class")) and owner in self.ancestors(cls)]
 
     def ancestors(self, cls: Node) -> set[Node]:
@@ -55,13 +55,13 @@ class CallGraph:
 
     def _named(self, name: str, at: Node) -> list[Node]:
         """The project's classes that a name may mean in a file."""
-        own = [node for node in at.root.spelling(name) if node.kind == "class" and node is not at]
+        own = [node for node in names.definitions("class", name, at.root) if node is not at]
         source = names.import_of(name, at.root)
         if own or (source and not self.project.resolve(source[0], at.source.path)):
             return own
         if name not in self._classes:
             trees = self._trees(self.project.files.naming(name, b"class "))
-            self._classes[name] = [node for tree in trees for node in tree.spelling(name) if node.kind == "class"]
+            self._classes[name] = [node for tree in trees for node in names.definitions("class", name, tree)]
         near = self._reach(at.source.path)
         return [one for one in self._classes[name] if one.source.path in near]
 
@@ -109,7 +109,7 @@ class CallGraph:
         return self.project.tree(path) if path else None
 
     def _definer(self, name: str, tree: Node, depth: int = 0) -> str | None:
-        if any(one.kind in ("def", "class") and not one.inside("def", "class") for one in tree.spelling(name)):
+        if name in names.defined(tree):
             return tree.source.path
         source = names.import_of(name, tree)
         if not source or depth > MAX_REEXPORTS:
@@ -128,7 +128,7 @@ class CallGraph:
             near |= {far for one in near for far in project.importers(one)}
             paths &= near | {used for one in near for used in project.imports(one)}
         trees = [method.root, *self._trees(paths - {method.source.path})]
-        uses = (use for tree in trees for use in names.mentions(method.text, tree) if use.kind == "attr")
+        uses = (use for tree in trees for use in names.attributes(method.text, tree))
         return [use for use in uses if _fits(use, method) and self._may_be(use, method, family)]
 
     def _may_be(self, use: Node, method: Node, family: set[Node]) -> bool:

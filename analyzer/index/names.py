@@ -25,6 +25,18 @@ def units(tree: Node) -> Iterator[Node]:
             yield from units(node)
 
 
+@lru_cache(maxsize=5_000)
+def defined(tree: Node) -> frozenset[str]:
+    """The names of a module's own functions and classes."""
+    return frozenset(node.text for node in tree.walk(into_scopes=False) if node.kind in ("def", "class"))
+
+
+@lru_cache(maxsize=20_000)
+def definitions(kind: str, name: str, tree: Node) -> tuple[Node, ...]:
+    """At any depth. `kind` is `def` or `class`."""
+    return tuple(node for node in tree.spelling(name, kind) if node.kind == kind)
+
+
 def qualified(unit: Node) -> str:
     scopes = [one.text for one in (unit, *unit.ancestors()) if one.kind in ("def", "class")]
     return ".".join(reversed(scopes)) or "the module"
@@ -39,6 +51,12 @@ def mentions(name: str, tree: Node) -> tuple[Node, ...]:
     return tuple(node for node in nodes if node.kind in ("name", "attr") and not _is_bound(node))
 
 
+@lru_cache(maxsize=20_000)
+def attributes(name: str, tree: Node) -> tuple[Node, ...]:
+    """Those of the mentions that follow a dot, which far fewer functions need be parsed for."""
+    return tuple(node for node in tree.spelling(name, ".") if node.kind == "attr" and not _is_bound(node))
+
+
 def _is_bound(node: Node) -> bool:
     holder = node.parent
     return holder is not None and (holder.kind == "alias" or (holder.kind == "declare" and holder.target is node))
@@ -47,11 +65,18 @@ def _is_bound(node: Node) -> bool:
 @lru_cache(maxsize=20_000)
 def import_of(name: str, tree: Node) -> tuple[str, str] | None:
     """The module that a name is imported from, and its name there; that is empty for the module itself."""
-    for node in tree.spelling(name):
+    for node in _imported_names(name, tree):
         alias = node if node.kind == "alias" and not node.bound.text else node.parent
         if alias and alias.kind == "alias" and alias.parent:
             return (alias.parent.text, alias.text) if alias.parent.kind == "from" else (alias.text, "")
     return None
+
+
+def _imported_names(name: str, tree: Node) -> Iterator[Node]:
+    """It enters only code that has both the name and an import."""
+    named, imports = tree.source.places(name), tree.source.places("import")
+    statements = tree.descend(lambda kid: kid.spans_any(named) and kid.spans_any(imports))
+    return (node for one in statements if one.kind in ("import", "from") for node in one.spelling(name))
 
 
 def base_names(cls: Node) -> list[str]:

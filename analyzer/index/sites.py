@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from prefixlint.analyzer.index.names import import_of, mentions
+from prefixlint.analyzer.index.names import attributes, import_of, mentions
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.syntax.node import Node
 
@@ -102,9 +102,15 @@ def request_sites(project: Project, wrappers: Iterable[str], among: Container[st
         node
         for tree in project.read_all(path for path in methods if path in among)
         for method in sorted(methods[tree.source.path])
-        for node in mentions(method, tree)
+        for node in (mentions if _may_be_name(method, tree, others) else attributes)(method, tree)
         if _is_sdk_site(node) or (method in others[tree.source.path] and _is_framework_site(node, method))
     ]
+
+
+def _may_be_name(method: str, tree: Node, others: dict[str, set[str]]) -> bool:
+    """Whether a request may be made by the bare name, as an imported function or a wrapper is called."""
+    is_function = not method.endswith("completion") or import_of(method, tree) or f"{method} as " in tree.source.text
+    return method in others[tree.source.path] and method not in ("create", "parse") and bool(is_function)
 
 
 def _doorways(wrappers: Iterable[str]) -> list[Doorway]:

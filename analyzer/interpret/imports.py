@@ -1,5 +1,6 @@
 """Modules. One is read only when a name from it is used."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -106,19 +107,23 @@ def _inside(m: Machine, frame: Frame) -> Iterator[None]:
 
 @lru_cache(maxsize=2_000)
 def _can_wait(tree: Node) -> frozenset[Node]:
-    """The classes and constants of a module that are defined once, and do nothing else when they are."""
+    """The classes, functions and constants of a module that are defined once, and do nothing else when they are."""
     named = [
         one
         for one in tree.kids
-        if one.kind == "class" or (one.kind in ("assign", "declare") and one.target.kind == "name")
+        if one.kind in ("class", "def") or (one.kind in ("assign", "declare") and one.target.kind == "name")
     ]
     counts = Counter(one.text or one.target.text for one in named)
     return frozenset(one for one in named if counts[one.text or one.target.text] == 1 and _is_inert(one))
 
 
 def _is_inert(statement: Node) -> bool:
+    """A definition is judged by its text, so that it need not be parsed."""
+    if statement.kind == "def":
+        return statement.code[0] != "@"
     if statement.kind == "class":  # A Django model tells the one that it refers to.
-        return all("dataclass" in one.code for one in statement.decorators.kids) and "ForeignKey" not in statement.code
+        decorators = re.split(r"^class\b", statement.code, maxsplit=1, flags=re.M)[0].split("@")[1:]
+        return all("dataclass" in one for one in decorators) and "ForeignKey" not in statement.code
     uses = (node for node in statement.value.walk() if node.kind == "name")
     return (
         statement.value.kind != "empty"

@@ -25,7 +25,7 @@ def bound(m: Machine, unit: Node) -> Value | None:
     owner = unit.inside("class")
     if owner is None:
         module = imports.module_of(m, unit)
-        functions = module.cell(unit.text).value.each(Function) if module else []
+        functions = imports.resolve(m, module.cell(unit.text).value, unit).each(Function) if module else []
         return next((just(one) for one in functions if (one.wrapped or one).node is unit), None)
     cls = classes.of_node(m, owner)
     if cls is None:

@@ -6,7 +6,6 @@ import pickle
 import queue
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,21 +20,15 @@ class Child:
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
         atexit.register(self.process.kill)
 
-    def exchange(self, message: object, seconds: float | None = None) -> Any:
-        """Raises EOFError if the process dies or runs out of time."""
+    def exchange(self, message: object) -> Any:
+        """Raises EOFError if the process dies."""
         assert self.process.stdin and self.process.stdout
-        deadline = threading.Timer(seconds or 0, self.process.kill)
-        deadline.daemon = True
-        if seconds:
-            deadline.start()
         try:
-            pickle.dump(message, self.process.stdin)
+            self.process.stdin.write(pickle.dumps(message))
             self.process.stdin.flush()
             return pickle.load(self.process.stdout)
         except (OSError, pickle.UnpicklingError) as error:
             raise EOFError from error
-        finally:
-            deadline.cancel()
 
     def stop(self) -> None:
         self.process.kill()

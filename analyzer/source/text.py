@@ -2,12 +2,15 @@
 
 import bisect
 import io
+import keyword
 import re
 import tokenize
 from functools import cached_property
 
 LINE_END = re.compile(r"\r\n|\r|\n")
 IN_WORD = re.compile(r"\w")
+WORD_BEFORE, WORD_AFTER = re.compile(r"(?<!\w)([a-zA-Z]+) \Z"), re.compile(r" ([a-zA-Z]+)(?!\w)")
+KEYWORDS = frozenset([*keyword.kwlist, "match", "case", "type", "lazy"])
 
 
 class Unreadable(Exception):
@@ -21,7 +24,7 @@ class Source:
         self.path = path
         self.text = text
         self.encoding = encoding
-        self._places: dict[str, list[int]] = {}
+        self._places: dict[tuple[str, str], list[int]] = {}
 
     @classmethod
     def decode(cls, path: str, data: bytes) -> "Source":
@@ -40,16 +43,30 @@ class Source:
         """The bytes of this file if its text were `text`."""
         return text.encode(self.encoding)
 
-    def places(self, word: str) -> list[int]:
-        """Where it stands, but not as part of a longer word."""
-        if word not in self._places:
-            found, text = self._places.setdefault(word, []), self.text
+    def places(self, word: str, after: str = "") -> list[int]:
+        """Where it may stand as code, after a token if one is given."""
+        if (word, after) not in self._places:
+            found, text = [], self.text
             at = text.find(word) if word else -1
             while at >= 0:
-                if not IN_WORD.search(text[max(at - 1, 0) : at] + text[at + len(word) : at + len(word) + 1]):
+                if self._may_be_code(word, at) and (not after or self._may_follow(after, at)):
                     found.append(at)
                 at = text.find(word, at + 1)
-        return self._places[word]
+            self._places[word, after] = found
+        return self._places[word, after]
+
+    def _may_be_code(self, word: str, at: int) -> bool:
+        """Not as part of a longer word, nor in prose: in code, two words in a row have a keyword among them."""
+        text, end = self.text, at + len(word)
+        if IN_WORD.search(text[max(at - 1, 0) : at] + text[end : end + 1]):
+            return False
+        neighbours = WORD_BEFORE.search(text, max(at - 16, 0), at), WORD_AFTER.match(text, end)
+        return word in KEYWORDS or all(one[1] in KEYWORDS for one in neighbours if one)
+
+    def _may_follow(self, token: str, at: int) -> bool:
+        """At the start of a line, it may follow a token that ends a line above."""
+        before = self.text[max(at - 200, 0) : at].rstrip(" \t")
+        return not before or before.endswith((token, "\n", "\r"))
 
     @cached_property
     def line_starts(self) -> list[int]:

@@ -1,49 +1,11 @@
 """A class for each kind of node, which names its fields. A kind that is not here is a leaf or a plain sequence."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 
-from prefixlint.analyzer.source.text import Source, Unreadable
-from prefixlint.analyzer.syntax.node import UNREAD, Node, Raw
+from prefixlint.analyzer.syntax.node import Node
 
 CLASSES: dict[str, type[Node]] = {}
-
-
-Parse = Callable[[str], bytes]
-OPENING = "if 1:\n"
-"""Makes a module of an indented block."""
-
-
-def build(raw: Raw, source: Source, parse: Parse, parent: Node | None = None, shift: int = 0) -> Node:
-    if raw[0] == "block" and parent and parent.kind == "def":
-        return Body(raw, source, parse, parent, shift)
-    node = CLASSES.get(raw[0], Node)(raw, source, parent, shift)
-    node.kids = [build(kid, source, parse, node, shift) for kid in raw[4:]]
-    return node
-
-
-class Body(Node):
-    """A function's block. Its nodes are made when first asked for, which for most of a large file is never."""
-
-    def __init__(self, raw: Raw, source: Source, parse: Parse, parent: Node, shift: int) -> None:
-        super().__init__(raw, source, parent, shift)
-        self._pending, self._parse, self._shift, self.text = raw, parse, shift, ""
-        del self.kids
-
-    def __getattr__(self, name: str) -> list[Node]:
-        if name != "kids":
-            raise AttributeError(name)
-        block, shift = self._read() if self._pending[1] == UNREAD else (self._pending, self._shift)
-        self.kids, self._pending = [build(kid, self.source, self._parse, self, shift) for kid in block[4:]], []
-        return self.kids
-
-    def _read(self) -> tuple[Raw, int]:
-        start = self.source.line_start(self.start)
-        module = json.loads(self._parse(OPENING + self.source.code[start : self.end] + "\n"))
-        if isinstance(module, str):
-            raise Unreadable(module)
-        return module[4][5], start - len(OPENING)
 
 
 def _of(*kinds: str) -> Callable[[type[Node]], type[Node]]:

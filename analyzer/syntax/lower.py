@@ -9,20 +9,29 @@ import: aliases                from: text; aliases                    alias: tex
 expr, return, raise, delete, global, nonlocal, break, continue, pass
 """
 
+from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 import libcst as cst
 
 from prefixlint.analyzer.syntax.lower_expressions import ExpressionLowerer, span
-from prefixlint.analyzer.syntax.node import Raw
+from prefixlint.analyzer.syntax.node import UNREAD, Hole, Raw
 
 
-def lower(text: str) -> Raw:
-    module = cst.parse_module(text)
-    return ["module", "", 0, len(text), *Lowerer(text).statements(module.body)]
+def lower(text: str, holes: Sequence[Hole] = ()) -> Raw:
+    """libcst gets a name in place of each hole. The cursor moves through the whole text, so offsets stay true."""
+    stub = next(name for name in map("hole{}".format, count()) if name not in text)
+    edges = [0, *(edge for hole in holes for edge in hole[2:4]), len(text)]
+    module = cst.parse_module(stub.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)))
+    return ["module", "", 0, len(text), *Lowerer(text, stub, holes).statements(module.body)]
 
 
 class Lowerer(ExpressionLowerer):
+    def __init__(self, text: str, stub: str, holes: Sequence[Hole]) -> None:
+        super().__init__(text)
+        self.stub, self.holes = stub, iter(holes)
+
     def statements(self, body: Any) -> list[Raw]:
         lines = (line.body if isinstance(line, cst.SimpleStatementLine) else [line] for line in body)
         return [self.statement(one) for line in lines for one in line]
@@ -37,7 +46,8 @@ class Lowerer(ExpressionLowerer):
     def block(self, suite: cst.BaseSuite | None) -> Raw:
         if suite is None:
             return self.node("block", "", self.cursor.at)
-        return span("block", "", *self.statements(suite.body))
+        statements = self.statements(suite.body)
+        return statements[0] if statements[0][0] == UNREAD else span("block", "", *statements)
 
     def _clause(self, clause: cst.Else | cst.Finally | None) -> Raw:
         return self.block(clause.body if clause else None)
@@ -48,6 +58,10 @@ class Lowerer(ExpressionLowerer):
         return at if start is None else start
 
     def on_Expr(self, node: cst.Expr) -> Raw:
+        if isinstance(node.value, cst.Name) and node.value.value == self.stub:
+            hole = next(self.holes)
+            self.cursor.at = hole[3]
+            return [UNREAD, *hole]
         return span("expr", "", self.expression(node.value))
 
     def on_Assign(self, node: cst.Assign) -> Raw:
@@ -182,7 +196,7 @@ class Lowerer(ExpressionLowerer):
         parameters = self.parameters(node.params)
         self.take(")")
         returns = span("returns", "", self.expression(node.returns and node.returns.annotation))
-        start = decorators[2] if node.decorators else start
+        start = _open(decorators, start)
         return self.node("def", node.name.value, start, decorators, parameters, returns, self.block(node.body))
 
     def on_ClassDef(self, node: cst.ClassDef) -> Raw:
@@ -191,5 +205,13 @@ class Lowerer(ExpressionLowerer):
         self.take(node.name.value)
         self.expression(node.type_parameters)
         bases = self.node("bases", "", self.cursor.at, *(self.argument(one) for one in (*node.bases, *node.keywords)))
-        start = decorators[2] if node.decorators else start
+        start = _open(decorators, start)
         return self.node("class", node.name.value, start, decorators, bases, self.block(node.body))
+
+
+def _open(decorators: Raw, keyword: int) -> int:
+    """Where a definition starts. An empty list of decorators is put there, so that it lies inside the definition."""
+    if not decorators[4:]:
+        decorators[2:4] = keyword, keyword
+    start: int = decorators[2]
+    return start

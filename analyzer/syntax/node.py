@@ -9,8 +9,11 @@ from prefixlint.analyzer.source.text import Source
 Raw = list[Any]
 """A node as JSON: kind, text, start, end, then its children."""
 
+Hole = list[Any]
+"""A class, function or block that has yet to be parsed: kind, name, start, end, then a list of the holes in it."""
+
 UNREAD = "unread"
-"""The text of a function's block that has yet to be parsed."""
+"""In place of a node's kind, before its hole."""
 BRIEF = 48
 SCOPES = ("def", "lambda", "class")
 
@@ -94,20 +97,20 @@ class Node:
             if into_scopes or node is self or node.kind not in SCOPES:
                 stack.extend(reversed(node.kids))
 
-    def spelling(self, word: str) -> Iterator["Node"]:
-        """The nodes with this text. Unlike `walk`, it enters only code that has the word."""
-        places = self.source.places(word)
+    def spelling(self, word: str, after: str = "") -> Iterator["Node"]:
+        """The nodes with this text. Unlike `walk`, it enters only code that has the word, after a token if given."""
+        places = self.source.places(word, after)
+        nodes = self.descend(lambda kid: kid.spans_any(places)) if self.spans_any(places) else ()
+        return (node for node in nodes if node.text == word)
 
-        def has_it(kid: Node) -> bool:
-            at = bisect_left(places, kid.start)
-            return at < len(places) and places[at] < kid.end
-
-        return (node for node in self._descend(has_it) if node.text == word) if has_it(self) else iter(())
+    def spans_any(self, offsets: list[int]) -> bool:
+        at = bisect_left(offsets, self.start)
+        return at < len(offsets) and offsets[at] < self.end
 
     def overlapping(self, start: int, end: int) -> Iterator["Node"]:
-        return self._descend(lambda kid: kid.start <= end and start <= kid.end)
+        return self.descend(lambda kid: kid.start <= end and start <= kid.end)
 
-    def _descend(self, enters: Callable[["Node"], bool]) -> Iterator["Node"]:
+    def descend(self, enters: Callable[["Node"], bool]) -> Iterator["Node"]:
         stack = [self]
         while stack:
             node = stack.pop()

@@ -9,8 +9,8 @@ from prefixlint.analyzer.source.cache import Cache, default_folder
 from prefixlint.analyzer.source.limits import check_shape, check_size
 from prefixlint.analyzer.source.notebook import Notebook
 from prefixlint.analyzer.source.text import Source, Unreadable
-from prefixlint.analyzer.syntax.kinds import Parse, build
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.syntax.node import Hole
+from prefixlint.analyzer.syntax.trees import Parse, Tree
 
 PARALLEL_BYTES = 100_000
 """Starting a second parser costs about as much as parsing this much."""
@@ -33,14 +33,13 @@ def is_plain_python(path: str, data: bytes) -> bool:
     return True
 
 
-def tree_of(path: str, data: bytes, parse: Parse) -> Node | Unreadable:
+def tree_of(path: str, data: bytes, parse: Parse) -> Tree | Unreadable:
     try:
         source = decode(path, data)
         check_size(len(source.text))
+        return Tree(source, parse)
     except Unreadable as error:
         return error
-    raw = json.loads(parse(source.code))
-    return Unreadable(raw) if isinstance(raw, str) else build(raw, source, parse)
 
 
 class Reader:
@@ -51,19 +50,23 @@ class Reader:
         self.jobs = jobs
         self.traced = 0
         """How many traces have been run, and not recalled."""
-        self._trees: dict[tuple[str, bytes], Node | Unreadable] = {}
+        self._trees: dict[tuple[str, bytes], Tree | Unreadable] = {}
         self._kept: dict[str, bytes] = {}
 
     @property
     def parsed(self) -> int:
         return len(self._trees)
 
-    def read(self, path: str, data: bytes) -> Node:
+    def read(self, path: str, data: bytes) -> Tree:
         self.read_ahead([(path, data)])
         tree = self._trees[path, data]
         if isinstance(tree, Unreadable):
             raise tree
         return tree
+
+    def read_whole(self, path: str, data: bytes) -> None:
+        """Again, and with no holes, which gives the file's error."""
+        self._trees[path, data] = tree_of(path, data, lambda code, _: self.parse(code, []))
 
     def read_ahead(self, files: Iterable[tuple[str, bytes]]) -> None:
         wanted = sorted((file for file in files if file not in self._trees), key=lambda file: -len(file[1]))
@@ -75,16 +78,17 @@ class Reader:
         else:
             self._trees.update((file, self._build(file)) for file in wanted)
 
-    def _build(self, file: tuple[str, bytes]) -> Node | Unreadable:
+    def _build(self, file: tuple[str, bytes]) -> Tree | Unreadable:
         return tree_of(*file, self.parse)
 
-    def parse(self, code: str) -> bytes:
-        """JSON: the lowered tree, or a string that says why there is none."""
-        if (facts := self.recall(code)) is None:
+    def parse(self, code: str, holes: list[Hole] | None) -> bytes:
+        """JSON: the lowered tree with its holes, or a string that says why there is none."""
+        key = f"{holes}{code}"
+        if (facts := self.recall(key)) is None:
             from prefixlint.analyzer.syntax import parser  # Many runs parse nothing.
 
             try:
-                self.keep(code, facts := parser.parse(code))
+                self.keep(key, facts := parser.parse(code, holes))
             except Unreadable as error:
                 return json.dumps(str(error)).encode()
         return facts

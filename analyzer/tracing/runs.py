@@ -12,6 +12,7 @@ from prefixlint.analyzer.interpret.state import Lessons, Program
 from prefixlint.analyzer.model import Request, Trace
 from prefixlint.analyzer.origins import of_kind
 from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.syntax.trees import BadHole
 from prefixlint.analyzer.tracing import entries
 from prefixlint.analyzer.tracing.interpreter import Interpreter
 from prefixlint.analyzer.tracing.mutators import mutators
@@ -40,6 +41,8 @@ def perform(task: Task, code: Code, wrappers: Mapping[str, Mapping[str, str | in
             if task.trial_steps
             else (_job(program, list(task.tops)), UNSET)
         )
+    except BadHole:
+        raise
     except Exception as error:
         return Result(fault=faults.internal(error))
     program.lessons.wanted.update(m.seen.needed)

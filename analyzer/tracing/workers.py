@@ -25,7 +25,7 @@ def perform(tasks: list[Task], graph: CallGraph, wrappers: Mapping[str, object])
 
     def answer(question: Question) -> Any:
         if question[0] in ("data", "parse"):
-            return project.files[question[1]] if question[0] == "data" else project.reader.parse(question[1])
+            return project.files[question[1]] if question[0] == "data" else project.reader.parse(*question[1:])
         with lock:  # The index makes each tree once.
             return code.answer(question)
 
@@ -56,7 +56,7 @@ class RemoteCode(Code):
         if path not in self.current:
             key = path, self.answer(("digest", path))
             if key not in self.trees:
-                tree = tree_of(path, self.answer(("data", path)), lambda code: _ask(("parse", code)))
+                tree = tree_of(path, self.answer(("data", path)), lambda *piece: _ask(("parse", *piece)))
                 self.trees[key] = tree if isinstance(tree, Node) else None
             self.current[path] = self.trees[key]
         return self.current[path]
