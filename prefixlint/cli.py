@@ -13,6 +13,7 @@ import click
 
 from prefixlint import baseline, monorepo, report, settings
 from prefixlint.analyzer import VERSION, faults
+from prefixlint.analyzer.source import garbage
 from prefixlint.checks import RULES, explanations
 from prefixlint.findings import Report
 from prefixlint.report import text
@@ -112,6 +113,7 @@ def check(paths: tuple[str, ...], form: str, output: Path | None, write_baseline
         chosen = found.overridden(**given)
         return replace(chosen, baseline=None) if write_baseline else chosen
 
+    garbage.take_over()
     parts = monorepo.split(paths or ["."], Path.cwd(), adjusted)
     result, fails = monorepo.run_parts(parts, options)
     _tell(result, "Would fix" if diff else "Fixed")

@@ -39,6 +39,7 @@ def lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, rea
 
 def _lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, reader: Reader) -> Linted:
     project = Project(files, reader)
+    project.resume()
     if parses_all(files, selected):
         project.read_all(path for path in selected if not is_plain_python(path, files[path]))
     traced = trace(project, selected, settings.wrappers, settings.target_model)
@@ -55,6 +56,8 @@ def _lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, re
     shown = [issue for issue in kept if not selected.isdisjoint(issue.paths)]
     sites = [{request.node for request in one.requests} for one in traced.conversations if _touches(one, selected)]
     errors = {**project.errors, **_misspelled(comments)}
+    if traced.sites:
+        project.remember()
     shown.sort(key=lambda issue: (issue.node.order, issue.rule))
     return Linted(project, traced, shown, kept + unselected, errors, len(set(map(frozenset, sites))))
 

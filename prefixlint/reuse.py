@@ -9,6 +9,7 @@ import prefixlint
 from prefixlint import analyzer, checks, findings
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.source.cache import Cache
+from prefixlint.analyzer.source.contents import digest_of
 from prefixlint.analyzer.source.limits import CRASHED
 from prefixlint.analyzer.syntax.reader import Reader
 from prefixlint.findings import Report
@@ -31,9 +32,7 @@ class LastReport:
         self.project = Project(self.files, reader)
         sizes = parses_all(workspace.files, workspace.selected)
         self.key = repr([_product(), scope, sizes, conditions])
-        self.digests = {
-            path: hashlib.sha1(data, usedforsecurity=False).hexdigest() for path, data in self.files.items()
-        }
+        self.digests = {path: digest_of(data) for path, data in self.files.items()}
 
     def load(self) -> Report | None:
         entry = self.cache.get(self.key)

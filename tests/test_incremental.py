@@ -10,6 +10,7 @@ import pytest
 from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, programs, sources, write
 
 from prefixlint import progress, run
+from prefixlint.analyzer.index import project as index
 from prefixlint.analyzer.tracing import packing, runner, runs
 from prefixlint.lint import lint
 
@@ -24,7 +25,7 @@ CALLERS = [
 
 @pytest.fixture(autouse=True)
 def eager(monkeypatch):
-    monkeypatch.setattr(runner, "WORTH_KEEPING", -1)
+    monkeypatch.setattr(index, "WORTH_KEEPING", 0)
     monkeypatch.setattr(runner, "WORTH_WORKERS", 0)
 
 

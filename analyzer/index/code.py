@@ -1,34 +1,78 @@
-"""All that a trace may ask about a project. Its result holds for as long as the answers stay the same."""
+"""All that a trace may ask about a project. Its result holds for as long as the answers stay the same.
+
+A trace that takes a module's tree depends on its outline. It must `enter` a function before it looks inside.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from prefixlint.analyzer.index import pieces, writers
 from prefixlint.analyzer.index.graph import CallGraph
-from prefixlint.analyzer.index.names import unit_of, units
+from prefixlint.analyzer.index.names import unit_of
 from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.syntax.trees import Tree
 
 Question = tuple[Any, ...]
+OF_ONE_FILE: dict[str, Callable[..., Any]] = {
+    "outline": pieces.outline,
+    "piece": pieces.piece,
+    "spelling": pieces.spelling,
+    "writing": writers.writing,
+    "calling": writers.calling,
+    "naming": writers.naming,
+}
+"""Questions whose answers depend only on the file that they name first."""
 
 
 class Code(ABC):
     def __init__(self) -> None:
         self.asked: dict[Question, Any] = {}
+        self._entered: set[Node] = set()
 
     @abstractmethod
-    def answer(self, question: Question) -> Any: ...
+    def of_project(self, question: Question) -> Any: ...
 
     @abstractmethod
-    def read(self, path: str) -> Node | None:
+    def read(self, path: str) -> Tree | None:
         """A file's tree, with no record that it was asked for."""
+
+    def answer(self, question: Question) -> Any:
+        if question[0] not in OF_ONE_FILE:
+            return self.of_project(question)
+        tree = self.read(question[1])
+        return tree and OF_ONE_FILE[question[0]](tree, *question[2:])
 
     def ask(self, *question: object) -> Any:
         if question not in self.asked:
             self.asked[question] = self.answer(question)
         return self.asked[question]
 
-    def tree(self, path: str) -> Node | None:
-        self.ask("digest", path)
+    def tree(self, path: str) -> Tree | None:
+        self.ask("outline", path)
         return self.read(path)
+
+    def enter(self, *nodes: Node) -> None:
+        """The result depends on all of these functions, or of the functions around these nodes."""
+        for node in nodes:
+            if node not in self._entered:
+                self._entered.add(node)
+                tree = self.tree(node.source.path)
+                if tree and (number := pieces.number_at(tree, node.end - 1)) is not None:
+                    self.ask("piece", node.source.path, number)
+
+    def search(self, scope: Node, word: str) -> None:
+        """The result depends on all code in that file that has the word."""
+        self.ask("spelling", scope.source.path, word)
+
+    def text(self, node: Node) -> str:
+        """Of the whole file."""
+        self.ask("digest", node.source.path)
+        return node.source.text
+
+    def units(self, question: str, trees: Iterable[Node], *words: str) -> Iterator[Node]:
+        """The functions of these modules that are `writing`, `calling` or `naming` the words."""
+        return (tree.at(one) for tree in trees for one in self.ask(question, tree.source.path, *words))
 
     def resolve(self, name: str, importer: Node) -> str | None:
         """The project's module that an import means."""
@@ -50,10 +94,10 @@ class Code(ABC):
 
     def is_used(self, unit: Node) -> bool:
         """Whether other code may call it."""
-        return bool(self.ask("is_used", unit.source.path, unit.start))
+        return bool(self.ask("is_used", unit.source.path, *unit.address))
 
     def is_overridden(self, method: Node) -> bool:
-        return bool(self.ask("is_overridden", method.source.path, method.start))
+        return bool(self.ask("is_overridden", method.source.path, *method.address))
 
 
 class ProjectCode(Code):
@@ -61,10 +105,10 @@ class ProjectCode(Code):
         super().__init__()
         self.graph, self.project = graph, graph.project
 
-    def read(self, path: str) -> Node | None:
-        return self.project.tree(path)
+    def read(self, path: str) -> Tree | None:
+        return self.project.tree(path) if path in self.project.files else None
 
-    def answer(self, question: Question) -> Any:
+    def of_project(self, question: Question) -> Any:
         project = self.project
         match question:
             case "digest", path:
@@ -77,11 +121,12 @@ class ProjectCode(Code):
                 return module in project.modules
             case "spells", path, word:
                 return word.encode() in project.files.get(path, b"")
-            case "is_used", path, start:
-                return any(unit_of(use) is not one for one in self._at(path, start) for use in self.graph.uses(one))
-            case "is_overridden", path, start:
-                return any(map(self.graph.overrides, self._at(path, start)))
+            case "is_used", path, *address:
+                return any(unit_of(use) is not one for one in self._at(path, address) for use in self.graph.uses(one))
+            case "is_overridden", path, *address:
+                return any(map(self.graph.overrides, self._at(path, address)))
         return project.names_claude
 
-    def _at(self, path: str, start: int) -> list[Node]:
-        return [unit for tree in self.project.read_all([path]) for unit in units(tree) if unit.start == start]
+    def _at(self, path: str, address: list[int]) -> list[Node]:
+        nodes = [tree.at(address) for tree in self.project.read_all([path])]
+        return [node for node in nodes if unit_of(node) is node]

@@ -1,12 +1,14 @@
 """Who may call a function. A byte search picks the files, and imports, classes and annotations pick the uses."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from prefixlint.analyzer.index import names
 from prefixlint.analyzer.index.project import Project, closure
 from prefixlint.analyzer.syntax.node import Node
 
 MAX_REEXPORTS = 5
+READ_AHEAD = 6
 
 
 class CallGraph:
@@ -17,20 +19,20 @@ class CallGraph:
         self._classes: dict[str, list[Node]] = {}
         self._ancestors: dict[Node, set[Node]] = {}
 
-    def uses(self, unit: Node, held_as: tuple[str, ...] = ()) -> list[Node]:
+    def uses(self, unit: Node, held_as: tuple[str, ...] = ()) -> Iterator[Node]:
         """The names and attributes that may mean a function, or a variable in which it keeps a request's method."""
         owner = unit.inside("class")
-        found = [use for name in held_as for use in self._of_global(name, unit.root, any_owner=True)]
+        for name in held_as:
+            yield from self._of_global(name, unit.root, any_owner=True)
         if unit.kind != "def":
-            return found
+            return
         if owner is None:
-            return found + self._of_global(unit.text, unit.root)
-        if unit.text in ("__init__", "__call__"):
+            yield from self._of_global(unit.text, unit.root)
+        elif unit.text in ("__init__", "__call__"):
             uses = self._of_global(owner.text, unit.root)
-            return found + [
-                use for use in uses if use.parent and use.parent.kind == "call" and use.parent.callee is use
-            ]
-        return found + self._of_method(unit, owner)
+            yield from (use for use in uses if use.parent and use.parent.kind == "call" and use.parent.callee is use)
+        else:
+            yield from self._of_method(unit, owner)
 
     def calls_of_field(self, name: str, tree: Node) -> list[Node]:
         paths = self.project.files.naming(name, rb"\.")
@@ -69,17 +71,20 @@ class CallGraph:
         direct = self.project.imports(path)
         return closure(direct, lambda one: self.project.imports(one) if one.endswith("__init__.py") else set())
 
-    def _trees(self, paths: list[str] | set[str]) -> list[Node]:
-        return self.project.read_all(path for path in paths if not self.project.is_test(path))
+    def _trees(self, paths: list[str] | set[str]) -> Iterator[Node]:
+        """A few at a time, since the first use is often all that is wanted."""
+        wanted = sorted(path for path in paths if not self.project.is_test(path))
+        for at in range(0, len(wanted), READ_AHEAD):
+            yield from self.project.read_all(wanted[at : at + READ_AHEAD])
 
-    def _of_global(self, name: str, tree: Node, any_owner: bool = False) -> list[Node]:
+    def _of_global(self, name: str, tree: Node, any_owner: bool = False) -> Iterator[Node]:
         """In its own file, and in those that import it, directly or from a file that does."""
         project, named = self.project, set(self.project.files.naming(name))
         passing = named.union(project.files.matching(rb"import \*"))
         paths = closure({tree.source.path}, lambda path: project.importers(path) if path in passing else set())
-        trees = [tree, *self._trees(paths & named - {tree.source.path})]
+        trees = chain([tree], self._trees(paths & named - {tree.source.path}))
         uses = (use for one in trees for use in names.mentions(name, one))
-        return [use for use in uses if any_owner or self._may_mean(use, tree)]
+        return (use for use in uses if any_owner or self._may_mean(use, tree))
 
     def _may_mean(self, use: Node, home: Node) -> bool:
         # A file may import two functions of one name, each inside the function that uses it.
@@ -117,7 +122,7 @@ class CallGraph:
         module = self._module(source[0], tree)
         return self._definer(source[1], module, depth + 1) if module and source[1] else ""
 
-    def _of_method(self, method: Node, owner: Node) -> list[Node]:
+    def _of_method(self, method: Node, owner: Node) -> Iterator[Node]:
         project, family = self.project, self.ancestors(owner)
         homes = {one.source.path for one in family}
         named = project.files.naming(method.text, rb"\.")
@@ -127,9 +132,9 @@ class CallGraph:
             near = homes | {one for home in homes for one in project.importers(home)}
             near |= {far for one in near for far in project.importers(one)}
             paths &= near | {used for one in near for used in project.imports(one)}
-        trees = [method.root, *self._trees(paths - {method.source.path})]
+        trees = chain([method.root], self._trees(paths - {method.source.path}))
         uses = (use for tree in trees for use in names.attributes(method.text, tree))
-        return [use for use in uses if _fits(use, method) and self._may_be(use, method, family)]
+        return (use for use in uses if _fits(use, method) and self._may_be(use, method, family))
 
     def _may_be(self, use: Node, method: Node, family: set[Node]) -> bool:
         receiver, around = use.owner, use.inside("class")

@@ -1,5 +1,6 @@
 """A project's files, and which of them an import means."""
 
+import json
 import posixpath
 import re
 import sys
@@ -12,6 +13,7 @@ from prefixlint.analyzer.source.contents import Contents
 from prefixlint.analyzer.source.text import Unreadable
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.syntax.reader import Reader
+from prefixlint.analyzer.syntax.trees import Tree
 
 T = TypeVar("T")
 # Described rather than read, even where the project holds a copy or a module of the same name.
@@ -29,6 +31,8 @@ IMPORT = re.compile(  # At the start of a line of a file, which may open with a 
     rb'[ \t"\xef\xbb\xbf]*(?:from[ \t]+([\w.\x80-\xff]+)[ \t]+)?import[ \t]+(\([^)]*\)|[^\r\n#;]*)'
 )
 CLAUDE = b"laude|nthropic|ANTHROPIC"
+WORTH_KEEPING = 500_000
+"""Fewer bytes are searched again in less time than their index takes to load."""
 TEST_CODE = re.compile(rb"def test|pytest|unittest")
 TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
 
@@ -44,14 +48,26 @@ class Project:
     def __init__(self, files: Mapping[str, bytes], reader: Reader) -> None:
         self.files = Contents(files)
         self.reader = reader
-        self.trees: dict[str, Node] = {}
+        self.trees: dict[str, Tree] = {}
         self.errors: dict[str, str] = {}
         self.known_imports: dict[str, set[str]] = {}
         self._resolved: dict[tuple[str, str, bool], str | None] = {}
         self._path_users: dict[str, bool] = {}
         self._programs: dict[str, set[str]] = {}
 
-    def tree(self, path: str) -> Node | None:
+    def resume(self) -> None:
+        """Takes up what the last analysis of this folder found in the files that are still the same."""
+        if self.files.size > WORTH_KEEPING and (kept := self.reader.recall(f"index of {self._top}")):
+            earlier = json.loads(kept)
+            self.files.resume(earlier)
+            if earlier["digests"].keys() != set(self.files):
+                self.files.forget("imports")  # A new or deleted file can change what any import means.
+
+    def remember(self) -> None:
+        if self.files.size > WORTH_KEEPING:
+            self.reader.keep(f"index of {self._top}", json.dumps(self.files.findings()).encode())
+
+    def tree(self, path: str) -> Tree | None:
         if path not in self.trees and path not in self.errors:
             try:
                 self.trees[path] = self.reader.read(path, self.files[path])
@@ -65,7 +81,13 @@ class Project:
         return [tree for path in ordered if (tree := self.tree(path))]
 
     def file_of(self, module: str) -> str | None:
-        return next((path for path in (module + ".py", module + "/__init__.py", module) if path in self.files), None)
+        return self._files_by_module.get(module) or (module if module in self.files else None)
+
+    @cached_property
+    def _files_by_module(self) -> dict[str, str]:
+        """Of `a.py` and `a/__init__.py`, the first."""
+        paths = sorted((path for path in self.files if path.endswith(".py")), key=len, reverse=True)
+        return {module: path for path in paths for module in (stem(path), path.removesuffix(".py"))}
 
     def is_test(self, path: str) -> bool:
         below = path[len(self._top) :]
@@ -134,10 +156,10 @@ class Project:
     def imports(self, path: str) -> set[str]:
         """The project files that a file imports, found without parsing it."""
         if path not in self.known_imports:
-            self.known_imports[path] = self._scan_imports(path)
+            self.known_imports[path] = set(self.files.fact("imports", path, lambda: self._scan_imports(path)))
         return self.known_imports[path]
 
-    def _scan_imports(self, path: str) -> set[str]:
+    def _scan_imports(self, path: str) -> list[str]:
         data, names = self.files.for_imports(path), set()
         at = data.find(b"import ")
         while at >= 0:
@@ -146,7 +168,7 @@ class Project:
                 names |= _imported(match[1], match[2])
             at = data.find(b"import ", at + 7)
         modules = (self.resolve(name, path) for name in names)
-        return {file for module in modules if module and (file := self.file_of(module))}
+        return list({file for module in modules if module and (file := self.file_of(module))})
 
     def importers(self, path: str) -> set[str]:
         return self._importers.get(path, set())

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 
 from prefixlint.analyzer.index.names import attributes, import_of, mentions
 from prefixlint.analyzer.index.project import Project
@@ -11,7 +10,9 @@ from prefixlint.analyzer.syntax.node import Node
 
 SDK_METHODS = frozenset({"create", "stream", "parse", "count_tokens", "tool_runner"})
 SDK_RESOURCES = frozenset({"messages", "batches", "with_raw_response", "with_streaming_response"})
-PROSE = re.compile(rb"""#[^\r\n]*|"{3}.*?"{3}|'{3}.*?'{3}|("(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?)""", re.S)
+PROSE = re.compile(
+    rb"""#[^\r\n]*|"{3}.*?(?:"{3}|\Z)|'{3}.*?(?:'{3}|\Z)|("(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?)""", re.S
+)
 
 
 @dataclass(frozen=True)
@@ -118,44 +119,48 @@ def _doorways(wrappers: Iterable[str]) -> list[Doorway]:
     return [*DOORWAYS, *(Doorway((re.escape(name).encode(),), frozenset({name})) for name in declared)]
 
 
-def _is_in_code(data: bytes, pattern: re.Pattern[bytes]) -> bool:
-    """Rather than in a comment or a docstring. A notebook is JSON, and has neither."""
-    return data.lstrip()[:1] == b"{" or bool(pattern.search(_code(data)))
+def _is_in_code(project: Project, path: str, pattern: bytes) -> bool:
+    """Rather than in a comment or a docstring."""
+    data = project.files[path]
+    return project.files.fact(f"code with {pattern!r}", path, lambda: _code_has(data, re.compile(pattern)))
 
 
-@lru_cache(maxsize=2_000)
-def _code(data: bytes) -> bytes:
-    return b"".join(filter(None, PROSE.split(data)))
+def _code_has(data: bytes, pattern: re.Pattern[bytes]) -> bool:
+    if not (first := pattern.search(data)):
+        return False
+    if data.lstrip()[:1] == b"{":  # A notebook has neither comments nor docstrings.
+        return True
+    head = data[: first.end() + 200]  # The first match mostly settles it, and taking out prose is slow.
+    return any(pattern.search(b"".join(filter(None, PROSE.split(part)))) for part in (head, data))
 
 
 def _is_near_claude(project: Project, path: str, doorway: Doorway, direct: set[str]) -> bool:
     if doorway.is_gateway and not direct.isdisjoint(project.program_of(path)):
-        return _is_in_code(project.files[path], re.compile(ROUTED_MODEL))
+        return _is_in_code(project, path, ROUTED_MODEL)
     named = project.program_of(path).intersection(project.files.matching(CLAUDE_MODEL))
-    return any(not project.is_test(one) and _is_in_code(project.files[one], re.compile(CLAUDE_MODEL)) for one in named)
+    return any(not project.is_test(one) and _is_in_code(project, one, CLAUDE_MODEL) for one in named)
 
 
 def _files_using(project: Project, doorway: Doorway, direct: set[str]) -> set[str]:
-    marks, call = [re.compile(mark) for mark in doorway.marks], re.compile(doorway.call)
-    marked = {
-        path for one in marks for path in project.files.matching(one.pattern) if _is_in_code(project.files[path], one)
-    }
-    marked = {path for path in marked if re.search(doorway.library, project.files[path])}
+    files = project.files
+    marked = {path for mark in doorway.marks for path in files.matching(mark) if _is_in_code(project, path, mark)}
+    marked = {path for path in marked if re.search(doorway.library, files[path])}
     if doorway.needs_claude or doorway.is_gateway:
         marked = {path for path in marked if _is_near_claude(project, path, doorway, direct)}
     if not doorway.call:
         return marked
     for path in list(marked):
-        names = _assigned(project.files[path], marks) if doorway.by_name else [b""]
+        names = _assigned(files[path], doorway.marks) if doorway.by_name else [b""]
         importers = project.importers(path) if names else ()
-        marked.update(one for one in importers if any(name in project.files[one] for name in names))
+        marked.update(one for one in importers if any(name in files[one] for name in names))
         if doorway.library:  # A model is also handed down, as to the nodes of a graph.
-            marked.update(one for one in project.imports(path) if re.search(doorway.library, project.files[one]))
-    return {path for path in marked if call.search(project.files[path]) and _is_in_code(project.files[path], call)}
+            marked.update(one for one in project.imports(path) if re.search(doorway.library, files[one]))
+    return {path for path in marked if _is_in_code(project, path, doorway.call)}
 
 
-def _assigned(data: bytes, marks: list[re.Pattern[bytes]]) -> list[bytes]:
-    lines = (data[data.rfind(b"\n", 0, one.start()) + 1 : one.start()] for mark in marks for one in mark.finditer(data))
+def _assigned(data: bytes, marks: tuple[bytes, ...]) -> list[bytes]:
+    starts = (one.start() for mark in marks for one in re.finditer(mark, data))
+    lines = (data[data.rfind(b"\n", 0, start) + 1 : start] for start in starts)
     return [match[1] for line in lines if (match := re.match(rb"(?:    |\t)?(\w+)[^=(]*= ", line))]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 
+from prefixlint.analyzer.index.writers import MUTATING
 from prefixlint.analyzer.interpret import classes, detours, dicts, dispatch, lists, memo, seams
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.interpret.text import spliced
@@ -88,7 +89,7 @@ def _is_added(argument: Node) -> bool:
         and argument.kind == "name"
         and call.callee.owner.kind == "name"
         and call.callee.owner.text != "self"
-        and call.callee.text not in effects.MUTATING
+        and call.callee.text not in MUTATING
     )
 
 
@@ -104,6 +105,7 @@ def spread(m: Machine, arguments: Arguments, value: Value, node: Node) -> None:
 
 def invoke(m: Machine, function: Function, arguments: Arguments) -> Value:
     node = function.node
+    m.program.code.enter(node, (function.wrapped or function).node)
     on_chain = dispatch.leads(m, (function.wrapped or function).node)
     # One wrapper around two functions is no recursion.
     depth = len(

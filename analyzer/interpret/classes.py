@@ -75,6 +75,7 @@ def inherited(m: Machine, cls: Class, name: str, node: Node) -> Value:
     """A class attribute that an outside base supplies, such as an ORM's `objects`."""
     found = m.unknown(node, name=f"{cls.node.text}.{name}")
     found.table = cls.node.text
+    m.program.code.search(cls.node, "ordering")
     if any(one.statement.code.replace("'", '"').count('"-') for one in cls.node.spelling("ordering")):
         m.world.newest_first.add(found.table)
     return just(found)
@@ -110,6 +111,7 @@ def declare(value: Value, annotation: Node, scope: Frame) -> None:
 
 def type_field(m: Machine, cls: Class, name: str, value: Value) -> None:
     for owner in cls.lineage():
+        m.program.code.search(owner.node, name)
         for annotation in _field_types(owner.node, name):
             declare(value, annotation, owner.body)
 

@@ -23,6 +23,7 @@ def toward_request(m: Machine, use: Node, found: Value) -> Value:
     functions = found.each(Function)
     if leading := [one for one in functions if leads(m, (one.wrapped or one).node)]:
         return Value((min(leading, key=lambda one: m.program.chain.rank(unit_of((one.wrapped or one).node))),))
+    m.program.code.enter(*(one.node for one in functions))
     is_open = any(one.name.startswith("?") for one in found.each(Unknown)) or not found.atoms
     if not is_open and not (functions and all(instances.is_abstract(one.node) for one in functions)):
         return found

@@ -55,7 +55,12 @@ def _last(m: Machine, query: Value, node: Node) -> Value:
 def _write(m: Machine, statement: str, arguments: Arguments) -> Value | None:
     node = arguments.node
     if insert := INSERT.search(statement):
-        row = _row(m, _names(insert[2]) if insert[2] else _columns(node, insert[1]), insert[3].split(","), arguments)
+        row = _row(
+            m,
+            _names(insert[2]) if insert[2] else _columns(m.program.code.text(node), insert[1]),
+            insert[3].split(","),
+            arguments,
+        )
         is_upsert = re.search(r"\breplace\b|\bon\s+(conflict|duplicate)", statement, re.I)
         return stores.add_row(m, insert[1], row, node, replaces=bool(is_upsert))
     if update := UPDATE.search(statement):
@@ -69,11 +74,9 @@ def _write(m: Machine, statement: str, arguments: Arguments) -> Value | None:
     return None
 
 
-def _columns(at: Node, table: str) -> list[str]:
+def _columns(text: str, table: str) -> list[str]:
     """In the order of the file's `CREATE TABLE`."""
-    created = re.search(
-        rf"create\s+table\s+(?:if\s+not\s+exists\s+)?{re.escape(table)}\s*\((.*)", at.source.text, re.I | re.S
-    )
+    created = re.search(rf"create\s+table\s+(?:if\s+not\s+exists\s+)?{re.escape(table)}\s*\((.*)", text, re.I | re.S)
     return re.findall(r"(?:^|,)\s*(\w+)", created[1][:2_000]) if created else []
 
 

@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
+from prefixlint.analyzer.index.writers import MUTATING
 from prefixlint.analyzer.syntax.node import Node
 
-MUTATING = frozenset({"append", "extend", "insert", "pop", "popleft", "remove", "update", "add", "discard", "clear"})
 CONTENT = frozenset({"content", "text", "source", "input", "thinking", "signature", "data"})
 
 

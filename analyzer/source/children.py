@@ -18,7 +18,7 @@ class Child:
         command = [sys.executable, "-c", BOOT.format(module), *filter(None, sys.path)]
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-        atexit.register(self.process.kill)
+        atexit.register(self.stop)
 
     def exchange(self, message: object) -> Any:
         """Raises EOFError if the process dies."""
@@ -31,9 +31,9 @@ class Child:
             raise EOFError from error
 
     def stop(self) -> None:
+        """Waiting for it makes its time and memory count as the run's."""
         self.process.kill()
-        with contextlib.suppress(OSError, ValueError):
-            self.process.communicate()
+        self.process.wait()
 
 
 class Children:

@@ -1,14 +1,25 @@
-"""A project's bytes, with a record of how they were used, so that a later run can tell if a change matters."""
+"""A project's bytes, with a record of how they were used, so that a later run can tell if a change matters.
+
+What was found in a file is also handed to the next run, which then searches only the files that differ.
+"""
 
 import codecs
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 IN_WORD = re.compile(rb"[\w\x80-\xff]")
 SPACED = bytes(byte if IN_WORD.match(bytes([byte])) else 32 for byte in range(256))
 """A table that leaves only the words."""
+WORTH_WORDS = 5
+"""After searching all files for so many names, it pays to split them into words."""
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha1(data, usedforsecurity=False).hexdigest()
 
 
 class Contents(Mapping[str, bytes]):
@@ -16,9 +27,11 @@ class Contents(Mapping[str, bytes]):
         self._files = files
         self._digests: dict[str, str] = {}
         self._matches: dict[bytes, list[str]] = {}
+        self._facts: dict[str, dict[str, Any]] = {}
+        self._earlier: dict[str, list[str]] = {}
+        self._changed: list[str] = []
+        self._names_sought = 0
         self.opened: set[str] = set()
-        self.searches: set[bytes] = set()
-        """The patterns that every file was searched for."""
 
     def __getitem__(self, path: str) -> bytes:
         self.opened.add(path)
@@ -33,44 +46,86 @@ class Contents(Mapping[str, bytes]):
     def __len__(self) -> int:
         return len(self._files)
 
+    @property
+    def size(self) -> int:
+        return sum(map(len, self._files.values()))
+
+    @property
+    def searches(self) -> list[bytes]:
+        """The patterns that every file was searched for."""
+        return list(self._matches)
+
     def matching(self, pattern: bytes) -> list[str]:
-        """Fast if the pattern starts with plain text."""
-        return self._search(pattern, self._files)
+        """In order. Fast if the pattern starts with plain text."""
+        return self._search(pattern, b"", lambda: self._files)
 
     def naming(self, name: str, before: bytes = b"") -> list[str]:
         """The files that have this whole word, after a pattern if one is given."""
         word = name.encode()
-        pattern = rb"%s%s(?!\w)" % (before, re.escape(word))
-        if pattern not in self._matches:
-            spaced = b" %s " % word
-            self._search(pattern, [path for path, words in self._words.items() if spaced in words])
-        return self._matches[pattern]
+        return self._search(rb"%s%s(?!\w)" % (before, re.escape(word)), word, lambda: self._with_word(word))
 
-    def _search(self, pattern: bytes, paths: Iterable[str]) -> list[str]:
+    def _search(self, pattern: bytes, word: bytes, candidates: Callable[[], Iterable[str]]) -> list[str]:
         if pattern not in self._matches:
-            search = re.compile(pattern).search
-            self._matches[pattern] = [path for path in paths if search(self._files[path])]
-            self.searches.add(pattern)
+            earlier = self._earlier.get(pattern.decode("latin-1"))
+            paths = candidates() if earlier is None else self._having(word, self._changed)
+            search = re.compile(pattern).search if paths else None
+            found = [path for path in paths if search and search(self._files[path])]
+            self._matches[pattern] = sorted([*(earlier or ()), *found])
             self.opened.update(self._matches[pattern])
         return self._matches[pattern]
 
+    def _with_word(self, word: bytes) -> list[str]:
+        self._names_sought += 1
+        if self._names_sought < WORTH_WORDS:
+            return self._having(word, self._files)
+        return [path for path, words in self._words.items() if word in words]
+
+    def _having(self, word: bytes, paths: Iterable[str]) -> list[str]:
+        files = self._files
+        return [path for path in paths if not word or (word in files[path] and word in _words(files[path], path))]
+
     @cached_property
-    def _words(self) -> dict[str, bytes]:
-        """Each file's words, once each: a sixth of its size, and the call graph searches them hundreds of times."""
+    def _words(self) -> dict[str, set[bytes]]:
         return {path: _words(data, path) for path, data in self._files.items()}
 
     def digest(self, path: str) -> str:
+        self.opened.add(path)
+        return self._digest(path)
+
+    def _digest(self, path: str) -> str:
         if path not in self._digests:
-            data = self.get(path)
-            self._digests[path] = "" if data is None else hashlib.sha1(data, usedforsecurity=False).hexdigest()
+            self._digests[path] = digest_of(self._files[path]) if path in self._files else ""
         return self._digests[path]
 
     def for_imports(self, path: str) -> bytes:
         """Not recorded: the project keeps the imports that it finds."""
         return self._files[path]
 
+    def fact(self, question: str, path: str, find: Callable[[], T]) -> T:
+        """An answer, as JSON could hold it, that depends only on the question and the file's bytes."""
+        answers = self._facts.setdefault(question, {})
+        if path not in answers:
+            answers[path] = find()
+        answer: T = answers[path]
+        return answer
 
-def _words(data: bytes, path: str) -> bytes:
+    def findings(self) -> dict[str, Any]:
+        """For `resume`, as JSON."""
+        matches = {pattern.decode("latin-1"): paths for pattern, paths in self._matches.items()}
+        return {"digests": {path: self._digest(path) for path in self}, "matches": matches, "facts": self._facts}
+
+    def resume(self, earlier: dict[str, Any]) -> None:
+        same = {path for path, digest in earlier["digests"].items() if self._digest(path) == digest}
+        self._changed = [path for path in self if path not in same]
+        self._earlier = {key: [one for one in paths if one in same] for key, paths in earlier["matches"].items()}
+        for question, answers in earlier["facts"].items():
+            self._facts[question] = {path: answer for path, answer in answers.items() if path in same}
+
+    def forget(self, question: str) -> None:
+        self._facts.pop(question, None)
+
+
+def _words(data: bytes, path: str) -> set[bytes]:
     if path.endswith(".ipynb"):
         data = re.sub(rb"\\[nt]", b" ", data)
-    return b" %s " % b" ".join(set(data.removeprefix(codecs.BOM_UTF8).translate(SPACED).split()))
+    return set(data.removeprefix(codecs.BOM_UTF8).translate(SPACED).split())

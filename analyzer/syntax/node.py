@@ -1,7 +1,7 @@
 """The tree that the tracer reads. `kinds.py` has a class for each kind of node, which names its fields."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from prefixlint.analyzer.source.text import Source
@@ -122,6 +122,17 @@ class Node:
         while node:
             yield node
             node = node.parent
+
+    @property
+    def address(self) -> tuple[int, ...]:
+        """The way down from its module, which holds when code is moved up or down."""
+        return (*self.parent.address, self.parent.kids.index(self)) if self.parent else ()
+
+    def at(self, address: Iterable[int]) -> "Node":
+        node = self
+        for place in address:
+            node = node.kids[place]
+        return node
 
     def inside(self, *kinds: str) -> "Node | None":
         node = self.parent

@@ -54,7 +54,7 @@ class Unread(Node):
         start = code.rfind("\n", 0, self.start) + 1
         opening = OPENING if is_block else ""
         shift = start - len(opening)
-        inner = [[*hole[:2], hole[2] - shift, hole[3] - shift, []] for hole in self._inner]
+        inner: list[Hole] = [[*hole[:2], hole[2] - shift, hole[3] - shift, []] for hole in self._inner]
         facts = json.loads(self._tree.parse(opening + code[start : self.end] + "\n", inner))
         if isinstance(facts, str):
             raise BadHole(self.source.path)

@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import Any
 
 from prefixlint.analyzer import model
+from prefixlint.analyzer.index.code import Code
 from prefixlint.analyzer.interpret.state import Lessons
 from prefixlint.analyzer.origins import Origin
 from prefixlint.analyzer.slicing.chain import Chain
@@ -33,10 +34,12 @@ class Packer(pickle.Pickler):
     def __init__(self, file: io.BytesIO, wanted: set[object]) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self.wanted = wanted
+        self.nodes: list[Node] = []
 
     def reducer_override(self, value: Any) -> Any:
         """Only a thing's identity is kept, and only the answer of a choice's `differs`."""
         if isinstance(value, Node):
+            self.nodes.append(value)
             return Node, _address(value)
         if isinstance(value, Thing):
             return object, ()
@@ -55,25 +58,27 @@ class Unpacker(pickle.Unpickler):
         return makers.get(name) or DATA[module, name]
 
     def _node(self, path: str, *places: int) -> Node:
-        node = self.read(path)
-        assert node
-        for place in places:
-            node = node.kids[place]
-        return node
+        tree = self.read(path)
+        assert tree
+        return tree.at(places)
 
 
 @lru_cache(maxsize=50_000)
 def _address(node: Node) -> tuple[Any, ...]:
-    return (*_address(node.parent), node.parent.kids.index(node)) if node.parent else (node.source.path,)
+    return node.source.path, *node.address
 
 
-def pack(value: Task | Result) -> bytes:
+def pack(value: Task | Result, code: Code | None = None) -> bytes:
+    """An address holds only while the function around the node is the same, so `code` enters that."""
     requests = value.trace.requests if isinstance(value, Result) and value.trace else ()
     wanted: set[object] = {
         one.differs for request in requests for one in request.system.origins | request.tools.origins
     }
     file = io.BytesIO()
-    Packer(file, wanted).dump(value)
+    packer = Packer(file, wanted)
+    packer.dump(value)
+    if code:
+        code.enter(*(node for node in packer.nodes if node.inside("def")))
     return file.getvalue()
 
 

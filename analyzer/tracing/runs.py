@@ -34,7 +34,7 @@ class Incomplete(Exception):
 
 def perform(task: Task, code: Code, wrappers: Mapping[str, Mapping[str, str | int]]) -> Result:
     program = Program(code, task.chain, wrappers, task.lessons | Lessons())
-    code.tree(task.tops[0].source.path)
+    code.enter(*task.tops)
     try:
         m, result = (
             _trial(program, task.tops[0], task.trial_steps)

@@ -1,0 +1,39 @@
+"""Digests of the parts of a file, so that a trace outlives a change to a function that it never entered.
+
+A file is its pieces, which are the long functions and bodies, and its outline, which is all the rest of its code.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import lru_cache
+
+from prefixlint.analyzer.source.contents import digest_of
+from prefixlint.analyzer.syntax.trees import Tree
+
+
+@lru_cache(maxsize=5_000)
+def outline(tree: Tree) -> str:
+    edges = sorted([edge for span in [*tree.pieces, *((kid.start, kid.end) for kid in tree.kids)] for edge in span])
+    # A piece lies within a statement, so its edges pair up with that statement's, or with its neighbour's.
+    return _digest(tree, zip(edges[::2], edges[1::2], strict=True), [kid.text for kid in tree.kids])
+
+
+def number_at(tree: Tree, offset: int) -> int | None:
+    """Of the piece that holds this character."""
+    number = bisect_right(tree.pieces, offset, key=lambda span: span[0]) - 1
+    return number if number >= 0 and offset < tree.pieces[number][1] else None
+
+
+def piece(tree: Tree, number: int) -> str:
+    return _digest(tree, tree.pieces[number : number + 1])
+
+
+def spelling(tree: Tree, word: str) -> str:
+    """Of the pieces that have this word, and their numbers."""
+    having = {at: span for at, span in enumerate(tree.pieces) if tree.source.text.find(word, *span) >= 0}
+    return _digest(tree, having.values(), list(having))
+
+
+def _digest(tree: Tree, spans: Iterable[tuple[int, int]], more: object = None) -> str:
+    texts = [str(more), *(tree.source.text[start:end] for start, end in spans)]
+    return digest_of("\0".join(texts).encode(errors="surrogatepass"))
