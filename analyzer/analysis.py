@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from prefixlint.analyzer import faults
 from prefixlint.analyzer.index.project import Project
-from prefixlint.analyzer.index.sites import request_sites
+from prefixlint.analyzer.index.sites import request_files, request_sites
 from prefixlint.analyzer.index.unmodelled import unmodelled_calls
 from prefixlint.analyzer.model import TRY_RUN, Conversation, Site
 from prefixlint.analyzer.syntax.node import Node
@@ -26,13 +26,13 @@ class Traced:
 def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: str | None) -> Traced:
     """Every conversation that the files in `focus` can take part in."""
     among = project.connected(focus)
-    sites = request_sites(project, wrappers, among)
     unmodelled = [
         Site(call, "unfollowed", f"`{library}` builds these requests, and is not modelled; {TRY_RUN}")
         for call, library in unmodelled_calls(project, among)
     ]
-    if not sites:
+    if not (files := request_files(project, wrappers, among)):
         return Traced(sites=tuple(unmodelled))
+    project.reader.prepare((path, project.files[path]) for path in files)
     # Most projects make no request, and importing the tracer takes longer than finding that out.
     from prefixlint.analyzer.compare import coverage
     from prefixlint.analyzer.compare.conversations import conversations
@@ -42,7 +42,7 @@ def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: s
     from prefixlint.analyzer.tracing.runner import Runner
 
     graph = CallGraph(project)
-    parts = programs(graph, sites)
+    parts = programs(graph, request_sites(project, files))
     by_program = traces(parts, Runner(graph, wrappers))
     covered = [site for callers, own in zip(parts, by_program, strict=True) for site in coverage.sites(callers, own)]
     done = [one for own in by_program for one in own]

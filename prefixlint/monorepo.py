@@ -1,10 +1,12 @@
 """Each file takes its nearest settings. Files that share settings are checked together, and the reports are joined."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 from prefixlint import progress, settings, workspace
@@ -35,9 +37,9 @@ def divided(
             return folder
         return outer.folder if folder in (top, folder.parent) or (folder / ".git").exists() else owner(folder.parent)
 
-    groups = defaultdict(set)
-    for path in whole.selected:
-        groups[owner(Path(path).parent)].add(path)
+    groups: dict[Path | None, set[str]] = defaultdict(set)
+    for holder, paths in groupby(sorted(whole.selected), os.path.dirname):
+        groups[owner(Path(holder))].update(paths)
     if groups.keys() <= {outer.folder}:
         return [(whole, outer)]
     parts = []

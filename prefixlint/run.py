@@ -154,7 +154,7 @@ class Run:
             findings=tuple(describe(issue, plans[issue], names[issue], workspace) for issue in new),
             errors=tuple(FileError(workspace.shown(path), errors[path]) for path in sorted(errors)),
             files=len(workspace.selected),
-            parsed=len(linted.project.trees),
+            parsed=linted.project.parsed,
             conversations=linted.conversations,
             fixed=tuple(describe(issue, plan, old_names[issue], workspace) for issue, plan in fixer.fixed),
             requests=tuple(

@@ -35,13 +35,19 @@ class Suppression:
 
 def suppressions(tree: Node) -> list[Suppression]:
     matches = list(COMMENT.finditer(tree.source.text))
-    strings = [node for node in tree.walk() if node.kind == "str"] if matches else []
+    strings = [node for node in tree.around([match.start() for match in matches]) if node.kind == "str"]
     return [
         Suppression(
-            Node(["comment", match[0], *match.span()], tree.source),
+            _comment(match, tree),
             tuple(filter(None, (name.strip() for name in (match[2] or "").split(",")))),
             match[1] == "ignore-file",
         )
         for match in matches
         if not any(one.start <= match.start() < one.end and "prefixlint:" in one.text for one in strings)
     ]
+
+
+def _comment(match: re.Match[str], tree: Node) -> Node:
+    node = Node(["comment", match[0], *match.span()], tree.source)
+    node.kids = []
+    return node

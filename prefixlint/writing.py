@@ -1,8 +1,6 @@
 """Writes files so that a reader sees the old content or the new, and never a part."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,6 +8,9 @@ from prefixlint.workspace import Workspace
 
 
 def staged(path: Path, data: bytes) -> str:
+    import shutil  # Slow to import, and most runs write nothing.
+    import tempfile
+
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".prefixlint-", delete=False) as file:
         file.write(data)
     if path.exists():

@@ -107,7 +107,7 @@ def test_the_cache_is_bounded(tmp_path):
     for number in range(20):
         cache.put(str(number), os.urandom(1_000))
     cache.prune()
-    assert 0 < sum(entry.stat().st_size for entry in cache.folder.iterdir()) <= 5_000
+    assert 0 < sum(entry.stat().st_size for entry in os.scandir(cache.folder)) <= 5_000
 
 
 @pytest.mark.parametrize(

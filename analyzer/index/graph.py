@@ -1,6 +1,7 @@
 """Who may call a function. A byte search picks the files, and imports, classes and annotations pick the uses."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 
 from prefixlint.analyzer.index import names
@@ -162,12 +163,17 @@ def _is_called(use: Node, method: Node) -> bool:
     return is_property or bool(holder and holder.kind == "call" and (holder.callee is use or "_" in use.text))
 
 
+@lru_cache(maxsize=20_000)
+def _type_sources(name: str, scope: Node) -> list[Node]:
+    return list(names.type_sources(name, scope))
+
+
 def _declared(receiver: Node) -> Iterator[str]:
     if receiver.kind == "call" and receiver.callee.text[:1].isupper():
         yield receiver.callee.text
     elif receiver.kind in ("name", "attr"):
         scope = receiver.inside("def" if receiver.kind == "name" else "class") or receiver.root
-        sources = list(names.type_sources(receiver.text, scope)) or names.type_sources(receiver.text, receiver.root)
+        sources = _type_sources(receiver.text, scope) or _type_sources(receiver.text, receiver.root)
         yield from (name for source in sources for name in names.type_names(source))
 
 

@@ -1,10 +1,13 @@
 """What the names of a file mean, without running it: its functions, its imports and its declared types."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from prefixlint.analyzer.syntax.node import Node
 
+IMPORTED = re.compile(r"import\b(?=([ \t]*\((?:[^)#]|#.*)*|(?:\\\s+|[^\r\n#])*))")
+BOUND = re.compile(r"\s*(?::|=(?!=))")
 VAGUE = frozenset({"Any", "Optional", "Union", "Callable", "Annotated", "None", "Type", "Self", "Final", "ClassVar"})
 
 
@@ -73,10 +76,15 @@ def import_of(name: str, tree: Node) -> tuple[str, str] | None:
 
 
 def _imported_names(name: str, tree: Node) -> Iterator[Node]:
-    """It enters only code that has both the name and an import."""
-    named, imports = tree.source.places(name), tree.source.places("import")
-    statements = tree.descend(lambda kid: kid.spans_any(named) and kid.spans_any(imports))
-    return (node for one in statements if one.kind in ("import", "from") for node in one.spelling(name))
+    """It enters only code that has the name in what reads like an import."""
+    lines = [(start, line) for start, line in _import_lines(tree) if name and name in line]
+    offsets = sorted(start + at for start, line in lines for at in range(len(line)) if line.startswith(name, at))
+    return (node for node in tree.around(offsets) if node.text == name)
+
+
+@lru_cache(maxsize=5_000)
+def _import_lines(tree: Node) -> list[tuple[int, str]]:
+    return [(match.start(1), match[1]) for match in IMPORTED.finditer(tree.source.text)]
 
 
 def base_names(cls: Node) -> list[str]:
@@ -86,7 +94,9 @@ def base_names(cls: Node) -> list[str]:
 
 def type_sources(name: str, scope: Node) -> Iterator[Node]:
     """The annotations and constructor calls that a variable or field of this name is given in a scope."""
-    for node in scope.spelling(name):
+    text = scope.source.text
+    bindings = [at for at in scope.source.places(name) if BOUND.match(text, at + len(name))]
+    for node in (one for one in scope.around(bindings) if one.text == name):
         holder = node.parent
         if "param" in node.kind and node.annotation.kind != "empty":
             yield node.annotation

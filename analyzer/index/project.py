@@ -6,10 +6,10 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
-from prefixlint.analyzer.source.contents import Contents
+from prefixlint.analyzer.source.contents import Contents, digest_of
 from prefixlint.analyzer.source.text import Unreadable
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.syntax.reader import Reader
@@ -51,6 +51,7 @@ class Project:
         self.trees: dict[str, Tree] = {}
         self.errors: dict[str, str] = {}
         self.known_imports: dict[str, set[str]] = {}
+        self._known: set[str] = set()
         self._resolved: dict[tuple[str, str, bool], str | None] = {}
         self._path_users: dict[str, bool] = {}
         self._programs: dict[str, set[str]] = {}
@@ -79,6 +80,30 @@ class Project:
         ordered = sorted(paths)
         self.reader.read_ahead((path, self.files[path]) for path in ordered)
         return [tree for path in ordered if (tree := self.tree(path))]
+
+    def about(self, questions: Mapping[str, str], find: Callable[[Tree], T]) -> dict[str, T]:
+        """Puts a question to the tree of each path. A file for which the last run knew the answer stays unread."""
+        self.read_all(path for path, question in questions.items() if not self.files.knows(question, path))
+        found = {}
+        for path, question in sorted(questions.items()):
+            self.files.opened.add(path)
+            if self.files.knows(question, path) or path in self.trees:
+                found[path] = self.files.fact(question, path, partial(self._answer, find, path))
+        self._known.update(found)
+        return found
+
+    def _answer(self, find: Callable[[Tree], T], path: str) -> T:
+        return find(self.trees[path])
+
+    @property
+    def parsed(self) -> int:
+        """How many files' syntax the analysis rests on."""
+        return len(self._known.union(self.trees))
+
+    @cached_property
+    def layout(self) -> str:
+        """A digest of the paths, on which it depends what an import means."""
+        return digest_of(ascii(sorted(self.files)).encode())
 
     def file_of(self, module: str) -> str | None:
         return self._files_by_module.get(module) or (module if module in self.files else None)

@@ -1,8 +1,9 @@
 """Finds the places that may make a request, by searching bytes before parsing anything."""
 
 import re
-from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, field
 
 from prefixlint.analyzer.index.names import attributes, import_of, mentions
 from prefixlint.analyzer.index.project import Project
@@ -46,7 +47,7 @@ DOORWAYS = (
             rb"|batches\.c|with_[rs])|(?:(?<=client\.messages)|(?<=beta\.messages)|(?<=\)\.messages))\b(?![.\[]))",
         )
     ),
-    Doorway((rb"litellm\b",), COMPLETIONS, rb"completion\b(?:(?<=\bcompletion)|(?<=\bacompletion))"),
+    Doorway((rb"litellm\b",), COMPLETIONS, rb"\.a?completion\b|import\s(?:\([^)]*|.*)\ba?completion\b"),
     Doorway((rb"any_llm\b",), COMPLETIONS | {"messages", "amessages"}),
     Doorway(
         (
@@ -65,7 +66,7 @@ DOORWAYS = (
         frozenset({"run", "run_sync", "run_stream", "run_stream_sync", "run_stream_events", "iter"}),
         rb"\.(?:run(?:_sync|_stream|\b)|iter\()",
     ),
-    Doorway((rb"from strands[\w.]* import", rb"import strands\b"), frozenset({"Agent"})),
+    Doorway((rb"strands(?:(?<=from strands)[\w.]* import|(?<=import strands)\b)",), frozenset({"Agent"})),
     Doorway(
         (rb"google\.adk\b",),
         frozenset({"Agent", "LlmAgent", "run_async"}),
@@ -89,29 +90,48 @@ DOORWAYS = (
 )
 
 
-def request_sites(project: Project, wrappers: Iterable[str], among: Container[str]) -> list[Node]:
-    """Calls, and references such as the one in `to_thread(client.messages.create)`."""
-    methods: dict[str, set[str]] = {}
-    others: dict[str, set[str]] = {}
+@dataclass
+class Sought:
+    """The methods to look for in one file."""
+
+    methods: set[str] = field(default_factory=set)
+    of_libraries: set[str] = field(default_factory=set)
+    """Those that are not the SDK's."""
+
+
+def request_files(project: Project, wrappers: Iterable[str], among: Container[str]) -> dict[str, Sought]:
+    sought: dict[str, Sought] = defaultdict(Sought)
     direct: set[str] = set()
     for doorway in sorted(_doorways(wrappers), key=lambda one: one.is_gateway):
         for path in _files_using(project, doorway, direct):
             direct.update([] if doorway.is_gateway else [path])
-            methods.setdefault(path, set()).update(doorway.methods or SDK_METHODS)
-            others.setdefault(path, set()).update(doorway.methods)
+            sought[path].methods.update(doorway.methods or SDK_METHODS)
+            sought[path].of_libraries.update(doorway.methods)
+    return {path: one for path, one in sought.items() if path in among}
+
+
+def request_sites(project: Project, files: Mapping[str, Sought]) -> list[Node]:
+    """Calls, and references such as the one in `to_thread(client.messages.create)`."""
+    questions = {path: f"sites {sorted(one.methods)} {sorted(one.of_libraries)}" for path, one in files.items()}
+    found = project.about(questions, lambda tree: _sites(tree, files[tree.source.path]))
+    trees = project.read_all(path for path, addresses in found.items() if addresses)
+    return [tree.at(address) for tree in trees for address in found[tree.source.path]]
+
+
+def _sites(tree: Node, sought: Sought) -> list[tuple[int, ...]]:
+    others = sought.of_libraries
     return [
-        node
-        for tree in project.read_all(path for path in methods if path in among)
-        for method in sorted(methods[tree.source.path])
-        for node in (mentions if _may_be_name(method, tree, others) else attributes)(method, tree)
-        if _is_sdk_site(node) or (method in others[tree.source.path] and _is_framework_site(node, method))
+        node.address
+        for method in sorted(sought.methods)
+        for node in (mentions if method in others and _may_be_name(method, tree) else attributes)(method, tree)
+        if _is_sdk_site(node) or (method in others and _is_framework_site(node, method))
     ]
 
 
-def _may_be_name(method: str, tree: Node, others: dict[str, set[str]]) -> bool:
+def _may_be_name(method: str, tree: Node) -> bool:
     """Whether a request may be made by the bare name, as an imported function or a wrapper is called."""
     is_function = not method.endswith("completion") or import_of(method, tree) or f"{method} as " in tree.source.text
-    return method in others[tree.source.path] and method not in ("create", "parse") and bool(is_function)
+    return method not in ("create", "parse") and bool(is_function)
 
 
 def _doorways(wrappers: Iterable[str]) -> list[Doorway]:

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import tempfile
 import zlib
 from pathlib import Path
 
@@ -18,34 +17,41 @@ def default_folder() -> Path:
     return Path(os.environ.get("PREFIXLINT_CACHE_DIR") or platformdirs.user_cache_path("prefixlint"))
 
 
+def build_of(*folders: str) -> list[int]:
+    """Tells apart two builds that have one version number."""
+    paths = (f"{folder}/{name}" for top in folders for folder, _, names in os.walk(top) for name in names)
+    return [os.stat(path).st_mtime_ns for path in sorted(paths) if path.endswith((".py", ".toml"))]
+
+
 class Cache:
     """Entries are compressed data: zlib's checksum shows damage, and loading one runs nothing."""
 
     def __init__(self, folder: Path, max_bytes: int = MAX_CACHE_BYTES) -> None:
-        self.folder = folder / "facts"
+        self.folder = os.path.join(folder, "facts")
         self.max_bytes = max_bytes
         self.grew = False
-        own = sorted(Path(__file__).parents[1].rglob("*.py"))
-        self.version = hashlib.sha256(b"".join([VERSION.encode(), *(path.read_bytes() for path in own)]))
+        self.version = hashlib.sha256(f"{VERSION}{build_of(os.path.dirname(os.path.dirname(__file__)))}".encode())
 
-    def _entry(self, text: str) -> Path:
+    def _entry(self, text: str) -> str:
         digest = self.version.copy()
         digest.update(text.encode(errors="surrogatepass"))
-        return self.folder / digest.hexdigest()
+        return f"{self.folder}/{digest.hexdigest()}"
 
     def get(self, text: str) -> bytes | None:
         try:
-            return zlib.decompress(self._entry(text).read_bytes())
+            with open(self._entry(text), "rb", buffering=0) as file:
+                return zlib.decompress(file.read())
         except (OSError, zlib.error):
             return None
 
     def put(self, text: str, facts: bytes) -> None:
         """A cache that cannot be written costs time only."""
         with contextlib.suppress(OSError):
-            self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
+            if not self.grew:
+                os.makedirs(self.folder, mode=0o700, exist_ok=True)
+            # In place, since a reader takes half an entry for a damaged one.
+            with open(self._entry(text), "wb") as file:
                 file.write(zlib.compress(facts, 1))
-            os.replace(file.name, self._entry(text))
             self.grew = True
 
     def prune(self) -> None:

@@ -6,6 +6,7 @@ What was found in a file is also handed to the next run, which then searches onl
 import codecs
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
@@ -30,6 +31,7 @@ class Contents(Mapping[str, bytes]):
         self._facts: dict[str, dict[str, Any]] = {}
         self._earlier: dict[str, list[str]] = {}
         self._changed: list[str] = []
+        self._words: dict[str, set[bytes]] = {}
         self._names_sought = 0
         self.opened: set[str] = set()
 
@@ -78,15 +80,24 @@ class Contents(Mapping[str, bytes]):
         self._names_sought += 1
         if self._names_sought < WORTH_WORDS:
             return self._having(word, self._files)
-        return [path for path, words in self._words.items() if word in words]
+        return self._by_word.get(word, [])
 
     def _having(self, word: bytes, paths: Iterable[str]) -> list[str]:
         files = self._files
-        return [path for path in paths if not word or (word in files[path] and word in _words(files[path], path))]
+        return [path for path in paths if not word or (word in files[path] and word in self._words_of(path))]
+
+    def _words_of(self, path: str) -> set[bytes]:
+        if path not in self._words:
+            self._words[path] = _words(self._files[path], path)
+        return self._words[path]
 
     @cached_property
-    def _words(self) -> dict[str, set[bytes]]:
-        return {path: _words(data, path) for path, data in self._files.items()}
+    def _by_word(self) -> dict[bytes, list[str]]:
+        found = defaultdict(list)
+        for path, data in self._files.items():
+            for word in _words(data, path):
+                found[word].append(path)
+        return found
 
     def digest(self, path: str) -> str:
         self.opened.add(path)
@@ -108,6 +119,9 @@ class Contents(Mapping[str, bytes]):
             answers[path] = find()
         answer: T = answers[path]
         return answer
+
+    def knows(self, question: str, path: str) -> bool:
+        return path in self._facts.get(question, ())
 
     def findings(self) -> dict[str, Any]:
         """For `resume`, as JSON."""

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -51,10 +52,14 @@ def project_root(path: Path) -> Path:
 
 def load(path: str) -> bytes:
     try:
-        if not os.path.isfile(path):
-            raise Unreadable("not a regular file (a broken link, a pipe or a device)")
-        check_size(os.path.getsize(path), MAX_NOTEBOOK_BYTES)
-        with open(path, "rb") as file:
+        status = os.stat(path)
+    except OSError:
+        status = None
+    if not status or not stat.S_ISREG(status.st_mode):
+        raise Unreadable("not a regular file (a broken link, a pipe or a device)")
+    check_size(status.st_size, MAX_NOTEBOOK_BYTES)
+    try:
+        with open(path, "rb", buffering=0) as file:
             return file.read()
     except OSError as error:
         raise Unreadable(error.strerror or str(error)) from error

@@ -4,11 +4,11 @@ so Python's usual rounds would mostly visit what is still in use."""
 import atexit
 import gc
 
-MANY_OBJECTS = 1_000_000
+MANY_OBJECTS = 300_000
 
 
 def take_over() -> None:
-    gc.set_threshold(4 * MANY_OBJECTS, 50, 50)
+    gc.set_threshold(10 * MANY_OBJECTS, 50, 50)
     atexit.register(gc.freeze)  # Spares the round at exit.
 
 

@@ -9,7 +9,6 @@ from functools import cached_property
 
 LINE_END = re.compile(r"\r\n|\r|\n")
 IN_WORD = re.compile(r"\w")
-WORD_BEFORE, WORD_AFTER = re.compile(r"(?<!\w)([a-zA-Z]+) \Z"), re.compile(r" ([a-zA-Z]+)(?!\w)")
 KEYWORDS = frozenset([*keyword.kwlist, "match", "case", "type", "lazy"])
 
 
@@ -49,7 +48,7 @@ class Source:
             found, text = [], self.text
             at = text.find(word) if word else -1
             while at >= 0:
-                if self._may_be_code(word, at) and (not after or self._may_follow(after, at)):
+                if (not after or self._may_follow(after, at)) and self._may_be_code(word, at):
                     found.append(at)
                 at = text.find(word, at + 1)
             self._places[word, after] = found
@@ -60,8 +59,10 @@ class Source:
         text, end = self.text, at + len(word)
         if IN_WORD.search(text[max(at - 1, 0) : at] + text[end : end + 1]):
             return False
-        neighbours = WORD_BEFORE.search(text, max(at - 16, 0), at), WORD_AFTER.match(text, end)
-        return word in KEYWORDS or all(one[1] in KEYWORDS for one in neighbours if one)
+        before = text[max(at - 16, 0) : at - 1].rpartition(" ")[2] if text[at - 1 : at] == " " else ""
+        after = text[end + 1 : end + 16].partition(" ")[0] if text[end : end + 1] == " " else ""
+        is_prose = (before.isalpha() and before not in KEYWORDS) or (after.isalpha() and after not in KEYWORDS)
+        return not is_prose or word in KEYWORDS
 
     def _may_follow(self, token: str, at: int) -> bool:
         """At the start of a line, it may follow a token that ends a line above."""

@@ -19,7 +19,10 @@ SCOPES = ("def", "lambda", "class")
 
 
 class Node:
-    __slots__ = ("end", "kids", "kind", "parent", "source", "start", "text")
+    __slots__ = ("end", "kids", "kind", "make_kids", "parent", "source", "start", "text")
+
+    kids: "list[Node]"
+    make_kids: "Callable[[Node], list[Node]]"
 
     # Every field of any kind, so that code which has tested `kind` needs no cast. A node has only those of its class.
     annotation: "Node"
@@ -62,7 +65,6 @@ class Node:
         self.end: int = raw[3] + shift
         self.source = source
         self.parent = parent
-        self.kids: list[Node] = []
 
     @property
     def first(self) -> "Node":
@@ -99,18 +101,26 @@ class Node:
 
     def spelling(self, word: str, after: str = "") -> Iterator["Node"]:
         """The nodes with this text. Unlike `walk`, it enters only code that has the word, after a token if given."""
-        places = self.source.places(word, after)
-        nodes = self.descend(lambda kid: kid.spans_any(places)) if self.spans_any(places) else ()
-        return (node for node in nodes if node.text == word)
+        return (node for node in self.around(self.source.places(word, after)) if node.text == word)
+
+    def around(self, offsets: list[int]) -> Iterator["Node"]:
+        """The nodes that hold any of these offsets, which are in order."""
+        stack, count = [self] if self.spans_any(offsets) else [], len(offsets)
+        while stack:
+            node = stack.pop()
+            yield node
+            for kid in reversed(node.kids):
+                if (at := bisect_left(offsets, kid.start)) < count and offsets[at] < kid.end:
+                    stack.append(kid)
 
     def spans_any(self, offsets: list[int]) -> bool:
         at = bisect_left(offsets, self.start)
         return at < len(offsets) and offsets[at] < self.end
 
     def overlapping(self, start: int, end: int) -> Iterator["Node"]:
-        return self.descend(lambda kid: kid.start <= end and start <= kid.end)
+        return self._descend(lambda kid: kid.start <= end and start <= kid.end)
 
-    def descend(self, enters: Callable[["Node"], bool]) -> Iterator["Node"]:
+    def _descend(self, enters: Callable[["Node"], bool]) -> Iterator["Node"]:
         stack = [self]
         while stack:
             node = stack.pop()

@@ -4,6 +4,7 @@ import ast
 import json
 import warnings
 from collections.abc import Iterable
+from itertools import islice
 
 from prefixlint.analyzer.source.cache import Cache, default_folder
 from prefixlint.analyzer.source.limits import check_shape, check_size
@@ -12,8 +13,9 @@ from prefixlint.analyzer.source.text import Source, Unreadable
 from prefixlint.analyzer.syntax.node import Hole
 from prefixlint.analyzer.syntax.trees import Parse, Tree
 
-PARALLEL_BYTES = 100_000
-"""Starting a second parser costs about as much as parsing this much."""
+FEW_FILES = 5
+PARALLEL_BYTES = 1_000_000
+"""Until so much has had to be parsed, a second parser costs more to start than it saves."""
 
 
 def decode(path: str, data: bytes) -> Source:
@@ -51,6 +53,7 @@ class Reader:
         self.traced = 0
         """How many traces have been run, and not recalled."""
         self._trees: dict[tuple[str, bytes], Tree | Unreadable] = {}
+        self.parsed_bytes = 0
         self._kept: dict[str, bytes] = {}
 
     @property
@@ -64,19 +67,34 @@ class Reader:
             raise tree
         return tree
 
+    def prepare(self, files: Iterable[tuple[str, bytes]]) -> None:
+        """Starts a parser if one of these needs it. It takes a while to import libcst, and the caller need not wait."""
+        trees = (tree_of(*file, self._recalled) for file in islice(files, FEW_FILES))
+        if any(isinstance(tree, Unreadable) for tree in trees):
+            from prefixlint.analyzer.syntax import parser
+
+            with parser.PARSERS.borrowed():
+                pass
+
+    def _recalled(self, code: str, holes: list[Hole] | None) -> bytes:
+        return self.recall(f"{holes}{code}") or b'"not parsed yet"'
+
     def read_whole(self, path: str, data: bytes) -> None:
         """Again, and with no holes, which gives the file's error."""
-        self._trees[path, data] = tree_of(path, data, lambda code, _: self.parse(code, []))
+        code = decode(path, data).code
+        self.keep(f"{None}{code}", self.parse(code, []))
+        del self._trees[path, data]
 
     def read_ahead(self, files: Iterable[tuple[str, bytes]]) -> None:
-        wanted = sorted((file for file in files if file not in self._trees), key=lambda file: -len(file[1]))
-        if self.jobs > 1 and sum(len(data) for _, data in wanted[1:]) > PARALLEL_BYTES:
-            from multiprocessing.pool import ThreadPool  # Slow to import, like the parser.
+        wanted = sorted((file for file in files if file not in self._trees), key=lambda file: len(file[1]))
+        while wanted and (self.jobs == 1 or len(wanted) == 1 or self.parsed_bytes < PARALLEL_BYTES):
+            file = wanted.pop()
+            self._trees[file] = self._build(file)
+        if wanted:
+            from concurrent.futures import ThreadPoolExecutor  # Slow to import, like the parser.
 
-            with ThreadPool(self.jobs) as pool:
-                self._trees.update(zip(wanted, pool.map(self._build, wanted, chunksize=1), strict=True))
-        else:
-            self._trees.update((file, self._build(file)) for file in wanted)
+            with ThreadPoolExecutor(self.jobs) as pool:
+                self._trees.update(zip(wanted[::-1], pool.map(self._build, wanted[::-1]), strict=True))
 
     def _build(self, file: tuple[str, bytes]) -> Tree | Unreadable:
         return tree_of(*file, self.parse)
@@ -87,6 +105,7 @@ class Reader:
         if (facts := self.recall(key)) is None:
             from prefixlint.analyzer.syntax import parser  # Many runs parse nothing.
 
+            self.parsed_bytes += len(code)
             try:
                 self.keep(key, facts := parser.parse(code, holes))
             except Unreadable as error:

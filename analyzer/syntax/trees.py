@@ -1,15 +1,18 @@
-"""Makes nodes of what the parser gives. A hole is parsed when its children are first asked for."""
+"""Makes nodes of what the parser gives. The children of a long node are made, and a hole is parsed, on first use."""
 
 import json
 from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
 
 from prefixlint.analyzer.source.text import Source, Unreadable
-from prefixlint.analyzer.syntax.kinds import CLASSES, ClassDef, FunctionDef
+from prefixlint.analyzer.syntax.kinds import CLASSES
 from prefixlint.analyzer.syntax.node import UNREAD, Hole, Node, Raw
 
 Parse = Callable[[str, list[Hole] | None], bytes]
 OPENING = "if 1:\n"
 """Makes a module of an indented block."""
+LONG = 120
 
 
 class BadHole(Exception):
@@ -27,48 +30,46 @@ class Tree(Node):
         self.parse = parse
         self.pieces = [(one[2], one[3]) for hole in facts[1] for one in (hole[4] if hole[0] == "class" else [hole])]
         """The spans of the functions and bodies that are parsed singly."""
-        self.kids = self.build(facts[0], self, 0)
+        self.kids = self._build(facts[0], 0, self)
 
-    def build(self, raw: Raw, parent: Node, shift: int) -> list[Node]:
-        kids: list[Node] = []
+    def _build(self, raw: Raw, shift: int, parent: Node) -> list[Node]:
+        kids = []
         for kid in raw[4:]:
             if kid[0] == UNREAD:
-                kids.append(HOLES[kid[1]](kid[1:], self, parent, shift))
+                node = _waiting(kid[1])(kid[1:], self.source, parent, shift)
+                node.make_kids = partial(self._fill, kid[5])
+            elif kid[3] - kid[2] > LONG:
+                node = _waiting(kid[0])(kid, self.source, parent, shift)
+                node.make_kids = partial(self._build, kid, shift)
             else:
-                kids.append(node := CLASSES.get(kid[0], Node)(kid, self.source, parent, shift))
-                if len(kid) > 4:
-                    node.kids = self.build(kid, node, shift)
+                node = CLASSES.get(kid[0], Node)(kid, self.source, parent, shift)
+                node.kids = self._build(kid, shift, node) if len(kid) > 4 else []
+            kids.append(node)
         return kids
 
-
-class Unread(Node):
-    def __init__(self, hole: Hole, tree: Tree, parent: Node, shift: int) -> None:
-        super().__init__(hole, tree.source, parent, shift)
-        self._tree, self._inner = tree, hole[4]
-        del self.kids
-
-    def __getattr__(self, name: str) -> list[Node]:
-        if name != "kids":
-            raise AttributeError(name)
-        code, is_block = self.source.code, self.kind == "block"
-        start = code.rfind("\n", 0, self.start) + 1
+    def _fill(self, holes: list[Hole], node: Node) -> list[Node]:
+        code, is_block = self.source.code, node.kind == "block"
+        start = code.rfind("\n", 0, node.start) + 1
         opening = OPENING if is_block else ""
         shift = start - len(opening)
-        inner: list[Hole] = [[*hole[:2], hole[2] - shift, hole[3] - shift, []] for hole in self._inner]
-        facts = json.loads(self._tree.parse(opening + code[start : self.end] + "\n", inner))
+        inner: list[Hole] = [[*hole[:2], hole[2] - shift, hole[3] - shift, []] for hole in holes]
+        facts = json.loads(self.parse(opening + code[start : node.end] + "\n", inner))
         if isinstance(facts, str):
             raise BadHole(self.source.path)
         statement = facts[0][4]
-        self.kids = self._tree.build(statement[5] if is_block else statement, self, shift)
-        return self.kids
+        return self._build(statement[5] if is_block else statement, shift, node)
 
 
-class UnreadFunction(Unread, FunctionDef):
-    pass
+@cache
+def _waiting(kind: str) -> type[Node]:
+    """The class of a node that has no children yet. Once it has, it leaves that class, whose hook slows every field."""
+    cls = CLASSES.get(kind, Node)
 
+    def missing(node: Node, name: str) -> Any:
+        if name != "kids":
+            raise AttributeError(name)
+        node.kids, node.__class__ = node.make_kids(node), cls
+        del node.make_kids
+        return node.kids
 
-class UnreadClass(Unread, ClassDef):
-    pass
-
-
-HOLES: dict[str, type[Unread]] = {"block": Unread, "def": UnreadFunction, "class": UnreadClass}
+    return type(cls.__name__, (cls,), {"__slots__": (), "__getattr__": missing})

@@ -60,17 +60,9 @@ class Plan:
 
 
 def traces(programs: list[Callers], runner: Runner) -> list[list[Trace]]:
-    """For each program. The tasks that all of them have ready are run together."""
+    """For each program."""
     plans = [Plan(callers) for callers in programs]
-    started = (plan.tasks() for plan in plans)
-    waiting = {steps: batch for steps in started if (batch := next(steps, None)) is not None}
-    while waiting:
-        results = iter(runner.run([task for batch in waiting.values() for task in batch]))
-        for steps, batch in list(waiting.items()):
-            try:
-                waiting[steps] = steps.send([next(results) for _ in batch])
-            except StopIteration:
-                del waiting[steps]
+    runner.drive([plan.tasks() for plan in plans])
     return [plan.traces for plan in plans]
 
 

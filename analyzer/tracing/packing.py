@@ -13,7 +13,7 @@ from prefixlint.analyzer.interpret.state import Lessons
 from prefixlint.analyzer.origins import Origin
 from prefixlint.analyzer.slicing.chain import Chain
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.tracing.tasks import Result, Task
+from prefixlint.analyzer.tracing.tasks import Result
 from prefixlint.analyzer.values.atoms import Thing
 
 DATA = {
@@ -23,7 +23,6 @@ DATA = {
         Origin,
         Lessons,
         Chain,
-        Task,
         Result,
     )
 }
@@ -68,7 +67,7 @@ def _address(node: Node) -> tuple[Any, ...]:
     return node.source.path, *node.address
 
 
-def pack(value: Task | Result, code: Code | None = None) -> bytes:
+def pack(value: object, code: Code | None = None) -> bytes:
     """An address holds only while the function around the node is the same, so `code` enters that."""
     requests = value.trace.requests if isinstance(value, Result) and value.trace else ()
     wanted: set[object] = {

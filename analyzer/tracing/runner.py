@@ -1,17 +1,32 @@
-"""Gets the results of tasks: from an earlier run if all that they asked has the same answers, or else by tracing."""
+"""Gets the results of tasks: from an earlier run, or else by tracing, here or in other processes."""
 
-import json
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
-from prefixlint.analyzer.index.code import OF_ONE_FILE, ProjectCode, Question
+from prefixlint.analyzer.index.code import ProjectCode, Question
 from prefixlint.analyzer.index.graph import CallGraph
 from prefixlint.analyzer.source import garbage
 from prefixlint.analyzer.tracing import packing, runs
+from prefixlint.analyzer.tracing.store import Store, files_of
 from prefixlint.analyzer.tracing.tasks import Result, Task
 
-WORTH_WORKERS = 40_000
+if TYPE_CHECKING:
+    from prefixlint.analyzer.tracing.workers import Done, Pool
+
+WORTH_WORKERS = 300_000
 """Until the run has taken so many steps, starting other processes costs more than it saves."""
+BYTES_A_STEP = 20
+"""Parsing so many takes as long as a step."""
+Steps = Generator[list[Task], list[Result], None]
+
+
+@dataclass(eq=False)
+class Batch:
+    plan: Steps
+    tasks: list[Task]
+    results: dict[Task, Result] = field(default_factory=dict)
+    is_started: bool = False
 
 
 class Runner:
@@ -19,21 +34,55 @@ class Runner:
         self.graph, self.project, self.wrappers = graph, graph.project, wrappers
         self.reader = graph.project.reader
         self.steps = 0
+        self.pool: Pool | None = None
         self.code = ProjectCode(graph)
         """Remembers its answers, which most tasks share."""
+        self.store = Store(self.code, wrappers)
 
-    def run(self, tasks: list[Task]) -> list[Result]:
-        results = {task: found for task in tasks if (found := self._recall(task))}
-        todo = [task for task in tasks if task not in results]
-        while todo and (self.reader.jobs == 1 or len(todo) == 1 or self.steps < WORTH_WORKERS):
+    def drive(self, plans: list[Steps]) -> None:
+        """Gives each plan the results of its batches. While one waits for a slow task, the others go on."""
+        waiting = [Batch(plan, tasks) for plan in plans if (tasks := next(plan, None)) is not None]
+        try:
+            while waiting:
+                for batch in waiting:
+                    self._start(batch, is_alone=len(waiting) == 1)
+                ready = [batch for batch in waiting if len(batch.results) == len(batch.tasks)]
+                for batch in ready:
+                    waiting.remove(batch)
+                    waiting += self._next(batch)
+                if not ready and self.pool:
+                    self._collect(self.pool.finished(), waiting)
+        finally:
+            if self.pool:
+                self.pool.close()
+
+    def _start(self, batch: Batch, is_alone: bool) -> None:
+        if batch.is_started:
+            return
+        batch.is_started = True
+        batch.results = {task: found for task in batch.tasks if (found := self.store.recall(task))}
+        todo = [task for task in batch.tasks if task not in batch.results]
+        while todo and (self.reader.jobs == 1 or (is_alone and len(todo) == 1) or not self._is_long):
             task = todo.pop(0)
-            results[task] = self._here(task)
+            batch.results[task] = self._here(task)
         if todo:
-            results.update(zip(todo, self._elsewhere(todo), strict=True))
-        for task, result in results.items():
+            from prefixlint.analyzer.tracing.workers import Pool  # Small runs start none.
+
+            self.pool = self.pool or Pool(self.code, self.wrappers)
+            self.pool.submit(todo)
+
+    @property
+    def _is_long(self) -> bool:
+        return self.steps + self.reader.parsed_bytes // BYTES_A_STEP >= WORTH_WORKERS
+
+    def _next(self, batch: Batch) -> list[Batch]:
+        for task, result in batch.results.items():
             if result.fault:
                 self.project.errors[task.tops[0].source.path] = result.fault
-        return [results[task] for task in tasks]
+        try:
+            return [Batch(batch.plan, batch.plan.send([batch.results[task] for task in batch.tasks]))]
+        except StopIteration:
+            return []
 
     def _here(self, task: Task) -> Result:
         code = ProjectCode(self.graph)
@@ -42,40 +91,14 @@ class Runner:
         garbage.collect()
         return result
 
-    def _elsewhere(self, tasks: list[Task]) -> list[Result]:
-        from prefixlint.analyzer.tracing import workers  # Small runs start none.
-
-        results = []
-        for task, done in zip(tasks, workers.perform(tasks, self.code, self.wrappers), strict=True):
-            results.append(self._load(done[0], _files(done[1])) if done else self._here(task))
-            if done:
-                self._keep(task, results[-1], *done)
-        return results
+    def _collect(self, finished: "tuple[Task, Done | None]", waiting: list[Batch]) -> None:
+        task, done = finished
+        result = self.store.load(done[0], files_of(done[1])) if done else self._here(task)
+        if done:
+            self._keep(task, result, *done)
+        next(batch for batch in waiting if task in batch.tasks).results[task] = result
 
     def _keep(self, task: Task, result: Result, packed: bytes, asked: dict[Question, Any]) -> None:
         self.steps += result.steps
         self.reader.traced += 1
-        digests = {path: self.project.files.digest(path) for path in _files(asked)}
-        answers = json.dumps([digests, [[*question, answer] for question, answer in asked.items()]])
-        self.reader.keep(task.key(self.wrappers), answers.encode() + b"\n" + packed)
-
-    def _recall(self, task: Task) -> Result | None:
-        answers, _, packed = (self.reader.recall(task.key(self.wrappers)) or b"").partition(b"\n")
-        if not packed:
-            return None
-        digests, asked = json.loads(answers)
-        same = {path for path, digest in digests.items() if self.project.files.digest(path) == digest}
-        # In the order of asking, so that no question is put that a new trace would not put.
-        for *question, answer in asked:
-            if not (question[0] in OF_ONE_FILE and question[1] in same) and self.code.ask(*question) != answer:
-                return None
-        return self._load(packed, digests)
-
-    def _load(self, packed: bytes, paths: Iterable[str]) -> Result:
-        self.project.read_all(paths)
-        result: Result = packing.unpack(packed, self.project.tree)
-        return result
-
-
-def _files(asked: dict[Question, Any]) -> list[str]:
-    return [question[1] for question in asked if question[0] == "outline"]
+        self.store.keep(task, packed, asked)

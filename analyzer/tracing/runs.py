@@ -105,7 +105,9 @@ def _job(program: Program, tops: list[Node]) -> Machine:
 
 def _run(m: Machine, tree: Node, tops: list[Node], may_restart: bool) -> None:
     def check() -> None:
-        if may_restart and not m.seen.needed <= m.program.lessons.wanted:
+        # Following more calls cannot help a trace that has run out of steps before any request.
+        is_lost = not m.requests and any(top in m.seen.bounded for top in tops)
+        if may_restart and not is_lost and not m.seen.needed <= m.program.lessons.wanted:
             raise Incomplete
 
     _run_module(m, tree, is_main=tree in tops)

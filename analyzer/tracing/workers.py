@@ -1,13 +1,14 @@
 """Traces in other processes. A worker holds no project: it puts its questions to the process that started it."""
 
+import queue
 import threading
 from collections.abc import Mapping
+from contextlib import nullcontext
 from itertools import count
-from multiprocessing.pool import ThreadPool
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from prefixlint.analyzer.index.code import Code, ProjectCode, Question
+from prefixlint.analyzer.slicing.chain import Chain
 from prefixlint.analyzer.source import garbage
 from prefixlint.analyzer.source.children import Children, receive, send
 from prefixlint.analyzer.source.limits import with_deep_stack
@@ -17,35 +18,67 @@ from prefixlint.analyzer.tracing import packing, runs
 from prefixlint.analyzer.tracing.tasks import Task
 
 Done = tuple[bytes, dict[Question, Any]]
+OF_THE_GRAPH = ("is_used", "is_overridden", "names_claude")
+"""The questions that make or visit trees, which only one thread may do at a time."""
 WORKERS = Children(__name__)
-NUMBERS = count()
-EDITIONS = WeakKeyDictionary[Code, int]()
+EDITIONS = count()
 """A number for each state of the files, for as long as which a worker may keep the answers."""
 
 
-def perform(tasks: list[Task], code: ProjectCode, wrappers: Mapping[str, object]) -> list[Done | None]:
-    """Each packed result, with what it asked; None where a worker died."""
-    project, lock = code.project, threading.Lock()
-    edition = EDITIONS.setdefault(code, next(NUMBERS))
+class Pool:
+    """A thread serves each worker. They use the call graph only while the thread that owns it waits for a result."""
 
-    def answer(question: Question) -> Any:
-        if question[0] in ("data", "parse"):
-            return project.files[question[1]] if question[0] == "data" else project.reader.parse(*question[1:])
-        with lock:  # The index makes each tree once.
-            return code.ask(*question)
+    def __init__(self, code: ProjectCode, wrappers: Mapping[str, object]) -> None:
+        self.code, self.wrappers, self.edition = code, wrappers, next(EDITIONS)
+        self.tasks: queue.SimpleQueue[tuple[Task, bytes, bytes] | None] = queue.SimpleQueue()
+        self.done: queue.SimpleQueue[tuple[Task, Done | None]] = queue.SimpleQueue()
+        self.index = threading.Lock()
+        self.index.acquire()
+        self.size = code.project.reader.jobs
+        for _ in range(self.size):
+            threading.Thread(target=with_deep_stack, args=[self._serve], daemon=True).start()
 
-    def serve(packed: bytes) -> Done | None:
+    def submit(self, tasks: list[Task]) -> None:
+        """A batch shares its chain, which is most of a task's bytes."""
+        chain = packing.pack(tasks[0].chain)
+        for task in tasks:
+            self.tasks.put((task, chain, packing.pack((task.tops, task.lessons, task.trial_steps))))
+
+    def finished(self) -> tuple[Task, Done | None]:
+        """The next task to end, with its packed result and what it asked; None if that failed."""
+        self.index.release()
         try:
-            with WORKERS.borrowed() as worker:
-                message = worker.exchange((packed, wrappers, edition))
-                while message[0] != "done":
-                    message = worker.exchange(answer(message))
-        except EOFError:
-            return None
+            return self.done.get()
+        finally:
+            self.index.acquire()
+
+    def close(self) -> None:
+        self.index.release()
+        for _ in range(self.size):
+            self.tasks.put(None)
+
+    def _serve(self) -> None:
+        while job := self.tasks.get():
+            try:
+                self.done.put((job[0], self._perform(*job[1:])))
+            except Exception:  # The task is run again by the owner, where a fault is reported.
+                self.done.put((job[0], None))
+
+    def _perform(self, chain: bytes, task: bytes) -> Done:
+        with WORKERS.borrowed() as worker:
+            message = worker.exchange((chain, task, self.wrappers, self.edition))
+            while message[0] != "done":
+                message = worker.exchange(self._answer(message))
         return message[1], message[2]
 
-    with ThreadPool(project.reader.jobs) as pool:
-        return pool.map(serve, [packing.pack(task) for task in tasks], chunksize=1)
+    def _answer(self, question: Question) -> Any:
+        project = self.code.project
+        if question[0] == "parse":
+            return project.reader.parse(*question[1:])
+        if question[0] == "data":
+            return project.files[question[1]]
+        with self.index if question[0] in OF_THE_GRAPH else nullcontext():
+            return self.code.ask(*question)
 
 
 class RemoteCode(Code):
@@ -75,11 +108,14 @@ def _work() -> None:
     garbage.take_over()
     trees: dict[tuple[str, str], Tree | None] = {}
     answers: dict[int, dict[Question, Any]] = {}
+    chains: dict[tuple[int, bytes], Chain] = {}
     while True:
-        packed, wrappers, edition = receive()
+        chain, packed, wrappers, edition = receive()
         answers = {edition: answers.get(edition, {})}
         code = RemoteCode(trees, answers[edition])
-        result = runs.perform(packing.unpack(packed, code.read), code, wrappers)
+        chains = {(edition, chain): chains.get((edition, chain)) or packing.unpack(chain, code.read)}
+        tops, lessons, trial_steps = packing.unpack(packed, code.read)
+        result = runs.perform(Task(tops, chains[edition, chain], lessons, trial_steps), code, wrappers)
         send(("done", packing.pack(result, code), code.asked))
         garbage.collect()
 
