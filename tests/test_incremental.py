@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import re
 import subprocess
 import sys
 import threading
@@ -11,6 +12,7 @@ from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, programs, source
 
 from prefixlint import progress, run
 from prefixlint.analyzer.index import project as index
+from prefixlint.analyzer.syntax import skeleton
 from prefixlint.analyzer.tracing import packing, runner, runs
 from prefixlint.lint import lint
 
@@ -50,6 +52,81 @@ def test_a_warm_run_equals_a_cold_one(project, seed):
     for _ in range(7):
         assert check_json("--jobs", 1) == check_json("--jobs", 1, "--no-cache")
         change(project, chance)
+
+
+def padded(text):
+    """With each function long enough to be parsed, and depended on, by itself."""
+    note = "x" * skeleton.LONG
+    longer = re.sub(r"^( *)(async )?def .*:\n", lambda line: f'{line[0]}{line[1]}    "{note}"\n', text, flags=re.M)
+    return f"{longer}# {'x' * skeleton.LARGE_FILE}\n"
+
+
+STATEMENTS = ["pass", "return None", "del history[:-4]", "history.pop(0)", "self.messages.pop(0)", "ask(input())"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_warm_run_equals_a_cold_one_after_edits_inside_functions(project, seed):
+    chance = random.Random(seed)
+    files = {"chat.py": CHAT + "\n\ndef spare():\n    pass\n", **sources(PACKAGES[seed % len(PACKAGES)])}
+    write(project, {name: padded(text) for name, text in files.items() if name.endswith(".py")})
+    for _ in range(7):
+        assert check_json("--jobs", 1) == check_json("--jobs", 1, "--no-cache")
+        notes = [(one, at) for one in sorted(project.rglob("*.py")) for at in re.finditer(r' +"x+"\n', one.read_text())]
+        path, note = chance.choice(notes)
+        statement = note[0].partition('"')[0] + chance.choice(STATEMENTS) + "\n"
+        path.write_text(note.string[: note.end()] + statement + note.string[note.end() :])
+
+
+HOLDER = """
+import anthropic
+from parts import Store
+
+class Bot:
+    def setup(self):
+        pass
+
+    def ask(self, question):
+        self.store.add({"role": "user", "content": question})
+        reply = anthropic.Anthropic().messages.create(model="claude-fable-5-1", messages=self.store.recent())
+        self.store.add({"role": "assistant", "content": reply.content})
+"""
+STORE = """
+ITEMS = []
+
+class Store:
+    def add(self, item):
+        ITEMS.append(item)
+
+    def recent(self):
+        return ITEMS[-20:]
+"""
+UNSEEN = {
+    "a function begins to write to the history": ({"a.py": CHAT + "def spare():\n    pass\n"}, "del history[:-4]"),
+    "a function begins to call one that does": (
+        {"a.py": CHAT + "def _cut():\n    del history[:-4]\ndef spare():\n    pass\n"},
+        "_cut()",
+    ),
+    "a method says what a field holds": ({"a.py": HOLDER, "parts.py": STORE}, "self.store: Store"),
+}
+
+
+@pytest.mark.parametrize("case", UNSEEN)
+def test_a_change_counts_also_in_a_function_that_no_trace_entered(project, case):
+    files, statement = UNSEEN[case]
+    write(project, {name: padded(text) for name, text in files.items()})
+    assert "history-truncated" not in [one["rule"] for one in check_json()["findings"]]
+    write(project, {"a.py": padded(files["a.py"].replace("pass", statement))})
+    assert "history-truncated" in [one["rule"] for one in check_json()["findings"]]
+
+
+def test_a_change_to_a_function_that_no_job_entered_runs_none_and_moves_the_findings(project, monkeypatch):
+    spare = "def spare():\n    total = 1\n\n"
+    write(project, {"a.py": padded(spare + TRIMMED)})
+    (before,) = check_json("--select", "history-truncated")["findings"]
+    monkeypatch.setattr(runs, "perform", None)
+    write(project, {"a.py": padded(spare.replace("1", "2\n    print(total)") + TRIMMED)})
+    (after,) = check_json("--select", "history-truncated", "--jobs", 1)["findings"]
+    assert (after["line"], after["fix"]["title"]) == (before["line"] + 1, before["fix"]["title"])
 
 
 def test_results_do_not_depend_on_the_number_of_processes(project, monkeypatch):

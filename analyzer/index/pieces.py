@@ -3,19 +3,30 @@
 A file is its pieces, which are the long functions and bodies, and its outline, which is all the rest of its code.
 """
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import lru_cache
 
 from prefixlint.analyzer.source.contents import digest_of
+from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.syntax.trees import Tree
+
+COMPUTED_DEFAULT = re.compile(r"= *(?!None\b|True\b|False\b)[^\d\s'\"]")
+
+
+@lru_cache(maxsize=50_000)
+def is_plain_function(statement: Node) -> bool:
+    """Whether its defaults are literals, and so the same whenever it is defined."""
+    return statement.kind == "def" and not COMPUTED_DEFAULT.search(re.split(r":\s*\n", statement.code, maxsplit=1)[0])
 
 
 @lru_cache(maxsize=5_000)
 def outline(tree: Tree) -> str:
     edges = sorted([edge for span in [*tree.pieces, *((kid.start, kid.end) for kid in tree.kids)] for edge in span])
+    heads = [(kid.text, is_plain_function(kid)) for kid in tree.kids]
     # A piece lies within a statement, so its edges pair up with that statement's, or with its neighbour's.
-    return _digest(tree, zip(edges[::2], edges[1::2], strict=True), [kid.text for kid in tree.kids])
+    return _digest(tree, zip(edges[::2], edges[1::2], strict=True), heads)
 
 
 def number_at(tree: Tree, offset: int) -> int | None:

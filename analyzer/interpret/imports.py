@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
+from prefixlint.analyzer.index.pieces import is_plain_function
 from prefixlint.analyzer.index.project import stem
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.origins import Origin, without
@@ -18,7 +19,6 @@ MAX_DEPTH = 160
 READING_STEPS = 300
 """What a module is taken to cost a call that leads to no request, so that such a call cannot read many."""
 
-COMPUTED_DEFAULT = re.compile(r"= *(?!None\b|True\b|False\b)[^\d\s'\"]")
 SESSIONS = ("streamlit.session_state", "flask.session", "quart.session", "chainlit.user_session")
 REQUESTS = ("flask.request", "quart.request")
 """Globals that stand for a handler's argument."""
@@ -133,11 +133,6 @@ def _is_inert(statement: Node) -> bool:
     )
 
 
-def _is_plain_function(statement: Node) -> bool:
-    """Whether its defaults are literals, and so the same whenever it is defined."""
-    return statement.kind == "def" and not COMPUTED_DEFAULT.search(re.split(r":\s*\n", statement.code, maxsplit=1)[0])
-
-
 def member(m: Machine, module: str, name: str, node: Node, seen: tuple[tuple[str, str], ...] = ()) -> Value:
     frame = load(m, module)
     cell = frame.cells.get(name) if frame else None
@@ -203,7 +198,7 @@ def execute(m: Machine, tree: Node, is_main: bool = False) -> Frame:
     m.seen.executed.add(tree)
     with _inside(m, frame):
         for statement in tree.kids:
-            if (is_imported or _is_plain_function(statement)) and statement in _can_wait(tree):
+            if (is_imported or is_plain_function(statement)) and statement in _can_wait(tree):
                 frame.cell(statement.text or statement.target.text).value = just(Deferred(statement, frame))
             elif m.heap.alive:
                 m.statement(statement)

@@ -17,10 +17,14 @@ def default_folder() -> Path:
     return Path(os.environ.get("PREFIXLINT_CACHE_DIR") or platformdirs.user_cache_path("prefixlint"))
 
 
-def build_of(*folders: str) -> list[int]:
+def build_of(*folders: str) -> bytes:
     """Tells apart two builds that have one version number."""
     paths = (f"{folder}/{name}" for top in folders for folder, _, names in os.walk(top) for name in names)
-    return [os.stat(path).st_mtime_ns for path in sorted(paths) if path.endswith((".py", ".toml"))]
+    digest = hashlib.sha256()
+    for path in sorted(path for path in paths if path.endswith((".py", ".toml"))):
+        with open(path, "rb", buffering=0) as file:
+            digest.update(file.read())
+    return digest.digest()
 
 
 class Cache:
@@ -30,7 +34,7 @@ class Cache:
         self.folder = os.path.join(folder, "facts")
         self.max_bytes = max_bytes
         self.grew = False
-        self.version = hashlib.sha256(f"{VERSION}{build_of(os.path.dirname(os.path.dirname(__file__)))}".encode())
+        self.version = hashlib.sha256(VERSION.encode() + build_of(os.path.dirname(os.path.dirname(__file__))))
 
     def _entry(self, text: str) -> str:
         digest = self.version.copy()
@@ -49,9 +53,9 @@ class Cache:
         with contextlib.suppress(OSError):
             if not self.grew:
                 os.makedirs(self.folder, mode=0o700, exist_ok=True)
-            # In place, since a reader takes half an entry for a damaged one.
-            with open(self._entry(text), "wb") as file:
+            with open(f"{self.folder}/{os.urandom(8).hex()}", "xb") as file:
                 file.write(zlib.compress(facts, 1))
+            os.replace(file.name, self._entry(text))
             self.grew = True
 
     def prune(self) -> None:

@@ -6,6 +6,7 @@ import pickle
 import queue
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,8 @@ BOOT = "import sys; sys.path[:] = sys.argv[1:]; from {} import main; main()"
 
 class Child:
     def __init__(self, module: str) -> None:
+        if not threading.main_thread().is_alive():
+            raise EOFError  # The run was interrupted, and nothing would stop this one.
         command = [sys.executable, "-c", BOOT.format(module), *filter(None, sys.path)]
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)

@@ -51,16 +51,11 @@ def check_shape(text: str) -> None:
                 raise Unreadable(f"one expression has more parts than the limit of {MAX_CHAIN}")
 
 
-def with_deep_stack(work: Callable[[], T]) -> T:
-    """Run `work` where a deep tree or call chain cannot overflow the stack."""
-    results: list[T] = []
-    errors: list[BaseException] = []
+def deep_thread(work: Callable[[], None]) -> threading.Thread:
+    """Starts `work` where a deep tree or call chain cannot overflow the stack."""
 
     def run() -> None:
-        try:
-            results.append(work())
-        except BaseException as error:
-            errors.append(error)
+        work()
 
     # CPython maps memory for frames 16 kB at a time and unmaps it on return, so deep calls spend their time in the
     # kernel. One large frame makes it map twice that size, and the calls above it fit in the rest.
@@ -70,7 +65,20 @@ def with_deep_stack(work: Callable[[], T]) -> T:
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
     threading.stack_size(usual)
-    thread.join()
+    return thread
+
+
+def with_deep_stack(work: Callable[[], T]) -> T:
+    results: list[T] = []
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except BaseException as error:
+            errors.append(error)
+
+    deep_thread(run).join()
     if errors:
         raise errors[0]
     return results[0]

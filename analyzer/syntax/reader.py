@@ -4,7 +4,7 @@ import ast
 import json
 import warnings
 from collections.abc import Iterable
-from itertools import islice
+from itertools import count, islice
 
 from prefixlint.analyzer.source.cache import Cache, default_folder
 from prefixlint.analyzer.source.limits import check_shape, check_size
@@ -54,6 +54,7 @@ class Reader:
         """How many traces have been run, and not recalled."""
         self._trees: dict[tuple[str, bytes], Tree | Unreadable] = {}
         self.parsed_bytes = 0
+        self.analyses = count()
         self._kept: dict[str, bytes] = {}
 
     @property
@@ -91,10 +92,10 @@ class Reader:
             file = wanted.pop()
             self._trees[file] = self._build(file)
         if wanted:
-            from concurrent.futures import ThreadPoolExecutor  # Slow to import, like the parser.
+            from multiprocessing.pool import ThreadPool  # Slow to import, like the parser.
 
-            with ThreadPoolExecutor(self.jobs) as pool:
-                self._trees.update(zip(wanted[::-1], pool.map(self._build, wanted[::-1]), strict=True))
+            with ThreadPool(self.jobs) as pool:
+                self._trees.update(zip(wanted[::-1], pool.map(self._build, wanted[::-1], chunksize=1), strict=True))
 
     def _build(self, file: tuple[str, bytes]) -> Tree | Unreadable:
         return tree_of(*file, self.parse)

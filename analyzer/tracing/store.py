@@ -15,6 +15,8 @@ OF_THE_LAYOUT = ("resolve", "file_of", "is_module")
 class Store:
     def __init__(self, code: ProjectCode, wrappers: Mapping[str, object]) -> None:
         self.code, self.project, self.wrappers = code, code.project, wrappers
+        self.shelf = next(self.project.reader.analyses)
+        """A run analyzes the files as they are, and then with each fix. No result may push out another's."""
 
     def keep(self, task: Task, packed: bytes, asked: dict[Question, Any]) -> None:
         """The few questions that any change may bear on stand apart too, since mostly only they must be put again."""
@@ -23,11 +25,14 @@ class Store:
         digests = {path: self.project.files.digest(path) for path in files_of(asked)}
         self._count(digests)
         lines = (json.dumps(part).encode() for part in ([self.project.layout, digests, wide], answers))
-        self.project.reader.keep(task.key(self.wrappers), b"\n".join([*lines, packed]))
+        self.project.reader.keep(f"{self.shelf}{task.key(self.wrappers)}", b"\n".join([*lines, packed]))
 
     def recall(self, task: Task) -> Result | None:
-        if not (entry := self.project.reader.recall(task.key(self.wrappers))):
-            return None
+        key = task.key(self.wrappers)
+        entries = (self.project.reader.recall(f"{shelf}{key}") for shelf in range(self.shelf, -1, -1))
+        return next(filter(None, map(self._if_valid, filter(None, entries))), None)
+
+    def _if_valid(self, entry: bytes) -> Result | None:
         head, answers, packed = entry.split(b"\n", 2)
         layout, digests, wide = json.loads(head)
         same = {path for path, digest in digests.items() if self.project.files.digest(path) == digest}

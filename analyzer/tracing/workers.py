@@ -11,7 +11,7 @@ from prefixlint.analyzer.index.code import Code, ProjectCode, Question
 from prefixlint.analyzer.slicing.chain import Chain
 from prefixlint.analyzer.source import garbage
 from prefixlint.analyzer.source.children import Children, receive, send
-from prefixlint.analyzer.source.limits import with_deep_stack
+from prefixlint.analyzer.source.limits import deep_thread, with_deep_stack
 from prefixlint.analyzer.syntax.reader import tree_of
 from prefixlint.analyzer.syntax.trees import Tree
 from prefixlint.analyzer.tracing import packing, runs
@@ -34,9 +34,8 @@ class Pool:
         self.done: queue.SimpleQueue[tuple[Task, Done | None]] = queue.SimpleQueue()
         self.index = threading.Lock()
         self.index.acquire()
-        self.size = code.project.reader.jobs
-        for _ in range(self.size):
-            threading.Thread(target=with_deep_stack, args=[self._serve], daemon=True).start()
+        self.is_closed = False
+        self.threads = [deep_thread(self._serve) for _ in range(code.project.reader.jobs)]
 
     def submit(self, tasks: list[Task]) -> None:
         """A batch shares its chain, which is most of a task's bytes."""
@@ -53,12 +52,15 @@ class Pool:
             self.index.acquire()
 
     def close(self) -> None:
+        self.is_closed = True
         self.index.release()
-        for _ in range(self.size):
+        for _ in self.threads:
             self.tasks.put(None)
+        for thread in self.threads:
+            thread.join()
 
     def _serve(self) -> None:
-        while job := self.tasks.get():
+        while (job := self.tasks.get()) and not self.is_closed:
             try:
                 self.done.put((job[0], self._perform(*job[1:])))
             except Exception:  # The task is run again by the owner, where a fault is reported.
