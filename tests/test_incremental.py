@@ -119,6 +119,14 @@ def test_a_change_counts_also_in_a_function_that_no_trace_entered(project, case)
     assert "history-truncated" in [one["rule"] for one in check_json()["findings"]]
 
 
+def test_a_change_counts_in_a_method_that_left_no_mark_on_the_result(project):
+    bot = padded(HOLDER.replace("pass", "self.store: Store"))
+    write(project, {"a.py": bot, "parts.py": padded(STORE.replace("[-20:]", ""))})
+    assert check_json("--select", "history-truncated")["findings"] == []
+    write(project, {"parts.py": padded(STORE)})
+    assert len(check_json("--select", "history-truncated")["findings"]) == 1
+
+
 def test_a_change_to_a_function_that_no_job_entered_runs_none_and_moves_the_findings(project, monkeypatch):
     spare = "def spare():\n    total = 1\n\n"
     write(project, {"a.py": padded(spare + TRIMMED)})
