@@ -2,13 +2,13 @@
 
 import hashlib
 import json
+import os
 import re
 
 import prefixlint
-from prefixlint import checks, findings
+from prefixlint import analyzer, checks, findings
 from prefixlint.analyzer.index.project import Project
-from prefixlint.analyzer.source.cache import Cache, build_of
-from prefixlint.analyzer.source.contents import digest_of
+from prefixlint.analyzer.source.cache import Cache
 from prefixlint.analyzer.source.limits import CRASHED
 from prefixlint.analyzer.syntax.reader import Reader
 from prefixlint.findings import Report
@@ -30,8 +30,8 @@ class LastReport:
         )
         self.project = Project(self.files, reader)
         sizes = parses_all(workspace.files, workspace.selected)
-        self.key = repr([build_of(*checks.__path__, *prefixlint.__path__), scope, sizes, conditions])
-        self.digests = {path: digest_of(data) for path, data in self.files.items()}
+        self.key = repr([_product(), scope, sizes, conditions])
+        self.digests = {path: reader.digests.of(path, data) for path, data in self.files.items()}
 
     def load(self) -> Report | None:
         entry = self.cache.get(self.key)
@@ -64,3 +64,10 @@ class LastReport:
 
 def _digest(paths: set[str]) -> str:
     return hashlib.sha256(ascii(sorted(paths)).encode()).hexdigest()[:16]
+
+
+def _product() -> list[int]:
+    """Tells apart two builds that have one version number."""
+    packages = analyzer, checks, prefixlint
+    paths = (f"{folder}/{name}" for one in packages for folder, _, names in os.walk(one.__path__[0]) for name in names)
+    return [os.stat(path).st_mtime_ns for path in sorted(paths) if path.endswith((".py", ".toml"))]

@@ -115,7 +115,7 @@ class CallGraph:
         return self.project.tree(path) if path else None
 
     def _definer(self, name: str, tree: Node, depth: int = 0) -> str | None:
-        if name in names.defined(tree):
+        if names.defines(name, tree):
             return tree.source.path
         source = names.import_of(name, tree)
         if not source or depth > MAX_REEXPORTS:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from prefixlint.analyzer.syntax.node import Node
 
-IMPORTED = re.compile(r"import\b(?=([ \t]*\((?:[^)#]|#.*)*|(?:\\\s+|[^\r\n#])*))")
+IMPORTED = re.compile(r"import\b(?=([ \t]*\((?:[^)#]+|#.*)*|(?:[^\r\n#\\]+|\\\s*)*))")
 BOUND = re.compile(r"\s*(?::|=(?!=))")
 VAGUE = frozenset({"Any", "Optional", "Union", "Callable", "Annotated", "None", "Type", "Self", "Final", "ClassVar"})
 
@@ -28,10 +28,11 @@ def units(tree: Node) -> Iterator[Node]:
             yield from units(node)
 
 
-@lru_cache(maxsize=5_000)
-def defined(tree: Node) -> frozenset[str]:
-    """The names of a module's own functions and classes."""
-    return frozenset(node.text for node in tree.walk(into_scopes=False) if node.kind in ("def", "class"))
+@lru_cache(maxsize=20_000)
+def defines(name: str, tree: Node) -> bool:
+    """Whether it is one of the module's own functions or classes."""
+    named = (node for kind in ("def", "class") for node in tree.spelling(name, kind) if node.kind == kind)
+    return any(not node.inside("def", "class") for node in named)
 
 
 @lru_cache(maxsize=20_000)

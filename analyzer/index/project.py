@@ -46,11 +46,12 @@ class Project:
     """Paths are absolute, with `/`."""
 
     def __init__(self, files: Mapping[str, bytes], reader: Reader) -> None:
-        self.files = Contents(files)
+        self.files = Contents(files, reader.digests)
         self.reader = reader
         self.trees: dict[str, Tree] = {}
         self.errors: dict[str, str] = {}
         self.known_imports: dict[str, set[str]] = {}
+        self._tests: dict[str, bool] = {}
         self._known: set[str] = set()
         self._resolved: dict[tuple[str, str, bool], str | None] = {}
         self._path_users: dict[str, bool] = {}
@@ -115,8 +116,11 @@ class Project:
         return {module: path for path in paths for module in (stem(path), path.removesuffix(".py"))}
 
     def is_test(self, path: str) -> bool:
-        below = path[len(self._top) :]
-        return "/tests/" in below or bool(TEST_FILE.search(below) and TEST_CODE.search(self.files[path]))
+        if path not in self._tests:
+            below = path[len(self._top) :]
+            is_named = TEST_FILE.search(below)
+            self._tests[path] = "/tests/" in below or bool(is_named and TEST_CODE.search(self.files[path]))
+        return self._tests[path]
 
     @cached_property
     def names_claude(self) -> bool:

@@ -39,7 +39,8 @@ COMPLETIONS = frozenset({"completion", "acompletion"})
 LANGCHAIN = frozenset(
     {"invoke", "ainvoke", "stream", "astream", "astream_events", "compile", "create_agent", "create_react_agent"}
 )
-CLAUDE_MODEL, ROUTED_MODEL = rb"claude-\w", rb"anthropic/claude-|api\.anthropic\.com"
+CLAUDE_MODEL, API_HOST = rb"claude-\w", rb"api\.anthropic\.com"
+ROUTED_MODEL = rb"anthropic/claude-|" + API_HOST
 DOORWAYS = (
     Doorway(
         (
@@ -81,7 +82,7 @@ DOORWAYS = (
         frozenset({"converse", "converse_stream", "invoke_model", "invoke_model_with_response_stream"}),
     ),
     Doorway(
-        (rb"/v1/messages/?[\"']", rb"api\.anthropic\.com"),
+        (rb"/v1/messages/?[\"']", API_HOST),
         frozenset({"post", "Request"}),
         rb"\.post(?<!router\.post)(?<!app\.post)[(,]|urlopen\(",
         by_name=True,
@@ -163,16 +164,19 @@ def _is_near_claude(project: Project, path: str, doorway: Doorway, direct: set[s
 
 def _files_using(project: Project, doorway: Doorway, direct: set[str]) -> set[str]:
     files = project.files
-    marked = {path for mark in doorway.marks for path in files.matching(mark) if _is_in_code(project, path, mark)}
-    marked = {path for path in marked if re.search(doorway.library, files[path])}
-    if doorway.needs_claude or doorway.is_gateway:
+    is_foreign = doorway.needs_claude or doorway.is_gateway
+    if is_foreign and not files.matching(CLAUDE_MODEL) and not files.matching(API_HOST):
+        return set()  # Each search of all files counts, in a project with no request.
+    found = ((path, mark) for mark in doorway.marks for path in files.matching(doorway.library or mark))
+    marked = {path for path, mark in found if _is_in_code(project, path, mark)}
+    if is_foreign:
         marked = {path for path in marked if _is_near_claude(project, path, doorway, direct)}
     if not doorway.call:
         return marked
     for path in list(marked):
         names = _assigned(files[path], doorway.marks) if doorway.by_name else [b""]
         importers = project.importers(path) if names else ()
-        marked.update(one for one in importers if any(name in files[one] for name in names))
+        marked.update(one for one in importers if one not in marked and any(name in files[one] for name in names))
         if doorway.library:  # A model is also handed down, as to the nodes of a graph.
             marked.update(one for one in project.imports(path) if re.search(doorway.library, files[one]))
     return {path for path in marked if _is_in_code(project, path, doorway.call)}

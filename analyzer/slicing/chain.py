@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from prefixlint.analyzer.index.names import qualified, unit_of
 from prefixlint.analyzer.syntax.node import Node
@@ -46,6 +46,7 @@ class Chain:
         return hashlib.sha256(outline.encode()).hexdigest()
 
 
+@lru_cache(maxsize=50_000)
 def name_of(node: Node) -> str:
     unit = unit_of(node)
     is_named = node is unit or node.kind == "class"

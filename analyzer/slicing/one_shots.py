@@ -1,6 +1,7 @@
 """A call that spells out its only question has no history for a caller to edit, so its callers are not searched."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from prefixlint.analyzer.syntax.node import Node
 
@@ -27,9 +28,8 @@ def _adds(wrapper: Node) -> bool:
 
 def _is_one_question(messages: Node | None) -> bool:
     if messages and messages.kind == "name":
-        uses = [
-            node for node in messages.scope.spelling(messages.text) if node.kind != "keyword" and node is not messages
-        ]
+        named = messages.scope.spelling(messages.text)
+        uses = list(islice((node for node in named if node.kind != "keyword" and node is not messages), 2))
         statement = uses[0].statement if len(uses) == 1 else None
         messages = statement.last if statement and statement.kind in ("assign", "declare") else None
     if not messages or messages.kind != "list" or not messages.kids:

@@ -17,16 +17,6 @@ def default_folder() -> Path:
     return Path(os.environ.get("PREFIXLINT_CACHE_DIR") or platformdirs.user_cache_path("prefixlint"))
 
 
-def build_of(*folders: str) -> bytes:
-    """Tells apart two builds that have one version number."""
-    paths = (f"{folder}/{name}" for top in folders for folder, _, names in os.walk(top) for name in names)
-    digest = hashlib.sha256()
-    for path in sorted(path for path in paths if path.endswith((".py", ".toml"))):
-        with open(path, "rb", buffering=0) as file:
-            digest.update(file.read())
-    return digest.digest()
-
-
 class Cache:
     """Entries are compressed data: zlib's checksum shows damage, and loading one runs nothing."""
 
@@ -34,7 +24,8 @@ class Cache:
         self.folder = os.path.join(folder, "facts")
         self.max_bytes = max_bytes
         self.grew = False
-        self.version = hashlib.sha256(VERSION.encode() + build_of(os.path.dirname(os.path.dirname(__file__))))
+        own = sorted(Path(__file__).parents[1].rglob("*.py"))
+        self.version = hashlib.sha256(b"".join([VERSION.encode(), *(path.read_bytes() for path in own)]))
 
     def _entry(self, text: str) -> str:
         digest = self.version.copy()

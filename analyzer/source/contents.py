@@ -23,14 +23,26 @@ def digest_of(data: bytes) -> str:
     return hashlib.sha1(data, usedforsecurity=False).hexdigest()
 
 
+class Digests:
+    """Hashes a file once in a run, however often the project is analyzed."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[bytes, str]] = {}
+
+    def of(self, path: str, data: bytes) -> str:
+        if path not in self._last or self._last[path][0] is not data:
+            self._last[path] = data, digest_of(data)
+        return self._last[path][1]
+
+
 class Contents(Mapping[str, bytes]):
-    def __init__(self, files: Mapping[str, bytes]) -> None:
-        self._files = files
-        self._digests: dict[str, str] = {}
+    def __init__(self, files: Mapping[str, bytes], digests: Digests) -> None:
+        self._files, self._digests = files, digests
         self._matches: dict[bytes, list[str]] = {}
         self._facts: dict[str, dict[str, Any]] = {}
         self._earlier: dict[str, list[str]] = {}
-        self._changed: list[str] = []
+        self.changed: list[str] = []
+        """Since the run that this one resumes."""
         self._words: dict[str, set[bytes]] = {}
         self._names_sought = 0
         self.opened: set[str] = set()
@@ -69,7 +81,7 @@ class Contents(Mapping[str, bytes]):
     def _search(self, pattern: bytes, word: bytes, candidates: Callable[[], Iterable[str]]) -> list[str]:
         if pattern not in self._matches:
             earlier = self._earlier.get(pattern.decode("latin-1"))
-            paths = candidates() if earlier is None else self._having(word, self._changed)
+            paths = candidates() if earlier is None else self._having(word, self.changed)
             search = re.compile(pattern).search if paths else None
             found = [path for path in paths if search and search(self._files[path])]
             self._matches[pattern] = sorted([*(earlier or ()), *found])
@@ -104,9 +116,7 @@ class Contents(Mapping[str, bytes]):
         return self._digest(path)
 
     def _digest(self, path: str) -> str:
-        if path not in self._digests:
-            self._digests[path] = digest_of(self._files[path]) if path in self._files else ""
-        return self._digests[path]
+        return self._digests.of(path, self._files[path]) if path in self._files else ""
 
     def for_imports(self, path: str) -> bytes:
         """Not recorded: the project keeps the imports that it finds."""
@@ -130,7 +140,7 @@ class Contents(Mapping[str, bytes]):
 
     def resume(self, earlier: dict[str, Any]) -> None:
         same = {path for path, digest in earlier["digests"].items() if self._digest(path) == digest}
-        self._changed = [path for path in self if path not in same]
+        self.changed = [path for path in self if path not in same]
         self._earlier = {key: [one for one in paths if one in same] for key, paths in earlier["matches"].items()}
         for question, answers in earlier["facts"].items():
             self._facts[question] = {path: answer for path, answer in answers.items() if path in same}

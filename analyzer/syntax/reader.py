@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from itertools import count, islice
 
 from prefixlint.analyzer.source.cache import Cache, default_folder
+from prefixlint.analyzer.source.contents import Digests
 from prefixlint.analyzer.source.limits import check_shape, check_size
 from prefixlint.analyzer.source.notebook import Notebook
 from prefixlint.analyzer.source.text import Source, Unreadable
@@ -53,6 +54,7 @@ class Reader:
         self.traced = 0
         """How many traces have been run, and not recalled."""
         self._trees: dict[tuple[str, bytes], Tree | Unreadable] = {}
+        self.digests = Digests()
         self.parsed_bytes = 0
         self.analyses = count()
         self._kept: dict[str, bytes] = {}

@@ -38,7 +38,7 @@ class Tree(Node):
             if kid[0] == UNREAD:
                 node = _waiting(kid[1])(kid[1:], self.source, parent, shift)
                 node.make_kids = partial(self._fill, kid[5])
-            elif kid[3] - kid[2] > LONG:
+            elif kid[3] - kid[2] > LONG or parent is self:
                 node = _waiting(kid[0])(kid, self.source, parent, shift)
                 node.make_kids = partial(self._build, kid, shift)
             else:
