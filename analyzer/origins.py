@@ -1,7 +1,8 @@
 """Where a value came from. Two values with the same origins are taken to be the same value."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from prefixlint.analyzer.syntax.node import Node
 
@@ -48,9 +49,9 @@ def literals(origins: Iterable[Origin]) -> frozenset[str]:
     return frozenset(origin.detail for origin in origins if origin.kind == "literal")
 
 
-def without(origins: Iterable[Origin], kinds: Iterable[str]) -> Origins:
-    unwanted = set(kinds)
-    return frozenset(origin for origin in origins if origin.kind not in unwanted)
+def without(origins: Iterable[Origin], kinds: Collection[str]) -> Origins:
+    whole = frozenset(origins)  # Taking a few out of a set spares hashing the rest again.
+    return whole.difference([origin for origin in whole if origin.kind in kinds])
 
 
 def causes(origins: Iterable[Origin]) -> Origins:
@@ -68,5 +69,5 @@ def thinned(origins: set[Origin]) -> Origins:
     """Branches and loops leave marks without end in a large program. Only the newest can be news to a request."""
     if len(origins) > MAX_MARKS:
         marks = [origin for origin in origins if origin.kind in ("choice", "position")]
-        origins.difference_update(sorted(marks, key=lambda origin: origin.tick)[:-MAX_MARKS])
+        origins.difference_update(sorted(marks, key=attrgetter("tick"))[:-MAX_MARKS])
     return frozenset(origins)

@@ -1,6 +1,7 @@
 """Times prefixlint beside ruff and pcdlint, on packages from PyPI. The packages are read, never run."""
 
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -19,8 +20,8 @@ import prefixlint
 RUNS = 3
 PLAIN = ["django==5.2.20"]
 AGENTS = ["gptme==0.35.1", "nanobot-ai==0.3.5", "litellm==1.114.2"]
-CHANGED = {"a file away from a request": ("litellm/llms/deepgram/common_utils.py", 0.2)}
-CHANGED |= {f"`{name}`": (name, 1.5) for name in ("litellm/tool_loop.py", "gptme/llm/llm_anthropic.py")}
+FAR, ADAPTER = "litellm/llms/deepgram/common_utils.py", "gptme/llm/llm_anthropic.py"
+REQUEST = re.compile(r"^( +)\w+ = [\w.]+\.messages\.create\(", re.M)
 DEMO = Path(__file__).parent.parent / "corpus" / "demo"
 CONVERSATION = """
 def chat_{n}(client, questions):
@@ -82,9 +83,17 @@ def with_edit(folder: Path, program: str) -> Path:
     return folder
 
 
-def change(path: Path) -> None:
+def add_comment(path: Path) -> None:
     with path.open("a") as file:
         file.write(f"# {time.time_ns()}\n")
+
+
+def add_statement(path: Path) -> None:
+    """Ahead of the file's first request, so that every trace of that request must be run again."""
+    text, count = REQUEST.subn(rf"\1edited = {time.time_ns()}\n\g<0>", path.read_text(encoding="utf-8"), count=1)
+    if not count:
+        raise SystemExit(f"{path} makes no request")
+    path.write_text(text, encoding="utf-8")
 
 
 def rows(scratch: Path) -> Iterator[str]:
@@ -101,15 +110,18 @@ def rows(scratch: Path) -> Iterator[str]:
     plain, agents = install(scratch / "plain", PLAIN), install(scratch / "agents", AGENTS)
     yield compare("django, cold, against ruff", cold(plain), ruff(plain), 1)
     yield compare("gptme + nanobot-ai + litellm, cold, against ruff", cold(agents), ruff(agents), 5)
-    for kind, (name, target) in CHANGED.items():
-        warm = Command(agents, ("prefixlint", "check", "."), partial(change, agents / name))
-        yield compare(f"The same, warm, after changing {kind}", warm, ruff(agents), target)
+    for kind, edit, target in (
+        ("a comment in a file away from a request", partial(add_comment, agents / FAR), 0.17),
+        (f"a comment in `{ADAPTER}`", partial(add_comment, agents / ADAPTER), 1.5),
+        ("a statement in its function that makes the request", partial(add_statement, agents / ADAPTER), 1.5),
+    ):
+        warm = Command(agents, ("prefixlint", "check", "."), edit)
+        yield compare(f"The same, warm, after {kind}", warm, ruff(agents), target)
     small, file = shutil.copytree(DEMO, scratch / "small"), "desk/agent.py"
     hook, rival = Command(small, ("prefixlint", "check", file)), Command(small, ("pcdlint", file))
     yield compare("One file of `corpus/demo`, warm, against pcdlint", hook, rival, 1)
-    yield compare(
-        "The same, after changing that file", replace(hook, prepare=partial(change, small / file)), rival, 2.5
-    )
+    for kind, change in (("a comment in that file", add_comment), ("a statement beside its request", add_statement)):
+        yield compare(f"The same, after {kind}", replace(hook, prepare=partial(change, small / file)), rival, 2.5)
     for work, sizes in {
         "500 files, cold, against 50": ((500, 1), (50, 1)),
         "500 conversations in one file, cold, against 50": ((1, 500), (1, 50)),

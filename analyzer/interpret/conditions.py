@@ -8,7 +8,7 @@ from itertools import filterfalse
 from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.interpret import dicts
 from prefixlint.analyzer.interpret.machine import Machine
-from prefixlint.analyzer.origins import NO_ORIGINS, of_kind
+from prefixlint.analyzer.origins import NO_ORIGINS, of_kind, without
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
     ANY_KEY,
@@ -75,7 +75,7 @@ def _no(doubt: object) -> Verdict:
 
 def answer(verdict: Verdict, *tested: Value) -> Value:
     if verdict is None:
-        return text([origin for origin in origins_of(*tested, depth=3) if origin.kind != "literal"])
+        return text(without(origins_of(*tested, depth=3), ("literal",)))
     taint = NO_ORIGINS.union(*[value.taint for value in tested])
     return (TRUE if verdict else FALSE).tainted(taint)
 
