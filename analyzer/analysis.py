@@ -32,7 +32,7 @@ def trace(project: Project, focus: set[str], wrappers: Wrappers, target_model: s
     ]
     if not (files := request_files(project, wrappers, among)):
         return Traced(sites=tuple(unmodelled))
-    likely = [path for path in project.files.changed if path in project.files.opened] or files
+    likely = project.files.changed or files
     project.reader.prepare((path, project.files[path]) for path in likely)
     # Most projects make no request, and importing the tracer takes longer than finding that out.
     from prefixlint.analyzer.compare import coverage

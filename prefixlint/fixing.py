@@ -70,12 +70,15 @@ class Fixer:
         return Plan(f"{plans[key(issue)].title}, along with the conversation's other fixes", splices, changes)
 
     def _passes(self) -> None:
-        while batch := self._batch():
+        size = None
+        while batch := self._batch()[:size]:
             # One bad fix must not cost the others: a batch that fails is halved, and the rest wait.
             while (fault := self._attempt(batch)) and len(batch) > 1:
                 batch = batch[: len(batch) // 2]
             if fault:
                 self.refused[key(batch[0][0])][batch[0][1].recipe] = Declined(fault)
+            # Growing back by steps, so that many bad fixes do not each cost the whole row of halvings.
+            size = 1 if fault else size and 2 * size
 
     def _refuse_futile(self) -> bool:
         """A fix that gives up a limit, or reasoning, is worth that only if the conversation is then accepted."""

@@ -30,16 +30,19 @@ def divided(
     whole: Workspace, outer: Settings, adjusted: Callable[[Settings], Settings], top: Path | None = None
 ) -> list[Part]:
     """No settings above `top` count."""
+    last = top and workspace.absolute(top)
 
     @cache
-    def owner(folder: Path) -> Path | None:
-        if settings.in_folder(folder):
-            return folder
-        return outer.folder if folder in (top, folder.parent) or (folder / ".git").exists() else owner(folder.parent)
+    def owner(folder: str) -> Path | None:
+        """Without pathlib where it can, since a large project has thousands of folders."""
+        if any(os.path.isfile(f"{folder}/{name}") for name in settings.FILES) and settings.in_folder(Path(folder)):
+            return Path(folder)
+        parent = os.path.dirname(folder)
+        return outer.folder if folder in (last, parent) or os.path.exists(f"{folder}/.git") else owner(parent)
 
     groups: dict[Path | None, set[str]] = defaultdict(set)
     for holder, paths in groupby(sorted(whole.selected), os.path.dirname):
-        groups[owner(Path(holder))].update(paths)
+        groups[owner(holder)].update(paths)
     if groups.keys() <= {outer.folder}:
         return [(whole, outer)]
     parts = []

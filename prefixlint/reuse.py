@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
-import re
+from typing import Any
 
 import prefixlint
 from prefixlint import analyzer, checks, findings
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.source.cache import Cache
 from prefixlint.analyzer.source.limits import CRASHED
+from prefixlint.analyzer.source.searching import is_found_anew
 from prefixlint.analyzer.syntax.reader import Reader
 from prefixlint.findings import Report
 from prefixlint.lint import parses_all
@@ -31,35 +32,45 @@ class LastReport:
         self.project = Project(self.files, reader)
         sizes = parses_all(workspace.files, workspace.selected)
         self.key = repr([_product(), scope, sizes, conditions])
+        self.numbers = {path: number for number, path in enumerate(scope[0])}
         self.digests = {path: reader.digests.of(path, data) for path, data in self.files.items()}
 
     def load(self) -> Report | None:
         entry = self.cache.get(self.key)
         if entry is None:
             return None
-        last, project = json.loads(entry), self.project
-        for path in (path for path, digest in self.digests.items() if digest != last["digests"][path]):
-            imports = last["imports"].get(path)
-            if path in last["opened"] or (imports is not None and imports != _digest(project.imports(path))):
-                return None
-            if any(re.search(pattern.encode("latin-1"), self.files[path]) for pattern in last["searches"]):
-                return None
+        head, _, record = entry.partition(b"\n")
+        last = json.loads(head)
+        changed = [path for path, digest in self.digests.items() if digest != last["digests"][path]]
+        if changed and self._matters(changed, json.loads(record)):
+            return None
         if any(list(self.pins.ceiling(path) or ()) != pin for path, pin in last["pins"].items()):
             return None
         return findings.from_plain(last["report"])
 
+    def _matters(self, changed: list[str], last: dict[str, Any]) -> bool:
+        """Whether the last run read any of these files, or would now find other imports or patterns in them."""
+        known = ((path, last["imports"][path]) for path in changed if path in last["imports"])
+        return (
+            not set(changed).isdisjoint(last["opened"])
+            or any(imports != _digest(self.project.imports(path)) for path, imports in known)
+            or any(is_found_anew(last["found"], self.numbers[path], path, self.files[path]) for path in changed)
+        )
+
     def save(self, report: Report, project: Project) -> None:
         if CRASHED in project.errors.values():
             return  # It may not happen again.
+        record = {
+            "opened": list(project.files.opened),
+            "found": project.files.found(self.numbers),
+            "imports": {path: _digest(imported) for path, imported in project.known_imports.items()},
+        }
         entry = {
             "digests": self.digests,
-            "opened": dict.fromkeys(project.files.opened),
-            "searches": [pattern.decode("latin-1") for pattern in project.files.searches],
-            "imports": {path: _digest(imported) for path, imported in project.known_imports.items()},
             "pins": {path: pin or () for path, pin in self.pins.asked.items()},
             "report": findings.plain(report),
         }
-        self.cache.put(self.key, json.dumps(entry).encode())
+        self.cache.put(self.key, f"{json.dumps(entry)}\n{json.dumps(record)}".encode())
 
 
 def _digest(paths: set[str]) -> str:

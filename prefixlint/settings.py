@@ -11,6 +11,7 @@ import tomli
 
 from prefixlint.checks import RULES
 
+FILES = ("prefixlint.toml", "pyproject.toml")
 FAIL_ON = ("error", "warning", "note", "never")
 CHOICES = {"fail-on": FAIL_ON, "trim-strategy": ("server-compaction", "strip-thinking")}
 RULE_LISTS = ("select", "extend-select", "ignore")
@@ -85,7 +86,7 @@ def for_paths(paths: Iterable[str | Path]) -> Settings:
 
 
 def in_folder(folder: Path) -> Settings | None:
-    for path in (folder / "prefixlint.toml", folder / "pyproject.toml"):
+    for path in (folder / name for name in FILES):
         try:
             table = _table(path) if path.is_file() else None
             if table is not None:

@@ -154,6 +154,26 @@ def test_a_change_runs_only_the_jobs_that_read_it(project, monkeypatch):
     assert {node.source.path.rpartition("/")[2] for node in started} == {"b.py"}
 
 
+def test_the_last_report_holds_until_a_file_that_it_only_searched_gives_another_answer(project, monkeypatch):
+    asking = "import litellm\n\ndef ask(history):\n    return litellm.completion('claude-fable-5-1', history[-9:])\n"
+    write(project, {"a.py": CHAT, "large.py": "#" * 200_000, "far.py": "import litellm\n"})
+    first, analyses = check_json("--select", "history-truncated"), []
+    monkeypatch.setattr(run, "lint", lambda *given: analyses.append(1) or lint(*given))
+    write(project, {"far.py": "import litellm\n\nlitellm.task = 1  # No litellm.completion(...) here.\n"})
+    assert (check_json("--select", "history-truncated"), analyses) == (first, [])
+    write(project, {"far.py": asking})
+    assert "far.py" in [site["path"] for site in check_json("--select", "history-truncated")["requests"]]
+
+
+def test_the_last_of_many_conversations_in_a_module_is_traced_like_the_first(project, monkeypatch):
+    monkeypatch.setattr(runs, "JOB_STEPS", 500)
+    function = TRIMMED[TRIMMED.index("def ask") :].replace("question)", "question, history)", 1)
+    write(project, {"a.py": TRIMMED + "".join(function.replace("ask", f"ask_{n}") for n in range(9))})
+    assert [site["status"] for site in check_json("--select", "mutable-url", "--jobs", 1)["requests"]] == [
+        "followed"
+    ] * 10
+
+
 def test_a_cache_entry_cannot_name_code_to_run():
     with pytest.raises(KeyError):
         packing.unpack(pickle.dumps(print), lambda path: None)

@@ -1,6 +1,7 @@
 """What the names of a file mean, without running it: its functions, its imports and its declared types."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -96,7 +97,9 @@ def base_names(cls: Node) -> list[str]:
 def type_sources(name: str, scope: Node) -> Iterator[Node]:
     """The annotations and constructor calls that a variable or field of this name is given in a scope."""
     text = scope.source.text
-    bindings = [at for at in scope.source.places(name) if BOUND.match(text, at + len(name))]
+    places = scope.source.places(name)
+    inside = places[bisect_left(places, scope.start) : bisect_left(places, scope.end)]
+    bindings = [at for at in inside if BOUND.match(text, at + len(name))]
     for node in (one for one in scope.around(bindings) if one.text == name):
         holder = node.parent
         if "param" in node.kind and node.annotation.kind != "empty":

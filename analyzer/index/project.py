@@ -67,7 +67,7 @@ class Project:
 
     def remember(self) -> None:
         if self.files.size > WORTH_KEEPING:
-            self.reader.keep(f"index of {self._top}", json.dumps(self.files.findings()).encode())
+            self.reader.keep(f"index of {self._top}", json.dumps(self.files.index()).encode())
 
     def tree(self, path: str) -> Tree | None:
         if path not in self.trees and path not in self.errors:

@@ -11,9 +11,6 @@ from prefixlint.analyzer.syntax.node import Node
 
 SDK_METHODS = frozenset({"create", "stream", "parse", "count_tokens", "tool_runner"})
 SDK_RESOURCES = frozenset({"messages", "batches", "with_raw_response", "with_streaming_response"})
-PROSE = re.compile(
-    rb"""#[^\r\n]*|"{3}.*?(?:"{3}|\Z)|'{3}.*?(?:'{3}|\Z)|("(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?)""", re.S
-)
 
 
 @dataclass(frozen=True)
@@ -140,26 +137,11 @@ def _doorways(wrappers: Iterable[str]) -> list[Doorway]:
     return [*DOORWAYS, *(Doorway((re.escape(name).encode(),), frozenset({name})) for name in declared)]
 
 
-def _is_in_code(project: Project, path: str, pattern: bytes) -> bool:
-    """Rather than in a comment or a docstring."""
-    data = project.files[path]
-    return project.files.fact(f"code with {pattern!r}", path, lambda: _code_has(data, re.compile(pattern)))
-
-
-def _code_has(data: bytes, pattern: re.Pattern[bytes]) -> bool:
-    if not (first := pattern.search(data)):
-        return False
-    if data.lstrip()[:1] == b"{":  # A notebook has neither comments nor docstrings.
-        return True
-    head = data[: first.end() + 200]  # The first match mostly settles it, and taking out prose is slow.
-    return any(pattern.search(b"".join(filter(None, PROSE.split(part)))) for part in (head, data))
-
-
 def _is_near_claude(project: Project, path: str, doorway: Doorway, direct: set[str]) -> bool:
     if doorway.is_gateway and not direct.isdisjoint(project.program_of(path)):
-        return _is_in_code(project, path, ROUTED_MODEL)
+        return project.files.has_in_code(path, ROUTED_MODEL)
     named = project.program_of(path).intersection(project.files.matching(CLAUDE_MODEL))
-    return any(not project.is_test(one) and _is_in_code(project, one, CLAUDE_MODEL) for one in named)
+    return any(not project.is_test(one) and project.files.has_in_code(one, CLAUDE_MODEL) for one in named)
 
 
 def _files_using(project: Project, doorway: Doorway, direct: set[str]) -> set[str]:
@@ -168,7 +150,7 @@ def _files_using(project: Project, doorway: Doorway, direct: set[str]) -> set[st
     if is_foreign and not files.matching(CLAUDE_MODEL) and not files.matching(API_HOST):
         return set()  # Each search of all files counts, in a project with no request.
     found = ((path, mark) for mark in doorway.marks for path in files.matching(doorway.library or mark))
-    marked = {path for path, mark in found if _is_in_code(project, path, mark)}
+    marked = {path for path, mark in found if project.files.has_in_code(path, mark)}
     if is_foreign:
         marked = {path for path in marked if _is_near_claude(project, path, doorway, direct)}
     if not doorway.call:
@@ -176,10 +158,10 @@ def _files_using(project: Project, doorway: Doorway, direct: set[str]) -> set[st
     for path in list(marked):
         names = _assigned(files[path], doorway.marks) if doorway.by_name else [b""]
         importers = project.importers(path) if names else ()
-        marked.update(one for one in importers if one not in marked and any(name in files[one] for name in names))
+        marked.update(one for one in importers if any(not name or name in files[one] for name in names))
         if doorway.library:  # A model is also handed down, as to the nodes of a graph.
-            marked.update(one for one in project.imports(path) if re.search(doorway.library, files[one]))
-    return {path for path in marked if _is_in_code(project, path, doorway.call)}
+            marked.update(project.imports(path).intersection(files.matching(doorway.library)))
+    return {path for path in marked if project.files.has_in_code(path, doorway.call)}
 
 
 def _assigned(data: bytes, marks: tuple[bytes, ...]) -> list[bytes]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Container, Iterator
-from functools import partial
 
 from prefixlint.analyzer.index.names import import_of
 from prefixlint.analyzer.index.project import Project
@@ -39,7 +38,7 @@ CLAUDE = re.compile(r"claude-\w|Anthropic|Claude")
 def unmodelled_calls(project: Project, among: Container[str]) -> Iterator[tuple[Node, str]]:
     """Each such call, with its library."""
     named = (path for path in project.files.matching(rb"claude-\w") if path in among)
-    paths = [path for path in named if project.files.fact("unmodelled", path, partial(_imports_one, project, path))]
+    paths = [path for path in named if project.files.has_in_code(path, IMPORT)]
     for tree in project.read_all(paths):
         for call in (node for node in tree.walk() if node.kind == "call"):
             source = import_of(next(node for node in call.callee.walk() if node.kind != "attr").text, tree)
@@ -47,10 +46,6 @@ def unmodelled_calls(project: Project, among: Container[str]) -> Iterator[tuple[
             is_outside = source and library in LIBRARIES and not project.resolve(source[0], tree.source.path)
             if is_outside and _names_claude(call):
                 yield call, library
-
-
-def _imports_one(project: Project, path: str) -> bool:
-    return bool(re.search(IMPORT, project.files[path]))
 
 
 def _names_claude(call: Node) -> bool:

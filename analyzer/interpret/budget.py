@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from prefixlint.analyzer.syntax.node import Node
 
+JOB_STEPS = 450_000
+"""Past this, a job calls no further entry point."""
 ENTRY_STEPS = 250_000
 """For one call of one entry point."""
 FIRST_STEPS = 110_000
@@ -19,6 +21,7 @@ class OutOfSteps(Exception):
 class Budget:
     def __init__(self) -> None:
         self.steps = 0
+        self.job_steps = JOB_STEPS
         self.entry_steps = self.limit = FIRST_STEPS
         """The nearest of the deadlines."""
         self._deadlines = [FIRST_STEPS]

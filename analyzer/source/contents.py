@@ -3,7 +3,6 @@
 What was found in a file is also handed to the next run, which then searches only the files that differ.
 """
 
-import codecs
 import hashlib
 import re
 from collections import defaultdict
@@ -11,10 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
+from prefixlint.analyzer.source.searching import code_has, words_of
+
 T = TypeVar("T")
-IN_WORD = re.compile(rb"[\w\x80-\xff]")
-SPACED = bytes(byte if IN_WORD.match(bytes([byte])) else 32 for byte in range(256))
-"""A table that leaves only the words."""
 WORTH_WORDS = 5
 """After searching all files for so many names, it pays to split them into words."""
 
@@ -46,6 +44,10 @@ class Contents(Mapping[str, bytes]):
         self._words: dict[str, set[bytes]] = {}
         self._names_sought = 0
         self.opened: set[str] = set()
+        self._needs: dict[bytes, bytes] = {}
+        """Each pattern that all files were searched for, with a word that a match must have."""
+        self._probes: dict[bytes, set[str]] = {}
+        """Each pattern that was sought in the code of single files, with those files."""
 
     def __getitem__(self, path: str) -> bytes:
         self.opened.add(path)
@@ -64,11 +66,6 @@ class Contents(Mapping[str, bytes]):
     def size(self) -> int:
         return sum(map(len, self._files.values()))
 
-    @property
-    def searches(self) -> list[bytes]:
-        """The patterns that every file was searched for."""
-        return list(self._matches)
-
     def matching(self, pattern: bytes) -> list[str]:
         """In order. Fast if the pattern starts with plain text."""
         return self._search(pattern, b"", lambda: self._files)
@@ -85,7 +82,7 @@ class Contents(Mapping[str, bytes]):
             search = re.compile(pattern).search if paths else None
             found = [path for path in paths if search and search(self._files[path])]
             self._matches[pattern] = sorted([*(earlier or ()), *found])
-            self.opened.update(self._matches[pattern])
+            self._needs[pattern] = word
         return self._matches[pattern]
 
     def _with_word(self, word: bytes) -> list[str]:
@@ -100,16 +97,21 @@ class Contents(Mapping[str, bytes]):
 
     def _words_of(self, path: str) -> set[bytes]:
         if path not in self._words:
-            self._words[path] = _words(self._files[path], path)
+            self._words[path] = words_of(self._files[path], path)
         return self._words[path]
 
     @cached_property
     def _by_word(self) -> dict[bytes, list[str]]:
         found = defaultdict(list)
         for path, data in self._files.items():
-            for word in _words(data, path):
+            for word in words_of(data, path):
                 found[word].append(path)
         return found
+
+    def has_in_code(self, path: str, pattern: bytes) -> bool:
+        """Rather than in a comment or a docstring."""
+        self._probes.setdefault(pattern, set()).add(path)
+        return self.fact(f"code with {pattern!r}", path, lambda: code_has(self._files[path], pattern))
 
     def digest(self, path: str) -> str:
         self.opened.add(path)
@@ -133,7 +135,19 @@ class Contents(Mapping[str, bytes]):
     def knows(self, question: str, path: str) -> bool:
         return path in self._facts.get(question, ())
 
-    def findings(self) -> dict[str, Any]:
+    def found(self, numbers: Mapping[str, int]) -> dict[str, Any]:
+        """For `is_found_anew`, as JSON: the patterns that this run sought, and in which files it found them."""
+        searches = [
+            [pattern.decode("latin-1"), self._needs[pattern].decode("latin-1"), [numbers[path] for path in paths]]
+            for pattern, paths in self._matches.items()
+        ]
+        probes = {
+            pattern.decode("latin-1"): {numbers[path]: self.has_in_code(path, pattern) for path in paths}
+            for pattern, paths in self._probes.items()
+        }
+        return {"searches": searches, "probes": probes}
+
+    def index(self) -> dict[str, Any]:
         """For `resume`, as JSON."""
         matches = {pattern.decode("latin-1"): paths for pattern, paths in self._matches.items()}
         return {"digests": {path: self._digest(path) for path in self}, "matches": matches, "facts": self._facts}
@@ -147,9 +161,3 @@ class Contents(Mapping[str, bytes]):
 
     def forget(self, question: str) -> None:
         self._facts.pop(question, None)
-
-
-def _words(data: bytes, path: str) -> set[bytes]:
-    if path.endswith(".ipynb"):
-        data = re.sub(rb"\\[nt]", b" ", data)
-    return set(data.removeprefix(codecs.BOM_UTF8).translate(SPACED).split())

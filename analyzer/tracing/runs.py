@@ -6,7 +6,7 @@ from functools import partial
 from prefixlint.analyzer import assumptions, faults
 from prefixlint.analyzer.index.code import Code
 from prefixlint.analyzer.interpret import dispatch, imports, instances, loops
-from prefixlint.analyzer.interpret.budget import ENTRY_STEPS, OutOfSteps
+from prefixlint.analyzer.interpret.budget import ENTRY_STEPS, JOB_STEPS, OutOfSteps
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.interpret.state import Lessons, Program
 from prefixlint.analyzer.model import Request, Trace
@@ -22,10 +22,10 @@ from prefixlint.analyzer.values.heap import Heap
 from prefixlint.analyzer.values.inspect import holds_history, origins_of
 
 MAX_RESTARTS = 4
-JOB_STEPS = 450_000
-"""Past this, a job calls no further entry point."""
+STEPS_A_START = 4_000
+"""A job with so many starts that this comes to more has that much, so that a module's last is traced like its first."""
 IDLE_STEPS = 100_000
-"""The same for a job that has seen no conversation."""
+"""Past this, a job that has seen no conversation calls no further entry point."""
 
 
 class Incomplete(Exception):
@@ -92,6 +92,7 @@ def _job(program: Program, tops: list[Node]) -> Machine:
     """Start again whenever a call that was skipped turns out to feed a request."""
     for attempt in range(MAX_RESTARTS):
         m = Interpreter(program, tops[0].root)
+        m.budget.job_steps = max(JOB_STEPS, STEPS_A_START * len(tops))
         if any(top.kind == "def" and any(top.spelling("assistant")) for top in tops):
             m.budget.widen()  # It stores a reply itself, however late.
         try:
@@ -202,7 +203,7 @@ def _rounds(m: Machine, run: Callable[[], None], done: int = 0) -> None:
 def _event(m: Machine, unit: Node, is_certain: bool = False) -> Value:
     """A call that makes a request is taken to happen. Any other may or may not."""
     results = []
-    if m.budget.steps > (JOB_STEPS if m.budget.entry_steps == ENTRY_STEPS else IDLE_STEPS):
+    if m.budget.steps > (m.budget.job_steps if m.budget.entry_steps == ENTRY_STEPS else IDLE_STEPS):
         is_unseen = unit not in m.seen.executed or not any(request.replays for request in m.requests)
         m.seen.bounded += [unit] if is_unseen and dispatch.leads(m, unit) else []
         return UNSET
