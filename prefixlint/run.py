@@ -8,6 +8,7 @@ from prefixlint import baseline, reuse, writing
 from prefixlint.analyzer import faults
 from prefixlint.analyzer.source.limits import with_deep_stack
 from prefixlint.analyzer.syntax.reader import Reader
+from prefixlint.analyzer.syntax.trees import BadHole
 from prefixlint.checks.rule import Issue
 from prefixlint.describe import describe, request_site
 from prefixlint.findings import FileError, Report
@@ -115,6 +116,9 @@ class Run:
         setting = Setting(self.settings.trim_strategy, self.settings.target_model, self.pins.ceiling)
         try:
             found = plan(issue, linted.project, linted.traced.conversations, setting, refused)
+        except BadHole as error:
+            self.errors[str(error)] = "a fix was left out, because libcst cannot parse a function of this file"
+            return Declined(f"{self.workspace.shown(str(error))} cannot be parsed")
         except Exception as error:
             self.errors[issue.node.source.path] = f"a fix was left out after an {faults.internal(error)}"
             return Declined(faults.internal(error))

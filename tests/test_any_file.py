@@ -192,3 +192,31 @@ def test_a_function_that_only_libcst_refuses_is_an_error_of_its_file():
     report = prefixlint.check_sources(files)
     assert [(error.path, "syntax error near line 2" in error.message) for error in report.errors] == [("a.py", True)]
     assert [finding.path for finding in report.findings] == ["b.py"]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "(history  # The oldest.\n        .pop(0))",
+        "history.pop (0)",
+        "del(history[0])",
+        "history[ids[ids[0]]]['content']\t= 'x'",
+        "global history; history = history[-4:]",
+    ],
+)
+def test_a_write_is_found_however_it_is_laid_out(edit):
+    report = prefixlint.check_sources({"a.py": f"{CHAT}\ndef change(ids):\n    {edit}\n"})
+    assert {finding.rule for finding in report.findings} & {"history-truncated", "history-rewritten"}
+
+
+@pytest.mark.parametrize(
+    ("names", "called"),
+    [
+        (" (\n    embedding,  # (unused)\n    completion,\n)", "completion"),
+        (" embedding, \\\n    completion", "completion"),
+        ("(completion  as  send)", "send"),
+    ],
+)
+def test_a_request_is_found_however_its_import_is_laid_out(names, called):
+    program = f"from litellm import{names}\n\ndef ask(turns):\n    {called}(model='claude-fable-5-1', messages=turns)\n"
+    assert len(prefixlint.check_sources({"a.py": program}).requests) == 1

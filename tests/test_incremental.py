@@ -119,6 +119,13 @@ def test_a_change_counts_also_in_a_function_that_no_trace_entered(project, case)
     assert "history-truncated" in [one["rule"] for one in check_json()["findings"]]
 
 
+def test_a_comma_that_makes_a_tuple_is_a_change(project):
+    program = CHAT.replace("messages=history", "messages=history[-20:] if TRIM else history")
+    for setting, count in (("False", 0), ("False,", 1)):
+        write(project, {"a.py": f"TRIM = {setting}\n{program}"})
+        assert len(check_json("--select", "history-truncated")["findings"]) == count
+
+
 def test_a_change_counts_in_a_method_that_left_no_mark_on_the_result(project):
     bot = padded(HOLDER.replace("pass", "self.store: Store"))
     write(project, {"a.py": bot, "parts.py": padded(STORE.replace("[-20:]", ""))})

@@ -77,6 +77,11 @@ def import_of(name: str, tree: Node) -> tuple[str, str] | None:
     return None
 
 
+def is_renamed(name: str, tree: Node) -> bool:
+    """Whether it is imported under another name."""
+    return any(node.kind == "alias" and node.bound.text for node in _imported_names(name, tree))
+
+
 def _imported_names(name: str, tree: Node) -> Iterator[Node]:
     """It enters only code that has the name in what reads like an import."""
     lines = [(start, line) for start, line in _import_lines(tree) if name and name in line]

@@ -12,6 +12,7 @@ from prefixlint.analyzer.source.contents import digest_of
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.syntax.trees import Tree
 
+COMMA = re.compile(r"[\s\\]*,")
 COMPUTED_DEFAULT = re.compile(r"= *(?!None\b|True\b|False\b)[^\d\s'\"]")
 
 
@@ -23,10 +24,17 @@ def is_plain_function(statement: Node) -> bool:
 
 @lru_cache(maxsize=5_000)
 def outline(tree: Tree) -> str:
-    edges = sorted([edge for span in [*tree.pieces, *((kid.start, kid.end) for kid in tree.kids)] for edge in span])
+    # A statement's node ends ahead of a last comma, which can make a tuple.
+    statements = ((kid.start, _end(tree, kid)) for kid in tree.kids)
+    edges = sorted(edge for span in (*tree.pieces, *statements) for edge in span)
     heads = [(kid.text, is_plain_function(kid)) for kid in tree.kids]
     # A piece lies within a statement, so its edges pair up with that statement's, or with its neighbour's.
     return _digest(tree, zip(edges[::2], edges[1::2], strict=True), heads)
+
+
+def _end(tree: Tree, statement: Node) -> int:
+    comma = COMMA.match(tree.source.text, statement.end)
+    return comma.end() if comma else statement.end
 
 
 def number_at(tree: Tree, offset: int) -> int | None:

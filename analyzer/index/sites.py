@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from prefixlint.analyzer.index.names import attributes, import_of, mentions
+from prefixlint.analyzer.index.names import attributes, import_of, is_renamed, mentions
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.syntax.node import Node
 
@@ -45,7 +45,7 @@ DOORWAYS = (
             rb"|batches\.c|with_[rs])|(?:(?<=client\.messages)|(?<=beta\.messages)|(?<=\)\.messages))\b(?![.\[]))",
         )
     ),
-    Doorway((rb"litellm\b",), COMPLETIONS, rb"\.a?completion\b|import\s(?:\([^)]*|.*)\ba?completion\b"),
+    Doorway((rb"litellm\b",), COMPLETIONS, rb"completion\b(?:(?<=\bcompletion)|(?<=\bacompletion))"),
     Doorway((rb"any_llm\b",), COMPLETIONS | {"messages", "amessages"}),
     Doorway(
         (
@@ -128,7 +128,7 @@ def _sites(tree: Node, sought: Sought) -> list[tuple[int, ...]]:
 
 def _may_be_name(method: str, tree: Node) -> bool:
     """Whether a request may be made by the bare name, as an imported function or a wrapper is called."""
-    is_function = not method.endswith("completion") or import_of(method, tree) or f"{method} as " in tree.source.text
+    is_function = not method.endswith("completion") or import_of(method, tree) or is_renamed(method, tree)
     return method not in ("create", "parse") and bool(is_function)
 
 

@@ -11,16 +11,15 @@ MUTATING = frozenset({"append", "extend", "insert", "pop", "popleft", "remove", 
 WRITES = re.compile(r"\s*(?:insert[\w\s]*?into|update)\s+(\w+)", re.I)
 CALLED = re.compile(r"\b(\w+)\s*\(")
 WORD = re.compile(r"\w+")
-KEYS = r"(?:\[(?:[^][]|\[[^][]*\])*\])"
-ASSIGNED = r" *(?:[-+*/|&%^]|//)?=(?!=)"
-DECLARED = re.compile(r"^[ \t]*(?:global|nonlocal) ([\w, ]+)", re.M)
-CHANGED = re.compile(rf"\b(\w+)(?=[\[.])(?={KEYS}*\.(?:{'|'.join(sorted(MUTATING))})\(|{KEYS}+{ASSIGNED})")
-SET_FIELD = re.compile(rf"\.(\w+){ASSIGNED}")
-DELETED = re.compile(r"\bdel (?:[\w.()]*\.)?(\w+)")
+GAP = r"(?:[\s\\)]|#.*\n)*"
+DECLARES = re.compile(r"\b(?:global|nonlocal|del)\b")
+CHANGED = re.compile(rf"\b(\w+)\b(?={GAP}(?:\[|\.{GAP}(?:{'|'.join(sorted(MUTATING))})\b))")
+SET_FIELD = re.compile(rf"\.{GAP}(\w+)\b{GAP}[-+*/|&%^@<>]*=(?!=)")
 
 
 def writes(unit: Node, names: Collection[str], tables: Collection[str]) -> bool:
-    return not _written(unit).isdisjoint(names) or _stores(unit, tables)
+    is_written = not _maybe_written(unit).isdisjoint(names) and not _written(unit).isdisjoint(names)
+    return is_written or _stores(unit, tables)
 
 
 @lru_cache(maxsize=50_000)
@@ -52,9 +51,26 @@ def _stores(unit: Node, tables: Collection[str]) -> bool:
 
 
 @lru_cache(maxsize=50_000)
-def _written(unit: Node) -> frozenset[str]:
-    """By its text: most functions of a large module are never traced, and parsing them all would cost the most."""
+def _maybe_written(unit: Node) -> frozenset[str]:
+    """At least the names of `_written`, by the text. Most functions of a large module then need not be parsed."""
     code = unit.code
-    declared = (name for line in DECLARED.findall(code) for name in WORD.findall(line))
-    changed = (match[1] for match in CHANGED.finditer(code))
-    return frozenset([*declared, *changed, *SET_FIELD.findall(code), *DELETED.findall(code)])
+    return frozenset(WORD.findall(code) if DECLARES.search(code) else CHANGED.findall(code) + SET_FIELD.findall(code))
+
+
+@lru_cache(maxsize=20_000)
+def _written(unit: Node) -> frozenset[str]:
+    names: set[str] = set()
+    for node in unit.walk():
+        if node.kind in ("global", "nonlocal"):
+            names.update(kid.text for kid in node.kids)
+        elif node.kind in ("assign", "augment", "delete") and node.first.kind in ("attr", "index"):
+            names.add(_holder(node.first))
+        elif node.kind == "call" and node.callee.kind == "attr" and node.callee.text in MUTATING:
+            names.add(_holder(node.callee.owner))
+    return frozenset(names - {""})
+
+
+def _holder(target: Node) -> str:
+    while target.kind == "index":
+        target = target.owner
+    return target.text if target.kind in ("name", "attr") else ""

@@ -85,7 +85,7 @@ class Reader:
     def read_whole(self, path: str, data: bytes) -> None:
         """Again, and with no holes, which gives the file's error."""
         code = decode(path, data).code
-        self.keep(f"{None}{code}", self.parse(code, []))
+        self._kept[f"{None}{code}"] = self.parse(code, [])  # Not on disk: another run may never need that piece.
         del self._trees[path, data]
 
     def read_ahead(self, files: Iterable[tuple[str, bytes]]) -> None:
