@@ -55,12 +55,8 @@ def _last(m: Machine, query: Value, node: Node) -> Value:
 def _write(m: Machine, statement: str, arguments: Arguments) -> Value | None:
     node = arguments.node
     if insert := INSERT.search(statement):
-        row = _row(
-            m,
-            _names(insert[2]) if insert[2] else _columns(m.program.code.text(node), insert[1]),
-            insert[3].split(","),
-            arguments,
-        )
+        columns = _names(insert[2]) if insert[2] else _columns(m.program.code.text(node), insert[1])
+        row = _row(m, columns, insert[3].split(","), arguments)
         is_upsert = re.search(r"\breplace\b|\bon\s+(conflict|duplicate)", statement, re.I)
         return stores.add_row(m, insert[1], row, node, replaces=bool(is_upsert))
     if update := UPDATE.search(statement):

@@ -45,6 +45,10 @@ def tree_of(path: str, data: bytes, parse: Parse) -> Tree | Unreadable:
         return error
 
 
+def _key(code: str, holes: list[Hole] | None) -> str:
+    return f"{holes}{code}"
+
+
 class Reader:
     """Remembers trees and traces, so that analyzing again after a fix redoes only what changed."""
 
@@ -72,39 +76,41 @@ class Reader:
 
     def prepare(self, files: Iterable[tuple[str, bytes]]) -> None:
         """Starts a parser if one of these needs it. It takes a while to import libcst, and the caller need not wait."""
-        trees = (tree_of(*file, self._recalled) for file in islice(files, FEW_FILES))
-        if any(isinstance(tree, Unreadable) for tree in trees):
+        if any(self._needs_parser(*file) for file in islice(files, FEW_FILES)):
             from prefixlint.analyzer.syntax import parser
 
             with parser.PARSERS.borrowed():
                 pass
 
-    def _recalled(self, code: str, holes: list[Hole] | None) -> bytes:
-        return self.recall(f"{holes}{code}") or b'"not parsed yet"'
+    def _needs_parser(self, path: str, data: bytes) -> bool:
+        try:
+            return (path, data) not in self._trees and self.recall(_key(decode(path, data).code, None)) is None
+        except Unreadable:
+            return False
 
     def read_whole(self, path: str, data: bytes) -> None:
         """Again, and with no holes, which gives the file's error."""
         code = decode(path, data).code
-        self._kept[f"{None}{code}"] = self.parse(code, [])  # Not on disk: another run may never need that piece.
+        self._kept[_key(code, None)] = self.parse(code, [])  # Not on disk: another run may never need that piece.
         del self._trees[path, data]
 
     def read_ahead(self, files: Iterable[tuple[str, bytes]]) -> None:
-        wanted = sorted((file for file in files if file not in self._trees), key=lambda file: len(file[1]))
+        wanted = sorted((file for file in files if file not in self._trees), key=lambda file: -len(file[1]))
         while wanted and (self.jobs == 1 or len(wanted) == 1 or self.parsed_bytes < PARALLEL_BYTES):
-            file = wanted.pop()
+            file = wanted.pop(0)
             self._trees[file] = self._build(file)
         if wanted:
             from multiprocessing.pool import ThreadPool  # Slow to import, like the parser.
 
             with ThreadPool(self.jobs) as pool:
-                self._trees.update(zip(wanted[::-1], pool.map(self._build, wanted[::-1], chunksize=1), strict=True))
+                self._trees.update(zip(wanted, pool.map(self._build, wanted, chunksize=1), strict=True))
 
     def _build(self, file: tuple[str, bytes]) -> Tree | Unreadable:
         return tree_of(*file, self.parse)
 
     def parse(self, code: str, holes: list[Hole] | None) -> bytes:
         """JSON: the lowered tree with its holes, or a string that says why there is none."""
-        key = f"{holes}{code}"
+        key = _key(code, holes)
         if (facts := self.recall(key)) is None:
             from prefixlint.analyzer.syntax import parser  # Many runs parse nothing.
 

@@ -73,7 +73,7 @@ class Module:
 
 @dataclass(slots=True, unsafe_hash=True)
 class Deferred:
-    """A definition in an imported module, which is run when its name is first used."""
+    """A definition at the top of a module, which is run when its name is first used."""
 
     statement: Node
     frame: Frame
@@ -275,7 +275,7 @@ class Item:
     is_derived: bool = field(default=False, compare=False)
 
     def but(self, **changes: Any) -> Item:
-        """As `dataclasses.replace`, at a fifth of its cost."""
+        """As `dataclasses.replace`, which is too slow for the joins."""
         copy = Item(self.value, self.placed, self.maybe, self.cuts, self.loop, self.first_loop, self.is_derived)
         for name, value in changes.items():
             setattr(copy, name, value)

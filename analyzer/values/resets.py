@@ -12,8 +12,10 @@ from prefixlint.analyzer.values.inspect import has_sent_message, known_lists, se
 
 def continuing(outcomes: list[Outcome], shared: int) -> list[Outcome]:
     """`shared` counts the tests that lie before the paths parted."""
+    if len(outcomes) == 1:
+        return outcomes
     cells = dict.fromkeys([cell for one in outcomes for cell in one.writes if _may_hold_history(cell)])
-    if len(outcomes) == 1 or not cells:
+    if not cells:
         return outcomes
     # What was made after the paths parted is no history that they could have shared.
     parted = min([guard.tick for one in outcomes for guard in one.guards[shared:]], default=math.inf)
