@@ -1,0 +1,681 @@
+"""Keeps requests to Claude append-only, so that an edited conversation does not get a 400.
+
+prefixlint guard, version 1. `prefixlint guard` renews this file, and overwrites any change to it.
+
+Claude binds each thinking block to all that was sent ahead of it. The guard knows a conversation by the signatures
+of those blocks, and sends again what they were bound to. New tools, a new time and added instructions follow as
+messages. Behind any other edit it leaves out the thinking that is no longer valid, and logs a warning. It needs
+Python 3.9 and nothing else, and keeps what it knows in memory unless `use_store` is called.
+
+To take it out, delete this file with its imports and `guard_process()` calls, and write `client` for
+`guard(client)`. Conversations that it has adjusted then get the 400, so let them end or strip their thinking.
+"""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import functools
+import hashlib
+import importlib
+import inspect
+import itertools
+import json
+import logging
+import re
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextvars import ContextVar
+from typing import Any, Protocol, TypeVar
+from urllib.parse import unquote, urlsplit
+
+Json = dict[str, Any]
+Client = TypeVar("Client")
+log = logging.getLogger(__name__)
+
+MOST_ADDED = 100_000  # Characters that may be added to one conversation before it starts over from its own prompt.
+CHECKS_SINCE = {"fable": (5, 1), "mythos": (5, 1)}  # The other families check their thinking from 5.5 on.
+MISMATCH = "The block is bound to a different conversation"
+INLINE_TOOLS, TOOLS_BY_NAME = "inline-tools-2026-09-15", "mid-conversation-tool-changes-2026-07-01"
+THINKING = ("thinking", "redacted_thinking")
+ENDPOINT = re.compile(r"/messages(?:/count_tokens)?$|/models?/(.+)(?:/invoke[\w-]*|:\w*awPredict)$")
+MODEL = re.compile(r"claude-(?:([a-z]+)-)?(\d\d?)(?!\d)(?:[-.](\d\d?)(?!\d))?(?:-(fable|mythos|sonnet|haiku))?")
+EVENT = re.compile(rb'^data:(.*)\n|\{"bytes":"([^"]*)"', re.MULTILINE)  # Server-sent, or in Bedrock's frames.
+DATE_PART = (
+    r"(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d{10}(?:\.\d+)?"
+    r"|\d\d?:\d\d(?::\d\d(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)?)?"
+    r"|(?:\d\d?(?:st|nd|rd|th)? (?:of )?)?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\b"
+    r"(?: +\d\d?(?:st|nd|rd|th)?(?![\d:]))?(?:,? \d{4})?|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*)"
+)
+READING = re.compile(rf"(?<![A-Za-z\d]){DATE_PART}(?:(?:[T ,(日]{{1,3}}|,? at ){DATE_PART}| ?[AaPp][Mm]\b| \d{{4}}\b)*")
+SENDING: ContextVar[_Plan | None] = ContextVar("sending", default=None)  # So that a request is planned only once.
+
+
+def guard(client: Client) -> Client:
+    """Guards a client of `anthropic` or httpx. Anything else, such as a test's mock, is returned as it is."""
+    target: Any = client
+    packages = [cls.__module__.partition(".")[0] for cls in type(client).__mro__]
+    # `with_middleware` builds a copy: a subclass may not allow that, and Bedrock's has lost its AWS profile.
+    if packages[0] == "anthropic" and hasattr(client, "with_middleware") and "Bedrock" not in type(client).__name__:
+        hook = _hook(lambda request, call_next: _exchange(request, call_next, client), like=target.close)
+        target = target.with_middleware(hook)
+    elif "anthropic" in packages and hasattr(client, "_client"):
+        _wrap_send(target._client, client)
+        copy = target.copy
+        target.copy = target.with_options = lambda **options: guard(copy(**options))
+    elif {"httpx", "httpx2"}.intersection(packages):
+        _wrap_send(client)
+    guarded: Client = target
+    return guarded
+
+
+def guard_process() -> None:
+    """Guards all that goes through httpx or requests, for libraries such as LiteLLM that build their own clients."""
+    for name, classes in (("httpx", "Client AsyncClient"), ("httpx2", "Client AsyncClient"), ("requests", "Session")):
+        with contextlib.suppress(ImportError, AttributeError):
+            for cls in classes.split():
+                _wrap_send(getattr(importlib.import_module(name), cls))
+
+
+class Store(Protocol):
+    def get(self, key: str, /) -> str | bytes | None: ...
+    def set(self, key: str, value: str, /) -> object: ...
+
+
+def use_store(store: Store | None) -> None:
+    """Shares what the guard knows between workers and restarts. The store then holds text of the conversations."""
+    _Memory.store = store
+
+
+class _Memory:
+    """JSON values, of which the most recently used are kept, in front of the shared store."""
+
+    store: Store | None = None
+
+    def __init__(self, most_bytes: int) -> None:
+        self._room, self._lock = most_bytes, threading.Lock()
+        self._entries: OrderedDict[str, tuple[Any, int]] = OrderedDict()
+
+    def get(self, key: str) -> Any:
+        with self._lock:
+            if key in self._entries:
+                self._entries.move_to_end(key)
+                return self._entries[key][0]
+        with _surviving("read its store"):
+            if self.store is not None and key and (text := self.store.get(key)):
+                return self._keep(key, text)
+        return None
+
+    def set(self, key: str, value: Any) -> None:
+        self._keep(key, text := json.dumps(value, default=str))
+        with _surviving("write to its store"):
+            if self.store is not None:
+                self.store.set(key, text)
+
+    def _keep(self, key: str, text: str | bytes) -> Any:
+        value, size = json.loads(text), len(text) + 2_000  # Small values cost more than their text.
+        with self._lock:
+            self._room += self._entries.pop(key, (None, 0))[1] - size
+            self._entries[key] = value, size
+            while self._room < 0:
+                self._room += self._entries.popitem(last=False)[1][1]
+        return value
+
+
+# Turns are large and seldom needed again, so they must not push the records of idle conversations out.
+_RECORDS, _TURNS = _Memory(64_000_000), _Memory(16_000_000)
+
+
+@contextlib.contextmanager
+def _surviving(task: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Only its type is logged, since its message may quote the conversation.
+        log.warning("The guard could not %s (%s), and went on without", task, type(error).__name__)
+
+
+# What the API compares.
+
+_canonical = json.JSONEncoder(sort_keys=True, check_circular=False, default=str).encode
+
+
+def _hash(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
+
+
+def _digest(value: Any) -> str:
+    """A file is bound by its bytes, so a link that is signed anew is no edit."""
+    text = _canonical(value)
+    return _hash(re.sub(r'(?<="type": "url", "url": ")[^"]*', "", text) if '"type": "url"' in text else text)
+
+
+def _bound(fields: Json) -> Json:
+    return {key: value for key, value in fields.items() if value is not None and key != "cache_control"}
+
+
+def _listed(content: Any) -> list[Json]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content or ())
+
+
+def _blocks(content: Any) -> list[Json]:
+    """Without thinking, cache markers, nulls, or white space at the ends of a text."""
+    blocks = [_bound(block) for block in _listed(content) if block["type"] not in THINKING]
+    for block in blocks:
+        if block["type"] == "text":
+            block["text"] = block["text"].strip()
+        elif block["type"] == "tool_result":
+            block["content"] = _blocks(block.get("content"))
+    return [block for block in blocks if block.get("text") != ""]
+
+
+def _plain(messages: list[Json]) -> list[Json]:
+    return [{**_bound(message), "content": _blocks(message.get("content"))} for message in messages]
+
+
+def _text(blocks: list[Json]) -> str:
+    texts = (_text(block["content"]) if block["type"] == "tool_result" else block.get("text") for block in blocks)
+    return "\n\n".join(filter(None, texts))
+
+
+def _by_name(tools: list[Json]) -> dict[str, Json]:
+    return {tool.get("name") or _canonical(_bound(tool)): _bound(tool) for tool in tools}
+
+
+def _signatures(blocks: list[Json]) -> list[list[str]]:
+    """For each run of adjacent thinking blocks."""
+    runs = (run for is_thinking, run in itertools.groupby(blocks, lambda b: b["type"] in THINKING) if is_thinking)
+    return [[block.get("signature") or block.get("data") or "" for block in run] for run in runs]
+
+
+def _without_thinking(message: Json) -> Json:
+    kept = [block for block in _listed(message["content"]) if block["type"] not in THINKING]
+    return {**message, "content": kept or "(no reply)"}
+
+
+class _Round:
+    """A turn, which is all the messages between two replies, and the reply to it."""
+
+    def __init__(self, scope: str, turn: list[Json], reply: list[Json]) -> None:
+        self.turn, self.reply = turn, reply
+        self.turn_digest, self.reply_digest = _digest(_plain(turn)), _digest(_plain(reply))
+        self.runs = _signatures([block for message in reply for block in _listed(message["content"])])
+        self.key = _hash(scope, self.runs[0][0]) if self.runs else ""
+        self.record: Json | None = _RECORDS.get(self.key)
+        self.is_whole = not self.record or self.record["run"] == _hash(*self.runs[0])
+
+
+def _split(messages: list[Json], model: str) -> tuple[list[Json], str, list[_Round]]:
+    """The messages that a compaction block has replaced, what signatures are known under, and the rest in rounds."""
+    start, scope = 0, model
+    for at, message in enumerate(messages):
+        for block in _listed(message.get("content")):
+            if block["type"] == "compaction" and block.get("content"):
+                start, scope = at, _hash(model, str(block["content"]))
+    groups = [list(group) for _, group in itertools.groupby(messages[start:], lambda m: m["role"] == "assistant")]
+    groups = [[], *groups] if groups[0][0]["role"] == "assistant" else groups
+    pairs = itertools.zip_longest(groups[::2], groups[1::2], fillvalue=list[Json]())
+    return messages[:start], scope, [_Round(scope, turn, reply) for turn, reply in pairs]
+
+
+# Clocks and reminders: the only text that stays once the program has replaced it.
+
+
+@functools.lru_cache(maxsize=4096)
+def _zones(reading: str, when: int) -> frozenset[int]:
+    """The offsets from UTC at which it gives the time, if it was read in the two minutes up to `when`."""
+    exact = re.sub(r"(?<=:\d\d):\d\d[\d.]*(Z|[-+][\d:]+)?|(?<=\d)(T|st|nd|rd|th)|\b(at|of)\b", " ", reading).lower()
+    words = {word.lstrip("0") for word in re.findall(r"\d+|[a-z]+", exact)}
+    if re.fullmatch(r"\d{10}(\.\d+)?", reading):
+        return frozenset([0] if -2 < when - float(reading) < 120 else [])
+
+    def spelled(moment: int) -> set[str]:
+        spelling = time.strftime("%Y %m %d %H %I %M %p %B %b %A %a", time.gmtime(moment))
+        return {word.lstrip("0") for word in spelling.lower().split()}
+
+    offsets = [*range(-12 * 3600, 14 * 3600 + 1, 1800), time.localtime(when).tm_gmtoff]
+    return frozenset(zone for zone in offsets if any(words <= spelled(when + zone - ago) for ago in (0, 60, 120)))
+
+
+def _ticks(old: str, then: int, new: str, now: int) -> dict[str, str]:
+    """Each reading of a clock in the old text, with the reading of the same clock in the new one."""
+
+    def readings(text: str, other: str, when: int) -> list[str]:
+        shared = set(other.splitlines())
+        found = (reading for line in text.splitlines() if line not in shared for reading in READING.findall(line))
+        return [reading for reading in dict.fromkeys(found) if reading not in other and _zones(reading, when)]
+
+    stale, fresh = readings(old, new, then), readings(new, old, now)
+    return {was: reading for was, reading in zip(stale, fresh) if _zones(was, then) & _zones(reading, now)}
+
+
+def _advanced(text: str, ticks: dict[str, str]) -> str:
+    return functools.reduce(lambda result, tick: result.replace(*tick), ticks.items(), text)
+
+
+def _had_reminder(sent: list[Json], kept: list[Json], newest: list[Json], then: int, now: int) -> bool:
+    """Whether a turn lacks only some text at one of its ends, which the newest turn has at the same end."""
+    turns = [[block for message in _plain(turn) for block in message["content"]] for turn in (sent, kept, newest)]
+
+    def others(blocks: list[Json]) -> list[Json]:
+        return [{**b, "content": others(b["content"])} if "tool_use_id" in b else b for b in blocks if "text" not in b]
+
+    def has(reminder: str, end: str, is_at_end: Callable[[str, str], bool]) -> bool:
+        return bool(reminder) and is_at_end(end, _advanced(reminder, _ticks(reminder, then, end, now)))
+
+    was, text, last = map(_text, turns)
+    size = len(was) - len(text)
+    is_behind = was.startswith(text) and has(was[len(text) :].strip(), last[-size - 20 :], str.endswith)
+    is_ahead = was.endswith(text) and has(was[:size].strip(), last[: size + 20], str.startswith)
+    return (is_behind or is_ahead) and others(turns[0]) == others(turns[1])
+
+
+# Planning a request.
+
+
+class _CannotAppend(Exception):
+    """Names the part of the request whose change cannot be told by a message."""
+
+
+def _ancestry(record: Json | None) -> Iterator[Json]:
+    while record:
+        yield record
+        record = _RECORDS.get(record["parent"])
+
+
+def _recall(key: str) -> Any:
+    if (value := _RECORDS.get(key)) is None:
+        raise _CannotAppend("something that the guard no longer remembers")
+    return value
+
+
+def _extended(turn: list[Json], added: list[Json]) -> list[Json]:
+    """An added user message joins the turn's last."""
+    if added and added[0]["role"] == "user":
+        return [*turn[:-1], {**turn[-1], "content": _listed(turn[-1]["content"]) + added[0]["content"]}, *added[1:]]
+    return turn + added
+
+
+class _Plan:
+    """What goes on the wire for one request.
+
+    Each reply gets a record, under its signature: a digest of the wire ahead of it, what the guard added and left
+    out for it, and its parent, which is the last reply whose thinking was still valid. A request is rebuilt as its
+    newest known reply saw it. The last reply that this leaves valid is the anchor, and what the program has changed
+    since then is appended. If that cannot be done, the program's own request goes out with what stays valid in it.
+    """
+
+    def __init__(self, request: Json, model: str, has_inline_tools: bool) -> None:
+        self.request, self.model, self.has_inline_tools = request, model, has_inline_tools
+        self.now, self.cause = int(time.time()), "messages"
+        self.compacted, self.scope, self.rounds = _split(request["messages"], model)
+        self.tools = [tool for tool in request.get("tools") or () if not tool.get("defer_loading")]
+        self.own = {"system": _digest(_blocks(request.get("system"))), "tools": _digest([_by_name(self.tools)])}
+        newest = next((round_.record for round_ in reversed(self.rounds) if round_.record), None)
+        self.omitted = {key for record in _ancestry(newest) for key in record["omitted"]}
+        self.may_append = not request.get("thread") and (not newest or newest["may_append"])
+        binding = (request.get("thinking") or {}).get("block_binding") or {}
+        self.wants_refusal: bool = binding.get("prefix_mismatch_behavior") == "error"
+        self.refusal = ""
+        try:
+            _require(self.may_append, "the prompt, tools or messages")
+            self._rebuild(newest)
+            if self.anchor is not newest:
+                self._rebuild(self.anchor)
+            self._append()
+        except _CannotAppend as obstacle:
+            self.cause = str(obstacle)
+            self._rebuild(None)
+        if _RECORDS.get(self.fingerprint):
+            self._start_over()
+
+    def _rebuild(self, base: Json | None) -> None:
+        """The wire as a reply saw it, or the program's own, without the thinking that is not valid in it."""
+        setup = {part: (base or self.own)[part] for part in self.own}
+        history = {record["round"]: record for record in _ancestry(base)}
+        self.fields = {part: _recall(key) for part, key in setup.items() if key != self.own[part]}
+        self.messages, self.betas = list(self.compacted), {record["beta"] for record in history.values()} - {""}
+        self.anchor: Json | None = None
+        self.dropped: list[str] = []
+        prefix, previous, is_broken, self.fingerprint = _hash(*setup.values()), "", False, ""
+        for at, round_ in enumerate(self.rounds):
+            turn, prefix = self._as_sent(round_, history.get(at), prefix)
+            record, reply = round_.record, round_.reply
+            # A block that is not known is taken to be valid, unless one ahead of it has just become invalid.
+            is_valid = record["prefix"] == prefix and previous in ("", record["previous"]) if record else not is_broken
+            if round_.key in self.omitted or (round_.key and not (is_valid and round_.is_whole)):
+                is_broken |= round_.key not in self.omitted
+                self.dropped.append(round_.key)
+                reply = [_without_thinking(message) for message in reply]
+            elif round_.key:
+                self.anchor, previous = record or self.anchor, _hash(round_.runs[-1][-1])
+                self.fingerprint = _hash("refused", round_.key, prefix)
+            self.messages += turn + reply
+            prefix = _hash(prefix, round_.reply_digest) if reply else prefix
+        self.record: Json = {**setup, "prefix": prefix, "previous": previous, "added": [], "mark": "", "beta": "", "spent": 0}
+        self.record.update(prompt=self.own["system"], since=self.now, ticks={}, offered=self.own["tools"])
+
+    def _as_sent(self, round_: _Round, record: Json | None, prefix: str) -> tuple[list[Json], str]:
+        """A turn with its reminder and with what the guard added to it, and the digest up to its end."""
+        if not record or not round_.turn:
+            return round_.turn, _hash(prefix, round_.turn_digest)
+        turn, digest = round_.turn, round_.turn_digest
+        sent = _TURNS.get(_hash("turn", record["key"])) if digest != record["turn"] else None
+        if sent and _had_reminder(sent, turn, self.rounds[-1].turn, record["time"], self.now):
+            turn, digest = sent, record["turn"]
+        prefix = _hash(prefix, digest)
+        return _extended(turn, record["added"]), _hash(prefix, record["mark"]) if record["added"] else prefix
+
+    def _append(self) -> None:
+        if not self.anchor:
+            return
+        self.record.update({key: self.anchor[key] for key in ("prompt", "since", "ticks", "offered", "spent")})
+        for part, added in (("`system`", self._prompt_update()), ("`tools`", self._tool_update())):
+            self.record["added"] += added
+            self.record["spent"] += len(_canonical(added)) if added else 0
+            _require(not added or (not self.rounds[-1].reply and self.record["spent"] <= MOST_ADDED), part)
+        if added := self.record["added"]:
+            self.messages = _extended(self.messages, added)
+            self.record["mark"] = _digest(added)
+            self.record["prefix"] = _hash(self.record["prefix"], self.record["mark"])
+
+    def _prompt_update(self) -> list[Json]:
+        """A prompt is restated only whole, since a line can mean the opposite without its heading."""
+        record = self.record
+        if record["prompt"] == self.own["system"] and not record["ticks"]:
+            return []
+        old, new = _text(_blocks(_recall(record["prompt"]))), _text(_blocks(self.request.get("system")))
+        ticks = _ticks(old, record["since"], new, self.now)
+        # Sonnet and Haiku 5.5 may ignore a system message that contradicts `system`.
+        is_heeded = not re.search(r"(sonnet|haiku)-5[-.]5|5[-.]5-(sonnet|haiku)", self.model)
+        if (old := _advanced(old, ticks)) == new:
+            if ticks == record["ticks"] or self.rounds[-1].reply:  # No message may follow a paused turn.
+                return []
+            _require(bool(ticks) and (is_heeded or self.messages[-1]["role"] == "user"), "`system`")
+            record["ticks"] = ticks
+            news = "; ".join(f'"{was}" in the instructions is now "{reading}"' for was, reading in ticks.items())
+            return [{"role": "system" if is_heeded else "user", "content": _listed(f"Time has passed: {news}.")}]
+        words = iter(new.split())
+        _require(is_heeded and all(word in words for word in old.split()), "`system`")
+        record.update(prompt=self.own["system"], since=self.now, ticks={})
+        return [{"role": "system", "content": f"These instructions replace the earlier ones.\n\n{new}"}]
+
+    def _tool_update(self) -> list[Json]:
+        first, wanted = _by_name(self.fields.get("tools", self.tools)), _by_name(self.tools)
+        if first and not wanted:
+            self.fields["tool_choice"] = {"type": "none"}
+            return []
+        if self.record["offered"] == self.own["tools"]:
+            return []
+        offered, self.record["offered"] = _by_name(_recall(self.record["offered"])), self.own["tools"]
+        changed = [name for name in {**offered, **wanted} if offered.get(name) != wanted.get(name)]
+        is_new = INLINE_TOOLS in self.betas or any(wanted[n] != first.get(n) for n in changed if n in wanted)
+        # A toolset has no name to go by, and the program's own tool changes would be overruled.
+        own = (block for round_ in self.rounds for message in round_.turn for block in _listed(message.get("content")))
+        _require(not any(block["type"] in ("tool_addition", "tool_removal") for block in own), "`tools`")
+        _require((self.has_inline_tools or not is_new) and not any(n.startswith("{") for n in changed), "`tools`")
+        self.record["beta"] = INLINE_TOOLS if is_new else TOOLS_BY_NAME
+        self.betas.add(self.record["beta"])
+
+        def change(name: str) -> Json:
+            if name in wanted and is_new:
+                return {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": wanted[name]}}
+            kind = "tool_addition" if name in wanted else "tool_removal"
+            return {"type": kind, "tool": {"type": "tool_reference", "name": name}}
+
+        return [{"role": "system", "content": [change(name) for name in changed]}]
+
+    def _start_over(self) -> None:
+        """The program's own request, with no thinking at all."""
+        self.cause, known = "something that the guard did not see", self.omitted
+        self.omitted = {round_.key for round_ in self.rounds if round_.key}
+        self._rebuild(None)
+        self.omitted = known
+
+    @property
+    def lost(self) -> int:
+        """How many replies lose their thinking for the first time."""
+        return len(set(self.dropped) - self.omitted)
+
+    @property
+    def is_overruled(self) -> bool:
+        """Whether it would lose thinking, where the program has asked for the 400 instead."""
+        return self.wants_refusal and bool(self.lost)
+
+    def retries(self, error: str) -> bool:
+        """After a 400. Any other than the mismatch may be from a gateway that does not take what was appended."""
+        is_ours = MISMATCH not in error and "too long" not in error and bool(self.fields or self.record["added"])
+        if self.wants_refusal or not (is_ours or (MISMATCH in error and self.fingerprint)):
+            return False
+        self.refusal, self.may_append = self.fingerprint, self.may_append and not is_ours
+        self._start_over()
+        return True
+
+    def body(self) -> Json | None:
+        """None if the program's own will do."""
+        if not self.fields and self.messages == self.request["messages"]:
+            return None
+        body = {**self.request, **self.fields, "messages": self.messages}
+        if "tools" in self.fields:
+            deferred = (tool for tool in self.request.get("tools") or () if tool.get("defer_loading"))
+            body["tools"] = body["tools"] + [t for t in deferred if t.get("name") not in _by_name(body["tools"])]
+        return {key: value for key, value in body.items() if value or key not in self.fields}
+
+    def accepted(self) -> None:
+        if self.lost:
+            log.warning("The guard left out the thinking of %d replies, because %s changed", self.lost, self.cause)
+        if self.refusal:
+            _RECORDS.set(self.refusal, True)
+
+    def learn(self, signatures: list[str]) -> None:
+        """From the first run of thinking blocks in the reply."""
+        last = self.rounds[-1]
+        if last.reply:  # It goes on with a paused turn, whose record serves both.
+            return
+        key, inherited = _hash(self.scope, signatures[0]), {k for r in _ancestry(self.anchor) for k in r["omitted"]}
+        if self.record["prompt"] == self.own["system"]:
+            _RECORDS.set(self.own["system"], self.request.get("system") or [])
+        _RECORDS.set(self.own["tools"], self.tools)
+        turn = [{**m, "content": [_bound(block) for block in _listed(m.get("content"))]} for m in last.turn]
+        _TURNS.set(_hash("turn", key), turn)
+        record = {**self.record, "key": key, "parent": self.anchor["key"] if self.anchor else "", "time": self.now}
+        record.update(round=len(self.rounds) - 1, turn=last.turn_digest, may_append=self.may_append)
+        record.update(run=_hash(*signatures), omitted=sorted(set(self.dropped) - inherited))
+        for signature in signatures:
+            _RECORDS.set(_hash(self.scope, signature), record)
+
+
+def _require(holds: bool, part: str) -> None:
+    if not holds:
+        raise _CannotAppend(part)
+
+
+# Between the client and the wire.
+
+_REFUSING: set[str] = set()  # Names, such as a deployment's, that only a refusal has shown to be a checking model.
+
+
+def _checks(model: str) -> bool:
+    if model in _REFUSING or not (match := MODEL.search(model.lower())):
+        return model in _REFUSING
+    return (int(match[2]), int(match[3] or 0)) >= CHECKS_SINCE.get(match[1] or match[4], (5, 5))
+
+
+def _read(request: Any) -> tuple[Json, str] | None:
+    """The body and the model of a request for a message: the SDK's, httpx's or that of requests."""
+    endpoint = ENDPOINT.search(unquote(urlsplit(str(request.url)).path))
+    with contextlib.suppress(ValueError, TypeError, LookupError, RuntimeError):  # Then it is some other service's.
+        if endpoint and request.method.upper() == "POST":
+            if hasattr(request, "options"):
+                body = {**request.json, **(request.options.extra_json or {})}
+            else:
+                body = json.loads(request.body if hasattr(request, "body") else request.content)
+            # The server holds the history of a thread that goes on.
+            if body["messages"] and "previous_message_id" not in str(body.get("thread")):
+                return body, str(endpoint[1] or body["model"])
+    return None
+
+
+async def _rewritten(request: Any, plan: _Plan, client: Any) -> Any:
+    if (body := plan.body()) is None:
+        return request
+    headers = {name.lower(): value for name, value in request.headers.items()}
+    if plan.betas and "/invoke" in str(request.url):
+        body["anthropic_beta"] = sorted({*body.get("anthropic_beta", ()), *plan.betas})
+    elif plan.betas:
+        given = headers.get("anthropic-beta", getattr(client, "default_headers", {}).get("anthropic-beta"))
+        betas = [beta.strip() for beta in given.split(",")] if isinstance(given, str) else []
+        headers["anthropic-beta"] = ",".join(dict.fromkeys(filter(None, [*betas, *sorted(plan.betas)])))
+    if hasattr(request, "options"):
+        request = request.copy(body=body, headers=headers)
+        request.options.extra_json = {}  # The body has it all. Still merging makes the SDK leave out each `omit`.
+        return request
+    content = json.dumps(body, separators=(",", ":")).encode()
+    headers["content-length"] = str(len(content))
+    if hasattr(request, "body"):
+        request = request.copy()
+        request.body = content
+        request.headers.update(headers)
+        return request
+    new = type(request)(request.method, request.url, headers=headers, content=content, extensions=request.extensions)
+    if signer := _aws_credential(request):
+        await _settled(client._prepare_request(new))
+        _require(_aws_credential(new) == signer, "credentials")  # Several clients may share one HTTP client.
+    return new
+
+
+def _aws_credential(request: Any) -> list[str]:
+    return re.findall(r"^AWS4-\S+ Credential=([^,]+)", str(request.headers.get("authorization")))
+
+
+async def _exchange(request: Any, send: Callable[[Any], Any], client: Any) -> Any:
+    """Sends a request as planned, and once more if it is refused. A request that cannot be planned goes as it is."""
+    can_sign = client is not None or not _aws_credential(request)
+    if SENDING.get() or not can_sign or not (found := _read(request)):
+        return await _settled(send(request))
+    body, model = found
+    has_inline_tools = not re.search("Bedrock|Vertex|/invoke|awPredict", f"{type(client).__name__} {request.url}")
+    plan, outgoing = None, request
+    with _surviving("plan a request"):
+        if _checks(model) and not (planned := _Plan(body, model, has_inline_tools)).is_overruled:
+            plan, outgoing = planned, await _rewritten(request, planned, client)
+    response, error = await _attempt(send, outgoing, plan)
+    retry = None
+    with _surviving("plan a retry"):
+        if MISMATCH in error and not _checks(model):
+            _REFUSING.add(model)
+            plan = _Plan(body, model, has_inline_tools)
+        if error and plan and plan.retries(error):
+            retry = await _rewritten(request, plan, client)
+    if retry is not None:
+        response, _ = await _attempt(send, retry, plan)
+    with _surviving("follow a reply"):
+        if plan and response.status_code == 200:
+            plan.accepted()
+            _Listener(plan, getattr(response, "http_response", response))
+    return response
+
+
+async def _attempt(send: Callable[[Any], Any], request: Any, plan: _Plan | None) -> tuple[Any, str]:
+    """The response, and its text if it is a 400."""
+    token = SENDING.set(plan)
+    try:
+        response = await _settled(sent := send(request))
+    finally:
+        SENDING.reset(token)
+    http = getattr(response, "http_response", response)
+    if getattr(http, "status_code", None) != 400:
+        return response, ""
+    if hasattr(http, "read"):
+        await _settled(http.aread() if inspect.isawaitable(sent) else http.read())
+    return response, str(http.text)
+
+
+class _Listener:
+    """Finds the signatures in a reply as the program reads it, and holds nothing back."""
+
+    def __init__(self, plan: _Plan, response: Any) -> None:
+        self.plan: _Plan | None = plan
+        self.is_stream = "stream" in response.headers.get("content-type", "")
+        self.unread, self.blocks = b"", list[Json]()
+        if getattr(response, "is_stream_consumed", False) or getattr(response, "_content_consumed", False):
+            self._feed(response.content, is_last=True)
+            return
+        for name, follow in (("iter_bytes", self._iter), ("iter_content", self._iter), ("aiter_bytes", self._aiter)):
+            if hasattr(response, name):
+                setattr(response, name, functools.partial(follow, getattr(response, name)))
+
+    def _iter(self, read: Callable[..., Any], *args: Any, **options: Any) -> Iterator[Any]:
+        for piece in read(*args, **options):
+            self._feed(piece.encode() if isinstance(piece, str) else piece)
+            yield piece
+        self._feed(b"", is_last=True)
+
+    async def _aiter(self, read: Callable[..., Any], *args: Any, **options: Any) -> AsyncIterator[bytes]:
+        pieces = read(*args, **options)
+        try:
+            async for piece in pieces:
+                self._feed(piece)
+                yield piece
+        finally:
+            await pieces.aclose()
+        self._feed(b"", is_last=True)
+
+    def _feed(self, piece: bytes, is_last: bool = False) -> None:
+        plan, self.plan = self.plan, None  # It stays None once there is nothing more to learn, or after a fault.
+        if not plan:
+            return
+        with _surviving("follow a reply"):
+            self.unread += piece
+            if self.is_stream:
+                self._read_events()
+            elif is_last:
+                self.blocks = json.loads(self.unread).get("content") or []
+            runs = _signatures(self.blocks)
+            if runs and (is_last or len(runs) > 1 or self.blocks[-1]["type"] not in THINKING):
+                plan.learn(runs[0])
+            elif not is_last:
+                self.plan = plan
+
+    def _read_events(self) -> None:
+        matches = list(EVENT.finditer(self.unread))
+        self.unread = self.unread[matches[-1].end() if matches else 0 :]
+        for event in (json.loads(match[1] or base64.b64decode(match[2])) for match in matches):
+            if event.get("type") in ("content_block_start", "message_delta"):
+                self.blocks.append(event.get("content_block", event))
+            elif signature := event.get("delta", {}).get("signature"):
+                self.blocks[-1]["signature"] = signature
+
+
+async def _settled(result: Any) -> Any:
+    return await result if inspect.isawaitable(result) else result
+
+
+def _hook(exchange: Callable[..., Coroutine[Any, Any, Any]], like: Any) -> Any:
+    """An exchange as a sync or an async function. Over a sync client it never has to wait, so it needs no loop."""
+
+    def run(*args: Any, **options: Any) -> Any:
+        try:
+            exchange(*args, **options).send(None)
+        except StopIteration as end:
+            return end.value
+
+    async def run_async(*args: Any, **options: Any) -> Any:
+        return await exchange(*args, **options)
+
+    return run_async if inspect.iscoroutinefunction(like) else run
+
+
+def _wrap_send(owner: Any, client: Any = None) -> None:
+    """On an HTTP client, or on its class. `client` is the SDK's, which signs a request for AWS."""
+    own = vars(owner).get("send")
+    if getattr(own, "__module__", None) == __name__:
+        return
+
+    def exchange(*args: Any, **options: Any) -> Coroutine[Any, Any, Any]:
+        *receiver, request = (*args, options.pop("request")) if "request" in options else args
+        send = own or functools.partial(type(owner).send, owner)  # Looked up late, since a test may replace it.
+        return _exchange(request, lambda outgoing: send(*receiver, outgoing, **options), client)
+
+    owner.send = _hook(exchange, like=owner.send)
