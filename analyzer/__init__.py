@@ -1,3 +1,3 @@
 """From source files to conversations: source, syntax, index, slicing, tracing, compare."""
 
-VERSION = "0.4.0"
+VERSION = "0.5.0"

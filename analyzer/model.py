@@ -226,6 +226,8 @@ class Request:
     """Whether its library answers the mismatch 400 by sending it again without the thinking."""
     has_own_client: bool = False
     """Whether the call is made on the SDK's client itself, and not on something that stands in for it."""
+    is_shelved: bool = False
+    """Whether its history is in a mapping that saves itself."""
 
     @cached_property
     def messages(self) -> tuple[Message, ...]:
@@ -315,7 +317,8 @@ class Conversation:
     @property
     def outlives_process(self) -> bool:
         """Whether its history may have been sent by an earlier release."""
-        return any(one.reloaded or one.foreign for request in self.requests for one in request.messages)
+        is_loaded = any(one.reloaded or one.foreign for request in self.requests for one in request.messages)
+        return is_loaded or any(request.is_shelved for request in self.requests)
 
     @cached_property
     def sites(self) -> list[Request]:
@@ -340,6 +343,18 @@ class Site:
     """Where the trail was lost."""
 
 
+@dataclass(frozen=True)
+class Route:
+    """A way to Claude, as the guard has to cover it."""
+
+    node: Node
+    kind: str
+    """`client` for a call that builds one, `process` for a library that builds its own, or `none`."""
+    is_guarded: bool = False
+    obstacle: str = ""
+    """Why the guard cannot be put on it, and what to do."""
+
+
 class Place(NamedTuple):
     path: str
     line: int
@@ -356,6 +371,7 @@ class Judgement:
     related: tuple[tuple[Node, str], ...]
     behind: frozenset[tuple[str, int, int]] = frozenset()
     """The file, first line and last line of each function whose result reaches the request only through it."""
+    is_clock: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,14 @@
 """Turns an edit into a problem: how bad it is, and what follows from it."""
 
+from prefixlint.analyzer.contract.models import platform_has
 from prefixlint.analyzer.index.recovery import is_recovered
 from prefixlint.analyzer.model import Conversation, Edit, Request
-from prefixlint.analyzer.origins import Origin
+from prefixlint.analyzer.origins import CHANGING, Origin, of_kind
 from prefixlint.checks.rule import Problem
 
 CAUGHT = "the 400 is recovered from, but each time the request is sent twice and the model loses its reasoning"
+LET_THROUGH = "the API then drops the replayed thinking, so the model loses its reasoning"
+UNTRACED = "that is a 400 if the history, which could not be traced, holds thinking"
 TRIGGERS = {
     "clock": "the clock",
     "random": "a random value",
@@ -25,9 +28,29 @@ TRIGGERS = {
 
 def problem(conversation: Conversation, edit: Edit, what: str) -> Problem:
     severity, consequence = grade(conversation, edit)
+    request = edit.request
+    is_refusable = edit.thinking and not edit.unproven and not is_switched_off(conversation, edit.before or request)
     return Problem(
-        edit.node, severity, f"{what}; {consequence}", edit.request, edit, edit.related, consequence == CAUGHT
+        edit.node,
+        severity,
+        f"{what}; {consequence}",
+        request,
+        edit,
+        edit.related,
+        may_be_refused=bool(is_refusable and consequence != LET_THROUGH) or consequence == UNTRACED,
+        is_appendable=_is_appendable(edit),
+        uncaught="error" * (consequence == CAUGHT),
     )
+
+
+def _is_appendable(edit: Edit) -> bool:
+    """New tools, except where a platform cannot define one in a message; a clock; a reminder that stays the same."""
+    if edit.kind.startswith("tools-"):
+        has_inline = all(platform_has(platform, "tool_definition") for platform in edit.request.platforms)
+        return has_inline or edit.kind == "tools-omitted"
+    if edit.kind == "dropped" and edit.message:
+        return not of_kind(edit.message.substance, CHANGING - {"clock"})
+    return edit.kind == "system-volatile" and all(cause.kind == "clock" for cause in edit.causes)
 
 
 def grade(conversation: Conversation, edit: Edit) -> tuple[str, str]:
@@ -39,7 +62,7 @@ def grade(conversation: Conversation, edit: Edit) -> tuple[str, str]:
     if conversation.caching:
         return "warning", "the prompt cache that this code asks for is missed from there on"
     if any(message.foreign for message in request.messages) and not any(one.replies for one in request.messages):
-        return "note", "that is a 400 if the history, which could not be traced, holds thinking"
+        return "note", UNTRACED
     return "note", "harmless while no thinking is replayed and nothing is cached"
 
 
@@ -54,7 +77,7 @@ def _behind_thinking(conversation: Conversation, edit: Edit) -> tuple[str, str]:
     if request.is_retried:
         return "warning", f"{request.api} retries the 400 without the thinking, so the model loses its reasoning unseen"
     if request.binding == {"drop_block"} or (request.method == "batch" and not request.binding):
-        return "warning", "the API then drops the replayed thinking, so the model loses its reasoning"
+        return "warning", LET_THROUGH
     if edit.causes and all(cause.kind == "widget" for cause in edit.causes):
         return "warning", "changing it in mid-conversation gets a 400"
     if is_recovered(*request.stack, request.node):

@@ -33,7 +33,8 @@ def find_issues(traced: Analysis, rules: list[str]) -> list[Issue]:
             del found[name, statement]
     for located in traced.located if (name := stored_prefix.RULE.name) in rules else ():
         for problem in stored_prefix.untraced(located):
-            found.setdefault((name, problem.node.statement), Issue(name, problem, senders=located.senders))
+            sites = tuple(site.node for site in located.sites if site.node.contains(problem.node))
+            found.setdefault((name, problem.node.statement), Issue(name, problem, [], located.senders, sites))
     if (name := history_unfollowed.RULE.name) in rules:
         lost = [site for site in traced.sites if site.status == "unfollowed"]
         for site in lost:

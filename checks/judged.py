@@ -46,7 +46,14 @@ def _judged(analysis: Analysis, rules: Container[str]) -> list[tuple[Judgement, 
             is_overruled = one.node.statement in seen if is_by_statement else one.node.scope in ran
             if not is_overruled and (issue := _issue(one, located)):
                 found.setdefault((one.rule, one.node), []).append((one, issue, located.is_kept))
-    return [max(group, key=lambda one: (_severity(one[1]), one[2])) for group in found.values()]
+    return [_worst(group) for group in found.values()]
+
+
+def _worst(group: list[tuple[Judgement, Issue, bool]]) -> tuple[Judgement, Issue, bool]:
+    """With the requests of every adapter that may refuse the edit."""
+    judgement, worst, is_kept = max(group, key=lambda case: (_severity(case[1]), case[2]))
+    sites = (site for _, issue, _ in group if _severity(issue) == _severity(worst) for site in issue.sites)
+    return judgement, replace(worst, sites=tuple(dict.fromkeys(sites))), is_kept
 
 
 def _is_unsure_note(issue: Issue, analysis: Analysis) -> bool:
@@ -117,9 +124,15 @@ def _issue(judgement: Judgement, located: Located) -> Issue | None:
     stored = [(located.thinking, "thinking is stored here")] if located.thinking else []
     related = ((located.sites[0].node, SENT_HERE), *stored, *judgement.related)
     problem = Problem(
-        judgement.node, severity, f"{judgement.what}; {consequence}", related=related, is_caught=consequence == CAUGHT
+        judgement.node,
+        severity,
+        f"{judgement.what}; {consequence}",
+        related=related,
+        may_be_refused=judgement.rule != DROPPED and bool(located.thinking or not located.is_text_only),
+        is_appendable=judgement.is_clock or judgement.rule == "tools-changed",
+        uncaught="error" * (consequence == CAUGHT),
     )
-    return Issue(judgement.rule, problem, senders=located.senders)
+    return Issue(judgement.rule, problem, senders=located.senders, sites=tuple(site.node for site in located.sites))
 
 
 def _grade(judgement: Judgement, located: Located) -> tuple[str, str]:

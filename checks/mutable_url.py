@@ -18,7 +18,7 @@ def check(conversation: Conversation) -> Iterator[Problem]:
                     edit = Edit("url", node, request, first_thinking(request.messages[at:]))
                     severity = "note" if grade(conversation, edit)[0] == "note" else "warning"
                     what = f"`{word[0]}` suggests that the bytes at this URL change; new bytes edit the message"
-                    yield Problem(node, severity, what, request, edit)
+                    yield Problem(node, severity, what, request, edit, may_be_refused=bool(edit.thinking))
 
 
 RULE = Rule("mutable-url", "Upload the file and send its `file_id`, or send the bytes as base64.", check)

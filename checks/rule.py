@@ -19,10 +19,20 @@ class Problem:
     request: Request | None = None
     edit: Edit | None = None
     related: tuple[tuple[Node, str], ...] = ()
-    is_caught: bool = False
-    """Whether it is a warning only because the 400 is recovered from."""
+    may_be_refused: bool = False
+    """Whether it is or may be the mismatch 400, which the guard prevents."""
+    is_appendable: bool = False
+    """Whether the guard can tell the model of the change, and so keep all thinking."""
+    is_guarded: bool = False
+    uncaught: str = ""
+    """Its severity without the recovery or the guard, if one of those lowers it."""
     texts: tuple[Place, ...] = ()
     """The strings that stored conversations are bound to."""
+
+    @property
+    def bare_severity(self) -> str:
+        """Whatever a release, a recovery or the guard makes of it: a net is not the fix of an edit."""
+        return self.uncaught or ("note" if self.texts else self.severity)
 
 
 @dataclass(eq=False)
@@ -35,6 +45,8 @@ class Issue:
     cases: list[tuple[Conversation, Problem]] = field(default_factory=list)
     senders: frozenset[str] = frozenset()
     """For an edit that no trace came to, the files that send its history."""
+    sites: tuple[Node, ...] = ()
+    """For such an edit, its requests."""
 
     @property
     def node(self) -> Node:

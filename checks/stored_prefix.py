@@ -18,10 +18,7 @@ def check(conversation: Conversation) -> Iterator[Problem]:
     for request in conversation.sites if conversation.outlives_process else ():
         thinking = first_thinking(one for each in conversation.requests for one in each.messages)
         if thinking and _is_refused(conversation, request) and (texts := tuple(_texts(request))):
-            related = ((thinking, "thinking is stored here"),)
-            yield Problem(
-                _method(request.node), "note", f"{named(request)} {RISK}", request, None, related, texts=texts
-            )
+            yield _note(request.node, named(request), request, thinking, texts)
 
 
 def untraced(located: Located) -> Iterator[Problem]:
@@ -29,12 +26,13 @@ def untraced(located: Located) -> Iterator[Problem]:
     is_at_risk = located.is_loaded and located.texts and any(one.checks for one in located.models)
     for site in located.sites if is_at_risk and not located.is_traceable else ():
         if located.thinking and site.status != "one-shot" and not is_recovered(site.node):
-            related = ((located.thinking, "thinking is stored here"),)
-            yield Problem(_method(site.node), "note", f"the history {RISK}", related=related, texts=located.texts)
+            yield _note(site.node, "the history", None, located.thinking, located.texts)
 
 
-def _method(request: Node) -> Node:
-    return request.callee if request.kind == "call" else request
+def _note(site: Node, history: str, request: Request | None, thinking: Node, texts: tuple[Place, ...]) -> Problem:
+    method, related = site.callee if site.kind == "call" else site, ((thinking, "thinking is stored here"),)
+    is_helped = not request or request.binding != {"error"}
+    return Problem(method, "note", f"{history} {RISK}", request, None, related, may_be_refused=is_helped, texts=texts)
 
 
 def _is_refused(conversation: Conversation, request: Request) -> bool:
@@ -59,6 +57,6 @@ def _line(node: Node) -> int:
 
 RULE = Rule(
     "stored-prefix",
-    "Keep `system` and `tools` with each history, or recover from the 400: `check --fix --select stored-prefix`.",
+    "Keep `system` and `tools` with each history, or add the guard: `check --fix --select stored-prefix`.",
     check,
 )

@@ -140,9 +140,30 @@ def check(paths: tuple[str, ...], form: str, output: Path | None, write_baseline
 def _tell(result: Report, verb: str) -> None:
     for error in result.errors:
         say(f"{error.path}: {error.message}")
-    for finding in result.fixed:
-        if finding.fix:
-            say(f"{verb} {text.place(finding)} {finding.rule}: {finding.fix.title}. {finding.fix.note}".strip())
+    fixes = [(finding, finding.fix) for finding in result.fixed if finding.fix]
+    told = set()
+    for finding, fix in fixes:
+        say(f"{verb} {text.place(finding)} {finding.rule}: {fix.title}. {fix.note * (fix.note not in told)}".strip())
+        told.add(fix.note)
+    for path in sorted({path for _, fix in fixes for path in fix.creates}):
+        say(f"New file: {path}. Commit and ship it with the program.")
+
+
+@main.command()
+@click.argument("paths", nargs=-1)
+@click.option("--diff", is_flag=True, help="Print the change as a patch, and write nothing.")
+@_exits
+def guard(paths: tuple[str, ...], diff: bool) -> bool:
+    """Put the guard on each Claude client, and renew older copies of it."""
+    from prefixlint.guard import command
+
+    with signals.waiting_for(writing.BUSY):
+        outcome = command.guard(paths or ["."], write=not diff)
+    if diff:
+        emit(outcome.patch, None, "surrogateescape")
+    for line in (*outcome.changes, *outcome.failures):
+        say(line)
+    return bool(outcome.failures)
 
 
 @main.command()

@@ -37,6 +37,8 @@ class Fix:
     note: str = ""
     """What an unsafe fix changes."""
     diff: str = ""
+    creates: tuple[str, ...] = ()
+    """The paths of the files that it adds. One edit gives each its text."""
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,8 @@ def from_plain(data: dict[str, Any]) -> Report:
     """The reverse of `plain`, for a report of a run that fixed nothing."""
 
     def fix(one: dict[str, Any]) -> Fix:
-        return Fix(**{**one, "edits": tuple(TextEdit(**edit) for edit in one["edits"])})
+        edits = tuple(TextEdit(**edit) for edit in one["edits"])
+        return Fix(**{**one, "edits": edits, "creates": tuple(one["creates"])})
 
     def finding(one: dict[str, Any]) -> Finding:
         places = {key: tuple(Related(**place) for place in one[key]) for key in ("related", "flow")}

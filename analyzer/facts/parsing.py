@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterator
 
 from prefixlint.analyzer.facts.module import Module
+from prefixlint.analyzer.facts.tree import module_of
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.source.limits import check_size
 from prefixlint.analyzer.source.text import Unreadable
@@ -30,6 +31,19 @@ def load(project: Project, path: str) -> Module | None:
     if module:
         kept[path] = data, module
     return module
+
+
+def lowered(project: Project, node: ast.AST) -> Node | None:
+    """The same code in libcst's tree. None if libcst cannot read the file, which is then among the errors."""
+    module = module_of(node)
+    if (root := project.tree(module.path)) is None or not isinstance(node, ast.expr | ast.stmt | ast.arg):
+        return root
+    start = module.offset(node.lineno, node.col_offset)
+    end = module.offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
+    # The two parsers differ on whether a node includes its parentheses.
+    return min(
+        reversed(list(root.overlapping(start, end))), key=lambda one: abs(one.start - start) + abs(one.end - end)
+    )
 
 
 def forget_oldest(project: Project) -> None:

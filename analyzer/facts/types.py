@@ -9,6 +9,7 @@ from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.symbols import Outside, Symbol, Symbols
 from prefixlint.analyzer.facts.tree import Def, Function, module_of, parent, scope_of
 from prefixlint.analyzer.facts.variables import Variable, assigned, mentions, parameter, reaching, variable_of
+from prefixlint.analyzer.index import guarding
 
 Types = frozenset[ast.ClassDef | Outside]
 """Empty where nothing is known."""
@@ -131,6 +132,8 @@ class Typing:
         if name == "cast" and call.args:
             return self.declared(call.args[0])
         symbols = self.symbols.resolve(call.func)
+        if call.args and guarding.means(self.symbols.outside_name(call.func), guarding.FOR_CLIENT):
+            return self.of(call.args[0])
         found = UNKNOWN.union(*(self._returned(one) for one in symbols if isinstance(one, Def)))
         if name in PASSING and call.args and not found and (symbols or not receiver):
             return self.of(call.args[0])

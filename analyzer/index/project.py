@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from typing import TypeVar
 
+from prefixlint.analyzer.index.guarding import version_of
 from prefixlint.analyzer.source.contents import Contents, digest_of
 from prefixlint.analyzer.source.text import Unreadable
 from prefixlint.analyzer.syntax.node import Node
@@ -46,7 +47,9 @@ class Project:
     """Paths are absolute, with `/`."""
 
     def __init__(self, files: Mapping[str, bytes], reader: Reader) -> None:
-        self.files = Contents(files, reader.digests)
+        self.guards = {path for path, data in files.items() if version_of(path, data)}
+        """The copies of the guard, which are not analyzed."""
+        self.files = Contents({path: files[path] for path in files if path not in self.guards}, reader.digests)
         self.reader = reader
         self.trees: dict[str, Tree] = {}
         self.errors: dict[str, str] = {}

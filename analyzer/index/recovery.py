@@ -1,5 +1,7 @@
 """Recognises code that answers the mismatch 400 by giving up the thinking and trying again."""
 
+from prefixlint.analyzer.contract.models import THINKING
+from prefixlint.analyzer.index.names import definitions
 from prefixlint.analyzer.syntax.node import Node
 
 MISMATCH = "different conversation"
@@ -24,10 +26,29 @@ def _only_recovers(function: Node) -> bool:
 
 
 def _cures(handler: Node) -> bool:
-    words = [one.text for one in handler.walk() if one.kind in ("str", "name", "attr")]
-    is_mended = any(word == "drop_block" or ("thinking" in word and " " not in word) for word in words)
-    goes_on = handler.body.last.kind != "raise" or any(one.kind in ("return", "continue") for one in handler.walk())
-    return is_mended and goes_on and any(MISMATCH in word for word in words)
+    is_about_mismatch = any(node.kind == "str" and MISMATCH in node.text for node in handler.walk())
+    return is_about_mismatch and _gives_up_thinking(handler) and _sends_again(handler)
+
+
+def _gives_up_thinking(handler: Node) -> bool:
+    """In its own code, or in a function that it calls. One of another file is taken at its name."""
+    names = {node.callee.text for node in handler.walk() if node.kind == "call"}
+    functions = [function for name in names for function in definitions("def", name, handler.root)]
+    texts = {node.text for code in (handler, *functions) for node in code.walk() if node.kind == "str"}
+    imported = names - {function.text for function in functions}
+    return not texts.isdisjoint({"drop_block", *THINKING}) or any("thinking" in name for name in imported)
+
+
+def _sends_again(handler: Node) -> bool:
+    """It repeats a call that failed, calls its own function, or goes round a loop."""
+    attempt, function = handler.parent or handler, handler.inside("def")
+    tried = {node.callee.text for node in attempt.first.walk() if node.kind == "call" and node.arguments}
+    tried |= {function.text} if function else set()
+    repeats = any(node.kind == "call" and node.callee.text in tried for node in handler.walk())
+    around = handler.inside("for", "while", "def")
+    goes_on = handler.body.last.kind not in ("raise", "return", "break")
+    loops = bool(around and around.kind != "def") and (goes_on or any(n.kind == "continue" for n in handler.walk()))
+    return repeats or loops
 
 
 def is_recovered(*calls: Node) -> bool:

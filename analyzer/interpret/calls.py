@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 
-from prefixlint.analyzer.index import recovery
+from prefixlint.analyzer.index import guarding, recovery
 from prefixlint.analyzer.index.writers import MUTATING
 from prefixlint.analyzer.interpret import classes, detours, dicts, dispatch, lists, memo, seams
 from prefixlint.analyzer.interpret.machine import Machine
@@ -51,6 +51,8 @@ def define(m: Machine, node: Node) -> Value:
 def evaluate(m: Machine, node: Node, consumer: Callable[[Value], None] | None = None) -> Value:
     if wrapper := recovery.wrapper_of(node):
         m.program.code.enter(wrapper)
+        return m.eval(node.last)
+    if guarding.wraps_client(node):
         return m.eval(node.last)
     function = node.callee
     if function.kind == "attr" and function.owner.kind == "call" and function.owner.callee.text == "super":

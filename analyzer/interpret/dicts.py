@@ -34,6 +34,8 @@ WIRE_KEYS = frozenset({"content", "text", "source", "input", "thinking", "signat
 FROM_USER = ("input", "typed")
 PICKS = ("typed", "widget", "clock")
 """What a program may keep one history for each value of."""
+SELF_SAVING = ("file", "shelve.", "diskcache.", "sqlitedict.")
+"""Mappings on disk. Whatever is opened counts as a file, and only a shelf is then given keys."""
 
 
 def key_of(key: Value) -> Any:
@@ -105,6 +107,8 @@ def _for_claude(table: Record) -> list[Value]:
 
 def write(m: Machine, owners: Sequence[Record | Unknown], key: object, value: Value, site: Node) -> None:
     for owner in owners:
+        if isinstance(owner, Unknown) and owner.name.startswith(SELF_SAVING):
+            m.world.shelved += value.each(Listing)
         cell = cell_of(m, owner, key, site)
         if key in WIRE_KEYS and site.kind != "comprehension":
             altered(m, owner, site, cell.value, value)

@@ -8,7 +8,7 @@ from prefixlint.analyzer.model import Use
 from prefixlint.analyzer.origins import Origins
 from prefixlint.analyzer.slicing.chain import Chain
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.values.atoms import Atom, Cell, Class, Function, Record, Thing, Unknown, Value
+from prefixlint.analyzer.values.atoms import Atom, Cell, Class, Function, Listing, Record, Thing, Unknown, Value
 from prefixlint.analyzer.values.frames import Frame
 
 
@@ -71,6 +71,8 @@ class World:
     started: set[Record] = field(default_factory=set)
     saved: dict[str, Cell] = field(default_factory=dict)
     """What the program last wrote to each file, table or key."""
+    shelved: list[Listing] = field(default_factory=list)
+    """Lists in a mapping that saves itself."""
     related: dict[str, str] = field(default_factory=dict)
     """The table behind each name of a Django related manager."""
     newest_first: set[str] = field(default_factory=set)

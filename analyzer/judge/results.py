@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from prefixlint.analyzer import faults
 from prefixlint.analyzer.contract.models import model
 from prefixlint.analyzer.facts import tree
+from prefixlint.analyzer.facts.parsing import lowered
 from prefixlint.analyzer.facts.program import Program
 from prefixlint.analyzer.facts.tree import module_of
 from prefixlint.analyzer.index.project import Project
@@ -18,7 +19,6 @@ from prefixlint.analyzer.locate import outline
 from prefixlint.analyzer.locate.histories import History
 from prefixlint.analyzer.locate.parts import Parts, is_made_on_the_spot, locate
 from prefixlint.analyzer.model import TRY_RUN, Judgement, Located, Place, Site
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.syntax.trees import BadHole
 
 MOST_TRACED = 18
@@ -104,23 +104,10 @@ def _judgements(project: Project, parts: Parts, verdicts: list[Verdict]) -> Iter
     for verdict in verdicts:
         related = tuple((node, text) for place, text in verdict.related if (node := lowered(project, place)))
         if node := lowered(project, verdict.node):
-            yield Judgement(verdict.kind.value, node, verdict.what, related, _behind(parts, verdict))
+            yield Judgement(verdict.kind.value, node, verdict.what, related, _behind(parts, verdict), verdict.is_clock)
 
 
 def _behind(parts: Parts, verdict: Verdict) -> frozenset[tuple[str, int, int]]:
     prompt = {Kind.VOLATILE: parts.system, Kind.REASSIGNED: parts.system, Kind.TOOLS: parts.tools}.get(verdict.kind)
     functions = (one for one in (prompt.behind(verdict.node) if prompt else ()) if isinstance(one, tree.Def))
     return frozenset((module_of(one).path, one.lineno, one.end_lineno or one.lineno) for one in functions)
-
-
-def lowered(project: Project, node: ast.AST) -> Node | None:
-    """The same code in libcst's tree. None if libcst cannot read the file, which is then among the errors."""
-    module = module_of(node)
-    if (root := project.tree(module.path)) is None or not isinstance(node, ast.expr | ast.stmt | ast.arg):
-        return root
-    start = module.offset(node.lineno, node.col_offset)
-    end = module.offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
-    # The two parsers differ on whether a node includes its parentheses.
-    return min(
-        reversed(list(root.overlapping(start, end))), key=lambda one: abs(one.start - start) + abs(one.end - end)
-    )

@@ -30,3 +30,4 @@ class Verdict:
     related: tuple[tuple[ast.AST, str], ...] = ()
     cause: object = None
     """Verdicts of one kind that share it are one edit. By default it is the function."""
+    is_clock: bool = False

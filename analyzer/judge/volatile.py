@@ -26,7 +26,7 @@ def in_system(system: Prompt) -> Iterator[Verdict]:
             node = next((one for one in calls if not _is_only_returned(one)), call)
             related = ((call, "it is read here"),) * (node is not call)
             what = f"`{brief(node)}` is read anew into the system prompt"
-            yield Verdict(Kind.VOLATILE, node, what, related, cause=("clock", builder))
+            yield Verdict(Kind.VOLATILE, node, what, related, cause=("clock", builder), is_clock=True)
         elif kind is Source.LOOKUP or _is_written_too(system, read, call, kind):
             what = f"`{brief(entry)}` reads stored data anew into the system prompt"
             yield Verdict(Kind.VOLATILE, entry, what, ((call, "it is read here"),), cause=("data", builder))

@@ -61,6 +61,8 @@ def _fix(plan: Plan, workspace: Workspace) -> Fix:
         span = (*source.position(splice.start), *source.position(splice.end))
         return TextEdit(workspace.shown(source.path), *span, splice.text, source.cell(splice.start))
 
-    before = {splice.source.path: splice.source.encode(splice.source.text) for splice in plan.splices}
+    sources = {splice.source for splice in plan.splices if splice.source.path not in plan.creates}
+    before = {source.path: source.encode(source.text) for source in sources}
     diff = patch(before, plan.apply(), workspace.top).decode(errors="replace")
-    return Fix("unsafe" if plan.changes else "safe", plan.title, tuple(map(edit, plan.splices)), plan.changes, diff)
+    edits, creates = tuple(map(edit, plan.splices)), tuple(map(workspace.shown, sorted(plan.creates)))
+    return Fix("unsafe" if plan.changes else "safe", plan.title, edits, plan.changes, diff, creates)

@@ -1,17 +1,15 @@
 """Applies fixes in memory, pass after pass, and keeps only those that a fresh analysis bears out."""
 
-import builtins
-import symtable
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
 from prefixlint.analyzer.origins import of_kind
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.source.text import Source
 from prefixlint.check.fingerprints import scope_name, shape
 from prefixlint.check.lint import Linted
+from prefixlint.check.verifying import broken_file
 from prefixlint.checks import stored_prefix
 from prefixlint.checks.rule import SEVERITIES, Issue
 from prefixlint.fixes.edit.plan import Declined, Plan, between
@@ -63,13 +61,23 @@ class Fixer:
         plans = {key(one): plan for one, plan in trial.fixed}
         if key(issue) not in plans:
             return None
-        paths = sorted(path for path, data in trial.files.items() if data is not self.files[path])
-        pairs = (
+        new = frozenset(trial.files.keys() - self.files.keys())
+        paths = sorted(path for path, data in self.files.items() if data is not trial.files[path])
+        pairs = [
             (self.linted.project.trees[path].source, trial.linted.project.trees[path].source.text) for path in paths
-        )
+        ]
+        pairs += [(Source(path, ""), trial.files[path].decode()) for path in sorted(new)]
         splices = tuple(splice for source, text in pairs for splice in between(source, text))
         changes = " ".join(dict.fromkeys(plan.changes for plan in plans.values())).strip()
-        return Plan(f"{plans[key(issue)].title}, along with the conversation's other fixes", splices, changes)
+        return Plan(
+            f"{plans[key(issue)].title}, along with the conversation's other fixes", splices, changes, creates=new
+        )
+
+    def add_guard(self, issues: list[Issue], plan: Plan) -> None:
+        """Its findings stay, at a lower severity."""
+        self.files.update(plan.apply())
+        self.linted = self.relint(self.files)
+        self.fixed += [(issue, plan) for issue in issues]
 
     def _passes(self) -> None:
         size = None
@@ -85,7 +93,7 @@ class Fixer:
     def _refuse_futile(self) -> bool:
         """A fix that gives up a limit, or reasoning, is worth that only if the conversation is then accepted."""
         left = [one for one in self.linted.everything if one.problem.edit and one.problem.edit.thinking]
-        left = [one for one in left if one.problem.severity != "note"]
+        left = [one for one in left if _bare(one) != "note"]
         futile = [
             (issue, plan, other)
             for issue, plan in self.fixed
@@ -115,7 +123,6 @@ class Fixer:
         except UnicodeError:
             return "the file's encoding cannot hold the new code"
         after = self.relint({**self.files, **changed})
-        after.project.read_all(changed)
         if fault := self._fault(batch, after, changed):
             return f"the fix was rolled back: {fault}"
         self._record(batch, after)
@@ -124,15 +131,12 @@ class Fixer:
         return None
 
     def _fault(self, batch: list[tuple[Issue, Plan]], after: Linted, changed: Mapping[str, bytes]) -> str | None:
-        if any(path in after.project.errors for path in changed):
-            return "the result does not parse"
+        if fault := broken_file(self.linted.project, after.project, changed.keys() - after.project.guards):
+            return fault
         if after.project.errors.keys() - self.linted.project.errors.keys():
             return "the result could not be analyzed"
         if len(after.traced.unready) > len(self.linted.traced.unready):
             return f"`{after.traced.unready[-1].brief()}` is not ready for a reply that begins with a compaction block"
-        for path in changed:
-            if names := _undefined(after.project.trees[path]) - _undefined(self.linted.project.trees[path]):
-                return f"it would leave `{min(names)}` undefined"
         if _replaying(after) < _replaying(self.linted):
             return "the history could no longer be traced"
         if _repeating(after) - _repeating(self.linted):
@@ -178,8 +182,7 @@ def _tally(linted: Linted) -> Counter[tuple[str, str]]:
 
 
 def _bare(issue: Issue) -> str:
-    """Its severity whatever a release or a recovery makes of it: a net is not the fix of an edit."""
-    return "error" if issue.problem.is_caught else "note" if issue.problem.texts else issue.problem.severity
+    return issue.problem.bare_severity
 
 
 def _replaying(linted: Linted) -> int:
@@ -193,18 +196,3 @@ def _repeating(linted: Linted) -> set[tuple[str, str]]:
     repeated = (one for request in requests for one in request.messages if one.is_repeated)
     repeated = (one for one in repeated if of_kind(one.content, ["typed", "input", "reply"]))  # A reminder may recur.
     return {(one.node.source.path, scope_name(one.node)) for one in repeated}
-
-
-def _undefined(tree: Node) -> set[str]:
-    """Names that nothing binds; none, if the file's syntax is newer than this Python."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tables = [symtable.symtable(tree.source.code, tree.source.path, "exec")]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return set()
-    for table in tables:
-        tables += table.get_children()
-    symbols = [symbol for table in tables for symbol in table.get_symbols() if symbol.is_global()]
-    bound = {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()}
-    return {symbol.get_name() for symbol in symbols} - bound - set(dir(builtins))

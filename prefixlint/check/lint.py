@@ -1,9 +1,12 @@
 """Runs the rules over a set of files, and leaves one issue for each edit."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from prefixlint.analyzer.analysis import analyze
+from prefixlint.analyzer.index import guarding
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.model import Analysis, Conversation
 from prefixlint.analyzer.syntax.reader import Reader, is_plain_python
@@ -13,6 +16,9 @@ from prefixlint.check.suppressions import MARK, Suppression, suppressions
 from prefixlint.checks import RULES, UNUSED_SUPPRESSION
 from prefixlint.checks.issues import find_issues
 from prefixlint.checks.rule import Issue, Problem
+
+if TYPE_CHECKING:
+    from prefixlint.analyzer.locate.routes import Routes
 
 PARSE_ALL_BYTES = 100_000
 """A selection this small has its syntax checked, so that a broken file is named even if it makes no request."""
@@ -27,6 +33,7 @@ class Linted:
     """With the rules that are not selected, since a fix must add no fault of any kind."""
     errors: dict[str, str]
     conversations: int
+    routes: Callable[[], "Routes"]
 
 
 def lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, reader: Reader) -> Linted:
@@ -40,6 +47,7 @@ def lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, rea
 def _lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, reader: Reader) -> Linted:
     project = Project(files, reader)
     project.resume()
+    selected = selected - project.guards
     if parses_all(files, selected):
         project.read_all(path for path in selected if not is_plain_python(path, project.files[path]))
     traced = analyze(project, selected, settings.wrappers, settings.target_model)
@@ -51,6 +59,11 @@ def _lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, re
         [issue for issue in group if not any(one.covers(issue.rule, issue.node) for one in comments)]
         for group in (issues, find_issues(traced, others))
     )
+    routes = cache(partial(_routes, project))
+    if issues and project.files.matching(guarding.MODULE.encode()):
+        from prefixlint.checks.guarded import regraded
+
+        kept, unselected = (list(regraded(group, routes())) for group in (kept, unselected))
     if UNUSED_SUPPRESSION.name in settings.rules:
         kept += _unused(comments, issues, settings.rules)
     shown = [issue for issue in kept if not selected.isdisjoint(issue.paths)]
@@ -59,7 +72,13 @@ def _lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, re
     if traced.sites:
         project.remember()
     shown.sort(key=lambda issue: (issue.node.order, issue.rule))
-    return Linted(project, traced, shown, kept + unselected, errors, len(set(map(frozenset, sites))))
+    return Linted(project, traced, shown, kept + unselected, errors, len(set(map(frozenset, sites))), routes)
+
+
+def _routes(project: Project) -> "Routes":
+    from prefixlint.analyzer.locate.routes import Routes  # Slow to import, and clean runs do not need it.
+
+    return Routes(project)
 
 
 def parses_all(files: Mapping[str, bytes], selected: set[str]) -> bool:

@@ -11,21 +11,25 @@ from pathlib import Path
 from prefixlint.check.workspace import relative
 
 CONTEXT = 3
+NEW_FILE = "new file mode 100644\n"
 NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\\x7f-\xff]')
 
 
 def patch(before: Mapping[str, bytes], after: Mapping[str, bytes], top: Path) -> bytes:
-    changed = sorted(path for path in after if after[path] != before[path])
-    return b"".join(_file(relative(path, top), before[path], after[path]) for path in changed)
+    """New files come last, so that the changes to the user's own code are read first."""
+    changed = sorted((path not in before, path) for path in after if after[path] != before.get(path))
+    return b"".join(_file(relative(path, top), before.get(path), after[path]) for _, path in changed)
 
 
-def _file(path: str, old: bytes, new: bytes) -> bytes:
+def _file(path: str, old: bytes | None, new: bytes) -> bytes:
     a, b = _name(f"a/{path}"), _name(f"b/{path}")
+    header = b"diff --git %s %s\n" % (a, b) + NEW_FILE.encode() * (old is None)
     end = b"\t" if " " in path else b""
-    skipped, was, now = _middle(io.BytesIO(old).readlines(), io.BytesIO(new).readlines())
-    lines = (_shifted(line, skipped) for line in difflib.diff_bytes(difflib.unified_diff, was, now, a + end, b + end))
+    skipped, was, now = _middle(io.BytesIO(old or b"").readlines(), io.BytesIO(new).readlines())
+    names = b"/dev/null" if old is None else a + end, b + end
+    lines = (_shifted(line, skipped) for line in difflib.diff_bytes(difflib.unified_diff, was, now, *names))
     body = (line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
-    return b"diff --git %s %s\n%s" % (a, b, b"".join(body))
+    return header + b"".join(body)
 
 
 def _middle(old: list[bytes], new: list[bytes]) -> tuple[int, list[bytes], list[bytes]]:

@@ -1,8 +1,9 @@
 """One run of `check`, from files to a report."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from prefixlint.analyzer import faults
 from prefixlint.analyzer.source.limits import with_deep_stack
@@ -22,6 +23,9 @@ from prefixlint.checks import stored_prefix
 from prefixlint.checks.rule import Issue
 from prefixlint.findings import FileError, Report
 from prefixlint.fixes.edit.plan import Declined, Plan
+
+if TYPE_CHECKING:
+    from prefixlint.check.guarding import Guarding
 
 REMEMBERED_LINTS = 8
 """Findings of one conversation try the same fixes in the same order, and so come to the same files."""
@@ -55,6 +59,7 @@ class Run:
         self.errors = dict(workspace.errors)
         self.pins = Pins(workspace.manifests)
         self.changed: dict[str, bytes] = {}
+        self._last_guarding: Guarding | None = None
         self._lint_with = lru_cache(REMEMBERED_LINTS)(self._lint_anew)
 
     def status(self) -> str:
@@ -90,7 +95,8 @@ class Run:
             fixer = self._fix_one(fixer, self.options.at)
         elif self.options.fix:
             fixer.run()
-        self.changed = {path: data for path, data in fixer.files.items() if data is not workspace.files[path]}
+            self._add_guard(fixer, fixer.linted.issues)
+        self.changed = {path: data for path, data in fixer.files.items() if data is not workspace.files.get(path)}
         if self.options.write and (obstacles := writing.write_all(self.changed, workspace)):
             self.errors.update({path: f"no fix was written, because {why}" for path, why in obstacles.items()})
             fixer, self.changed = replace(fixer, files=dict(workspace.files), linted=first, fixed=[]), {}
@@ -105,10 +111,29 @@ class Run:
         path, chosen = absolute(self.workspace.base / place.rpartition(":")[0]), self._at(place, fixer.linted)
         if not chosen and path not in self.workspace.elsewhere and path in self.workspace.selected:
             raise UsageError(f"--at {place}: no finding is on that line")
-        return fixer.only(chosen)
+        if (trial := fixer.only(chosen)) is fixer:
+            self._add_guard(fixer, chosen)
+        return trial
+
+    def _add_guard(self, fixer: Fixer, issues: list[Issue]) -> None:
+        """The last recipe, once for all that no fix at the cause has ended."""
+        plans = ((issue, self._guard_plan(issue, fixer.linted)) for issue in issues)
+        wanted = {issue: plan for issue, plan in plans if isinstance(plan, Plan) and self._may_apply(plan)}
+        shared = self._guarding(fixer.linted).for_issues(wanted) if wanted else None
+        if isinstance(shared, Plan):
+            fixer.add_guard(list(wanted), replace(shared, changes=max(plan.changes for plan in wanted.values())))
+
+    def _guarding(self, linted: Linted) -> "Guarding":
+        from prefixlint.check.guarding import Guarding  # Clean runs need none of the fixes.
+
+        if not self._last_guarding or self._last_guarding.project is not linted.project:
+            self._last_guarding = Guarding(linted, self.workspace)
+        return self._last_guarding
 
     def _lint(self, files: Mapping[str, bytes]) -> Linted:
-        return self._lint_with(frozenset(file for file in files.items() if file[1] != self.workspace.files[file[0]]))
+        return self._lint_with(
+            frozenset(file for file in files.items() if file[1] != self.workspace.files.get(file[0]))
+        )
 
     def _lint_anew(self, changed: frozenset[tuple[str, bytes]]) -> Linted:
         linted = lint({**self.workspace.files, **dict(changed)}, self.workspace.selected, self.settings, self.reader)
@@ -126,13 +151,28 @@ class Run:
         from prefixlint.fixes.job import Setting  # Clean runs need none of the fixes.
         from prefixlint.fixes.planner import plan
 
+        def at_the_cause() -> Plan | Declined | None:
+            setting = Setting(self.settings.trim_strategy, self.settings.target_model, self.pins.ceiling)
+            found = plan(issue, linted.project, linted.traced.conversations, setting, refused)
+            return self._guarding(linted).added_to(found) if isinstance(found, Plan) and found.to_guard else found
+
+        return self._planned(issue, linted, at_the_cause)
+
+    def _guard_plan(self, issue: Issue, linted: Linted) -> Plan | Declined | None:
+        is_stored = issue.rule == stored_prefix.RULE.name
+        if not issue.problem.may_be_refused or (is_stored and not self._asks_for_guard(issue, linted)):
+            return None
+        found = self._planned(issue, linted, lambda: self._guarding(linted).for_issues([issue]))
+        return replace(found, changes="") if is_stored and isinstance(found, Plan) else found
+
+    def _planned(
+        self, issue: Issue, linted: Linted, plan: Callable[[], Plan | Declined | None]
+    ) -> Plan | Declined | None:
+        """Unless the finding is already known, or the plan meets a fault or a file that cannot be written."""
         if self.known and self._is_known(issue, fingerprints(linted.issues, self.workspace.top)[issue]):
             return None
-        if issue.rule == stored_prefix.RULE.name and not self._asks_for_recovery(issue, linted):
-            return None
-        setting = Setting(self.settings.trim_strategy, self.settings.target_model, self.pins.ceiling)
         try:
-            found = plan(issue, linted.project, linted.traced.conversations, setting, refused)
+            found = plan()
         except BadHole as error:
             self.errors[str(error)] = "a fix was left out, because libcst cannot parse a function of this file"
             return Declined(f"{self.workspace.shown(str(error))} cannot be parsed")
@@ -144,16 +184,19 @@ class Run:
                 return Declined(f"{self.workspace.shown(path)} was left alone, because {why}")
         return found
 
-    def _asks_for_recovery(self, issue: Issue, linted: Linted) -> bool:
+    def _asks_for_guard(self, issue: Issue, linted: Linted) -> bool:
         """Every stored history has this note, and most teams want to choose when its fix ships."""
         if not self.options.at:
             return issue.rule in (*(self.settings.select or ()), *self.settings.extend_select)
         here = self._at(self.options.at, linted)
         return issue in here and all(one.rule == issue.rule for one in here)
 
+    def _may_apply(self, plan: Plan) -> bool:
+        return not plan.changes or self.options.unsafe
+
     def _wanted(self, issue: Issue, linted: Linted, refused: Refusals) -> Plan | Declined | None:
         found = self._plan(issue, linted, refused)
-        return None if isinstance(found, Plan) and found.changes and not self.options.unsafe else found
+        return None if isinstance(found, Plan) and not self._may_apply(found) else found
 
     def _offers(self, fixer: Fixer) -> dict[Issue, Plan | Declined | None]:
         """A fix is offered only if `--fix --unsafe-fixes` would apply it, so that is tried in memory."""
@@ -170,7 +213,16 @@ class Run:
                 offers[issue] = later if isinstance(later, Declined) else Declined("another fix changes this code")
             elif not isinstance(offers[issue], Plan) and key(issue) in ended and not issue.problem.texts:
                 offers[issue] = replace(fixer, planner=self._plan).together(issue) or offers[issue]
-        return offers
+        return {issue: self._last_offer(issue, fixer.linted, offer) for issue, offer in offers.items()}
+
+    def _last_offer(self, issue: Issue, linted: Linted, offer: Plan | Declined | None) -> Plan | Declined | None:
+        """With the guard on offer or in place, the rule's advice says enough about the cause."""
+        if isinstance(offer, Plan):
+            return offer
+        guard = self._guard_plan(issue, linted)
+        if isinstance(guard, Declined) and offer and str(guard) not in str(offer):
+            return Declined(f"{offer}; and {guard}")
+        return guard or (None if issue.problem.is_guarded else offer)
 
     def _describe(self, fixer: Fixer) -> Report:
         workspace, linted, plans = self.workspace, fixer.linted, self._offers(fixer)

@@ -43,6 +43,9 @@ def obstacle(path: str, workspace: Workspace) -> str | None:
     if not any(real.is_relative_to(root.resolve()) for root in workspace.roots):
         return "it links outside the project"
     try:
+        if path not in workspace.files:
+            is_free = not os.path.lexists(path)
+            return "it is in the way" if not is_free else None if os.access(real.parent, os.W_OK) else "it is read-only"
         if not os.access(real, os.W_OK) or not os.access(real.parent, os.W_OK):
             return "it is read-only"
         return None if real.read_bytes() == workspace.files[path] else "it changed during the run"
@@ -60,13 +63,16 @@ def write_all(changed: Mapping[str, bytes], workspace: Workspace) -> dict[str, s
         try:
             for path, data in changed.items():
                 ready[path] = staged(Path(path).resolve(), data)
-            for path in changed:
+            for path in sorted(changed, key=workspace.files.__contains__):  # A new file, before what imports it.
                 os.replace(ready[path], Path(path).resolve())
                 written.append(path)
         except OSError as error:
             for one in ready.keys() - written:
                 os.unlink(ready[one])
             for one in written:
-                write(Path(one).resolve(), workspace.files[one])
+                if one in workspace.files:
+                    write(Path(one).resolve(), workspace.files[one])
+                else:
+                    os.unlink(one)
             return {path: error.strerror or str(error)}
     return {}

@@ -1,4 +1,4 @@
-"""Picks the fix for an issue."""
+"""Picks the fix at the cause of an issue."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -6,8 +6,7 @@ from dataclasses import replace
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.index.recovery import is_recovered
 from prefixlint.analyzer.model import Conversation, per_site
-from prefixlint.checks import stored_prefix
-from prefixlint.checks.rule import SENT_HERE, Issue
+from prefixlint.checks.rule import Issue
 from prefixlint.fixes.edit.editor import Editor
 from prefixlint.fixes.edit.plan import Declined, Plan
 from prefixlint.fixes.job import Job, Setting
@@ -18,7 +17,6 @@ from prefixlint.fixes.recipes import (
     placement,
     reading,
     reassigned,
-    recovery,
     reminders,
     stripping,
     thinking,
@@ -49,7 +47,7 @@ BEYOND_THE_SDK = {"tools-omitted": {"openai", "litellm"}, "indexed": {"sdk", "ht
 """The kinds of edit that are fixed in other libraries too."""
 CHANGE_THE_PROMPT = ("system-volatile", "system-reassigned", "system-misplaced", "tools-changed", "unstable-order")
 STORED = (
-    "Stored conversations lose their thinking once, through the recovery; ship that first if you may roll back "
+    "Stored conversations lose their thinking once, through the guard; ship that first if you may roll back "
     "(`--select stored-prefix`)."
 )
 
@@ -63,8 +61,6 @@ def plan(
 ) -> Plan | Declined | None:
     """The first recipe whose needs hold and that has not been `refused` before, or else why each one fails."""
     edit = issue.problem.edit
-    if issue.rule == stored_prefix.RULE.name:
-        return _recovery(issue, project, refused)
     if issue.rule not in RECIPES or edit is None:
         return None
     conversations = list({id(conversation): conversation for conversation, _ in issue.cases}.values())
@@ -90,16 +86,6 @@ def _deployable(recipe: Recipe, job: Job, rule: str) -> Plan:
     """Other bytes in `system` or `tools` are themselves an edit to each history that outlives the release."""
     stored = [one for one in job.conversations if one.outlives_process and rule in CHANGE_THE_PROMPT]
     requests = [one for each in stored if any(it.thinking for it in each.edits) for one in each.sites]
-    for request in (one for one in per_site(requests) if not is_recovered(*one.stack, one.node)):
-        recovery.wrap(job.editor, request.node)
+    exposed = tuple(request for request in per_site(requests) if not is_recovered(*request.stack, request.node))
     found = recipe(job)
-    return replace(found, changes=f"{found.changes} {STORED}".strip()) if requests else found
-
-
-def _recovery(issue: Issue, project: Project, refused: Mapping[str, Declined]) -> Plan | Declined:
-    related = (node for node, text in issue.problem.related if text == SENT_HERE)
-    request = issue.problem.request.node if issue.problem.request else next(related, issue.node).parent or issue.node
-    try:
-        return refused.get(issue.rule) or replace(recovery.alone(Editor(project), request), recipe=issue.rule)
-    except Declined as declined:
-        return declined
+    return replace(found, changes=f"{found.changes} {STORED}".strip(), to_guard=exposed) if requests else found

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from prefixlint.analyzer.contract.models import CLAUDE, betas_for, is_other_vendor
 from prefixlint.analyzer.interpret import lists
 from prefixlint.analyzer.interpret.machine import Machine
-from prefixlint.analyzer.model import Betas, Fork, Prompt, Request
+from prefixlint.analyzer.model import Betas, Fork, Message, Prompt, Request
 from prefixlint.analyzer.models.llm import snapshot
 from prefixlint.analyzer.models.llm.replies import Reply
 from prefixlint.analyzer.origins import UNORDERED, causes, literals, of_kind
@@ -19,6 +19,7 @@ from prefixlint.analyzer.values.atoms import (
     Item,
     Listing,
     Record,
+    Thing,
     Unknown,
     Value,
     const,
@@ -156,12 +157,19 @@ def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Reques
         is_model_open=not all(isinstance(atom, Const) for atom in outgoing.get("model").atoms),
         is_retried=outgoing.is_retried,
         has_own_client=outgoing.has_own_client,
+        is_shelved=_is_shelved(m, frozen),
         forks=tuple(
             Fork((one.node, one.caller), one.arm, one.causes | causes(one.passes))
             for one in m.heap.guards
             if one.arm is not None
         ),
     )
+
+
+def _is_shelved(m: Machine, histories: tuple[tuple[Message, ...], ...]) -> bool:
+    items = (item for listing in m.world.shelved for item in listing.items)
+    shelved = {thing.root for item in items for thing in item.value.each(Thing)}
+    return any(message.identity in shelved for history in histories for message in history)
 
 
 def _thinking(types: set[str], outgoing: Outgoing) -> str | None:

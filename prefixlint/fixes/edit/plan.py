@@ -1,10 +1,11 @@
 """A fix as splices into the original text, so that every other byte stays as it is."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import accumulate
 
+from prefixlint.analyzer.model import Request
 from prefixlint.analyzer.source.text import Source
 
 
@@ -34,6 +35,15 @@ class Plan:
     recipe: str = ""
     must_cure: bool = False
     """Whether it gives up something that is worth giving up only if the conversation is then accepted."""
+    creates: frozenset[str] = frozenset()
+    """The paths of new files, each of which is one splice into an empty source."""
+    to_guard: tuple[Request, ...] = ()
+    """The requests that need the guard before this fix can be deployed."""
+
+    def with_guard(self, guard: "Plan") -> "Plan | Declined":
+        if any(ours.overlaps(theirs) for ours in self.splices for theirs in guard.splices):
+            return Declined("the fix and the guard would change the same code")
+        return replace(self, splices=self.splices + guard.splices, creates=guard.creates, to_guard=())
 
     def collides(self, other: "Plan") -> bool:
         pairs = ((ours, theirs) for ours in self.splices for theirs in other.splices if ours.source is theirs.source)

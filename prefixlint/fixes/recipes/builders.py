@@ -29,14 +29,12 @@ def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: 
     editor, project = job.editor, job.editor.project
     *setup, result = syntax.statements_of(builder) or builder.body.kids
     exits = [node for node in builder.walk(into_scopes=False) if node.kind in ("return", "yield")]
-    is_property = call.kind == "attr" and builder.decorators.code == "@property"
-    need(
-        exits == [result] and (is_property or not builder.decorators.kids),
-        f"`{builder.text}` does more than put text together",
-    )
+    is_plain = builder.parent is builder.root and not builder.decorators.kids
+    is_by_name = call.kind == "call" and call.callee.kind == "name"
+    need(is_plain and is_by_name, f"`{builder.text}` is not a plain function that is called by its name")
+    need(exits == [result], f"`{builder.text}` does more than put text together")
     files = project.files.matching(builder.text.encode())
     uses = [one for tree in project.read_all(files) for one in syntax.mentions(tree, builder.text)]
-    uses = [one for one in uses if not (one.kind == "attr" and one.owner.code == "super()")]
     need(len(uses) <= calls, f"`{builder.text}` has other callers, which would lose the changing part")
     need(all(syntax.is_pure(kid) for kid in call.kids[1:]), f"the arguments of {where(call)} cannot be computed twice")
     need(not builder.code.startswith("async"), f"`{builder.text}` is a coroutine")
@@ -46,27 +44,18 @@ def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: 
         reads = (one for one in syntax.mentions(builder, statement.target.text) if not statement.contains(one))
         if all(map(editor.is_gone, reads)):
             editor.remove(statement)
+    for statement in (one for one in needed if not editor.is_gone(one)):
+        need(syntax.is_pure(statement.value), f"{where(statement)} would run twice")
     name = editor.name(builder.text + "_update", builder)
     header = builder.source.text[builder.start : builder.body.start].partition("(")[2]
     need(header.rstrip().endswith(":"), f"a comment opens `{builder.text}`")
     signature = header[: header.rindex(")")] + (") -> str:" if "->" in header else "):")
     inner = editor.style(builder).newline + indent_of(builder.body)
     body = inner.join([*(one.code for one in needed), f"return {text}"])
-    gap = "\n" if builder.inside("class") else "\n\n"
-    mark = f"@property{editor.style(builder).newline}{indent_of(builder)}" if is_property else ""
-    _append_function(job, builder, gap, f"{mark}def {name}({signature}{inner}{body}")
-    function = call if is_property else call.callee
-    _import_beside(job, function, builder, name)
-    return (
-        call.source.text[function.start : function.end - len(builder.text)]
-        + name
-        + call.source.text[function.end : call.end]
-    )
-
-
-def _append_function(job: Job, builder: Node, gap: str, code: str) -> None:
-    newline, end = job.editor.style(builder).newline, builder.source.line_end(builder.end)
-    job.editor.splice(builder, end, end, newline * (len(gap) + 1) + indent_of(builder) + code)
+    newline, end = editor.style(builder).newline, builder.source.line_end(builder.end)
+    editor.splice(builder, end, end, f"{newline * 3}def {name}({signature}{inner}{body}")
+    _import_beside(job, call.callee, builder, name)
+    return name + call.source.text[call.callee.end : call.end]
 
 
 def _is_definition(statement: Node) -> bool:
@@ -79,12 +68,30 @@ def _take_text(editor: Editor, builder: Node, setup: list[Node], causes: Sequenc
     if not step or step.parent is not builder.body:
         raise Declined(f"`{builder.text}` adds the changing text only sometimes, or in several places")
     if step.kind == "augment" or syntax.method_call(step, "append"):
+        need(_is_returned_untouched(step, builder), f"`{builder.text}` does more to the text once it is put together")
         editor.remove(step)
         added = step.value if step.kind == "augment" else step.value.last
         return added_text(editor, step, causes), syntax.names(added)
-    need(step.kind == "return" or _is_definition(step), f"`{builder.text}` does more than put text together")
+    is_untouched = step.kind == "return" or (_is_definition(step) and _is_returned_untouched(step, builder))
+    need(is_untouched, f"`{builder.text}` does more than put text together")
     text, values = templates.split(editor, step.value, lambda node: depends(node, causes))
     return text, set().union(*map(syntax.names, values))
+
+
+def _extended_by(statement: Node) -> Node | None:
+    """The variable of `text += ...` or of `parts.append(...)`."""
+    call = syntax.method_call(statement, "append")
+    return syntax.receiver(call) if call else statement.target if statement.kind == "augment" else None
+
+
+def _is_returned_untouched(step: Node, builder: Node) -> bool:
+    """Whether the variable that a step adds to is only added to, until it is returned as it is or joined."""
+    variable, result = _extended_by(step) or step.target, builder.body.last.value
+    is_join = result.kind == "call" and result.callee.text == "join" and result.callee.owner.kind == "str"
+    returned = result.last if is_join else result
+    later = (use for use in syntax.mentions(builder, variable.text) if use.start > step.end and use is not returned)
+    is_returned = variable.kind == returned.kind == "name" and variable.text == returned.text
+    return is_returned and all(_extended_by(use.statement) is use for use in later)
 
 
 def _needed(setup: list[Node], wanted: set[str]) -> list[Node]:
@@ -105,7 +112,7 @@ def _needed(setup: list[Node], wanted: set[str]) -> list[Node]:
 
 
 def _import_beside(job: Job, call: Node, builder: Node, name: str) -> None:
-    if call.source is builder.source or call.kind != "name":
+    if call.source is builder.source:
         return
     alias = next((node for node in call.root.walk() if node.kind == "alias" and node.text == builder.text), None)
     project = job.editor.project

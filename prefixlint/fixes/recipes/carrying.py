@@ -166,9 +166,6 @@ def store(job: Job, site: Site, variable: str, role: str, many: bool = False) ->
     if appends := _reply_appends(job, site):
         for call in appends:
             job.editor.before(call.statement, add, history=syntax.receiver(call).code, variable=variable)
-    elif not many and (saves := saving_calls(job, site)):
-        for call in saves:
-            _save_like(job, call, role, variable)
     elif reply := _reply_in_list(job, site):
         gap = job.editor.style(reply).newline + indent_of(reply) if starts_line(reply) else " "
         job.editor.splice(reply, reply.start, reply.start, f"{'*' * many}{variable},{gap}")
@@ -194,34 +191,6 @@ def _reply_appends(job: Job, site: Site) -> list[Node]:
         if not (is_here and is_once and syntax.method_call(call.statement, "append") is call):
             return []
     return list(placed)
-
-
-def saving_calls(job: Job, site: Site) -> list[Node]:
-    """The calls such as `save(user, "assistant", blocks)` that put the reply into a store, right after the request."""
-    replies, block = _replies(job, site), site.call.statement.parent
-    later = [one.value for one in block.kids if one.kind == "expr" and one.start > site.call.end] if block else []
-    calls = [one for one in (it.value if it.kind == "await" else it for it in later) if one.kind == "call"]
-    found = [one for one in calls if _role_and_content(one)]
-    return found if replies and all(one.reloaded for one in replies) and len(found) == 1 else []
-
-
-def _role_and_content(call: Node) -> tuple[Node, Node] | None:
-    """If its other arguments only say whose conversation it is."""
-    if len(call.arguments) < 2:
-        return None
-    *keys, role, content = syntax.arguments(call)
-    is_reply = role.kind == "str" and role.text == "assistant" and "content" in content.code
-    return (role, content) if is_reply and all(map(syntax.is_path, keys)) else None
-
-
-def _save_like(job: Job, call: Node, role: str, variable: str) -> None:
-    need(role == "user", f"{where(call)} may not be able to store a system message")
-    statement, text = call.statement, call.source.text
-    old_role, content = _role_and_content(call) or (call, call)
-    head, middle = text[statement.start : old_role.start], text[old_role.end : content.start]
-    template = f'$head"{role}"$middle$variable["content"]$tail'
-    parts = {"head": head, "middle": middle, "tail": text[content.end : statement.end]}
-    job.editor.before(statement, template, variable=variable, **parts)
 
 
 def _reply_in_list(job: Job, site: Site) -> Node | None:

@@ -8,7 +8,6 @@ from prefixlint.fixes.edit.syntax import need, where
 from prefixlint.fixes.job import Job
 from prefixlint.fixes.recipes import carrying
 from prefixlint.fixes.recipes.carrying import Site
-from prefixlint.fixes.recipes.providers import namesakes
 from prefixlint.fixes.safety import readers
 
 
@@ -80,8 +79,14 @@ def _helper_use(job: Job, message: Message) -> Node | None:
         return None
     given = (one for call in (*request.stack, request.node) if call.kind == "call" for one in syntax.arguments(call))
     uses = [one for one in given if one.kind == "call" and one.callee.text == helper.text]
-    need(not uses or not namesakes(job, helper), f"`{helper.text}` may be overridden")
+    need(not uses or not _has_namesake(job, helper), f"`{helper.text}` may be overridden")
     return uses[0] if len(uses) == 1 and _means_the_same(helper, uses[0]) else None
+
+
+def _has_namesake(job: Job, function: Node) -> bool:
+    project = job.editor.project
+    trees = project.read_all(project.files.naming(function.text, b"def "))
+    return any(node.kind == "def" and node is not function for tree in trees for node in tree.spelling(function.text))
 
 
 def _history_of(helper: Node, message: Message) -> Node | None:

@@ -5,7 +5,6 @@ from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.plan import Declined, Plan
 from prefixlint.fixes.edit.syntax import need, where
 from prefixlint.fixes.job import Job
-from prefixlint.fixes.recipes import records
 from prefixlint.fixes.safety import readers
 
 
@@ -36,7 +35,7 @@ def fix(job: Job) -> Plan:
     )
     content = message and message.content_node
     if not message or not content or syntax.function_of(content) is not syntax.function_of(blocks):
-        return records.keep_blocks(job, blocks, content or None)
+        raise Declined("the reply is taken apart in one function and stored in another; store `response.content`")
     uses_tools = any(request.tools.given for request in job.requests)
     need(
         message.has("tool_use") or not uses_tools,

@@ -6,9 +6,8 @@ from prefixlint.fixes.edit import arguments, helpers, syntax
 from prefixlint.fixes.edit.plan import Declined, Plan
 from prefixlint.fixes.edit.syntax import need, where
 from prefixlint.fixes.job import Job
-from prefixlint.fixes.recipes import carrying, providers
+from prefixlint.fixes.recipes import carrying
 from prefixlint.fixes.recipes.carrying import Site
-from prefixlint.fixes.recipes.providers import COUNTED, is_visible
 
 BY_NAME = '''def $name(history, wanted):
     """The system message, if any, that makes the tools on offer equal `wanted`."""
@@ -44,14 +43,13 @@ INLINE = '''def $name(history, wanted):
         if offered.get(tool["name"]) != tool:
             blocks.append({"type": "tool_addition", "tool": {"type": "tool_definition", "definition": dict(tool)}})
     return [{"role": "system", "content": blocks}] if blocks else []'''
+COUNTED = "The tool definitions now count as input for a call that uses none."
 NO_TOOLS = ("NOT_GIVEN", "omit", "None", "[]")
 
 
 def fix(job: Job) -> Plan:
     if job.edit.kind == "tools-omitted":
         return _keep_tools(job)
-    if plan := providers.keep_tools(job):
-        return plan
     if plan := _switch_off(job):
         return plan
     need(
@@ -175,7 +173,7 @@ def _keep_tools(job: Job) -> Plan:
     bare = job.node
     donors = (arguments.argument(one.node, "tools") for one in job.requests if one.tools.given)
     tools = next(filter(None, donors), None)
-    if not tools or not syntax.is_path(tools) or not is_visible(tools, bare):
+    if not tools or not syntax.is_path(tools) or not _is_visible(tools, bare):
         raise Declined(f"the tools of the other requests are not in reach at {where(bare)}")
     for request in (one for conversation in job.all_conversations for one in conversation.requests if one.node is bare):
         need(
@@ -185,3 +183,15 @@ def _keep_tools(job: Job) -> Plan:
     job.editor.add(bare, "tools=$tools", tools=tools.code)
     job.editor.add(bare, 'tool_choice={"type": "none"}' if job.edit.request.api == "sdk" else 'tool_choice="none"')
     return job.finish("Send the same tools, with `tool_choice` none", COUNTED)
+
+
+def _is_visible(tools: Node, at: Node) -> bool:
+    name = [node for node in tools.walk() if node.kind == "name"][0].text
+    if name == "self":
+        return tools.inside("class") is at.inside("class")
+    function = syntax.function_of(at)
+    earlier = (one for one in syntax.assignments(function, name) if one.end <= at.start)
+    is_bound = any(one.parent and one.parent.contains(at) for one in earlier)
+    is_given = function.kind == "def" and any(one.text == name for one in function.params.kids)
+    is_same_function = syntax.function_of(tools) is function and (is_bound or is_given)
+    return is_same_function or (tools.root is at.root and syntax.is_global(name, tools) and syntax.is_global(name, at))

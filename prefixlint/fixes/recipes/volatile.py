@@ -64,18 +64,9 @@ def as_block(job: Job) -> Plan:
         parts = {"name": job.editor.name("turn", site.call), "helper": helper, "history": site.messages.code}
         return "$name = $helper($history[-1], $text)", parts
 
-    def own_message(site: Site, _: bool) -> tuple[str, dict[str, str]]:
-        return '$name = {"role": "user", "content": $text}', {"name": job.editor.name("context", site.call)}
-
     for site in sites:
-        if not syntax.is_path(site.messages) and carrying.saving_calls(job, site):
-            # A saved row cannot be added to, and the API joins two user messages into one turn.
-            is_optional = _move(job, site, sites, own_message, causes, expires=False)
-            need(not is_optional, "the changing text may be empty, and so cannot be saved as a message of its own")
-            carrying.carry(job, site, job.editor.name("context", site.call), "user")
-        else:
-            _move(job, site, sites, message, causes, expires=False, is_late=True)
-            carrying.replace_last(job, site, job.editor.name("turn", site.call))
+        _move(job, site, sites, message, causes, expires=False, is_late=True)
+        carrying.replace_last(job, site, job.editor.name("turn", site.call))
     changes = "The changing text moves from `system` into the user's turn, and each copy stays in the history."
     return job.finish("Send the changing text with the user's turn", changes)
 

@@ -1,0 +1,140 @@
+"""Finds where a library's clients are built, and which of them a request is made on."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from prefixlint.analyzer.facts import tree
+from prefixlint.analyzer.facts.module import Module
+from prefixlint.analyzer.facts.program import Program
+from prefixlint.analyzer.facts.symbols import Outside
+from prefixlint.analyzer.facts.tree import Def, Function, parent, scope_of
+from prefixlint.analyzer.facts.types import Field, is_self
+from prefixlint.analyzer.facts.variables import Path, Variable, mentions, variable_of
+from prefixlint.analyzer.index import guarding
+from prefixlint.analyzer.locate.flow import LOOKUPS, Flow, Move, Step, Value
+
+RESOURCES = frozenset(
+    {"beta", "messages", "with_raw_response", "with_streaming_response", "with_options", "with_middleware", "copy"}
+    | {"create", "stream", "parse", "count_tokens", "tool_runner", "thread"}
+)
+"""The attributes on the way from a client to its request."""
+MOST_STEPS = 400
+
+
+def references(program: Program, modules: Iterable[Module], package: str, names: Iterable[str]) -> Iterator[ast.expr]:
+    """Each mention of these members of a package in the modules, also under an alias that another file imports."""
+    wanted = list(names)
+    pending = [(module, name) for module in modules for name in wanted]
+    for module, name in pending:
+        aliases = [alias for alias, origins in module.imports.items() if any(it.member == name for it in origins)]
+        for alias in (alias for alias in aliases if alias != name):
+            importers = (other for other in program.symbols.naming(alias) if (other, alias) not in pending)
+            pending += [(other, alias) for other in importers]
+        for node in (*module.names.get(name, ()), *module.attributes.get(name, ())):
+            if tree.is_loaded(node) and _is_from(program, node, package, wanted):
+                yield node
+
+
+def _is_from(program: Program, node: ast.expr, package: str, names: list[str]) -> bool:
+    """A package that is loaded lazily is held in a variable, which is then known only by its name."""
+    if symbols := program.symbols.resolve(node):
+        outside = (symbol.name for symbol in symbols if isinstance(symbol, Outside))
+        return any(f"{name}.".startswith(f"{package}.") and name.rpartition(".")[2] in names for name in outside)
+    return isinstance(node, ast.Attribute) and package in tree.last_name(node.value).lower()
+
+
+def constructions(program: Program, classes: Iterable[ast.expr]) -> Iterator[ast.Call]:
+    """The calls of these classes, also where one is held as a value or subclassed first."""
+    pending: list[ast.AST] = list(classes)
+    for use in islice(pending, len(pending) + MOST_STEPS):
+        if call := tree.call_of(use):
+            yield call
+        else:
+            pending += [other for other in _onward(program, use) if other not in pending]
+
+
+def _onward(program: Program, use: ast.AST) -> Iterator[ast.AST]:
+    holder, lookup = parent(use), tree.method_call(use)
+    if isinstance(holder, ast.IfExp | ast.BoolOp | ast.Dict | ast.List | ast.Tuple | ast.NamedExpr) or isinstance(holder, ast.Subscript) and holder.value is use:
+        yield holder
+    elif lookup and tree.last_name(lookup) in LOOKUPS:
+        yield lookup
+    elif isinstance(holder, ast.Assign | ast.AnnAssign) and holder.value is use:
+        targets = holder.targets if isinstance(holder, ast.Assign) else [holder.target]
+        yield from (read for target in targets for read in _reads(program, target))
+    elif isinstance(holder, ast.ClassDef) and use in holder.bases:
+        yield from program.symbols.references(holder)
+    elif isinstance(holder, ast.Return) and isinstance(function := scope_of(holder), Def):
+        yield from (invocation.call for invocation in program.calls.callers(function))
+    elif isinstance(holder, ast.arguments):
+        positional = [*holder.posonlyargs, *holder.args][::-1]
+        pairs = [*zip(positional, holder.defaults[::-1]), *zip(holder.kwonlyargs, holder.kw_defaults)]  # noqa: B905
+        yield from (read for given, default in pairs if default is use for read in _reads(program, given))
+    elif call := tree.call_with(use):
+        yield from [call] if tree.last_name(call) in ("partial", *LOOKUPS) else ()
+        yield from (read for receiver in program.calls.receivers(use) for read in _reads(program, receiver))
+
+
+def _reads(program: Program, target: ast.AST | Field) -> Iterator[ast.AST]:
+    found: list[ast.expr] = []
+    if isinstance(target, Field):
+        found += program.typing.accesses(target)
+    elif isinstance(target, ast.arg):
+        found += mentions(Variable(scope_of(target), target.arg))
+    elif isinstance(target, ast.Attribute):
+        found += [
+            use for field in program.typing.fields(target.value, target.attr) for use in program.typing.accesses(field)
+        ]
+    elif isinstance(target, ast.Name):
+        variable = variable_of(target)
+        if isinstance(variable.scope, ast.ClassDef):
+            found += [
+                use
+                for field in program.typing.field(variable.scope, target.id)
+                for use in program.typing.accesses(field)
+            ]
+        else:
+            found += (
+                mentions(variable) if isinstance(variable.scope, Function) else program.symbols.references(variable)
+            )
+    elif isinstance(target, ast.Tuple):
+        return (read for element in target.elts for read in _reads(program, element))
+    return filter(tree.is_loaded, found)
+
+
+def is_guard_call(program: Program, node: ast.AST | None, function: str = guarding.FOR_CLIENT) -> bool:
+    return isinstance(node, ast.Call) and guarding.means(program.symbols.outside_name(node.func), function)
+
+
+class ClientFlow(Flow):
+    """From the method of a request back to its client."""
+
+    reads_tables = True
+
+    def find_steps(self, node: ast.AST | Field | Variable, path: Path) -> Iterator[Step]:
+        if (
+            isinstance(node, ast.Attribute)
+            and node.attr in RESOURCES
+            and tree.is_loaded(node)
+            and not is_self(node.value)
+        ):
+            return iter([(Value(node.value, path), Move.LOCAL)])
+        return super().find_steps(node, path)
+
+    def operands(self, node: ast.AST, path: Path) -> Iterable[Value]:
+        """A library that traces or patches a client is handed it, and gives it back."""
+        if not isinstance(node, ast.Call) or path:
+            return []
+        return map(Value, [*node.args[:1], *[node.func] * (tree.last_name(node) in RESOURCES)])
+
+    def sources(self, request: ast.Call, built: Iterable[ast.Call]) -> list[ast.Call]:
+        """Those of the built clients that it may be made on, and the calls of the guard that hide another."""
+        pending, ends, found = [Value(node) for node in (request.func, *request.args[:2])], set(built), []
+        for value in islice(pending, MOST_STEPS):
+            if isinstance(value.node, ast.Call) and (value.node in ends or is_guard_call(self.program, value.node)):
+                found.append(value.node)
+                continue
+            earlier = [*(other for other, _ in self.steps(value)), *(other for _, other in self.arguments(value))]
+            pending += [other for other in dict.fromkeys(earlier) if other not in pending]
+        return found if len(pending) <= MOST_STEPS else []

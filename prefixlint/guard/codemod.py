@@ -1,0 +1,130 @@
+"""The edits that put the guard on routes to Claude, with the copies of it that they need."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+
+from prefixlint.analyzer.index import guarding
+from prefixlint.analyzer.index.guarding import FOR_CLIENT, FOR_PROCESS
+from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.model import Route
+from prefixlint.analyzer.source.text import Source
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import syntax
+from prefixlint.fixes.edit.lines import above_comments
+from prefixlint.fixes.edit.plan import Declined, Plan, Splice
+from prefixlint.fixes.edit.style import style_of
+from prefixlint.guard.placement import Placement, imported_names, imports_ahead, place
+
+TITLE = "Add the guard, which keeps the requests append-only"
+CHANGES = (
+    "New tools and times go out as system messages, which may rely on a beta; behind any other edit the model loses "
+    "its reasoning."
+)
+EITHER_WAY = "if __package__:\n    from .$module import $names\nelse:\n    from $module import $names"
+
+
+@cache
+def source() -> bytes:
+    return Path(__file__).with_name(f"{guarding.MODULE}.py").read_bytes()
+
+
+def outdated(files: Mapping[str, bytes]) -> list[str]:
+    """The copies of an earlier version."""
+    current = guarding.version_of(f"/{guarding.MODULE}.py", source())
+    return [path for path, data in files.items() if 0 < guarding.version_of(path, data) < current]
+
+
+class Codemod:
+    def __init__(self, project: Project, roots: Collection[str]) -> None:
+        self.project, self.roots = project, roots
+        self.obstacles: dict[Route, str] = {}
+        """Why a route was left out of a plan."""
+
+    def plan(self, routes: Iterable[Route]) -> Plan:
+        wanted = {route for route in routes if not route.is_guarded}
+        self.obstacles.update({route: route.obstacle for route in wanted if route.obstacle})
+        splices: list[Splice] = []
+        copies = set(self.project.guards)
+        # Packages go first, so that a script can use the copy of a package that it imports.
+        ordered = sorted(wanted - self.obstacles.keys(), key=lambda route: (self._is_loose(route), route.node.order))
+        for _, group in groupby(ordered, lambda route: route.node.source.path):
+            own = list(group)
+            try:
+                placement = place(self.project, syntax.top_statement(own[0].node), self.roots, copies)
+                syntax.need(placement.path not in self.project.files, f"another `{guarding.MODULE}.py` is in the way")
+                splices += list(self._edits(own, placement))
+                copies.add(placement.path)
+            except Declined as declined:
+                self.obstacles.update(dict.fromkeys(own, str(declined)))
+        new = frozenset(copies - self.project.guards)
+        splices += [Splice(Source(path, ""), 0, 0, source().decode()) for path in sorted(new)]
+        return Plan(TITLE, tuple(splices), CHANGES, creates=new)
+
+    def _is_loose(self, route: Route) -> bool:
+        return f"{route.node.source.path.rpartition('/')[0]}/__init__.py" not in self.project.files
+
+    def _edits(self, routes: list[Route], placement: Placement) -> Iterator[Splice]:
+        use = syntax.top_statement(routes[0].node)
+        functions = sorted({FOR_CLIENT if route.kind == "client" else FOR_PROCESS for route in routes})
+        known = _imported_from_guard(use)
+        names = {function: known.get(function) or _free_name(function, use.root) for function in functions}
+        missing = [it if names[it] == it else f"{it} as {names[it]}" for it in functions if it not in known]
+        if missing:
+            yield self._import(use, placement, ", ".join(missing))
+        if FOR_PROCESS in names:
+            yield _after_imports(use, f"{names[FOR_PROCESS]}()")
+        for node in (route.node for route in routes if route.kind == "client"):
+            yield Splice(node.source, node.start, node.start, f"{names[FOR_CLIENT]}(")
+            yield Splice(node.source, node.end, node.end, ")")
+
+    def _import(self, use: Node, placement: Placement, names: str) -> Splice:
+        """In order among the imports of the project's own code, if there are any."""
+        style, path = style_of(use.root), use.source.path
+        template = EITHER_WAY if placement.is_either else "from $module import $names"
+        code = style.write(template, module=placement.module, names=names)
+        own = [node for node in imports_ahead(use) if self.project.resolve(imported_names(node)[0], path)]
+        if not own or placement.is_either:
+            return _after_imports(use, code)
+        earlier = [node for node in own if node.kind == "import" or _order(node.text) < _order(placement.module)]
+        if earlier:
+            at = use.source.line_end(earlier[-1].end)
+            return Splice(use.source, at, at, style.newline + code)
+        at = above_comments(own[0])
+        return Splice(use.source, at, at, code + style.newline)
+
+
+def _order(module: str) -> tuple[bool, int, str]:
+    """As isort has it: absolute imports, and then relative ones from the farthest."""
+    return module.startswith("."), len(module.lstrip(".")) - len(module), module.lower()
+
+
+def _after_imports(use: Node, code: str) -> Splice:
+    """A paragraph of its own, behind the last import that comes before the use."""
+    newline, statements = style_of(use.root).newline, use.root.kids
+    ahead = statements[: statements.index(use)]
+    importing = [node for node in ahead if node.kind in ("import", "from") or _only_imports(node)]
+    docstring = [node for node in ahead[:1] if node.kind == "expr" and node.value.kind == "str"]
+    if earlier := importing or docstring:
+        at = use.source.line_end(earlier[-1].end)
+        return Splice(use.source, at, at, newline * 2 + code)
+    at = above_comments(statements[0])
+    return Splice(use.source, at, at, code + newline * (3 if statements[0].kind in ("def", "class") else 2))
+
+
+def _only_imports(statement: Node) -> bool:
+    return statement.kind == "if" and statement.test.text == "__package__"
+
+
+def _imported_from_guard(use: Node) -> dict[str, str]:
+    either = (node for node in use.root.kids if _only_imports(node) and node.end <= use.start)
+    statements = [*imports_ahead(use), *(node for test in either for node in test.body.kids)]
+    own = (node for node in statements if node.kind == "from" and node.text.rpartition(".")[2] == guarding.MODULE)
+    return {alias.text: alias.bound.text or alias.text for statement in own for alias in statement.kids}
+
+
+def _free_name(name: str, tree: Node) -> str:
+    has_star = any(node.kind == "from" and node.first.text == "*" for node in tree.kids)
+    is_taken = any(node.kind not in ("str", "keyword", "attr") for node in tree.spelling(name))
+    return _free_name(f"{name}_claude", tree) if is_taken or (has_star and name == FOR_CLIENT) else name

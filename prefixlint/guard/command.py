@@ -1,0 +1,73 @@
+"""`prefixlint guard`: guards every route of a project, whether or not `check` finds an edit on it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from prefixlint.analyzer.model import Route
+from prefixlint.analyzer.source.limits import with_deep_stack
+from prefixlint.analyzer.syntax.reader import Reader
+from prefixlint.check import settings, workspace, writing
+from prefixlint.check.guarding import Guarding
+from prefixlint.check.lint import Linted, lint
+from prefixlint.check.patches import patch
+from prefixlint.check.workspace import Workspace
+from prefixlint.fixes.edit.plan import Declined
+from prefixlint.guard import codemod
+
+
+@dataclass(frozen=True)
+class Outcome:
+    patch: str
+    changes: list[str]
+    failures: list[str]
+    """Each route that stays unguarded, and each file that could not be read or written."""
+
+
+def guard(paths: Sequence[str], write: bool) -> Outcome:
+    return with_deep_stack(lambda: _guard(paths, write))
+
+
+def _guard(paths: Sequence[str], write: bool) -> Outcome:
+    chosen, reader = settings.for_paths(paths), Reader()
+    files = workspace.from_paths(paths, chosen, Path.cwd())
+    linted = lint(files.files, files.selected, chosen, reader)
+    guarding, routes = Guarding(linted, files), _routes(linted, files)
+    plan, obstacles = guarding.plan(routes), guarding.codemod.obstacles
+    reader.close()
+    if isinstance(plan, Declined):
+        return Outcome("", [], [f"Nothing was changed: {plan}."])
+    renewed = dict.fromkeys(files.selected.intersection(codemod.outdated(files.files)), codemod.source())
+    changed = {**plan.apply(), **renewed}
+    if unwritten := writing.write_all(changed, files) if write else {}:
+        return Outcome(
+            "", [], [f"{files.shown(path)}: nothing was written, because {why}" for path, why in unwritten.items()]
+        )
+    covered = dict.fromkeys(
+        guarding.shown(route) for route in routes if not route.is_guarded and route not in obstacles
+    )
+    changes = [f"{'Guarded' if write else 'Would guard'} {place}" for place in covered]
+    changes += [f"New file: {files.shown(path)}. Commit and ship it with the program." for path in sorted(plan.creates)]
+    changes += [f"{'Renewed' if write else 'Would renew'} {files.shown(path)}" for path in sorted(renewed)]
+    failures = [
+        f"{guarding.shown(route)} is not guarded: {obstacles[route]}." for route in routes if route in obstacles
+    ]
+    failures += [
+        f"{files.shown(path)}: {why}" for path, why in sorted({**files.errors, **linted.project.errors}.items())
+    ]
+    idle = "Nothing to change." if routes else "Found no Claude client."
+    return Outcome(patch(files.files, changed, files.top).decode(errors="surrogateescape"), changes or [idle], failures)
+
+
+def _routes(linted: Linted, files: Workspace) -> list[Route]:
+    """Those that are set up in the selected files, and those that their requests take."""
+    own = {path for path in files.selected - linted.project.guards if not linted.project.is_test(path)}
+    found = dict.fromkeys([*linted.routes().within(own), *_of_requests(linted, own)])
+    return sorted(found, key=lambda route: route.node.order)
+
+
+def _of_requests(linted: Linted, paths: set[str]) -> Iterator[Route]:
+    """A single question has no prefix to edit, so it is no failure if the guard cannot cover one."""
+    for site in linted.traced.sites:
+        if site.node.source.path in paths and site.status != "one-shot":
+            yield from linted.routes().of(site.node, site.request)
