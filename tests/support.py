@@ -25,6 +25,8 @@ def ask(question):
     history.append({"role": "assistant", "content": reply.content})
 """
 TRIMMED = CHAT.replace("    reply =", "    del history[:-9]\n    reply =")
+REWRITTEN = CHAT.replace("    reply =", '    history[0] = {"role": "user", "content": question}\n    reply =')
+"""It has no fix at the cause."""
 CLOCKED = "import time\n" + CHAT.replace('"Help."', 'f"Help. It is {time.ctime()}."')
 
 
@@ -106,3 +108,10 @@ def script(before="", arguments="messages=history", setup="", after=""):
     ]
     head = CHAT.partition("def ask")[0]
     return f"import time\n{head}{setup}\n\ndef ask(question):\n" + "".join(f"    {line}\n" for line in lines)
+
+
+def documented_store(heading):
+    """The code under that heading of the guard's page, without its import of the guard."""
+    page = (ROOT / "docs" / "guard.md").read_text(encoding="utf-8")
+    code = re.search(rf"### {heading}\n.*?```python\n(.*?)```", page, re.S)[1]
+    return re.sub(r"from \S*claude_guard import.*", "", code)

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
-from support import CHAT, CLOCKED, TRIMMED, cli, write
+from support import CHAT, CLOCKED, REWRITTEN, TRIMMED, cli, script, write
 
 PATIENCE = 120
 
@@ -79,7 +79,8 @@ async def started(folder):
     editor = Editor(folder)
     await editor.client.start_io(sys.executable, "-m", "prefixlint", "server")
     watching = types.WorkspaceClientCapabilities(
-        did_change_watched_files=types.DidChangeWatchedFilesClientCapabilities(dynamic_registration=True)
+        did_change_watched_files=types.DidChangeWatchedFilesClientCapabilities(dynamic_registration=True),
+        workspace_edit=types.WorkspaceEditClientCapabilities(resource_operations=[types.ResourceOperationKind.Create]),
     )
     await editor.client.initialize_async(types.InitializeParams(types.ClientCapabilities(watching)))
     editor.client.initialized(types.InitializedParams())
@@ -175,3 +176,25 @@ def test_standard_input_is_checked_within_its_project(name, tmp_path, monkeypatc
     [line] = done.stdout.splitlines()
     assert done.exit_code == 1 and line.startswith("memory.py:2:12: error[history-truncated] ")
     assert cli("check", "--stdin-filename", name, "--fix", input=text).exit_code == 2
+
+
+@in_editor
+async def test_an_action_fits_a_closed_file_that_has_changed_on_disk(editor):
+    code = script(arguments="system=prompt(), messages=history", setup="from prompts import prompt")
+    write(editor.folder, {"bot.py": code})
+    editor.type("prompts.py", 'import time\n\n\ndef prompt():\n    return f"Help. It is {time.time()}."\n')
+    (found,) = await editor.diagnostics("prompts.py")
+    write(editor.folder, {"bot.py": "# A new line.\n" + code})
+    (action,) = await editor.actions("prompts.py", found)
+    first = min(edit.range.start.line for edit in action.edit.changes[editor.uri("bot.py")])
+    assert first == 1 + code.splitlines().index("from prompts import prompt")
+
+
+@in_editor
+async def test_the_guard_is_an_action_that_creates_its_file(editor):
+    editor.type("bot.py", REWRITTEN)
+    (action,) = await editor.actions("bot.py", *await editor.diagnostics("bot.py"))
+    created, *edited = action.edit.document_changes
+    texts = {change.text_document.uri: "".join(edit.new_text for edit in change.edits) for change in edited}
+    assert created.uri == editor.uri("claude_guard.py") and "def guard(" in texts[created.uri]
+    assert texts[editor.uri("bot.py")].endswith("guard()")

@@ -3,7 +3,7 @@
 import re
 
 from prefixlint.checks.rule import SEVERITIES
-from prefixlint.findings import Finding, Report
+from prefixlint.findings import Finding, Fix, Report
 from prefixlint.report import text
 
 MAX_BYTES = 60_000
@@ -29,6 +29,14 @@ def fence(code: str, language: str) -> str:
     code = code if len(code) < MAX_FENCE else code[:MAX_FENCE] + "\n[cut short]"
     ticks = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
     return f"{ticks}{language}\n{code.rstrip()}\n{ticks}"
+
+
+def fenced_diff(fix: Fix) -> str:
+    """A new file is only named, since it would crowd the rest out of a comment."""
+    files = re.split(r"(?m)^(?=diff --git )", fix.diff)
+    shown = fence("".join(files[: len(files) - len(fix.creates)]), "diff")
+    added = (f"It also adds {escape(path)}, which `prefixlint guard` writes." for path in fix.creates)
+    return "\n\n".join([shown, *added])
 
 
 def render(report: Report) -> str:
@@ -57,7 +65,7 @@ def _finding(finding: Finding) -> str:
     ]
     if fix := finding.fix:
         note = prose(f"{fix.title}. {fix.note}".strip())
-        parts += [f"<details><summary>{fix.safety} fix</summary>", note, fence(fix.diff, "diff"), "</details>"]
+        parts += [f"<details><summary>{fix.safety} fix</summary>", note, fenced_diff(fix), "</details>"]
     elif finding.declined:
         parts.append(prose(f"No fix: {finding.declined}."))
     return "\n\n".join(filter(None, parts))

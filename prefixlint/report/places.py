@@ -30,4 +30,5 @@ def span(finding: Finding, encoding: str | None = None) -> tuple[int, int, int, 
 def full_message(finding: Finding) -> str:
     lines = [f"Cell {finding.cell}, line {finding.line}: " * bool(finding.cell) + finding.message + "."]
     lines += [f"{related.message.capitalize()}: {place(related)}" for related in finding.related]
-    return "\n".join([*lines, finding.advice])
+    fixes = [f"{fix.safety.capitalize()} fix: {fix.title}. {fix.note}".strip() for fix in [finding.fix] if fix]
+    return "\n".join([*lines, finding.advice, *fixes])

@@ -26,11 +26,10 @@ def _diagnostic(finding: Finding) -> dict[str, Any]:
         "code": {"value": finding.rule},
     }
     if fix := finding.fix:
-        message += "\n\n" + markdown.prose(f"{fix.safety.capitalize()} fix: {fix.title}. {fix.note}".strip())
         if suggestion := _suggestion(finding, fix.edits):
             diagnostic["suggestions"] = [suggestion]
         else:
-            message += "\n\n" + markdown.fence(fix.diff, "diff")
+            message += "\n\n" + markdown.fenced_diff(fix)
     return {"message": message, **diagnostic}
 
 

@@ -100,6 +100,7 @@ def run_lines(report: Report) -> Iterator[str]:
                 f"{place(one)} {one.rule}" for one in report.findings if one.fingerprint in run.confirmed
             ],
             "Found by `check`, and not seen in the run": [f"{place(one)} {one.message}" for one in run.unconfirmed],
+            "The guard dropped thinking": [f"{place(one)} {one.message}" for one in run.dropped],
             "Request sites that the run never reached": [place(one) for one in run.unreached],
         }
         for title, items in groups.items():

@@ -7,16 +7,18 @@ import tokenize
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from prefixlint.analyzer import faults
-from prefixlint.analyzer.source.files import project_root
+from prefixlint.analyzer.source.files import load, project_root
 from prefixlint.analyzer.source.limits import deep_thread
+from prefixlint.analyzer.source.text import Unreadable
 from prefixlint.analyzer.syntax.reader import Outdated, Reader
 from prefixlint.check import monorepo
 from prefixlint.check.run import Options
 from prefixlint.check.settings import UsageError
+from prefixlint.check.workspace import absolute
 from prefixlint.findings import Report
 
 PAUSE = 0.1
@@ -34,6 +36,21 @@ class Checked:
     """By the project's folder, which its paths are relative to."""
     problems: tuple[str, ...] = ()
     """Why a project could not be checked."""
+    contents: Mapping[str, bytes] = field(default_factory=dict)
+    """Every file as it was checked."""
+
+    def is_stale(self) -> bool:
+        """Whether a closed file that a fix would edit or create is no longer what it was on disk."""
+        fixes = ((root, it.fix) for root, report in self.reports.items() for it in report.findings if it.fix)
+        paths = {absolute(root / edit.path) for root, fix in fixes for edit in fix.edits}
+        return any(_on_disk(path) != self.contents.get(path) for path in paths - self.texts.keys())
+
+
+def _on_disk(path: str) -> bytes | None:
+    try:
+        return load(path)
+    except Unreadable:
+        return None
 
 
 class Checker:
@@ -68,16 +85,17 @@ class Checker:
         projects: dict[Path, dict[str, bytes]] = defaultdict(dict)
         for path, text in texts.items():
             projects[project_root(Path(path))][path] = _as_saved(text)
-        reports, problems = {}, []
+        reports, problems, contents = {}, [], {}
         for root, unsaved in projects.items():
             try:
                 parts = monorepo.split(list(unsaved), root, lambda found: found, unsaved)
+                contents.update(parts[0][0].files)
                 reports[root] = monorepo.run_parts(parts, Options(reader=self._reader))[0]
             except (UsageError, OSError) as error:
                 problems.append(str(error))
             except Exception as error:
                 problems.append(faults.internal(error))
-        return Checked(texts, reports, tuple(problems))
+        return Checked(texts, reports, tuple(problems), contents)
 
 
 def _as_saved(text: str) -> bytes:

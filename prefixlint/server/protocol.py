@@ -63,6 +63,12 @@ class Server(LanguageServer):
         self._published, self._problems = set(found), checked.problems
         self.settled.set()
 
+    @property
+    def can_create_files(self) -> bool:
+        abilities = self.client_capabilities.workspace
+        editing = abilities.workspace_edit if abilities else None
+        return bool(editing and types.ResourceOperationKind.Create in (editing.resource_operations or ()))
+
     def watch_files(self) -> None:
         abilities = self.client_capabilities.workspace
         if abilities and (watching := abilities.did_change_watched_files) and watching.dynamic_registration:
@@ -81,7 +87,12 @@ def create() -> Server:
     async def actions(params: types.CodeActionParams) -> list[types.CodeAction]:
         if server.workspace.text_documents:
             await server.settled.wait()
-        return server.results.actions(params.text_document.uri, params.range) if server.results else []
+        if server.results and server.results.checked.is_stale():  # Not every editor reports changes on disk.
+            server.check()
+            await server.settled.wait()
+        if not server.results or server.results.checked.is_stale():
+            return []
+        return server.results.actions(params.text_document.uri, params.range, server.can_create_files)
 
     @server.feature(types.TEXT_DOCUMENT_HOVER)
     def hover(params: types.HoverParams) -> types.Hover | None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from prefixlint.analyzer.source.files import load
 from prefixlint.analyzer.source.text import LINE_END, Source, Unreadable
 from prefixlint.check.workspace import absolute
 from prefixlint.checks import explanations
@@ -33,8 +32,8 @@ class Results:
         if path in self.checked.texts:
             return LINE_END.split(self.checked.texts[path])
         try:
-            return LINE_END.split(Source.decode(path, load(path)).text)
-        except Unreadable:  # It has gone since it was checked.
+            return LINE_END.split(Source.decode(path, self.checked.contents.get(path, b"")).text)
+        except Unreadable:
             return []
 
     def _uri(self, path: str) -> str:
@@ -83,21 +82,33 @@ class Results:
             if is_near and self._uri(absolute(root / finding.path)) == uri:
                 yield root, finding
 
-    def actions(self, uri: str, span: types.Range) -> list[types.CodeAction]:
-        fixable = ((root, one, one.fix) for root, one in self._touching(uri, span) if one.fix)
-        return [self._action(root, one, fix) for root, one, fix in fixable if not any(it.cell for it in fix.edits)]
+    def actions(self, uri: str, span: types.Range, can_create: bool) -> list[types.CodeAction]:
+        """Findings that share a fix, as all do the guard, get one action."""
+        fixes = {finding.fix: (root, finding) for root, finding in self._touching(uri, span) if finding.fix}
+        usable = (fix for fix in fixes if not any(edit.cell for edit in fix.edits) and (can_create or not fix.creates))
+        return [self._action(*fixes[fix], fix) for fix in usable]
 
-    def _action(self, root: Path, finding: Finding, fix: Fix) -> types.CodeAction:
+    def _edit(self, root: Path, fix: Fix) -> types.WorkspaceEdit:
         changes: dict[str, list[types.TextEdit]] = defaultdict(list)
         for edit in fix.edits:
             changes[self._uri(absolute(root / edit.path))].append(types.TextEdit(self._range(root, edit), edit.text))
+        if not fix.creates:
+            return types.WorkspaceEdit(changes=dict(changes))
+        created = [types.CreateFile(self._uri(absolute(root / path))) for path in fix.creates]
+        edited = [
+            types.TextDocumentEdit(types.OptionalVersionedTextDocumentIdentifier(uri), edits)
+            for uri, edits in changes.items()
+        ]
+        return types.WorkspaceEdit(document_changes=[*created, *edited])
+
+    def _action(self, root: Path, finding: Finding, fix: Fix) -> types.CodeAction:
         is_safe = fix.safety == "safe"
         return types.CodeAction(
             f"{NAME}: {fix.title}" + " (unsafe)" * (not is_safe),
             types.CodeActionKind.QuickFix,
             diagnostics=[self._diagnostic(root, finding)],
             is_preferred=is_safe,
-            edit=types.WorkspaceEdit(changes=dict(changes)),
+            edit=self._edit(root, fix),
         )
 
     def hover(self, uri: str, at: types.Position) -> types.Hover | None:

@@ -14,7 +14,7 @@ WHY = (
 )
 STORED = (
     "A conversation that is resumed across this change is refused if its `system` or `tools` now differ, unless the "
-    "request has the recovery. Where it has none, let those conversations end, or strip their thinking."
+    "request has the guard. Where it has not, let those conversations end, or strip their thinking."
 )
 
 

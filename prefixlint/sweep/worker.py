@@ -67,7 +67,9 @@ def analyze(job: dict[str, Any]) -> Result:
     left = report
     if job["fix"] and any(finding.fix for finding in report.findings):
         left = monorepo.run_parts(parts, Options(fix=True, unsafe=job["unsafe"]))[0]
-    fixed = {one.fingerprint for one in report.findings} - {one.fingerprint for one in left.findings}
+    # A finding stays behind the guard, with another consequence.
+    same = {(one.fingerprint, one.message) for one in left.findings}
+    fixed = {one.fingerprint for one in report.findings if (one.fingerprint, one.message) not in same}
     for finding in result["findings"]:
         finding["fixed"] = finding["fingerprint"] in fixed and any(one.rule == finding["rule"] for one in left.fixed)
     result["summary"]["fixed"] = sum(finding["fixed"] for finding in result["findings"])
