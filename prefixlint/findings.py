@@ -92,6 +92,8 @@ class RunSummary:
     unconfirmed: tuple[Related, ...]
     unreached: tuple[RequestSite, ...]
     exit_code: int = 0
+    dropped: tuple[Related, ...] = ()
+    """The requests from which the guard had to drop thinking, with how much and why."""
 
 
 @dataclass(frozen=True)

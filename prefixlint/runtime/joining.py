@@ -16,6 +16,7 @@ from prefixlint.check.workspace import relative
 from prefixlint.checks import RULES
 from prefixlint.checks.rule import SENT_HERE, SEVERITIES
 from prefixlint.findings import FileError, Finding, Related, Report, RequestSite, RunSummary
+from prefixlint.report.text import count
 from prefixlint.runtime.recording import Frame, Recording, Stack
 
 KINDS = (
@@ -58,6 +59,7 @@ def joined(recording: Recording, static: Report, base: Path) -> Report:
             if one not in cases and one.severity != "note"
         ),
         unreached=tuple(site for site in static.requests if site not in sites.values()),
+        dropped=tuple(_dropped(stack, cause, lost, base) for (stack, cause), lost in recording.dropped.items()),
     )
     problems = ((_at_sender("", stack, base), why) for stack, why in recording.problems)
     return replace(
@@ -66,6 +68,15 @@ def joined(recording: Recording, static: Report, base: Path) -> Report:
         errors=tuple(dict.fromkeys(FileError(at.path, f"line {at.line}: {why}") for at, why in problems)),
         conversations=recording.conversations,
         run=summary,
+    )
+
+
+def _dropped(stack: Stack, cause: str, lost: list[int], base: Path) -> Related:
+    sender = _at_sender("", stack, base)
+    return Related(
+        sender.path,
+        sender.line,
+        f"from {sum(lost)} of the replies in {count(len(lost), 'request')}, as {cause} changed",
     )
 
 

@@ -14,8 +14,10 @@ from prefixlint.analyzer.contract.models import MISMATCH
 from prefixlint.analyzer.contract.wire import Json
 from prefixlint.analyzer.source.contents import digest_of
 from prefixlint.audit import capture, traffic
-from prefixlint.audit.auditor import Auditor, Verdict
+from prefixlint.audit.auditor import NAMED_CAUSES, Auditor, Verdict
+from prefixlint.audit.breaks import Break
 from prefixlint.check.settings import Settings
+from prefixlint.checks.causes import CUTS
 from prefixlint.runtime.probe.log import INTACT, ORDER
 
 LOST = "some of its requests could not be recorded, as on a full disk, so not every one was audited"
@@ -42,6 +44,8 @@ class Recording:
     problems: list[tuple[Stack, str]] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     """The error for each place that got nothing else, where no break accounts for it."""
+    dropped: dict[tuple[Stack, str], list[int]] = field(default_factory=lambda: defaultdict(list))
+    """By sender and cause, how many replies lost their thinking to the guard in each request."""
     is_partial: bool = False
 
 
@@ -72,6 +76,11 @@ def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Rec
         errors[stack[:1]].append("" if verdicts else exchange.sent.error)
         is_stripped = not exchange.sent.error and not any(turn.thinking for turn in exchange.sent.turns)
         recovered.update(exchange.sent.prefixes[-1:] if exchange.sent.binding == "drop_block" or is_stripped else [])
+        guard = head.get("guard")
+        if guard and guard["lost"] and not exchange.sent.error:
+            found.dropped[stack, guard["cause"]].append(guard["lost"])
+            verdicts = verdicts or [_seen_by_guard(guard, exchange.sent)]
+        verdicts = [_behind_guard(verdict, guard) for verdict in verdicts] if guard else verdicts
         judged += [(stack, one) for one in verdicts if one.found.rule in rules]
     for stack, verdict in _as_experienced(judged, recovered):
         found.breaks[verdict.found.rule, stack].append(verdict)
@@ -79,6 +88,30 @@ def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Rec
     found.is_partial = not (folder / INTACT).exists()
     found.conversations = auditor.threads.conversations
     return found
+
+
+def _seen_by_guard(guard: Json, sent: capture.Sent) -> Verdict:
+    """For an edit that the wire does not show, such as one since an earlier run."""
+    part = guard["cause"].strip("`")
+    found = Break(
+        NAMED_CAUSES.get(part, "history-rewritten"),
+        part if part in NAMED_CAUSES else "messages",
+        f"{guard['cause']} changed",
+        "reasoning",
+    )
+    return Verdict(found, "warning", sent, None)
+
+
+def _behind_guard(verdict: Verdict, guard: Json) -> Verdict:
+    """The wire shows an edit with no thinking behind it. Only the guard knows that there was some."""
+    if MISMATCH in verdict.sent.error:
+        return replace(verdict, severity="warning") if guard["retries"] else verdict
+    if not guard["lost"] or verdict.found.effect == "refused":
+        return verdict
+    is_minor = verdict.found.rule in CUTS and verdict.severity == "note"
+    cost = "; ".join(filter(None, [f"replies whose thinking the guard left out: {guard['lost']}", verdict.cost]))
+    found = replace(verdict.found, effect="reasoning")
+    return replace(verdict, found=found, severity="note" if is_minor else "warning", cost=cost)
 
 
 def _as_experienced(judged: list[tuple[Stack, Verdict]], recovered: set[bytes]) -> Iterator[tuple[Stack, Verdict]]:

@@ -13,6 +13,7 @@ from .imports import wrap
 
 MAX_FRAMES = 30
 LIBRARIES = (os.path.dirname(os.__file__), os.path.dirname(__file__), "<frozen")
+GUARD = os.sep + "claude_guard.py"
 STARTED_AT: Any = weakref.WeakKeyDictionary()
 """For each task and thread, the frames that started it."""
 
@@ -25,12 +26,24 @@ def frames() -> list[tuple[str, int, int]]:
         task = _current_task()
         while frame and not (task and frame.f_code.co_name == "_run_once"):
             code = frame.f_code
-            if not code.co_filename.startswith(LIBRARIES) and "-packages" + os.sep not in code.co_filename:
+            is_library = code.co_filename.startswith(LIBRARIES) or "-packages" + os.sep in code.co_filename
+            if not is_library and not code.co_filename.endswith(GUARD):
                 first = 0 if code.co_name == "<module>" else code.co_firstlineno
                 found.append((os.path.abspath(code.co_filename), frame.f_lineno, first))
             frame = frame.f_back
         found += STARTED_AT.get(task or sys.modules["threading"].current_thread(), [])
     return found[:MAX_FRAMES]
+
+
+def guard_plan() -> dict[str, Any] | None:
+    """What the guard did to the request that is being sent, if it went through one."""
+    with contextlib.suppress(Exception):
+        frame: Any = sys._getframe(1)
+        while not frame.f_code.co_filename.endswith(GUARD):
+            frame = frame.f_back
+        plan = frame.f_globals["SENDING"].get()
+        return {"lost": plan.lost, "cause": plan.cause, "retries": not plan.wants_refusal}
+    return None
 
 
 def _current_task() -> Any:

@@ -45,7 +45,7 @@ class Log:
 
         request = routes.outgoing(method, url, headers, body)
         if routes.is_claude(request):
-            entry = recorded(self.folder, request, stack=callers.frames())
+            entry = recorded(self.folder, request, stack=callers.frames(), guard=callers.guard_plan())
             clock.look(self.folder, ORDER)
             return entry
         return self.stop(method, url, headers, body) if may_leave else None
