@@ -9,6 +9,11 @@ demo: $(VENV)/.demo
 	cd build/demo && ! $(PREFIXLINT) check
 	cd build/demo && $(PREFIXLINT) check --fix --unsafe-fixes
 	cd build/demo && $(PREFIXLINT) run --offline --call-tool '*' -- $(abspath $(BIN))/python main.py < questions.txt
+	@# A layered program has no fix at the cause, and gets the guard.
+	rm -rf build/layered && cp -R corpus/layered build/layered && touch build/layered/prefixlint.toml
+	cd build/layered && ! $(PREFIXLINT) check --format concise
+	cd build/layered && $(PREFIXLINT) check --fix --unsafe-fixes --format concise
+	cd build/layered && $(PREFIXLINT) run --offline --call-tool '*' -- $(abspath $(BIN))/python main.py < ../demo/questions.txt
 
 test: $(VENV)/.tools
 	$(BIN)/python -m pytest -q -n auto

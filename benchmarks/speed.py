@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import editor
+import planning
 from shapes import SHAPES
 
 import prefixlint
@@ -112,6 +113,7 @@ def in_editor(path: Path, theirs: Command, target: float) -> str:
 
 
 def rows(scratch: Path) -> Iterator[str]:
+    yield from planning.rows()
     cache = scratch / "cache"
     os.environ["PREFIXLINT_CACHE_DIR"] = str(cache)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Installed tools are compiled once, not on every run.

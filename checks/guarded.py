@@ -6,13 +6,13 @@ from dataclasses import replace
 from prefixlint.analyzer.locate.routes import Routes
 from prefixlint.analyzer.model import Route
 from prefixlint.checks import stored_prefix
+from prefixlint.checks.causes import CUTS
 from prefixlint.checks.rule import Issue, Problem
 
 APPENDED = "the guard sends the change as a message, so no thinking is lost"
 STRIPPED = "the guard leaves out the thinking behind the cut"
 DROPPED = "the guard prevents the 400, but each time the model loses its reasoning from there on"
 IN_PART = "the guard prevents the 400, except on a route that it cannot cover"
-CUTS = ("history-truncated", "history-compacted")
 
 
 def routes_of(issue: Issue, routes: Routes) -> list[Route]:

@@ -24,3 +24,9 @@ def project(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.chdir(folder)
     return folder
+
+
+@pytest.fixture
+def without_guard(monkeypatch):
+    """For tests of the fixes at the cause, whose reasons to decline are not shown where the guard is offered."""
+    monkeypatch.setattr("prefixlint.check.run.Run._guard_plan", lambda *_: None)

@@ -187,9 +187,9 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serving(api):
+def serving(api, handler=Handler):
     """Every SDK client made inside gets the loopback address and a dummy key."""
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
         server.api = api
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         settings = {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{server.server_port}", "ANTHROPIC_API_KEY": "dummy"}

@@ -5,7 +5,7 @@ from support import CORPUS, expected, found, programs, sources
 
 import prefixlint
 
-ALL = [*programs("faulty"), *programs("correct"), *programs("static"), CORPUS / "demo"]
+ALL = [*programs("faulty"), *programs("correct"), *programs("static"), CORPUS / "demo", CORPUS / "layered"]
 
 
 @pytest.mark.parametrize("program", ALL, ids=lambda path: f"{path.parent.name}/{path.stem}")

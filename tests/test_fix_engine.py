@@ -11,6 +11,7 @@ from prefixlint.check import patches, writing
 from prefixlint.fixes import planner
 from prefixlint.fixes.edit.plan import Plan, Splice
 
+pytestmark = pytest.mark.usefixtures("without_guard")
 BOTH = CLOCKED.replace("    reply =", "    del history[:-9]\n    reply =")
 
 

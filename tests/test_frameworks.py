@@ -38,6 +38,17 @@ def test_the_real_package_agrees(program, project):
 
 
 @pytest.mark.frameworks
+@each_program
+def test_the_guard_ends_the_400_or_names_the_route(program, project):
+    write(project, sources(program))
+    guarding = cli("guard")
+    assert guarding.exit_code == 0 or "a gateway makes the real request" in guarding.stderr
+    if guarding.exit_code == 0:
+        report = run_offline("main.py", "--call-tool", "*", stdin=loopback.QUESTIONS)
+        assert report["errors"] == [] and "error" not in [finding["severity"] for finding in report["findings"]]
+
+
+@pytest.mark.frameworks
 def test_a_fix_for_a_gateway_is_proven(project):
     write(project, sources(CORPUS / "frameworks" / "openai_wrap_up.py"))
     assert cli("check", "--fix", "--unsafe-fixes").exit_code == 0

@@ -10,6 +10,7 @@ import prefixlint
 from prefixlint.fixes import planner
 from prefixlint.fixes.recipes import carrying
 
+pytestmark = pytest.mark.usefixtures("without_guard")
 COMPACTS, STRIPS = "compact_20260112", "_without_thinking("
 TOOLS = 'A = {"name": "a"}\nB = {"name": "b"}'
 PICKED = 'tools=[A, B] if "b" in question else [A], messages=history'
@@ -332,3 +333,29 @@ def test_compaction_is_asked_only_of_a_platform_that_has_it():
 
 def test_compaction_beside_tools_forbids_a_tool_call():
     assert "Call no tool" in added(script("del history[:-5]", "tools=[A], messages=history", TOOLS))
+
+
+BUILDERS = {
+    "masks what it has joined": """parts = ["Help."]
+    parts.append(f"At {time.time()}: 4711.")
+    return " ".join(parts).replace("4711", "#")""",
+    "masks later": 'text = "Help."\n    text += f" At {time.time()}: 4711."\n    text = mask(text)\n    return text',
+    "has an effect": """ticket = open_ticket()
+    return f"Help at {ticket.desk}. It is {time.time() + ticket.offset}." """,
+}
+
+
+@pytest.mark.parametrize("kind", BUILDERS)
+def test_a_builder_is_split_only_if_it_returns_its_text_untouched(kind):
+    setup = f"from desk import mask, open_ticket\n\ndef prompt():\n    {BUILDERS[kind]}"
+    assert declined(script(arguments="system=prompt(), messages=history", setup=setup))
+
+
+def test_a_builder_is_split_only_if_it_is_called_by_name():
+    builder = {"prompts.py": 'import time\n\ndef prompt():\n    return f"Help. It is {time.time()}."\n'}
+    by_name = script(arguments="system=prompt(), messages=history", setup="from prompts import prompt")
+    assert "prompt_update()" in added(by_name, builder)
+    assert (
+        result(script(arguments="system=prompts.prompt(), messages=history", setup="import prompts"), builder).patch
+        == ""
+    )

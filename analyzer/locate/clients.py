@@ -1,7 +1,7 @@
 """Finds where a library's clients are built, and which of them a request is made on."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from prefixlint.analyzer.facts import tree
@@ -56,7 +56,8 @@ def constructions(program: Program, classes: Iterable[ast.expr]) -> Iterator[ast
 
 def _onward(program: Program, use: ast.AST) -> Iterator[ast.AST]:
     holder, lookup = parent(use), tree.method_call(use)
-    if isinstance(holder, ast.IfExp | ast.BoolOp | ast.Dict | ast.List | ast.Tuple | ast.NamedExpr) or isinstance(holder, ast.Subscript) and holder.value is use:
+    is_table = isinstance(holder, ast.Subscript) and holder.value is use
+    if holder and (is_table or isinstance(holder, ast.IfExp | ast.BoolOp | ast.Dict | ast.List | ast.Tuple)):
         yield holder
     elif lookup and tree.last_name(lookup) in LOOKUPS:
         yield lookup
@@ -77,30 +78,28 @@ def _onward(program: Program, use: ast.AST) -> Iterator[ast.AST]:
 
 
 def _reads(program: Program, target: ast.AST | Field) -> Iterator[ast.AST]:
-    found: list[ast.expr] = []
-    if isinstance(target, Field):
-        found += program.typing.accesses(target)
-    elif isinstance(target, ast.arg):
-        found += mentions(Variable(scope_of(target), target.arg))
-    elif isinstance(target, ast.Attribute):
-        found += [
-            use for field in program.typing.fields(target.value, target.attr) for use in program.typing.accesses(field)
-        ]
-    elif isinstance(target, ast.Name):
-        variable = variable_of(target)
-        if isinstance(variable.scope, ast.ClassDef):
-            found += [
-                use
-                for field in program.typing.field(variable.scope, target.id)
-                for use in program.typing.accesses(field)
-            ]
+    for place in _places(program, target):
+        if isinstance(place, Field):
+            yield from filter(tree.is_loaded, program.typing.accesses(place))
         else:
-            found += (
-                mentions(variable) if isinstance(variable.scope, Function) else program.symbols.references(variable)
-            )
-    elif isinstance(target, ast.Tuple):
-        return (read for element in target.elts for read in _reads(program, element))
-    return filter(tree.is_loaded, found)
+            is_local = isinstance(place.scope, Function)
+            yield from filter(tree.is_loaded, mentions(place) if is_local else program.symbols.references(place))
+
+
+def _places(program: Program, target: ast.AST | Field) -> Sequence[Field | Variable]:
+    match target:
+        case Field():
+            return [target]
+        case ast.arg(arg=name):
+            return [Variable(scope_of(target), name)]
+        case ast.Attribute(value=owner, attr=name):
+            return program.typing.fields(owner, name)
+        case ast.Name(id=name):
+            scope = variable_of(target).scope
+            return program.typing.field(scope, name) if isinstance(scope, ast.ClassDef) else [Variable(scope, name)]
+        case ast.Tuple(elts=elements):
+            return [place for element in elements for place in _places(program, element)]
+    return []
 
 
 def is_guard_call(program: Program, node: ast.AST | None, function: str = guarding.FOR_CLIENT) -> bool:

@@ -21,7 +21,7 @@ from prefixlint.analyzer.syntax.node import Node
 
 PLATFORMS = ("", "Bedrock", "BedrockMantle", "Vertex", "Foundry", "AWS", "GoogleCloud")
 SDK_CLIENTS = [f"{kind}{name}" for kind in ("", "Async") for name in ("Client", *(f"Anthropic{p}" for p in PLATFORMS))]
-SDK_MARKS = rb"Anthropic(?:%s)\b|anthropic\.\w*Client|from anthropic import" % "|".join(PLATFORMS).encode()
+SDK_MARKS = rb"Anthropic(?:%s)\b|(?:from|import) anthropic\b" % "|".join(PLATFORMS).encode()
 LIBRARIES = {
     "litellm": "completion acompletion completion_with_retries acompletion_with_retries Router acreate",
     "any_llm": "completion acompletion messages amessages AnyLLM",
@@ -112,8 +112,12 @@ class _ProgramRoutes:
                 return [Route(site, "none", obstacle=why)]
         if api == "sdk" or (SDK_CALL.search(spelled) and "litellm" not in spelled):
             found = (self._sources(call) if call else []) or self._nearest(path, list(self._sdk.values()), False)
-        else:
-            found = self._nearest(path, self._others if api not in ("", "wrapper", "seam") else self.routes, True)
+        elif api in ("", "wrapper", "seam"):
+            found = self._nearest(path, self.routes, True)
+        elif api == "http":
+            found = self._nearest(path, self._others, True) or [Route(site, "none", obstacle=BY_OTHER_HTTP)]
+        else:  # A library's model may also be passed in, or named by a setting.
+            found = self._nearest(path, self._others, True) or [Route(site, "process", self._guards_process(path))]
         return found or [Route(site, "none", self._guards_process(path), FROM_OUTSIDE)]
 
     def _call_at(self, site: Node) -> ast.Call | None:
@@ -162,10 +166,8 @@ class _ProgramRoutes:
     @cached_property
     def _others(self) -> list[Route]:
         """One for each file that sets up a library, and those of plain HTTP."""
-        named, agents = self._mentions(LIBRARIES), self._mentions(AGENTS)
-        named += [
-            node for node in agents if not named or self.project.files.has_in_code(module_of(node).path, MODEL_BY_NAME)
-        ]
+        by_name = self.program.symbols.matching(MODEL_BY_NAME)
+        named = self._mentions(LIBRARIES) + [it for it in self._mentions(AGENTS) if module_of(it).path in by_name]
         first = {module_of(node): node for node in sorted(named, key=tree.order, reverse=True)}
         found = [self._route(node, "process") for node in first.values()]
         found += [route for module in self._modules("/messages", API_MARKS) for route in self._plain_http(module)]

@@ -34,9 +34,10 @@ class Guarding:
         return plan.with_guard(guard) if isinstance(guard, Plan) else Declined(f"it needs the guard, and {guard}")
 
     def _for_routes(self, own: list[Route]) -> Plan | Declined:
-        """The program's other routes come along, since they may carry the same history or an edit that was missed."""
+        """The package's other routes come along, since they may carry the same history or an edit that was missed."""
+        homes = tuple(f"{folder}/" for folder in self.codemod.homes(route for route in own if not route.obstacle))
         connected = self.project.connected({route.node.source.path for route in own})
-        found = self.plan([*own, *self.routes.within(connected)])
+        found = self.plan([*own, *self.routes.within({path for path in connected if path.startswith(homes)})])
         if isinstance(found, Plan) and all(route.is_guarded or route in self.codemod.obstacles for route in own):
             blocked = next(route for route in own if not route.is_guarded)
             return Declined(f"the guard cannot cover {self.shown(blocked)}, because {self.codemod.obstacles[blocked]}")

@@ -15,6 +15,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import dataclasses
 import functools
 import hashlib
 import importlib
@@ -25,7 +26,7 @@ import logging
 import re
 import threading
 import time
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
@@ -202,8 +203,16 @@ class _Round:
         self.turn_digest, self.reply_digest = _digest(_plain(turn)), _digest(_plain(reply))
         self.runs = _signatures([block for message in reply for block in _listed(message["content"])])
         self.key = _hash(scope, self.runs[0][0]) if self.runs else ""
-        self.record: Json | None = _RECORDS.get(self.key)
-        self.is_whole = not self.record or self.record["run"] == _hash(*self.runs[0])
+        self.record = _record(self.key)
+
+    def is_valid(self, prefix: str, previous: str) -> bool:
+        """Whether its thinking fits behind this wire and this signature. Thinking may be left out from the front."""
+        record = self.record
+        return bool(
+            record
+            and (record.prefix, record.run) == (prefix, _hash(*self.runs[0]))
+            and previous in ("", record.previous)
+        )
 
 
 def _split(messages: list[Json], model: str) -> tuple[list[Json], str, list[_Round]]:
@@ -225,17 +234,18 @@ def _split(messages: list[Json], model: str) -> tuple[list[Json], str, list[_Rou
 @functools.lru_cache(maxsize=4096)
 def _zones(reading: str, when: int) -> frozenset[int]:
     """The offsets from UTC at which it gives the time, if it was read in the two minutes up to `when`."""
-    exact = re.sub(r"(?<=:\d\d):\d\d[\d.]*(Z|[-+][\d:]+)?|(?<=\d)(T|st|nd|rd|th)|\b(at|of)\b", " ", reading).lower()
-    words = {word.lstrip("0") for word in re.findall(r"\d+|[a-z]+", exact)}
     if re.fullmatch(r"\d{10}(\.\d+)?", reading):
         return frozenset([0] if -2 < when - float(reading) < 120 else [])
 
-    def spelled(moment: int) -> set[str]:
-        spelling = time.strftime("%Y %m %d %H %I %M %p %B %b %A %a", time.gmtime(moment))
-        return {word.lstrip("0") for word in spelling.lower().split()}
+    def words(text: str) -> Counter[str]:
+        return Counter(word.lstrip("0") for word in re.findall(r"\d+(?::\d\d)?|[a-z]+", text.lower()))
 
+    def gives(moment: int) -> bool:
+        return not given - words(time.strftime("%Y %m %d %H:%M %I:%M %p %B %b %A %a", time.gmtime(moment)))
+
+    given = words(re.sub(r"(?<=:\d\d):\d\d[\d.]*(Z|[-+][\d:]+)?|(?<=\d)(T|st|nd|rd|th)|\b(at|of)\b", " ", reading))
     offsets = [*range(-12 * 3600, 14 * 3600 + 1, 1800), time.localtime(when).tm_gmtoff]
-    return frozenset(zone for zone in offsets if any(words <= spelled(when + zone - ago) for ago in (0, 60, 120)))
+    return frozenset(zone for zone in offsets if any(gives(when + zone - ago) for ago in (0, 60, 120)))
 
 
 def _ticks(old: str, then: int, new: str, now: int) -> dict[str, str]:
@@ -244,7 +254,8 @@ def _ticks(old: str, then: int, new: str, now: int) -> dict[str, str]:
     def readings(text: str, other: str, when: int) -> list[str]:
         shared = set(other.splitlines())
         found = (reading for line in text.splitlines() if line not in shared for reading in READING.findall(line))
-        return [reading for reading in dict.fromkeys(found) if reading not in other and _zones(reading, when)]
+        changed = [reading for reading in dict.fromkeys(found) if reading not in other]
+        return [reading for reading in changed[:20] if _zones(reading, when)]  # Testing one is slow.
 
     stale, fresh = readings(old, new, then), readings(new, old, now)
     return {was: reading for was, reading in zip(stale, fresh) if _zones(was, then) & _zones(reading, now)}
@@ -274,20 +285,55 @@ def _had_reminder(sent: list[Json], kept: list[Json], newest: list[Json], then: 
 # Planning a request.
 
 
+@dataclasses.dataclass
+class _Record:
+    """What a reply is bound to, kept under its signature. A prompt or a list of tools is named by its digest."""
+
+    system: str  # On the wire, like `tools`.
+    tools: str
+    prefix: str  # Of all the wire, but for its thinking.
+    previous: str  # The last signature on the wire.
+    prompt: str  # What the model was last told in whole, at `since`, and the clock readings that have moved on.
+    since: int
+    ticks: dict[str, str]
+    offered: str  # The tools that the model may call.
+    added: list[Json] = dataclasses.field(default_factory=list)  # By the guard, for this reply.
+    beta: str = ""
+    spent: int = 0  # Of `MOST_ADDED`.
+    may_append: bool = True
+    key: str = ""
+    parent: str = ""  # The last reply whose thinking was still valid.
+    omitted: list[str] = dataclasses.field(default_factory=list)  # The replies that have lost theirs since then.
+    position: int = 0  # Of its round.
+    turn: str = ""  # As the program sent it, at `time`.
+    time: int = 0
+    run: str = ""  # Its first thinking blocks, which are valid only together.
+
+
 class _CannotAppend(Exception):
     """Names the part of the request whose change cannot be told by a message."""
 
 
-def _ancestry(record: Json | None) -> Iterator[Json]:
-    while record:
-        yield record
-        record = _RECORDS.get(record["parent"])
+def _require(holds: object, part: str) -> None:
+    if not holds:
+        raise _CannotAppend(part)
 
 
 def _recall(key: str) -> Any:
-    if (value := _RECORDS.get(key)) is None:
-        raise _CannotAppend("something that the guard no longer remembers")
+    _require((value := _RECORDS.get(key)) is not None, "something that it no longer remembers")
     return value
+
+
+def _record(key: str) -> _Record | None:
+    return _Record(**fields) if (fields := _RECORDS.get(key)) else None
+
+
+def _ancestry(record: _Record | None) -> list[_Record]:
+    found = []
+    while record:
+        found.append(record)
+        record = _record(record.parent)
+    return found
 
 
 def _extended(turn: list[Json], added: list[Json]) -> list[Json]:
@@ -300,126 +346,124 @@ def _extended(turn: list[Json], added: list[Json]) -> list[Json]:
 class _Plan:
     """What goes on the wire for one request.
 
-    Each reply gets a record, under its signature: a digest of the wire ahead of it, what the guard added and left
-    out for it, and its parent, which is the last reply whose thinking was still valid. A request is rebuilt as its
-    newest known reply saw it. The last reply that this leaves valid is the anchor, and what the program has changed
-    since then is appended. If that cannot be done, the program's own request goes out with what stays valid in it.
+    The request is rebuilt as its newest known reply saw it. The last reply that this leaves valid is the anchor, and
+    what the program has changed since then is appended. If that cannot be done, the program's own request goes out,
+    with the thinking that is valid in it.
     """
 
     def __init__(self, request: Json, model: str, has_inline_tools: bool) -> None:
         self.request, self.model, self.has_inline_tools = request, model, has_inline_tools
-        self.now, self.cause = int(time.time()), "messages"
+        self.now, self.cause, self.refused = int(time.time()), "`messages`", ""
         self.compacted, self.scope, self.rounds = _split(request["messages"], model)
         self.tools = [tool for tool in request.get("tools") or () if not tool.get("defer_loading")]
-        self.own = {"system": _digest(_blocks(request.get("system"))), "tools": _digest([_by_name(self.tools)])}
-        newest = next((round_.record for round_ in reversed(self.rounds) if round_.record), None)
-        self.omitted = {key for record in _ancestry(newest) for key in record["omitted"]}
-        self.may_append = not request.get("thread") and (not newest or newest["may_append"])
+        self.own = {"system": _digest(_blocks(request.get("system"))), "tools": _digest(_by_name(self.tools))}
         binding = (request.get("thinking") or {}).get("block_binding") or {}
         self.wants_refusal: bool = binding.get("prefix_mismatch_behavior") == "error"
-        self.refusal = ""
+        history = _ancestry(next((round_.record for round_ in reversed(self.rounds) if round_.record), None))
+        self.omitted = {key for record in history for key in record.omitted}
+        self.may_append = all(record.may_append for record in history)
         try:
-            _require(self.may_append, "the prompt, tools or messages")
-            self._rebuild(newest)
-            if self.anchor is not newest:
-                self._rebuild(self.anchor)
+            _require(self.may_append and not request.get("thread"), "`system`, `tools` or `messages`")
+            self._rebuild(history, self.omitted)
+            if history and self.anchor != history[0]:
+                self._rebuild(_ancestry(self.anchor), self.omitted)
             self._append()
         except _CannotAppend as obstacle:
             self.cause = str(obstacle)
-            self._rebuild(None)
+            self._rebuild([], self.omitted)
         if _RECORDS.get(self.fingerprint):
             self._start_over()
 
-    def _rebuild(self, base: Json | None) -> None:
-        """The wire as a reply saw it, or the program's own, without the thinking that is not valid in it."""
-        setup = {part: (base or self.own)[part] for part in self.own}
-        history = {record["round"]: record for record in _ancestry(base)}
+    def _rebuild(self, history: list[_Record], omitted: set[str]) -> None:
+        """The wire as these replies saw it, without the thinking that is not valid in it."""
+        setup = {"system": history[0].system, "tools": history[0].tools} if history else self.own
         self.fields = {part: _recall(key) for part, key in setup.items() if key != self.own[part]}
-        self.messages, self.betas = list(self.compacted), {record["beta"] for record in history.values()} - {""}
-        self.anchor: Json | None = None
-        self.dropped: list[str] = []
+        self.messages, self.betas = list(self.compacted), {record.beta for record in history} - {""}
+        self.anchor: _Record | None = None
+        self.dropped: set[str] = set()
+        records = {record.position: record for record in history}
         prefix, previous, is_broken, self.fingerprint = _hash(*setup.values()), "", False, ""
-        for at, round_ in enumerate(self.rounds):
-            turn, prefix = self._as_sent(round_, history.get(at), prefix)
-            record, reply = round_.record, round_.reply
+        for position, round_ in enumerate(self.rounds):
+            turn, prefix = self._as_sent(round_, records.get(position), prefix)
+            reply = round_.reply
             # A block that is not known is taken to be valid, unless one ahead of it has just become invalid.
-            is_valid = record["prefix"] == prefix and previous in ("", record["previous"]) if record else not is_broken
-            if round_.key in self.omitted or (round_.key and not (is_valid and round_.is_whole)):
-                is_broken |= round_.key not in self.omitted
-                self.dropped.append(round_.key)
-                reply = [_without_thinking(message) for message in reply]
-            elif round_.key:
-                self.anchor, previous = record or self.anchor, _hash(round_.runs[-1][-1])
+            is_valid = round_.is_valid(prefix, previous) if round_.record else not is_broken
+            if round_.key and is_valid and round_.key not in omitted:
+                self.anchor, previous = round_.record or self.anchor, _hash(round_.runs[-1][-1])
                 self.fingerprint = _hash("refused", round_.key, prefix)
+            elif round_.key:
+                is_broken |= round_.key not in omitted
+                self.dropped.add(round_.key)
+                reply = [_without_thinking(message) for message in reply]
             self.messages += turn + reply
             prefix = _hash(prefix, round_.reply_digest) if reply else prefix
-        self.record: Json = {**setup, "prefix": prefix, "previous": previous, "added": [], "mark": "", "beta": "", "spent": 0}
-        self.record.update(prompt=self.own["system"], since=self.now, ticks={}, offered=self.own["tools"])
+        told = self.own["system"], self.now, dict[str, str](), self.own["tools"]
+        self.record = _Record(setup["system"], setup["tools"], prefix, previous, *told)
 
-    def _as_sent(self, round_: _Round, record: Json | None, prefix: str) -> tuple[list[Json], str]:
+    def _as_sent(self, round_: _Round, record: _Record | None, prefix: str) -> tuple[list[Json], str]:
         """A turn with its reminder and with what the guard added to it, and the digest up to its end."""
-        if not record or not round_.turn:
-            return round_.turn, _hash(prefix, round_.turn_digest)
         turn, digest = round_.turn, round_.turn_digest
-        sent = _TURNS.get(_hash("turn", record["key"])) if digest != record["turn"] else None
-        if sent and _had_reminder(sent, turn, self.rounds[-1].turn, record["time"], self.now):
-            turn, digest = sent, record["turn"]
+        if not record or not turn:
+            return turn, _hash(prefix, digest)
+        sent = _TURNS.get(_hash("turn", record.key)) if digest != record.turn else None
+        if sent and _had_reminder(sent, turn, self.rounds[-1].turn, record.time, self.now):
+            turn, digest = sent, record.turn
         prefix = _hash(prefix, digest)
-        return _extended(turn, record["added"]), _hash(prefix, record["mark"]) if record["added"] else prefix
+        return _extended(turn, record.added), _hash(prefix, _canonical(record.added)) if record.added else prefix
 
     def _append(self) -> None:
         if not self.anchor:
             return
-        self.record.update({key: self.anchor[key] for key in ("prompt", "since", "ticks", "offered", "spent")})
+        record = self.record
+        for field in ("prompt", "since", "ticks", "offered", "spent"):
+            setattr(record, field, getattr(self.anchor, field))
         for part, added in (("`system`", self._prompt_update()), ("`tools`", self._tool_update())):
-            self.record["added"] += added
-            self.record["spent"] += len(_canonical(added)) if added else 0
-            _require(not added or (not self.rounds[-1].reply and self.record["spent"] <= MOST_ADDED), part)
-        if added := self.record["added"]:
-            self.messages = _extended(self.messages, added)
-            self.record["mark"] = _digest(added)
-            self.record["prefix"] = _hash(self.record["prefix"], self.record["mark"])
+            if added:
+                record.added, record.spent = record.added + added, record.spent + len(_canonical(added))
+                _require(not self.rounds[-1].reply and record.spent <= MOST_ADDED, part)
+        if record.added:
+            self.messages = _extended(self.messages, record.added)
+            record.prefix = _hash(record.prefix, _canonical(record.added))
 
     def _prompt_update(self) -> list[Json]:
         """A prompt is restated only whole, since a line can mean the opposite without its heading."""
         record = self.record
-        if record["prompt"] == self.own["system"] and not record["ticks"]:
+        if record.prompt == self.own["system"] and not record.ticks:
             return []
-        old, new = _text(_blocks(_recall(record["prompt"]))), _text(_blocks(self.request.get("system")))
-        ticks = _ticks(old, record["since"], new, self.now)
+        old, new = _text(_blocks(_recall(record.prompt))), _text(_blocks(self.request.get("system")))
+        ticks = _ticks(old, record.since, new, self.now)
         # Sonnet and Haiku 5.5 may ignore a system message that contradicts `system`.
         is_heeded = not re.search(r"(sonnet|haiku)-5[-.]5|5[-.]5-(sonnet|haiku)", self.model)
         if (old := _advanced(old, ticks)) == new:
-            if ticks == record["ticks"] or self.rounds[-1].reply:  # No message may follow a paused turn.
+            if ticks == record.ticks or self.rounds[-1].reply:  # No message may follow a paused turn.
                 return []
-            _require(bool(ticks) and (is_heeded or self.messages[-1]["role"] == "user"), "`system`")
-            record["ticks"] = ticks
+            _require(ticks and (is_heeded or self.messages[-1]["role"] == "user"), "`system`")
+            record.ticks = ticks
             news = "; ".join(f'"{was}" in the instructions is now "{reading}"' for was, reading in ticks.items())
             return [{"role": "system" if is_heeded else "user", "content": _listed(f"Time has passed: {news}.")}]
         words = iter(new.split())
-        _require(is_heeded and all(word in words for word in old.split()), "`system`")
-        record.update(prompt=self.own["system"], since=self.now, ticks={})
+        _require(is_heeded and all(word in words for word in old.split()), "`system`")  # Nothing is taken out.
+        record.prompt, record.since, record.ticks = self.own["system"], self.now, {}
         return [{"role": "system", "content": f"These instructions replace the earlier ones.\n\n{new}"}]
 
     def _tool_update(self) -> list[Json]:
         first, wanted = _by_name(self.fields.get("tools", self.tools)), _by_name(self.tools)
         if first and not wanted:
             self.fields["tool_choice"] = {"type": "none"}
+        if self.record.offered == self.own["tools"] or (first and not wanted):
             return []
-        if self.record["offered"] == self.own["tools"]:
-            return []
-        offered, self.record["offered"] = _by_name(_recall(self.record["offered"])), self.own["tools"]
+        offered, self.record.offered = _by_name(_recall(self.record.offered)), self.own["tools"]
         changed = [name for name in {**offered, **wanted} if offered.get(name) != wanted.get(name)]
-        is_new = INLINE_TOOLS in self.betas or any(wanted[n] != first.get(n) for n in changed if n in wanted)
+        is_inline = INLINE_TOOLS in self.betas or any(wanted[n] != first.get(n) for n in changed if n in wanted)
         # A toolset has no name to go by, and the program's own tool changes would be overruled.
         own = (block for round_ in self.rounds for message in round_.turn for block in _listed(message.get("content")))
         _require(not any(block["type"] in ("tool_addition", "tool_removal") for block in own), "`tools`")
-        _require((self.has_inline_tools or not is_new) and not any(n.startswith("{") for n in changed), "`tools`")
-        self.record["beta"] = INLINE_TOOLS if is_new else TOOLS_BY_NAME
-        self.betas.add(self.record["beta"])
+        _require((self.has_inline_tools or not is_inline) and not any(n.startswith("{") for n in changed), "`tools`")
+        self.record.beta = INLINE_TOOLS if is_inline else TOOLS_BY_NAME
+        self.betas.add(self.record.beta)
 
         def change(name: str) -> Json:
-            if name in wanted and is_new:
+            if name in wanted and is_inline:
                 return {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": wanted[name]}}
             kind = "tool_addition" if name in wanted else "tool_removal"
             return {"type": kind, "tool": {"type": "tool_reference", "name": name}}
@@ -428,29 +472,13 @@ class _Plan:
 
     def _start_over(self) -> None:
         """The program's own request, with no thinking at all."""
-        self.cause, known = "something that the guard did not see", self.omitted
-        self.omitted = {round_.key for round_ in self.rounds if round_.key}
-        self._rebuild(None)
-        self.omitted = known
+        self.cause = "something that it did not see"
+        self._rebuild([], {round_.key for round_ in self.rounds})
 
     @property
     def lost(self) -> int:
         """How many replies lose their thinking for the first time."""
-        return len(set(self.dropped) - self.omitted)
-
-    @property
-    def is_overruled(self) -> bool:
-        """Whether it would lose thinking, where the program has asked for the 400 instead."""
-        return self.wants_refusal and bool(self.lost)
-
-    def retries(self, error: str) -> bool:
-        """After a 400. Any other than the mismatch may be from a gateway that does not take what was appended."""
-        is_ours = MISMATCH not in error and "too long" not in error and bool(self.fields or self.record["added"])
-        if self.wants_refusal or not (is_ours or (MISMATCH in error and self.fingerprint)):
-            return False
-        self.refusal, self.may_append = self.fingerprint, self.may_append and not is_ours
-        self._start_over()
-        return True
+        return len(self.dropped - self.omitted)
 
     def body(self) -> Json | None:
         """None if the program's own will do."""
@@ -462,33 +490,37 @@ class _Plan:
             body["tools"] = body["tools"] + [t for t in deferred if t.get("name") not in _by_name(body["tools"])]
         return {key: value for key, value in body.items() if value or key not in self.fields}
 
+    def retries(self, error: str) -> bool:
+        """After a 400. Another than the mismatch may be from a gateway that does not take what was appended."""
+        is_ours = MISMATCH not in error and "too long" not in error and bool(self.fields or self.record.added)
+        if self.wants_refusal or not (is_ours or (MISMATCH in error and self.fingerprint)):
+            return False
+        self.refused, self.may_append = self.fingerprint, self.may_append and not is_ours
+        self._start_over()
+        return True
+
     def accepted(self) -> None:
         if self.lost:
-            log.warning("The guard left out the thinking of %d replies, because %s changed", self.lost, self.cause)
-        if self.refusal:
-            _RECORDS.set(self.refusal, True)
+            log.warning("The guard left out the thinking of earlier replies (%d), as %s changed", self.lost, self.cause)
+        if self.refused:  # The reply may have no thinking to remember it by.
+            _RECORDS.set(self.refused, True)
 
     def learn(self, signatures: list[str]) -> None:
         """From the first run of thinking blocks in the reply."""
-        last = self.rounds[-1]
+        record, last = self.record, self.rounds[-1]
         if last.reply:  # It goes on with a paused turn, whose record serves both.
             return
-        key, inherited = _hash(self.scope, signatures[0]), {k for r in _ancestry(self.anchor) for k in r["omitted"]}
-        if self.record["prompt"] == self.own["system"]:
-            _RECORDS.set(self.own["system"], self.request.get("system") or [])
+        record.key, record.parent = _hash(self.scope, signatures[0]), self.anchor.key if self.anchor else ""
+        record.omitted = sorted(self.dropped.difference(*(earlier.omitted for earlier in _ancestry(self.anchor))))
+        record.position, record.turn, record.time = len(self.rounds) - 1, last.turn_digest, self.now
+        record.run, record.may_append = _hash(*signatures), self.may_append
+        if record.prompt == self.own["system"]:
+            _RECORDS.set(record.prompt, self.request.get("system") or [])
         _RECORDS.set(self.own["tools"], self.tools)
         turn = [{**m, "content": [_bound(block) for block in _listed(m.get("content"))]} for m in last.turn]
-        _TURNS.set(_hash("turn", key), turn)
-        record = {**self.record, "key": key, "parent": self.anchor["key"] if self.anchor else "", "time": self.now}
-        record.update(round=len(self.rounds) - 1, turn=last.turn_digest, may_append=self.may_append)
-        record.update(run=_hash(*signatures), omitted=sorted(set(self.dropped) - inherited))
+        _TURNS.set(_hash("turn", record.key), turn)
         for signature in signatures:
-            _RECORDS.set(_hash(self.scope, signature), record)
-
-
-def _require(holds: bool, part: str) -> None:
-    if not holds:
-        raise _CannotAppend(part)
+            _RECORDS.set(_hash(self.scope, signature), vars(record))
 
 
 # Between the client and the wire.
@@ -558,7 +590,8 @@ async def _exchange(request: Any, send: Callable[[Any], Any], client: Any) -> An
     has_inline_tools = not re.search("Bedrock|Vertex|/invoke|awPredict", f"{type(client).__name__} {request.url}")
     plan, outgoing = None, request
     with _surviving("plan a request"):
-        if _checks(model) and not (planned := _Plan(body, model, has_inline_tools)).is_overruled:
+        planned = _Plan(body, model, has_inline_tools) if _checks(model) else None
+        if planned and not (planned.wants_refusal and planned.lost):
             plan, outgoing = planned, await _rewritten(request, planned, client)
     response, error = await _attempt(send, outgoing, plan)
     retry = None

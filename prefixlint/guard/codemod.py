@@ -1,6 +1,7 @@
 """The edits that put the guard on routes to Claude, with the copies of it that they need."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -61,6 +62,14 @@ class Codemod:
         new = frozenset(copies - self.project.guards)
         splices += [Splice(Source(path, ""), 0, 0, source().decode()) for path in sorted(new)]
         return Plan(TITLE, tuple(splices), CHANGES, creates=new)
+
+    def homes(self, routes: Iterable[Route]) -> set[str]:
+        """The folders of the copies that these routes use."""
+        found = set()
+        for route in routes:
+            with suppress(Declined):
+                found.add(place(self.project, syntax.top_statement(route.node), self.roots, self.project.guards).folder)
+        return found
 
     def _is_loose(self, route: Route) -> bool:
         return f"{route.node.source.path.rpartition('/')[0]}/__init__.py" not in self.project.files

@@ -42,17 +42,20 @@ def place(project: Project, use: Node, roots: Container[str], copies: Container[
     """`roots` are the folders of the projects, and `copies` the paths of those that exist or are planned."""
     path, folder = use.source.path, posixpath.dirname(use.source.path)
     names = [name for statement in imports_ahead(use) for name in imported_names(statement)]
-    imported = list(_top_levels(project, names, path))
-    package, has_siblings = _package(project, path, roots), any(posixpath.dirname(top) == folder for top in imported)
-    if package in imported and not _is_package(project, posixpath.dirname(package)):
-        return _absolute(package)
+    imported = list(_own_imports(project, names, path))
+    package = _package(project, path, roots)
+    has_siblings = any(posixpath.dirname(top) == folder for top, _ in imported)
+    if package in dict(imported) and not _is_package(project, posixpath.dirname(package)):
+        return _absolute(project, package, path)
     if any(name.startswith(".") for name in names) or (package and not has_siblings and not _is_script(use.root)):
-        return Placement(package or folder, "." * (1 + folder[len(package or folder) :].count("/")) + MODULE)
+        home = _home(project, package or folder, path)
+        return Placement(home, "." * (1 + folder[len(home) :].count("/")) + MODULE)
     if not package and f"{folder}/{MODULE}.py" not in copies:
-        for top in sorted(imported, key=lambda top: f"{top}/{MODULE}.py" not in copies):
-            is_own = _is_package(project, top) and f"{folder}/".startswith(posixpath.dirname(top) + "/")
-            if is_own or f"{top}/{MODULE}.py" in copies:
-                return _absolute(top)
+        borrowed = [(top, _absolute(project, top, module)) for top, module in imported]
+        for top, option in sorted(borrowed, key=lambda pair: pair[1].path not in copies):
+            is_near = f"{folder}/".startswith(posixpath.dirname(top) + "/")
+            if option.path in copies or (is_near and _is_package(project, option.folder)):
+                return option
     if not package and (has_siblings or folder in roots or project.importers(path) or not path.endswith(".py")):
         return Placement(folder, MODULE)
     is_plug_in = not package and not _is_script(use.root) and project.files.naming("spec_from_file_location")
@@ -60,19 +63,29 @@ def place(project: Project, use: Node, roots: Container[str], copies: Container[
     return Placement(folder, MODULE, is_either=True)
 
 
-def _absolute(package: str) -> Placement:
-    return Placement(package, f"{posixpath.basename(package)}.{MODULE}")
+def _absolute(project: Project, package: str, member: str) -> Placement:
+    home = _home(project, package, member)
+    return Placement(home, f"{posixpath.relpath(home, posixpath.dirname(package)).replace('/', '.')}.{MODULE}")
+
+
+def _home(project: Project, package: str, member: str) -> str:
+    """The first folder on the way to a member that has modules of its own. One that has none is seldom shipped."""
+    inner = package + "/" + member[len(package) + 1 :].partition("/")[0]
+    is_folder = inner in project.modules and f"{inner}.py" not in project.files and inner not in project.files
+    modules = (path for path in project.files if posixpath.dirname(path) == package)
+    is_bare = all(path.endswith("/__init__.py") and not project.imports(path) for path in modules)
+    return _home(project, inner, member) if is_folder and is_bare else package
 
 
 def _is_package(project: Project, folder: str) -> bool:
     return f"{folder}/__init__.py" in project.files
 
 
-def _top_levels(project: Project, names: list[str], path: str) -> Iterator[str]:
-    """The project's own top-level modules and packages among those that a file imports."""
+def _own_imports(project: Project, names: list[str], path: str) -> Iterator[tuple[str, str]]:
+    """The project's modules that a file imports by their full names, each behind its top-level package."""
     for name in (name for name in names if not name.startswith(".")):
         if module := project.resolve(name, path):
-            yield module.removesuffix("".join(f"/{part}" for part in name.split(".")[1:]))
+            yield module.removesuffix("".join(f"/{part}" for part in name.split(".")[1:])), module
 
 
 def _package(project: Project, path: str, roots: Container[str]) -> str:

@@ -45,7 +45,7 @@ def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: 
         if all(map(editor.is_gone, reads)):
             editor.remove(statement)
     for statement in (one for one in needed if not editor.is_gone(one)):
-        need(syntax.is_pure(statement.value), f"{where(statement)} would run twice")
+        need(_may_repeat(statement.value, causes), f"{where(statement)} would run twice")
     name = editor.name(builder.text + "_update", builder)
     header = builder.source.text[builder.start : builder.body.start].partition("(")[2]
     need(header.rstrip().endswith(":"), f"a comment opens `{builder.text}`")
@@ -56,6 +56,13 @@ def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: 
     editor.splice(builder, end, end, f"{newline * 3}def {name}({signature}{inner}{body}")
     _import_beside(job, call.callee, builder, name)
     return name + call.source.text[call.callee.end : call.end]
+
+
+def _may_repeat(value: Node, causes: Sequence[Origin]) -> bool:
+    """Whether it only computes, or reads the clock."""
+    clocks = {cause.node.start for cause in causes if cause.node and cause.kind == "clock"}
+    calls = (node for node in value.walk() if node.kind == "call" and node.start not in clocks)
+    return all(call.callee.text in syntax.PURE_CALLS for call in calls)
 
 
 def _is_definition(statement: Node) -> bool:
