@@ -31,9 +31,8 @@ def planned(request: bytes) -> Any:
 def milliseconds(rounds: int) -> float:
     history: list[Any] = [{"role": "user", "content": "Begin."}]
     for n in range(rounds):
-        signature = f"{rounds}-{n}-" + "s" * 500
-        planned(encoded(history)).learn([signature])
-        thinking = {"type": "thinking", "thinking": "Consider. " * 30, "signature": signature}
+        thinking = {"type": "thinking", "thinking": "Consider. " * 30, "signature": f"{rounds}-{n}-" + "s" * 500}
+        planned(encoded(history)).learn([thinking])
         call = {"type": "tool_use", "id": f"toolu_{n}", "name": "tool_0", "input": {"path": "a.py"}}
         result = {
             "type": "tool_result",

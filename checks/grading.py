@@ -45,6 +45,8 @@ def problem(conversation: Conversation, edit: Edit, what: str) -> Problem:
 
 def _is_appendable(edit: Edit) -> bool:
     """New tools, except where a platform cannot define one in a message; a clock; a reminder that stays the same."""
+    if edit.request.method in ("tool_runner", "thread"):  # Nothing is appended to a thread on the server.
+        return False
     if edit.kind.startswith("tools-"):
         has_inline = all(platform_has(platform, "tool_definition") for platform in edit.request.platforms)
         return has_inline or edit.kind == "tools-omitted"

@@ -11,6 +11,8 @@ def isolated(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PREFIXLINT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("PREFIXLINT_DEBUG", "1")
+        for table in ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS"):  # LiteLLM would download these.
+            patch.setenv(f"LITELLM_LOCAL_{table}", "True")
         for role in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{role}_NAME", "test")
             patch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")

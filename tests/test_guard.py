@@ -242,6 +242,7 @@ CLIENTS = {
     "a new client each time": lambda: guard(anthropic.Anthropic()),
     "with_options": lambda: guard(anthropic.Anthropic()).with_options(timeout=9),
     "own middleware": lambda: guard(anthropic.Anthropic(middleware=[lambda request, call_next: call_next(request)])),
+    "other middleware": lambda: guard(anthropic.Anthropic()).with_options(middleware=[]),
     "own HTTP client": lambda: guard(anthropic.Anthropic(http_client=httpx2.Client())),
     "guarded HTTP client": lambda: anthropic.Anthropic(http_client=guard(httpx2.Client())),
     "a subclass with another HTTP client": lambda: guard(Subclass()).with_options(http_client=httpx2.Client()),
@@ -320,7 +321,7 @@ def test_its_own_faults_do_not_reach_the_program_or_quote_it(api, caplog):
     claude_guard.use_store(mock.Mock(**{"get.side_effect": OSError, "set.side_effect": sqlite3.Error("zebra")}))
     chat.ask("A zebra?", system="Help.")
     chat.ask(system="Help. With zebras.")
-    assert replies_with_thinking(sent(api)) == 1
+    assert replies_with_thinking(sent(api)) == 1 and len(claude_guard._Memory.store.mock_calls) == 1
     with mock.patch.object(claude_guard, "_split", side_effect=KeyError("zebra")):
         assert Chat().ask("A zebra?") == sent(api)
     warnings = [record.getMessage() for record in caplog.records if record.levelno == logging.WARNING]
@@ -380,3 +381,82 @@ def test_it_agrees_with_the_table_of_models(family):
             assert claude_guard._checks(name) == models.model(name).checks, name
     assert claude_guard.MISMATCH == models.MISMATCH
     assert {claude_guard.TOOLS_BY_NAME, claude_guard.INLINE_TOOLS} == set(models.betas_for("tool_addition"))
+
+
+def test_a_mock_that_repeats_its_signature_gets_the_programs_own_requests(api):
+    def answer(request):
+        bodies.append(json.loads(request.content))
+        content = [{"type": "thinking", "thinking": "", "signature": "same"}, {"type": "text", "text": "Yes."}]
+        return httpx2.Response(200, json={"content": content})
+
+    bodies, chat = (
+        [],
+        Chat(guard(anthropic.Anthropic(http_client=httpx2.Client(transport=httpx2.MockTransport(answer))))),
+    )
+    assert [chat.ask() for _ in range(4)] == bodies
+
+
+def test_a_clock_that_is_read_once_for_a_long_tool_loop_stays_a_clock(api, clock):
+    chat = Chat()
+    for _ in range(2):
+        system = f"It is {clock()}."
+        chat.ask(system=system)
+        clock()
+        chat.ask(system=system)
+    assert replies_with_thinking(sent(api)) == 3
+
+
+def test_a_reminder_on_the_latest_question_lasts_through_its_tool_loop(api):
+    chat = Chat()
+    for _ in range(6):
+        request = chat.request(tools=[tool("a")])
+        if len(chat.history[-1]["content"]) > 1:
+            chat.history[-1]["content"].pop()
+        at = max(at for at, message in enumerate(chat.history) if message["content"][0]["type"] == "text")
+        request["messages"][at] = {"role": "user", "content": "Go on. Be brief."}
+        chat.keep(chat.client.messages.create(**request))
+    assert replies_with_thinking(sent(api)) == 5 and not api.refusals
+
+
+def test_it_adds_no_cache_marker_to_the_programs(api, clock):
+    chat, marker = Chat(), {"cache_control": {"type": "ephemeral"}}
+    for marked in (1, 1, 0):
+        system = [
+            {"type": "text", "text": "Help.", **(marker if marked else {})},
+            {"type": "text", "text": str(clock())},
+        ]
+        request = chat.request(system=system)
+        note = {"type": "search_result", "content": [{"type": "text", "text": "Tides."}]}
+        chat.history[-1]["content"].insert(0, note)
+        newest = [{**note, "content": [{**note["content"][0], **marker}]}, {"type": "text", "text": "Go on. Be brief."}]
+        chat.keep(
+            chat.client.messages.create(
+                **{**request, "messages": [*chat.history[:-1], {"role": "user", "content": newest}]}
+            )
+        )
+        assert json.dumps(sent(api)).count("cache_control") == 1 + marked
+    assert replies_with_thinking(sent(api)) == 2
+
+
+def test_a_reply_that_has_lost_a_block_ahead_of_its_thinking_loses_that_thinking():
+    def plan(*history):
+        return claude_guard._Plan({"messages": [question, *history]}, MODEL, has_inline_tools=True)
+
+    question, search = {"role": "user", "content": "Search."}, {"type": "server_tool_use", "id": "s"}
+    first, second = ({"type": "thinking", "thinking": "", "signature": name} for name in ("first", "second"))
+    plan().learn([first, search, second])
+    kept = [[first, search, second], [first, search], [first, second]]
+    assert [plan({"role": "assistant", "content": blocks}, question).lost for blocks in kept] == [0, 0, 1]
+
+
+def test_a_paused_reply_with_no_thinking_gets_the_time_ahead_of_it(api, clock):
+    chat = Chat()
+    chat.ask(system=f"It is {clock()}.")
+    request, paused = chat.request(system=f"It is {clock()}."), {"role": "assistant", "content": "Searching."}
+    body = claude_guard._Plan({**request, "messages": [*chat.history, paused]}, MODEL, has_inline_tools=True).body()
+    assert [message["role"] for message in body["messages"][-3:]] == ["user", "system", "assistant"]
+
+
+def test_a_cloud_client_is_not_copied():
+    client = anthropic.AnthropicVertex(access_token="dummy", project_id="p", region="r", base_url="http://127.0.0.1:9")
+    assert guard(client) is client

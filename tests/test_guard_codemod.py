@@ -88,6 +88,26 @@ LAYOUTS = {
         "app/claude_guard.py",
         ["main.py"],
     ),
+    "a package whose modules import each other by bare names": (
+        {"api/__init__.py": "", "api/main.py": "import bot\n", "api/bot.py": CHAT},
+        "api/claude_guard.py",
+        ["api/main.py"],
+    ),
+    "a script in a package": (
+        {"app/__init__.py": "", "app/bot.py": CHAT},
+        "app/claude_guard.py",
+        ["app/bot.py", "-m app.bot"],
+    ),
+    "a file that imports from the folder above": (
+        {"keys.py": "", "jobs/bot.py": "import keys\n" + CHAT},
+        "claude_guard.py",
+        ["-m jobs.bot"],
+    ),
+    "a star import of it": (
+        {"bot.py": CHAT, "main.py": "guard = 1\nfrom bot import *\nassert guard == 1\n"},
+        "claude_guard.py",
+        ["main.py"],
+    ),
     "a name that is taken": ({"bot.py": "guard = 1\n" + CHAT + "assert guard == 1\n"}, "claude_guard.py", ["bot.py"]),
 }
 
@@ -125,6 +145,33 @@ def test_tests_are_left_alone_and_only_an_older_copy_is_renewed(project, monkeyp
 
 def test_another_module_of_that_name_is_not_overwritten(project):
     assert guarded(project, {"bot.py": CHAT, "claude_guard.py": "RULES = []\n"}, status=1) == {}
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        ({"bot.py": CHAT, "pyproject.toml": '[project]\nname = "bot"\n'}, "a wheel would lack"),
+        ({"bot.py": "import anthropic; client = anthropic.Anthropic()\n"}, "shares its line"),
+        ({"add_ons/bot.py": CHAT, "main.py": "from importlib.util import spec_from_file_location\n"}, "loaded by path"),
+    ],
+)
+def test_a_file_that_could_not_import_it_is_left_alone(project, files, said):
+    assert guarded(project, files, status=1) == {} and said in cli("guard").stderr
+
+
+def test_a_missing_copy_does_not_count_and_is_put_back(project):
+    whole = guarded(project, {"bot.py": REWRITTEN, "prefixlint.toml": 'exclude = ["claude_guard.py"]'})
+    (project / "claude_guard.py").unlink()
+    assert grades() == [("bot.py", "error")]
+    assert guarded(project, {"bot.py": whole["bot.py"]}) == {"claude_guard.py": whole["claude_guard.py"]}
+
+
+def test_an_unrelated_client_does_not_stand_for_one_that_is_not_found(project):
+    code = REWRITTEN.replace(BUILT, "client = getattr(anthropic, input())()\nanthropic.Anthropic().models.list()")
+    after = guarded(project, {"bot.py": code})["bot.py"]
+    assert grades() == [("bot.py", "warning")]
+    write(project, {"bot.py": after.replace("guard_process()", "")})
+    assert grades() == [("bot.py", "error")]
 
 
 BODY = '{"model": "claude-fable-5-1", "max_tokens": 9, "messages": history}'

@@ -62,7 +62,7 @@ class Platforms(loopback.Handler):
 
 def converse(command, packages):
     with loopback.serving(api := loopback.Api(), Platforms):
-        settings = {"PYTHONPATH": packages, "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+        settings = {"PYTHONPATH": packages}
         done = subprocess.run([sys.executable, *command], env=os.environ | settings, capture_output=True, text=True)
     return api, done
 
@@ -79,14 +79,17 @@ def prove(project, command, packages=""):
     assert "The guard" not in done.stderr
 
 
-@pytest.fixture(scope="module", params=[*OLD_SDKS, "installed"])
-def sdk(request, tmp_path_factory):
-    if request.param == "installed":
-        return ""
-    folder = tmp_path_factory.mktemp("sdk")
-    install = ["pip", "install", "--quiet", "--target", folder, f"anthropic=={request.param}"]
-    subprocess.run([sys.executable, "-m", *install], check=True, capture_output=True)
+def installed(requirement, tmp_path_factory):
+    """In a folder of its own, since it needs another release of the SDK than the tests do."""
+    folder = tmp_path_factory.mktemp("packages")
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--target", folder, requirement]
+    subprocess.run(install, check=True, capture_output=True)
     return str(folder)
+
+
+@pytest.fixture(scope="module", params=[*OLD_SDKS, "newest"])
+def sdk(request, tmp_path_factory):
+    return "" if request.param == "newest" else installed(f"anthropic=={request.param}", tmp_path_factory)
 
 
 @pytest.mark.parametrize("platform", ["api", "bedrock", "vertex"])
@@ -95,5 +98,5 @@ def test_the_sdk_on_each_platform(project, sdk, platform):
 
 
 @pytest.mark.parametrize("program", sorted(path.name for path in (CORPUS / "routes").glob("by_*.py")))
-def test_each_library(project, program):
-    prove(project, [program])
+def test_each_library(project, program, tmp_path_factory):
+    prove(project, [program], installed("any-llm-sdk", tmp_path_factory) if program == "by_any_llm.py" else "")

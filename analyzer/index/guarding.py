@@ -3,9 +3,10 @@
 import re
 
 from prefixlint.analyzer.index.names import import_of
+from prefixlint.analyzer.source.files import GUARD
 from prefixlint.analyzer.syntax.node import Node
 
-MODULE = "claude_guard"
+MODULE = GUARD
 FOR_CLIENT, FOR_PROCESS = "guard", "guard_process"
 HEADER = re.compile(rb"prefixlint guard, version (\d+)")
 

@@ -8,7 +8,7 @@ from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.module import Module
 from prefixlint.analyzer.facts.program import Program
 from prefixlint.analyzer.facts.symbols import Outside
-from prefixlint.analyzer.facts.tree import Def, Function, parent, scope_of
+from prefixlint.analyzer.facts.tree import Def, Function, module_of, parent, scope_of
 from prefixlint.analyzer.facts.types import Field, is_self
 from prefixlint.analyzer.facts.variables import Path, Variable, mentions, variable_of
 from prefixlint.analyzer.index import guarding
@@ -16,7 +16,7 @@ from prefixlint.analyzer.locate.flow import LOOKUPS, Flow, Move, Step, Value
 
 RESOURCES = frozenset(
     {"beta", "messages", "with_raw_response", "with_streaming_response", "with_options", "with_middleware", "copy"}
-    | {"create", "stream", "parse", "count_tokens", "tool_runner", "thread"}
+    | {"create", "stream", "parse", "count_tokens", "tool_runner", "thread", "post", "request", "build_request"}
 )
 """The attributes on the way from a client to its request."""
 MOST_STEPS = 400
@@ -40,7 +40,9 @@ def _is_from(program: Program, node: ast.expr, package: str, names: list[str]) -
     """A package that is loaded lazily is held in a variable, which is then known only by its name."""
     if symbols := program.symbols.resolve(node):
         outside = (symbol.name for symbol in symbols if isinstance(symbol, Outside))
-        return any(f"{name}.".startswith(f"{package}.") and name.rpartition(".")[2] in names for name in outside)
+        stars = [f"{origin.module}." for origin in module_of(node).imports.get("*", ())]
+        spellings = (star * ("." not in name) + name for name in outside for star in ("", *stars))
+        return any(name.startswith(f"{package}.") and name.rpartition(".")[2] in names for name in spellings)
     return isinstance(node, ast.Attribute) and package in tree.last_name(node.value).lower()
 
 

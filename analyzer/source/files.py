@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 SUFFIXES = (".py", ".ipynb")
+GUARD = "claude_guard"
 NEVER_SOURCE = frozenset(
     {".git", ".hg", ".tox", ".nox", ".venv", ".eggs", ".ipynb_checkpoints", "__pycache__", "node_modules"}
     | {"site-packages", ".mypy_cache", ".ruff_cache", ".pytest_cache"}
@@ -71,7 +72,8 @@ class Walker:
         self.problems: dict[str, str] = {}
 
     def is_excluded(self, path: str) -> bool:
-        return _matches(self.excluded, path.replace("/", os.sep))
+        """A copy of the guard is never analyzed, and must be seen to be there."""
+        return os.path.basename(path) != f"{GUARD}.py" and _matches(self.excluded, path.replace("/", os.sep))
 
     def walk(self, folder: Path) -> Iterator[str]:
         """Links to folders are not followed, so a loop of them ends."""

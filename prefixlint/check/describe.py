@@ -31,17 +31,17 @@ def describe(issue: Issue, plan: Plan | Declined | None, fingerprint: str, works
         declined=str(plan) if isinstance(plan, Declined) else "",
         code="\n".join(lines),
         cell=source.cell(node.start),
-        flow=tuple(_place(step, text, workspace) for step, text in flows.flow(issue)),
+        flow=tuple(related(step, text, workspace) for step, text in flows.flow(issue)),
         assumes=tuple(flows.assumes(issue)),
     )
 
 
 def request_site(site: Site, workspace: Workspace) -> RequestSite:
-    place = _place(site.node, "", workspace)
+    place = related(site.node, "", workspace)
     return RequestSite(place.path, place.line, site.status, site.reason, place.cell)
 
 
-def _place(node: Node, message: str, workspace: Workspace) -> Related:
+def related(node: Node, message: str, workspace: Workspace) -> Related:
     source = node.source
     return Related(workspace.shown(source.path), source.position(node.start)[0], message, source.cell(node.start))
 
@@ -51,7 +51,7 @@ def _related(issue: Issue, workspace: Workspace) -> tuple[Related, ...]:
     places: list[tuple[Node, str]] = [(node, SENT_HERE) for node in requests]
     if issue.problem.edit and issue.problem.edit.thinking:
         places.append((issue.problem.edit.thinking, "thinking is stored here"))
-    found = (_place(node, text, workspace) for node, text in [*places, *issue.problem.related])
+    found = (related(node, text, workspace) for node, text in [*places, *issue.problem.related])
     return tuple(dict.fromkeys(found))
 
 

@@ -1,17 +1,21 @@
 """The guard as the last fix: which routes a finding needs it on, and whether the result holds."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.locate.routes import Routes
 from prefixlint.analyzer.model import Route
+from prefixlint.check.describe import related
 from prefixlint.check.lint import Linted
+from prefixlint.check.pins import Pins
 from prefixlint.check.verifying import broken_file
 from prefixlint.check.workspace import Workspace, absolute
 from prefixlint.checks.guarded import routes_of
 from prefixlint.checks.rule import Issue
 from prefixlint.fixes.edit.plan import Declined, Plan
-from prefixlint.guard.codemod import Codemod
+from prefixlint.guard.codemod import Codemod, source
+from prefixlint.report.text import place
 
 
 class Guarding:
@@ -19,7 +23,8 @@ class Guarding:
 
     def __init__(self, linted: Linted, workspace: Workspace) -> None:
         self.project, self.routes, self.workspace = linted.project, linted.routes(), workspace
-        self.codemod = Codemod(self.project, {absolute(root) for root in workspace.roots or [workspace.base]})
+        roots = {absolute(root) for root in workspace.roots or [workspace.base]}
+        self.codemod = Codemod(self.project, roots, self._build_settings)
         self._plans: dict[frozenset[Route], Plan | Declined] = {}
 
     def for_issues(self, issues: Iterable[Issue]) -> Plan | Declined:
@@ -52,22 +57,29 @@ class Guarding:
         return self._plans[wanted]
 
     def shown(self, route: Route) -> str:
-        source = route.node.source
-        return f"{self.workspace.shown(source.path)}:{source.position(route.node.start)[0]}"
+        return place(related(route.node, "", self.workspace))
+
+    def _build_settings(self, folder: Path) -> list[bytes]:
+        script, files = f"{folder.as_posix()}/setup.py", self.project.files
+        manifests = Pins(self.workspace.manifests).manifests_in(folder)
+        # A lock file names every package, the project's own too.
+        return [*(data for data in manifests if b"[[package]]" not in data), files.get(script, b"")]
 
     def _fault(self, plan: Plan, routes: frozenset[Route]) -> str | None:
         """The analysis looks through the guard and would find the same again, so only the routes are found anew."""
         changed = plan.apply()
         after = Project({**self._files(), **changed}, self.project.reader)
         edited = changed.keys() - plan.creates
-        if fault := broken_file(self.project, after, edited):
-            return fault
-        covered = [route for route in routes if not route.is_guarded and route not in self.codemod.obstacles]
-        left = _unguarded(self.routes, edited) - len(covered)
-        return "it leaves a route unguarded" if _unguarded(Routes(after), edited) > max(left, 0) else None
+        for path in sorted(edited):
+            if fault := broken_file(self.project, after, [path]):
+                return f"in {self.workspace.shown(path)}, {fault}"
+        placed = (route for route in self.routes.within(edited) if route in routes and not route.is_guarded)
+        left = _unguarded(self.routes, edited) - sum(route not in self.codemod.obstacles for route in placed)
+        return "it leaves a route unguarded" if _unguarded(Routes(after), edited) > left else None
 
     def _files(self) -> Mapping[str, bytes]:
-        return {path: self.project.files.for_imports(path) for path in self.project.files}
+        own = {path: self.project.files.for_imports(path) for path in self.project.files}
+        return own | dict.fromkeys(self.project.guards, source())
 
 
 def _unguarded(routes: Routes, paths: set[str]) -> int:

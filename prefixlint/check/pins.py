@@ -28,12 +28,14 @@ class Pins:
         if path not in self.asked:
             self.asked[path] = None
             for folder in Path(path).parents:
-                self.asked[path] = min((one for data in self._in(folder) for one in _ceilings(data)), default=None)
+                self.asked[path] = min(
+                    (one for data in self.manifests_in(folder) for one in _ceilings(data)), default=None
+                )
                 if self.asked[path] or (self.manifests is None and (folder / ".git").exists()):
                     break
         return self.asked[path]
 
-    def _in(self, folder: Path) -> Iterator[bytes]:
+    def manifests_in(self, folder: Path) -> Iterator[bytes]:
         if self.manifests is not None:
             yield from (data for path, data in self.manifests.items() if posixpath.dirname(path) == folder.as_posix())
             return

@@ -45,7 +45,13 @@ def obstacle(path: str, workspace: Workspace) -> str | None:
     try:
         if path not in workspace.files:
             is_free = not os.path.lexists(path)
-            return "it is in the way" if not is_free else None if os.access(real.parent, os.W_OK) else "it is read-only"
+            return (
+                "it is there, but ignored by git or not readable"
+                if not is_free
+                else None
+                if os.access(real.parent, os.W_OK)
+                else "it is read-only"
+            )
         if not os.access(real, os.W_OK) or not os.access(real.parent, os.W_OK):
             return "it is read-only"
         return None if real.read_bytes() == workspace.files[path] else "it changed during the run"

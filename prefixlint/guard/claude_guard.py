@@ -26,6 +26,7 @@ import logging
 import re
 import threading
 import time
+import weakref
 from collections import Counter, OrderedDict
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextvars import ContextVar
@@ -36,6 +37,7 @@ Json = dict[str, Any]
 Client = TypeVar("Client")
 log = logging.getLogger(__name__)
 
+VERSION = 1  # Of what is stored.
 MOST_ADDED = 100_000  # Characters that may be added to one conversation before it starts over from its own prompt.
 CHECKS_SINCE = {"fable": (5, 1), "mythos": (5, 1)}  # The other families check their thinking from 5.5 on.
 MISMATCH = "The block is bound to a different conversation"
@@ -58,13 +60,15 @@ def guard(client: Client) -> Client:
     """Guards a client of `anthropic` or httpx. Anything else, such as a test's mock, is returned as it is."""
     target: Any = client
     packages = [cls.__module__.partition(".")[0] for cls in type(client).__mro__]
-    # `with_middleware` builds a copy: a subclass may not allow that, and Bedrock's has lost its AWS profile.
-    if packages[0] == "anthropic" and hasattr(client, "with_middleware") and "Bedrock" not in type(client).__name__:
-        hook = _hook(lambda request, call_next: _exchange(request, call_next, client), like=target.close)
-        target = target.with_middleware(hook)
-    elif "anthropic" in packages and hasattr(client, "_client"):
-        _wrap_send(target._client, client)
-        copy = target.copy
+    # `with_middleware` builds a copy. A subclass may not allow that, and a cloud client's can have other credentials.
+    is_plain = packages[0] == "anthropic" and type(client).__name__ in ("Anthropic", "AsyncAnthropic")
+    if "anthropic" in packages and hasattr(client, "_client"):
+        if not is_plain or not hasattr(client, "with_middleware"):
+            _wrap_send(target._client).add(client)
+        elif all(getattr(hook, "__module__", None) != __name__ for hook in target.middleware):
+            hook = _hook(lambda request, call_next: _exchange(request, call_next, [client]), target._client)
+            target = target.with_middleware(hook)
+        copy = target.copy  # It may be given other middleware, or another HTTP client.
         target.copy = target.with_options = lambda **options: guard(copy(**options))
     elif {"httpx", "httpx2"}.intersection(packages):
         _wrap_send(client)
@@ -87,13 +91,14 @@ class Store(Protocol):
 
 def use_store(store: Store | None) -> None:
     """Shares what the guard knows between workers and restarts. The store then holds text of the conversations."""
-    _Memory.store = store
+    _Memory.store, _Memory.down_until = store, 0.0
 
 
 class _Memory:
     """JSON values, of which the most recently used are kept, in front of the shared store."""
 
     store: Store | None = None
+    down_until = 0.0
 
     def __init__(self, most_bytes: int) -> None:
         self._room, self._lock = most_bytes, threading.Lock()
@@ -104,16 +109,20 @@ class _Memory:
             if key in self._entries:
                 self._entries.move_to_end(key)
                 return self._entries[key][0]
-        with _surviving("read its store"):
-            if self.store is not None and key and (text := self.store.get(key)):
-                return self._keep(key, text)
-        return None
+        text = self._shared("get", key) if key else None
+        return self._keep(key, text) if text else None
 
     def set(self, key: str, value: Any) -> None:
         self._keep(key, text := json.dumps(value, default=str))
-        with _surviving("write to its store"):
-            if self.store is not None:
-                self.store.set(key, text)
+        self._shared("set", key, text)
+
+    def _shared(self, method: str, *args: str) -> Any:
+        """A store that fails is left alone for ten seconds, since each call of it may have to time out."""
+        if self.store is not None and time.monotonic() >= _Memory.down_until:
+            with _surviving("use its store"):
+                return getattr(self.store, method)(*args)
+            _Memory.down_until = time.monotonic() + 10
+        return None
 
     def _keep(self, key: str, text: str | bytes) -> Any:
         value, size = json.loads(text), len(text) + 2_000  # Small values cost more than their text.
@@ -146,14 +155,22 @@ def _hash(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 
-def _digest(value: Any) -> str:
-    """A file is bound by its bytes, so a link that is signed anew is no edit."""
-    text = _canonical(value)
+def _digest(messages: list[Json]) -> str:
+    """A file is bound by its bytes, so a link that is signed anew is no edit. Nor is `1` for `1.0`."""
+    text = _canonical(plain := _plain(messages))
+    text = _canonical(_bound(plain)) if '"cache_control"' in text or ": null" in text else text  # Seldom, and slow.
+    text = re.sub(r"\.0(?=[],}])", "", text) if '"input": ' in text else text
     return _hash(re.sub(r'(?<="type": "url", "url": ")[^"]*', "", text) if '"type": "url"' in text else text)
 
 
-def _bound(fields: Json) -> Json:
-    return {key: value for key, value in fields.items() if value is not None and key != "cache_control"}
+def _bound(value: Any) -> Any:
+    """Without cache markers and nulls, except in a tool's own data."""
+    if isinstance(value, dict):
+        kept = ((key, inner) for key, inner in value.items() if inner is not None and key != "cache_control")
+        return {
+            key: inner if isinstance(inner, str) or key.startswith("input") else _bound(inner) for key, inner in kept
+        }
+    return [_bound(inner) for inner in value] if isinstance(value, list) else value
 
 
 def _listed(content: Any) -> list[Json]:
@@ -161,8 +178,8 @@ def _listed(content: Any) -> list[Json]:
 
 
 def _blocks(content: Any) -> list[Json]:
-    """Without thinking, cache markers, nulls, or white space at the ends of a text."""
-    blocks = [_bound(block) for block in _listed(content) if block["type"] not in THINKING]
+    """Without thinking, or white space at the ends of a text."""
+    blocks = [dict(block) for block in _listed(content) if block["type"] not in THINKING]
     for block in blocks:
         if block["type"] == "text":
             block["text"] = block["text"].strip()
@@ -172,7 +189,7 @@ def _blocks(content: Any) -> list[Json]:
 
 
 def _plain(messages: list[Json]) -> list[Json]:
-    return [{**_bound(message), "content": _blocks(message.get("content"))} for message in messages]
+    return [{**message, "content": _blocks(message.get("content"))} for message in messages]
 
 
 def _text(blocks: list[Json]) -> str:
@@ -181,13 +198,16 @@ def _text(blocks: list[Json]) -> str:
 
 
 def _by_name(tools: list[Json]) -> dict[str, Json]:
-    return {tool.get("name") or _canonical(_bound(tool)): _bound(tool) for tool in tools}
+    return {tool.get("name") or _canonical(tool): tool for tool in tools}
 
 
-def _signatures(blocks: list[Json]) -> list[list[str]]:
-    """For each run of adjacent thinking blocks."""
-    runs = (run for is_thinking, run in itertools.groupby(blocks, lambda b: b["type"] in THINKING) if is_thinking)
-    return [[block.get("signature") or block.get("data") or "" for block in run] for run in runs]
+def _outline(blocks: list[Json]) -> list[str]:
+    """Each thinking block, as a digest of its signature, and the types of those ahead of the last but for text."""
+    last = max((at for at, block in enumerate(blocks) if block["type"] in THINKING), default=-1)
+    ahead = (block for block in blocks[: last + 1] if block["type"] != "text")
+    return [
+        "#" + _hash(b.get("signature") or b.get("data") or "") if b["type"] in THINKING else b["type"] for b in ahead
+    ]
 
 
 def _without_thinking(message: Json) -> Json:
@@ -200,35 +220,45 @@ class _Round:
 
     def __init__(self, scope: str, turn: list[Json], reply: list[Json]) -> None:
         self.turn, self.reply = turn, reply
-        self.turn_digest, self.reply_digest = _digest(_plain(turn)), _digest(_plain(reply))
-        self.runs = _signatures([block for message in reply for block in _listed(message["content"])])
-        self.key = _hash(scope, self.runs[0][0]) if self.runs else ""
+        self.turn_digest, self.reply_digest = _digest(turn), _digest(reply)
+        self.outline = _outline([block for message in reply for block in _listed(message["content"])])
+        self.key = next((_hash(scope, entry) for entry in self.outline if entry[0] == "#"), "")
         self.record = _record(self.key)
 
-    def is_valid(self, prefix: str, previous: str) -> bool:
-        """Whether its thinking fits behind this wire and this signature. Thinking may be left out from the front."""
-        record = self.record
-        return bool(
-            record
-            and (record.prefix, record.run) == (prefix, _hash(*self.runs[0]))
-            and previous in ("", record.previous)
-        )
+    def fits(self, record: _Record, prefix: str, previous: str) -> bool:
+        """Whether its thinking is valid behind this wire. Earlier replies, or its own later runs, may lack theirs."""
+        size = min(len(self.outline), len(record.outline))
+        is_whole = self.outline[:size] == record.outline[:size] and size >= record.least
+        return is_whole and record.prefix == prefix and previous in ("", record.previous)
 
 
 def _split(messages: list[Json], model: str) -> tuple[list[Json], str, list[_Round]]:
     """The messages that a compaction block has replaced, what signatures are known under, and the rest in rounds."""
-    start, scope = 0, model
+    start, scope = 0, f"{VERSION} {model}"
     for at, message in enumerate(messages):
         for block in _listed(message.get("content")):
             if block["type"] == "compaction" and block.get("content"):
-                start, scope = at, _hash(model, str(block["content"]))
+                start, scope = at, f"{VERSION} {model} " + _hash(str(block["content"]))
     groups = [list(group) for _, group in itertools.groupby(messages[start:], lambda m: m["role"] == "assistant")]
     groups = [[], *groups] if groups[0][0]["role"] == "assistant" else groups
     pairs = itertools.zip_longest(groups[::2], groups[1::2], fillvalue=list[Json]())
-    return messages[:start], scope, [_Round(scope, turn, reply) for turn, reply in pairs]
+    rounds = [_Round(scope, turn, reply) for turn, reply in pairs]
+    if any(count > 1 for key, count in Counter(round_.key for round_ in rounds).items() if key):
+        for round_ in rounds:  # Only a mock gives one signature twice.
+            round_.record = None
+    return messages[:start], scope, rounds
 
 
 # Clocks and reminders: the only text that stays once the program has replaced it.
+
+
+def _words(reading: str) -> Counter[str]:
+    return Counter(word.lstrip("0") for word in re.findall(r"\d+(?::\d\d)?|[a-z]+", reading.lower()))
+
+
+@functools.lru_cache(maxsize=1024)
+def _spelled(minute: int) -> Counter[str]:
+    return _words(time.strftime("%Y %m %d %H:%M %I:%M %p %B %b %A %a", time.gmtime(60 * minute)))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -236,16 +266,10 @@ def _zones(reading: str, when: int) -> frozenset[int]:
     """The offsets from UTC at which it gives the time, if it was read in the two minutes up to `when`."""
     if re.fullmatch(r"\d{10}(\.\d+)?", reading):
         return frozenset([0] if -2 < when - float(reading) < 120 else [])
-
-    def words(text: str) -> Counter[str]:
-        return Counter(word.lstrip("0") for word in re.findall(r"\d+(?::\d\d)?|[a-z]+", text.lower()))
-
-    def gives(moment: int) -> bool:
-        return not given - words(time.strftime("%Y %m %d %H:%M %I:%M %p %B %b %A %a", time.gmtime(moment)))
-
-    given = words(re.sub(r"(?<=:\d\d):\d\d[\d.]*(Z|[-+][\d:]+)?|(?<=\d)(T|st|nd|rd|th)|\b(at|of)\b", " ", reading))
+    given = _words(re.sub(r"(?<=:\d\d):\d\d[\d.]*(Z|[-+][\d:]+)?|(?<=\d)(T|st|nd|rd|th)|\b(at|of)\b", " ", reading))
     offsets = [*range(-12 * 3600, 14 * 3600 + 1, 1800), time.localtime(when).tm_gmtoff]
-    return frozenset(zone for zone in offsets if any(gives(when + zone - ago) for ago in (0, 60, 120)))
+    minutes = ((zone, _spelled((when + zone) // 60 - ago)) for zone in offsets for ago in range(3))
+    return frozenset(zone for zone, spelled in minutes if all(spelled[word] >= given[word] for word in given))
 
 
 def _ticks(old: str, then: int, new: str, now: int) -> dict[str, str]:
@@ -279,7 +303,7 @@ def _had_reminder(sent: list[Json], kept: list[Json], newest: list[Json], then: 
     size = len(was) - len(text)
     is_behind = was.startswith(text) and has(was[len(text) :].strip(), last[-size - 20 :], str.endswith)
     is_ahead = was.endswith(text) and has(was[:size].strip(), last[: size + 20], str.startswith)
-    return (is_behind or is_ahead) and others(turns[0]) == others(turns[1])
+    return (is_behind or is_ahead) and _bound(others(turns[0])) == _bound(others(turns[1]))
 
 
 # Planning a request.
@@ -307,7 +331,8 @@ class _Record:
     position: int = 0  # Of its round.
     turn: str = ""  # As the program sent it, at `time`.
     time: int = 0
-    run: str = ""  # Its first thinking blocks, which are valid only together.
+    outline: list[str] = dataclasses.field(default_factory=list)  # Of the reply.
+    least: int = 0  # The entries of that up to the end of its first run of thinking, which is valid only whole.
 
 
 class _CannotAppend(Exception):
@@ -329,8 +354,8 @@ def _record(key: str) -> _Record | None:
 
 
 def _ancestry(record: _Record | None) -> list[_Record]:
-    found = []
-    while record:
+    found: list[_Record] = []
+    while record and (not found or record.position < found[-1].position):
         found.append(record)
         record = _record(record.parent)
     return found
@@ -355,8 +380,13 @@ class _Plan:
         self.request, self.model, self.has_inline_tools = request, model, has_inline_tools
         self.now, self.cause, self.refused = int(time.time()), "`messages`", ""
         self.compacted, self.scope, self.rounds = _split(request["messages"], model)
-        self.tools = [tool for tool in request.get("tools") or () if not tool.get("defer_loading")]
-        self.own = {"system": _digest(_blocks(request.get("system"))), "tools": _digest(_by_name(self.tools))}
+        # What is appended goes ahead of a paused reply, unless that has thinking which is already bound.
+        self.paused = [] if self.rounds[-1].key else self.rounds[-1].reply
+        self.rounds[-1].reply = [] if self.paused else self.rounds[-1].reply
+        self.system = _bound(_listed(request.get("system")))
+        self.tools = _bound([tool for tool in request.get("tools") or () if not tool.get("defer_loading")])
+        self.deferred = [tool for tool in request.get("tools") or () if tool.get("defer_loading")]
+        self.own = {"system": _hash(_canonical(_blocks(self.system))), "tools": _hash(_canonical(_by_name(self.tools)))}
         binding = (request.get("thinking") or {}).get("block_binding") or {}
         self.wants_refusal: bool = binding.get("prefix_mismatch_behavior") == "error"
         history = _ancestry(next((round_.record for round_ in reversed(self.rounds) if round_.record), None))
@@ -387,10 +417,10 @@ class _Plan:
             turn, prefix = self._as_sent(round_, records.get(position), prefix)
             reply = round_.reply
             # A block that is not known is taken to be valid, unless one ahead of it has just become invalid.
-            is_valid = round_.is_valid(prefix, previous) if round_.record else not is_broken
+            is_valid = round_.fits(round_.record, prefix, previous) if round_.record else not is_broken
             if round_.key and is_valid and round_.key not in omitted:
-                self.anchor, previous = round_.record or self.anchor, _hash(round_.runs[-1][-1])
-                self.fingerprint = _hash("refused", round_.key, prefix)
+                self.anchor, previous = round_.record or self.anchor, round_.outline[-1]
+                self.fingerprint = _hash("refused", round_.key)
             elif round_.key:
                 is_broken |= round_.key not in omitted
                 self.dropped.add(round_.key)
@@ -406,10 +436,17 @@ class _Plan:
         if not record or not turn:
             return turn, _hash(prefix, digest)
         sent = _TURNS.get(_hash("turn", record.key)) if digest != record.turn else None
-        if sent and _had_reminder(sent, turn, self.rounds[-1].turn, record.time, self.now):
+        if sent and any(_had_reminder(sent, turn, newest, record.time, self.now) for newest in self._newest_turns):
             turn, digest = sent, record.turn
         prefix = _hash(prefix, digest)
         return _extended(turn, record.added), _hash(prefix, _canonical(record.added)) if record.added else prefix
+
+    @functools.cached_property
+    def _newest_turns(self) -> list[list[Json]]:
+        """The last, and in a tool loop the question that began it."""
+        turns = [round_.turn for round_ in self.rounds if round_.turn]
+        asking = (turn for turn in reversed(turns) if not any("tool_use_id" in b for b in _listed(turn[0]["content"])))
+        return [turns[-1], *itertools.islice(asking, 1)]
 
     def _append(self) -> None:
         if not self.anchor:
@@ -430,8 +467,8 @@ class _Plan:
         record = self.record
         if record.prompt == self.own["system"] and not record.ticks:
             return []
-        old, new = _text(_blocks(_recall(record.prompt))), _text(_blocks(self.request.get("system")))
-        ticks = _ticks(old, record.since, new, self.now)
+        old, new = _text(_blocks(_recall(record.prompt))), _text(_blocks(self.system))
+        ticks = record.ticks if _advanced(old, record.ticks) == new else _ticks(old, record.since, new, self.now)
         # Sonnet and Haiku 5.5 may ignore a system message that contradicts `system`.
         is_heeded = not re.search(r"(sonnet|haiku)-5[-.]5|5[-.]5-(sonnet|haiku)", self.model)
         if (old := _advanced(old, ticks)) == new:
@@ -458,6 +495,7 @@ class _Plan:
         # A toolset has no name to go by, and the program's own tool changes would be overruled.
         own = (block for round_ in self.rounds for message in round_.turn for block in _listed(message.get("content")))
         _require(not any(block["type"] in ("tool_addition", "tool_removal") for block in own), "`tools`")
+        _require(not any(tool.get("name") in changed for tool in self.deferred), "`tools`")
         _require((self.has_inline_tools or not is_inline) and not any(n.startswith("{") for n in changed), "`tools`")
         self.record.beta = INLINE_TOOLS if is_inline else TOOLS_BY_NAME
         self.betas.add(self.record.beta)
@@ -482,12 +520,14 @@ class _Plan:
 
     def body(self) -> Json | None:
         """None if the program's own will do."""
-        if not self.fields and self.messages == self.request["messages"]:
+        body = {**self.request, **self.fields, "messages": self.messages + self.paused}
+        if not self.fields and body["messages"] == self.request["messages"]:
             return None
-        body = {**self.request, **self.fields, "messages": self.messages}
+        for part in (part for part in self.own if self.fields.get(part)):  # Each gets the program's last cache marker.
+            markers = [item["cache_control"] for item in _listed(self.request.get(part)) if item.get("cache_control")]
+            body[part] = [*body[part][:-1], {**body[part][-1], "cache_control": markers[-1]}] if markers else body[part]
         if "tools" in self.fields:
-            deferred = (tool for tool in self.request.get("tools") or () if tool.get("defer_loading"))
-            body["tools"] = body["tools"] + [t for t in deferred if t.get("name") not in _by_name(body["tools"])]
+            body["tools"] = body["tools"] + [t for t in self.deferred if t.get("name") not in _by_name(body["tools"])]
         return {key: value for key, value in body.items() if value or key not in self.fields}
 
     def retries(self, error: str) -> bool:
@@ -495,30 +535,31 @@ class _Plan:
         is_ours = MISMATCH not in error and "too long" not in error and bool(self.fields or self.record.added)
         if self.wants_refusal or not (is_ours or (MISMATCH in error and self.fingerprint)):
             return False
-        self.refused, self.may_append = self.fingerprint, self.may_append and not is_ours
+        self.refused, self.may_append = "" if is_ours else self.fingerprint, self.may_append and not is_ours
         self._start_over()
         return True
 
-    def accepted(self) -> None:
-        if self.lost:
-            log.warning("The guard left out the thinking of earlier replies (%d), as %s changed", self.lost, self.cause)
-        if self.refused:  # The reply may have no thinking to remember it by.
-            _RECORDS.set(self.refused, True)
-
-    def learn(self, signatures: list[str]) -> None:
-        """From the first run of thinking blocks in the reply."""
+    def learn(self, reply: list[Json]) -> None:
         record, last = self.record, self.rounds[-1]
-        if last.reply:  # It goes on with a paused turn, whose record serves both.
+        blocks = [*(block for message in self.paused for block in _listed(message["content"])), *reply]
+        record.outline = _outline(blocks)
+        signatures = [entry for entry in record.outline if entry[0] == "#"]
+        if self.refused and not signatures:  # Then there is no record to remember the refusal by.
+            _RECORDS.set(self.refused, True)
+        # A paused reply's record serves the rest of it too. Ahead of a fallback, some blocks are not sent back.
+        if not signatures or last.reply or any(block["type"] == "fallback" for block in blocks):
             return
+        first_run = next(
+            run for is_thinking, run in itertools.groupby(blocks, lambda b: b["type"] in THINKING) if is_thinking
+        )
+        record.least, record.may_append = record.outline.index(signatures[0]) + len(list(first_run)), self.may_append
         record.key, record.parent = _hash(self.scope, signatures[0]), self.anchor.key if self.anchor else ""
         record.omitted = sorted(self.dropped.difference(*(earlier.omitted for earlier in _ancestry(self.anchor))))
         record.position, record.turn, record.time = len(self.rounds) - 1, last.turn_digest, self.now
-        record.run, record.may_append = _hash(*signatures), self.may_append
         if record.prompt == self.own["system"]:
-            _RECORDS.set(record.prompt, self.request.get("system") or [])
+            _RECORDS.set(record.prompt, self.system)
         _RECORDS.set(self.own["tools"], self.tools)
-        turn = [{**m, "content": [_bound(block) for block in _listed(m.get("content"))]} for m in last.turn]
-        _TURNS.set(_hash("turn", record.key), turn)
+        _TURNS.set(_hash("turn", record.key), _bound(last.turn))
         for signature in signatures:
             _RECORDS.set(_hash(self.scope, signature), vars(record))
 
@@ -545,18 +586,19 @@ def _read(request: Any) -> tuple[Json, str] | None:
                 body = json.loads(request.body if hasattr(request, "body") else request.content)
             # The server holds the history of a thread that goes on.
             if body["messages"] and "previous_message_id" not in str(body.get("thread")):
-                return body, str(endpoint[1] or body["model"])
+                return body, str(body.get("model") or endpoint[1])
     return None
 
 
-async def _rewritten(request: Any, plan: _Plan, client: Any) -> Any:
+async def _rewritten(request: Any, plan: _Plan, clients: list[Any]) -> Any:
     if (body := plan.body()) is None:
         return request
     headers = {name.lower(): value for name, value in request.headers.items()}
     if plan.betas and "/invoke" in str(request.url):
         body["anthropic_beta"] = sorted({*body.get("anthropic_beta", ()), *plan.betas})
     elif plan.betas:
-        given = headers.get("anthropic-beta", getattr(client, "default_headers", {}).get("anthropic-beta"))
+        defaults = clients[0].default_headers if hasattr(request, "options") else {}  # Some releases add them later.
+        given = headers.get("anthropic-beta", defaults.get("anthropic-beta"))
         betas = [beta.strip() for beta in given.split(",")] if isinstance(given, str) else []
         headers["anthropic-beta"] = ",".join(dict.fromkeys(filter(None, [*betas, *sorted(plan.betas)])))
     if hasattr(request, "options"):
@@ -571,28 +613,30 @@ async def _rewritten(request: Any, plan: _Plan, client: Any) -> Any:
         request.headers.update(headers)
         return request
     new = type(request)(request.method, request.url, headers=headers, content=content, extensions=request.extensions)
-    if signer := _aws_credential(request):
+    if not (signer := _aws_credential(request)):
+        return new
+    for client in clients:  # Several may share one HTTP client.
         await _settled(client._prepare_request(new))
-        _require(_aws_credential(new) == signer, "credentials")  # Several clients may share one HTTP client.
-    return new
+        if _aws_credential(new) == signer:
+            return new
+    raise LookupError
 
 
 def _aws_credential(request: Any) -> list[str]:
     return re.findall(r"^AWS4-\S+ Credential=([^,]+)", str(request.headers.get("authorization")))
 
 
-async def _exchange(request: Any, send: Callable[[Any], Any], client: Any) -> Any:
+async def _exchange(request: Any, send: Callable[[Any], Any], clients: list[Any]) -> Any:
     """Sends a request as planned, and once more if it is refused. A request that cannot be planned goes as it is."""
-    can_sign = client is not None or not _aws_credential(request)
-    if SENDING.get() or not can_sign or not (found := _read(request)):
+    if SENDING.get() or (not clients and _aws_credential(request)) or not (found := _read(request)):
         return await _settled(send(request))
     body, model = found
-    has_inline_tools = not re.search("Bedrock|Vertex|/invoke|awPredict", f"{type(client).__name__} {request.url}")
+    has_inline_tools = not re.search("Bedrock|Vertex|/invoke|awPredict", f"{list(map(type, clients))} {request.url}")
     plan, outgoing = None, request
     with _surviving("plan a request"):
         planned = _Plan(body, model, has_inline_tools) if _checks(model) else None
         if planned and not (planned.wants_refusal and planned.lost):
-            plan, outgoing = planned, await _rewritten(request, planned, client)
+            plan, outgoing = planned, await _rewritten(request, planned, clients)
     response, error = await _attempt(send, outgoing, plan)
     retry = None
     with _surviving("plan a retry"):
@@ -600,12 +644,15 @@ async def _exchange(request: Any, send: Callable[[Any], Any], client: Any) -> An
             _REFUSING.add(model)
             plan = _Plan(body, model, has_inline_tools)
         if error and plan and plan.retries(error):
-            retry = await _rewritten(request, plan, client)
+            retry = await _rewritten(request, plan, clients)
     if retry is not None:
         response, _ = await _attempt(send, retry, plan)
     with _surviving("follow a reply"):
         if plan and response.status_code == 200:
-            plan.accepted()
+            if plan.lost:
+                log.warning(
+                    "The guard left out the thinking of earlier replies (%d): %s changed", plan.lost, plan.cause
+                )
             _Listener(plan, getattr(response, "http_response", response))
     return response
 
@@ -665,10 +712,9 @@ class _Listener:
                 self._read_events()
             elif is_last:
                 self.blocks = json.loads(self.unread).get("content") or []
-            runs = _signatures(self.blocks)
-            if runs and (is_last or len(runs) > 1 or self.blocks[-1]["type"] not in THINKING):
-                plan.learn(runs[0])
-            elif not is_last:
+            if is_last or self.blocks[-1:] == [{"type": "message_delta"}]:
+                plan.learn(self.blocks)
+            else:
                 self.plan = plan
 
     def _read_events(self) -> None:
@@ -676,7 +722,7 @@ class _Listener:
         self.unread = self.unread[matches[-1].end() if matches else 0 :]
         for event in (json.loads(match[1] or base64.b64decode(match[2])) for match in matches):
             if event.get("type") in ("content_block_start", "message_delta"):
-                self.blocks.append(event.get("content_block", event))
+                self.blocks.append(event.get("content_block", {"type": "message_delta"}))
             elif signature := event.get("delta", {}).get("signature"):
                 self.blocks[-1]["signature"] = signature
 
@@ -685,7 +731,7 @@ async def _settled(result: Any) -> Any:
     return await result if inspect.isawaitable(result) else result
 
 
-def _hook(exchange: Callable[..., Coroutine[Any, Any, Any]], like: Any) -> Any:
+def _hook(exchange: Callable[..., Coroutine[Any, Any, Any]], http: Any) -> Any:
     """An exchange as a sync or an async function. Over a sync client it never has to wait, so it needs no loop."""
 
     def run(*args: Any, **options: Any) -> Any:
@@ -697,18 +743,20 @@ def _hook(exchange: Callable[..., Coroutine[Any, Any, Any]], like: Any) -> Any:
     async def run_async(*args: Any, **options: Any) -> Any:
         return await exchange(*args, **options)
 
-    return run_async if inspect.iscoroutinefunction(like) else run
+    return run_async if hasattr(http, "aclose") else run
 
 
-def _wrap_send(owner: Any, client: Any = None) -> None:
-    """On an HTTP client, or on its class. `client` is the SDK's, which signs a request for AWS."""
-    own = vars(owner).get("send")
-    if getattr(own, "__module__", None) == __name__:
-        return
+def _wrap_send(owner: Any) -> weakref.WeakSet[Any]:
+    """On an HTTP client, or on its class. Gives the set for the SDK's clients that use it, which sign for AWS."""
+    own, clients = vars(owner).get("send"), weakref.WeakSet[Any]()
 
     def exchange(*args: Any, **options: Any) -> Coroutine[Any, Any, Any]:
         *receiver, request = (*args, options.pop("request")) if "request" in options else args
         send = own or functools.partial(type(owner).send, owner)  # Looked up late, since a test may replace it.
-        return _exchange(request, lambda outgoing: send(*receiver, outgoing, **options), client)
+        return _exchange(request, lambda outgoing: send(*receiver, outgoing, **options), list(clients))
 
-    owner.send = _hook(exchange, like=owner.send)
+    if getattr(own, "__module__", None) != __name__:
+        owner.send = _hook(exchange, owner)
+        owner.send.clients = clients
+    known: weakref.WeakSet[Any] = owner.send.clients
+    return known

@@ -1,6 +1,7 @@
 """The edits that put the guard on routes to Claude, with the copies of it that they need."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from itertools import groupby
@@ -38,8 +39,8 @@ def outdated(files: Mapping[str, bytes]) -> list[str]:
 
 
 class Codemod:
-    def __init__(self, project: Project, roots: Collection[str]) -> None:
-        self.project, self.roots = project, roots
+    def __init__(self, project: Project, roots: Collection[str], manifests: Callable[[Path], Iterable[bytes]]) -> None:
+        self.project, self.roots, self.manifests = project, roots, manifests
         self.obstacles: dict[Route, str] = {}
         """Why a route was left out of a plan."""
 
@@ -55,6 +56,7 @@ class Codemod:
             try:
                 placement = place(self.project, syntax.top_statement(own[0].node), self.roots, copies)
                 syntax.need(placement.path not in self.project.files, f"another `{guarding.MODULE}.py` is in the way")
+                self._require_shipping(placement, own[0].node.source.path)
                 splices += list(self._edits(own, placement))
                 copies.add(placement.path)
             except Declined as declined:
@@ -71,6 +73,15 @@ class Codemod:
                 found.add(place(self.project, syntax.top_statement(route.node), self.roots, self.project.guards).folder)
         return found
 
+    def _require_shipping(self, placement: Placement, path: str) -> None:
+        """A distribution of single modules has only those that its build settings name."""
+        folder, name = Path(placement.folder), re.sub("_", "[-_]", re.escape(Path(path).stem))
+        if placement.module == guarding.MODULE and not placement.is_either:
+            settings = b"\n".join(self.manifests(folder.parent if folder.name == "src" else folder))
+            is_listed = re.search(rf"""(?mi)py[-_]modules|^name *= *["']?{name}["']?\s*$""".encode(), settings)
+            why = f"a wheel would lack the guard; list `{guarding.MODULE}` among the project's modules, and try again"
+            syntax.need(not is_listed or guarding.MODULE.encode() in settings, why)
+
     def _is_loose(self, route: Route) -> bool:
         return f"{route.node.source.path.rpartition('/')[0]}/__init__.py" not in self.project.files
 
@@ -78,15 +89,23 @@ class Codemod:
         use = syntax.top_statement(routes[0].node)
         functions = sorted({FOR_CLIENT if route.kind == "client" else FOR_PROCESS for route in routes})
         known = _imported_from_guard(use)
-        names = {function: known.get(function) or _free_name(function, use.root) for function in functions}
-        missing = [it if names[it] == it else f"{it} as {names[it]}" for it in functions if it not in known]
-        if missing:
+        names = {function: known.get(function) or self._free_name(function, use.root) for function in functions}
+        if missing := [it if names[it] == it else f"{it} as {names[it]}" for it in functions if it not in known]:
             yield self._import(use, placement, ", ".join(missing))
-        if FOR_PROCESS in names:
+        # The calls are there already if only the copy has gone missing.
+        called = {node.value.callee.text for node in use.root.kids if node.kind == "expr" and node.value.kind == "call"}
+        if FOR_PROCESS in names and names[FOR_PROCESS] not in called:
             yield _after_imports(use, f"{names[FOR_PROCESS]}()")
-        for node in (route.node for route in routes if route.kind == "client"):
+        for node in (route.node for route in routes if route.kind == "client" and not _is_wrapped(route.node)):
             yield Splice(node.source, node.start, node.start, f"{names[FOR_CLIENT]}(")
             yield Splice(node.source, node.end, node.end, ")")
+
+    def _free_name(self, name: str, tree: Node) -> str:
+        """A star import may bring in another `guard`, or carry this one into a file that has its own."""
+        files = (tree.source.path, *self.project.importers(tree.source.path))
+        has_star = name == FOR_CLIENT and any(self.project.files.has_in_code(path, rb"import \*") for path in files)
+        is_taken = any(node.kind not in ("str", "keyword", "attr") for node in tree.spelling(name))
+        return self._free_name(f"{name}_claude", tree) if is_taken or has_star else name
 
     def _import(self, use: Node, placement: Placement, names: str) -> Splice:
         """In order among the imports of the project's own code, if there are any."""
@@ -98,7 +117,7 @@ class Codemod:
             return _after_imports(use, code)
         earlier = [node for node in own if node.kind == "import" or _order(node.text) < _order(placement.module)]
         if earlier:
-            at = use.source.line_end(earlier[-1].end)
+            at = _line_end(earlier[-1])
             return Splice(use.source, at, at, style.newline + code)
         at = above_comments(own[0])
         return Splice(use.source, at, at, code + style.newline)
@@ -116,7 +135,7 @@ def _after_imports(use: Node, code: str) -> Splice:
     importing = [node for node in ahead if node.kind in ("import", "from") or _only_imports(node)]
     docstring = [node for node in ahead[:1] if node.kind == "expr" and node.value.kind == "str"]
     if earlier := importing or docstring:
-        at = use.source.line_end(earlier[-1].end)
+        at = _line_end(earlier[-1])
         return Splice(use.source, at, at, newline * 2 + code)
     at = above_comments(statements[0])
     return Splice(use.source, at, at, code + newline * (3 if statements[0].kind in ("def", "class") else 2))
@@ -133,7 +152,12 @@ def _imported_from_guard(use: Node) -> dict[str, str]:
     return {alias.text: alias.bound.text or alias.text for statement in own for alias in statement.kids}
 
 
-def _free_name(name: str, tree: Node) -> str:
-    has_star = any(node.kind == "from" and node.first.text == "*" for node in tree.kids)
-    is_taken = any(node.kind not in ("str", "keyword", "attr") for node in tree.spelling(name))
-    return _free_name(f"{name}_claude", tree) if is_taken or (has_star and name == FOR_CLIENT) else name
+def _is_wrapped(client: Node) -> bool:
+    return any(node and node.kind == "call" and guarding.wraps_client(node) for node in (client, client.parent))
+
+
+def _line_end(statement: Node) -> int:
+    following = syntax.sibling(statement, 1)
+    end = statement.source.line_end(statement.end)
+    syntax.need(not following or following.start > end, f"{syntax.where(statement)} shares its line with other code")
+    return end

@@ -1,13 +1,13 @@
 """`prefixlint guard`: guards every route of a project, whether or not `check` finds an edit on it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from prefixlint.analyzer.model import Route
 from prefixlint.analyzer.source.limits import with_deep_stack
 from prefixlint.analyzer.syntax.reader import Reader
-from prefixlint.check import settings, workspace, writing
+from prefixlint.check import monorepo, writing
 from prefixlint.check.guarding import Guarding
 from prefixlint.check.lint import Linted, lint
 from prefixlint.check.patches import patch
@@ -29,8 +29,8 @@ def guard(paths: Sequence[str], write: bool) -> Outcome:
 
 
 def _guard(paths: Sequence[str], write: bool) -> Outcome:
-    chosen, reader = settings.for_paths(paths), Reader()
-    files = workspace.from_paths(paths, chosen, Path.cwd())
+    parts, reader = monorepo.split(paths, Path.cwd(), lambda found: found), Reader()
+    files, chosen = replace(parts[0][0], selected=set[str]().union(*(part.selected for part, _ in parts))), parts[0][1]
     linted = lint(files.files, files.selected, chosen, reader)
     guarding, routes = Guarding(linted, files), _routes(linted, files)
     plan, obstacles = guarding.plan(routes), guarding.codemod.obstacles
@@ -55,7 +55,7 @@ def _guard(paths: Sequence[str], write: bool) -> Outcome:
     failures += [
         f"{files.shown(path)}: {why}" for path, why in sorted({**files.errors, **linted.project.errors}.items())
     ]
-    idle = "Nothing to change." if routes else "Found no Claude client."
+    idle = "Nothing to change." if routes else "Found no Claude client outside tests."
     return Outcome(patch(files.files, changed, files.top).decode(errors="surrogateescape"), changes or [idle], failures)
 
 

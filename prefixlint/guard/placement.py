@@ -9,11 +9,13 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from prefixlint.analyzer.index.guarding import MODULE
-from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.index.project import Project, stem
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit.syntax import need
 
 RUNS_ON_IMPORT = ("for", "while", "with")
+LOADS_BY_PATH = "spec_from_file_location"
+RELATIVELY = r"from \.(?:[\w.]*\b%s import|\.* import.*\b%s\b)"
 
 
 @dataclass(frozen=True)
@@ -43,24 +45,39 @@ def place(project: Project, use: Node, roots: Container[str], copies: Container[
     path, folder = use.source.path, posixpath.dirname(use.source.path)
     names = [name for statement in imports_ahead(use) for name in imported_names(statement)]
     imported = list(_own_imports(project, names, path))
-    package = _package(project, path, roots)
-    has_siblings = any(posixpath.dirname(top) == folder for top, _ in imported)
+    package = _package(project, path, roots) if path.endswith(".py") else ""
     if package in dict(imported) and not _is_package(project, posixpath.dirname(package)):
         return _absolute(project, package, path)
-    if any(name.startswith(".") for name in names) or (package and not has_siblings and not _is_script(use.root)):
+    # The folders from which its imports show that `sys.path` has them, nearest first.
+    on_path = sorted({posixpath.dirname(top) for top, _ in imported if _holds(posixpath.dirname(top), path)})[::-1]
+    is_bare = project.resolve(posixpath.basename(stem(path)), path) == stem(path)  # And not a library's name.
+    is_top_level = folder in on_path or (is_bare and _is_imported_as(project, path, r"(?:from|import) %s\b"))
+    is_member = package and (project.importers(path) or path.endswith("/__init__.py"))
+    if any(name.startswith(".") for name in names) or (is_member and not is_top_level and not _is_script(use.root)):
         home = _home(project, package or folder, path)
         return Placement(home, "." * (1 + folder[len(home) :].count("/")) + MODULE)
-    if not package and f"{folder}/{MODULE}.py" not in copies:
-        borrowed = [(top, _absolute(project, top, module)) for top, module in imported]
-        for top, option in sorted(borrowed, key=lambda pair: pair[1].path not in copies):
-            is_near = f"{folder}/".startswith(posixpath.dirname(top) + "/")
-            if option.path in copies or (is_near and _is_package(project, option.folder)):
-                return option
-    if not package and (has_siblings or folder in roots or project.importers(path) or not path.endswith(".py")):
+    if not package and f"{folder}/{MODULE}.py" not in copies and (shared := _shared(project, imported, path, copies)):
+        return shared
+    if folder.endswith("/pages") and "streamlit" in names:  # Streamlit runs these from the main script's folder.
+        return Placement(posixpath.dirname(folder), MODULE)
+    if not package and (is_top_level or folder in roots or not path.endswith(".py")):
         return Placement(folder, MODULE)
-    is_plug_in = not package and not _is_script(use.root) and project.files.naming("spec_from_file_location")
+    if not package and on_path:
+        return Placement(on_path[0], MODULE)
+    is_plug_in = not project.importers(path) and not _is_script(use.root) and project.files.naming(LOADS_BY_PATH)
     need(not is_plug_in, "its file may be loaded by path, so import the guard there by hand")
     return Placement(folder, MODULE, is_either=True)
+
+
+def _holds(folder: str, path: str) -> bool:
+    return path.startswith(f"{folder}/")
+
+
+def _shared(project: Project, imported: list[tuple[str, str]], path: str, copies: Container[str]) -> Placement | None:
+    """A script uses the copy of a package that it imports, since that is what gets shipped."""
+    options = [(top, _absolute(project, top, module)) for top, module in imported]
+    own = (it for top, it in options if _holds(posixpath.dirname(top), path) and _is_package(project, it.folder))
+    return next((option for _, option in options if option.path in copies), None) or next(own, None)
 
 
 def _absolute(project: Project, package: str, member: str) -> Placement:
@@ -98,7 +115,7 @@ def _package(project: Project, path: str, roots: Container[str]) -> str:
     if named:
         return (outermost or named)[0]
     # An `__init__.py` in `src` or in the project's own folder is often there only for a tool's sake.
-    found = folders[0] if _is_package(project, folders[0]) or _is_imported_relatively(project, path) else ""
+    found = folders[0] if _is_package(project, folders[0]) or _is_imported_as(project, path, RELATIVELY) else ""
     for folder in folders[1:] if found else ():
         if not _is_package(project, folder) or folder in roots or folder.endswith("/src"):
             break
@@ -114,9 +131,10 @@ def _is_imported_by_name(project: Project, folder: str) -> bool:
     return any(project.files.has_in_code(path, statement) for path in own)
 
 
-def _is_imported_relatively(project: Project, path: str) -> bool:
-    name = re.escape(posixpath.basename(path).removesuffix(".py")).encode()
-    pattern = rb"from \.[\w.]*\b%s import|from \.+ import[^\n]*\b%s\b" % (name, name)
+def _is_imported_as(project: Project, path: str, statement: str) -> bool:
+    """Whether an importer has this statement, a pattern with `%s` for the module's own name."""
+    name = re.escape(posixpath.basename(path).removesuffix(".py"))
+    pattern = rb"(?m)^[ \t]*" + statement.replace("%s", name).encode()
     return any(project.files.has_in_code(importer, pattern) for importer in project.importers(path))
 
 

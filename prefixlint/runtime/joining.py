@@ -131,10 +131,11 @@ def _seen(finding: Finding, cases: list[tuple[Verdict, Finding]]) -> Finding:
     which = f"request {worst.sent.line}" + f" and {others} more" * bool(others)
     senders = (Related(one.path, one.line, SENT_HERE) for _, one in cases if one != finding)
     stored = (one for one in finding.related if one.message != SENT_HERE)
+    is_unguarded = worst.severity == "error" and "; the guard " in finding.message  # The analysis took it to be.
     return replace(
         finding,
         severity=worst.severity,
-        message=finding.message or worst.message,
+        message=worst.message if is_unguarded else finding.message or worst.message,
         related=tuple(dict.fromkeys([*senders, *stored])),
         seen="\n".join(
             [
