@@ -94,7 +94,7 @@ LAYOUTS = {
         ["api/main.py"],
     ),
     "a script in a package": (
-        {"app/__init__.py": "", "app/bot.py": CHAT},
+        {"app/__init__.py": "", "app/bot.py": CHAT + "print()\n"},
         "app/claude_guard.py",
         ["app/bot.py", "-m app.bot"],
     ),
@@ -107,6 +107,16 @@ LAYOUTS = {
         {"bot.py": CHAT, "main.py": "guard = 1\nfrom bot import *\nassert guard == 1\n"},
         "claude_guard.py",
         ["main.py"],
+    ),
+    "a folder of plug-ins": (
+        {"cogs/__init__.py": "", "cogs/bot.py": CHAT, "main.py": 'name = "bot"\n__import__(f"cogs.{name}")\n'},
+        "claude_guard.py",
+        ["main.py"],
+    ),
+    "a module that a framework imports": (
+        {"app/__init__.py": "", "app/urls.py": "", "app/commands/__init__.py": "", "app/commands/bot.py": CHAT},
+        "app/claude_guard.py",
+        ["-m app.commands.bot"],
     ),
     "a name that is taken": ({"bot.py": "guard = 1\n" + CHAT + "assert guard == 1\n"}, "claude_guard.py", ["bot.py"]),
 }

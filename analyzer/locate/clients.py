@@ -129,9 +129,9 @@ class ClientFlow(Flow):
             return []
         return map(Value, [*node.args[:1], *[node.func] * (tree.last_name(node) in RESOURCES)])
 
-    def sources(self, request: ast.Call, built: Iterable[ast.Call]) -> list[ast.Call]:
-        """Those of the built clients that it may be made on, and the calls of the guard that hide another."""
-        pending, ends, found = [Value(node) for node in (request.func, *request.args[:2])], set(built), []
+    def sources(self, method: ast.expr, built: Iterable[ast.Call]) -> list[ast.Call]:
+        """Those of the built clients that a method may be of, and the calls of the guard that hide another."""
+        pending, ends, found = [Value(method)], set(built), []
         for value in islice(pending, MOST_STEPS):
             if isinstance(value.node, ast.Call) and (value.node in ends or is_guard_call(self.program, value.node)):
                 found.append(value.node)

@@ -2,8 +2,10 @@
 
 import ast
 import re
+from collections.abc import Iterable
 
 from prefixlint.analyzer.facts import tree
+from prefixlint.analyzer.facts.module import Module
 from prefixlint.analyzer.index.programs import programs
 from prefixlint.analyzer.index.project import CLAUDE, Project
 from prefixlint.analyzer.locate.setups import BY_OTHER_HTTP, Setups
@@ -22,7 +24,8 @@ OBSTACLES = {
 """By the library of a traced request."""
 OBSTACLES_BY_CALL = {r"\.(converse|invoke_model)\w*$": BY_AWS, r"completions\.\w+$": BY_GATEWAY}
 OBSTACLES_BY_MODEL = {r"bedrock\w*[/:]": BY_AWS, r"(openrouter|openai|litellm_proxy)[/:]": BY_GATEWAY}
-SDK_CALL = re.compile(r"\.messages\.(with_\w+\.)?(create|stream|parse|count_tokens|tool_runner|thread)\b")
+METHODS = re.compile(r"create|stream|parse|count_tokens|tool_runner|thread|converse\w*|invoke_model\w*")
+SENDS = re.compile("|".join([r"\.messages\.(with_\w+\.)?\w+$", *OBSTACLES_BY_CALL]))
 
 
 class Routes:
@@ -53,25 +56,29 @@ class Routes:
 
     def _find(self, site: Node, api: str) -> list[Route]:
         path, setups = site.source.path, self._setups(site.source.path)
-        call = _call_at(site, setups)
-        callees = [tree.dotted(node) for node in (call.func, *call.args[:2])] if call else [""]
-        if obstacle := next((why for pattern, why in OBSTACLES_BY_CALL.items() if re.search(pattern, callees[0])), ""):
-            return [Route(site, "none", obstacle=obstacle)]
-        is_sdk = api == "sdk" or any(SDK_CALL.search(name) and "litellm" not in name for name in callees)
-        if call and is_sdk and (seen := setups.sources(call, setups.clients)):
-            return seen
-        others = [] if is_sdk else self._nearest(path, setups.others)
-        whole = Route(site, "process", setups.guards_process(path))
+        others, whole = self._nearest(path, setups.others), Route(site, "process", setups.guards_process(path))
         if api == "http":
             return others or [Route(site, "none", obstacle=BY_OTHER_HTTP)]
-        if not is_sdk and api not in ("", "wrapper", "seam"):  # A library's model may be passed in, or be a setting.
-            return others or [whole]
-        if any(route.node.source.path == path for route in others):
-            return others
-        # Which client it has is not known, so guarding the likely ones is not enough.
-        if likely := [*others, *self._nearest(path, list(setups.clients.values()))]:
-            return [*likely, whole]
-        return [Route(site, "none", whole.is_guarded, NOT_FOUND)]
+        if api not in ("", "sdk", "wrapper", "seam"):  # A library's model may be passed in, or be a setting.
+            return others or [Route(site, "none", obstacle=BY_AWS) if api == "strands" else whole]
+        module = setups.program.symbols.module(path)
+        own = _methods_in([site], module) if module else []
+        # A site may be only a body, or the call of a helper. It then stands for what is sent near it.
+        near = [] if own else [route for route in others if route.node.source.path == path]
+        methods = own or (_methods_in([site.scope] if near else [site.scope, site.root], module) if module else [])
+        found = [*near, *(route for method in methods for route in self._of_method(method, whole, setups))]
+        return list(dict.fromkeys(found)) or self._unknown(whole, others, setups)
+
+    def _of_method(self, method: ast.expr, whole: Route, setups: Setups) -> list[Route]:
+        name = tree.dotted(method)
+        if obstacle := next((why for pattern, why in OBSTACLES_BY_CALL.items() if re.search(pattern, name)), ""):
+            return [Route(whole.node, "none", obstacle=obstacle)]
+        return setups.sources(method, setups.clients) or self._unknown(whole, [], setups)
+
+    def _unknown(self, whole: Route, others: list[Route], setups: Setups) -> list[Route]:
+        """Which client a request has is not known, so guarding the likely ones is not enough."""
+        likely = [*others, *self._nearest(whole.node.source.path, list(setups.clients.values()))]
+        return [*likely, whole] if likely else [Route(whole.node, "none", whole.is_guarded, NOT_FOUND)]
 
     def _nearest(self, path: str, routes: list[Route]) -> list[Route]:
         """Those in a file, or else in the files that are connected with it, or else all."""
@@ -81,11 +88,13 @@ class Routes:
         return routes
 
 
-def _call_at(site: Node, setups: Setups) -> ast.Call | None:
-    if not (module := setups.program.symbols.module(site.source.path)):
-        return None
-    calls = (call for group in module.calls.values() for call in group)
-    return next((it for it in calls if module.offset(it.end_lineno or 1, it.end_col_offset or 0) == site.end), None)
+def _methods_in(places: Iterable[Node], module: Module) -> list[ast.expr]:
+    """The methods that send a request, in the first of these places that has any."""
+    named = (node for name, nodes in module.attributes.items() if METHODS.fullmatch(name) for node in nodes)
+    methods = [node for node in named if SENDS.search(tree.dotted(node)) and "litellm" not in tree.dotted(node)]
+    offsets = {method: module.offset(method.end_lineno or 1, method.end_col_offset or 0) for method in methods}
+    near = ([it for it in methods if code.start < offsets[it] <= code.end] for code in places)
+    return list(next(filter(None, near), []))
 
 
 def _obstacle(request: Request) -> str:

@@ -73,9 +73,9 @@ class Setups:
         own = (call for call in unmodelled if not self.project.is_test(call.source.path))
         return found + [Route(call, "process", self.guards_process(call.source.path)) for call in own]
 
-    def sources(self, request: ast.Call, built: Iterable[ast.Call]) -> list[Route]:
-        """Those of the built clients that a request is followed back to."""
-        return [route for call in self._flow.sources(request, built) for route in self._route(call, "client")]
+    def sources(self, method: ast.expr, built: Iterable[ast.Call]) -> list[Route]:
+        """Those of the built clients that the method of a request is followed back to."""
+        return [route for call in self._flow.sources(method, built) for route in self._route(call, "client")]
 
     def guards_process(self, path: str) -> bool:
         module = self.program.symbols.module(path) if path in self.project.files.naming(guarding.FOR_PROCESS) else None
@@ -108,7 +108,7 @@ class Setups:
         built = list(constructions(self.program, classes))
         for url in urls:
             calls = _calls_with(url)
-            if seen := [route for call in calls for route in self.sources(call, built)]:
+            if seen := [route for call in calls for route in self.sources(call.func, built)]:
                 yield from seen
             elif any(self.program.symbols.outside_name(call.func).startswith(("httpx", "requests.")) for call in calls):
                 yield from self._route(url, "process")

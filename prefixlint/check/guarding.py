@@ -23,6 +23,7 @@ class Guarding:
 
     def __init__(self, linted: Linted, workspace: Workspace) -> None:
         self.project, self.routes, self.workspace = linted.project, linted.routes(), workspace
+        self.sites = linted.traced.sites
         roots = {absolute(root) for root in workspace.roots or [workspace.base]}
         self.codemod = Codemod(self.project, roots, self._build_settings)
         self._plans: dict[frozenset[Route], Plan | Declined] = {}
@@ -42,11 +43,17 @@ class Guarding:
         """The package's other routes come along, since they may carry the same history or an edit that was missed."""
         homes = tuple(f"{folder}/" for folder in self.codemod.homes(route for route in own if not route.obstacle))
         connected = self.project.connected({route.node.source.path for route in own})
-        found = self.plan([*own, *self.routes.within({path for path in connected if path.startswith(homes)})])
+        others = self.routes.within({path for path in connected if path.startswith(homes)})
+        found = self.plan([*own, *(route for route in others if not self._is_needless(route))])
         if isinstance(found, Plan) and all(route.is_guarded or route in self.codemod.obstacles for route in own):
             blocked = next(route for route in own if not route.is_guarded)
             return Declined(f"the guard cannot cover {self.shown(blocked)}, because {self.codemod.obstacles[blocked]}")
         return found
+
+    def _is_needless(self, route: Route) -> bool:
+        """A file that asks only single questions is no reason to guard the whole process."""
+        statuses = {site.status for site in self.sites if site.node.source.path == route.node.source.path}
+        return route.kind == "process" and statuses == {"one-shot"}
 
     def plan(self, routes: Iterable[Route]) -> Plan | Declined:
         wanted = frozenset(routes)

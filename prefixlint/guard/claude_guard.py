@@ -322,6 +322,7 @@ class _Record:
     ticks: dict[str, str]
     offered: str  # The tools that the model may call.
     added: list[Json] = dataclasses.field(default_factory=list)  # By the guard, for this reply.
+    mark: str = ""  # The digest of that.
     beta: str = ""
     spent: int = 0  # Of `MOST_ADDED`.
     may_append: bool = True
@@ -353,14 +354,6 @@ def _record(key: str) -> _Record | None:
     return _Record(**fields) if (fields := _RECORDS.get(key)) else None
 
 
-def _ancestry(record: _Record | None) -> list[_Record]:
-    found: list[_Record] = []
-    while record and (not found or record.position < found[-1].position):
-        found.append(record)
-        record = _record(record.parent)
-    return found
-
-
 def _extended(turn: list[Json], added: list[Json]) -> list[Json]:
     """An added user message joins the turn's last."""
     if added and added[0]["role"] == "user":
@@ -389,20 +382,29 @@ class _Plan:
         self.own = {"system": _hash(_canonical(_blocks(self.system))), "tools": _hash(_canonical(_by_name(self.tools)))}
         binding = (request.get("thinking") or {}).get("block_binding") or {}
         self.wants_refusal: bool = binding.get("prefix_mismatch_behavior") == "error"
-        history = _ancestry(next((round_.record for round_ in reversed(self.rounds) if round_.record), None))
+        history = self._ancestry(next((round_.record for round_ in reversed(self.rounds) if round_.record), None))
         self.omitted = {key for record in history for key in record.omitted}
         self.may_append = all(record.may_append for record in history)
         try:
             _require(self.may_append and not request.get("thread"), "`system`, `tools` or `messages`")
             self._rebuild(history, self.omitted)
             if history and self.anchor != history[0]:
-                self._rebuild(_ancestry(self.anchor), self.omitted)
+                self._rebuild(self._ancestry(self.anchor), self.omitted)
             self._append()
         except _CannotAppend as obstacle:
             self.cause = str(obstacle)
             self._rebuild([], self.omitted)
         if _RECORDS.get(self.fingerprint):
             self._start_over()
+
+    def _ancestry(self, record: _Record | None) -> list[_Record]:
+        """Newest first. It goes on through replies whose thinking the program has since removed."""
+        found: list[_Record] = []
+        present = {round_.key: round_.record for round_ in self.rounds}
+        while record and (not found or record.position < found[-1].position):
+            found.append(record)
+            record = present.get(record.parent) or _record(record.parent)
+        return found
 
     def _rebuild(self, history: list[_Record], omitted: set[str]) -> None:
         """The wire as these replies saw it, without the thinking that is not valid in it."""
@@ -439,7 +441,7 @@ class _Plan:
         if sent and any(_had_reminder(sent, turn, newest, record.time, self.now) for newest in self._newest_turns):
             turn, digest = sent, record.turn
         prefix = _hash(prefix, digest)
-        return _extended(turn, record.added), _hash(prefix, _canonical(record.added)) if record.added else prefix
+        return _extended(turn, record.added), _hash(prefix, record.mark) if record.mark else prefix
 
     @functools.cached_property
     def _newest_turns(self) -> list[list[Json]]:
@@ -460,7 +462,8 @@ class _Plan:
                 _require(not self.rounds[-1].reply and record.spent <= MOST_ADDED, part)
         if record.added:
             self.messages = _extended(self.messages, record.added)
-            record.prefix = _hash(record.prefix, _canonical(record.added))
+            record.mark = _hash(_canonical(record.added))
+            record.prefix = _hash(record.prefix, record.mark)
 
     def _prompt_update(self) -> list[Json]:
         """A prompt is restated only whole, since a line can mean the opposite without its heading."""
@@ -554,7 +557,7 @@ class _Plan:
         )
         record.least, record.may_append = record.outline.index(signatures[0]) + len(list(first_run)), self.may_append
         record.key, record.parent = _hash(self.scope, signatures[0]), self.anchor.key if self.anchor else ""
-        record.omitted = sorted(self.dropped.difference(*(earlier.omitted for earlier in _ancestry(self.anchor))))
+        record.omitted = sorted(self.dropped.difference(*(earlier.omitted for earlier in self._ancestry(self.anchor))))
         record.position, record.turn, record.time = len(self.rounds) - 1, last.turn_digest, self.now
         if record.prompt == self.own["system"]:
             _RECORDS.set(record.prompt, self.system)

@@ -76,7 +76,7 @@ class Codemod:
     def _require_shipping(self, placement: Placement, path: str) -> None:
         """A distribution of single modules has only those that its build settings name."""
         folder, name = Path(placement.folder), re.sub("_", "[-_]", re.escape(Path(path).stem))
-        if placement.module == guarding.MODULE and not placement.is_either:
+        if placement.module == guarding.MODULE and f"{placement.folder}/__init__.py" not in self.project.files:
             settings = b"\n".join(self.manifests(folder.parent if folder.name == "src" else folder))
             is_listed = re.search(rf"""(?mi)py[-_]modules|^name *= *["']?{name}["']?\s*$""".encode(), settings)
             why = f"a wheel would lack the guard; list `{guarding.MODULE}` among the project's modules, and try again"

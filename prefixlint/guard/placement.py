@@ -46,13 +46,16 @@ def place(project: Project, use: Node, roots: Container[str], copies: Container[
     names = [name for statement in imports_ahead(use) for name in imported_names(statement)]
     imported = list(_own_imports(project, names, path))
     package = _package(project, path, roots) if path.endswith(".py") else ""
+    if package in ("", folder) and _is_loaded_by_name(project, folder):
+        return Placement(posixpath.dirname(folder), MODULE)  # In that folder, the copy would be loaded as a plug-in.
     if package in dict(imported) and not _is_package(project, posixpath.dirname(package)):
         return _absolute(project, package, path)
     # The folders from which its imports show that `sys.path` has them, nearest first.
     on_path = sorted({posixpath.dirname(top) for top, _ in imported if _holds(posixpath.dirname(top), path)})[::-1]
     is_bare = project.resolve(posixpath.basename(stem(path)), path) == stem(path)  # And not a library's name.
     is_top_level = folder in on_path or (is_bare and _is_imported_as(project, path, r"(?:from|import) %s\b"))
-    is_member = package and (project.importers(path) or path.endswith("/__init__.py"))
+    is_plug_in = not project.importers(path) and project.files.naming(LOADS_BY_PATH) and not _is_script(use.root)
+    is_member = package and (project.importers(path) or not (is_plug_in or _calls_on_import(use.root)))
     if any(name.startswith(".") for name in names) or (is_member and not is_top_level and not _is_script(use.root)):
         home = _home(project, package or folder, path)
         return Placement(home, "." * (1 + folder[len(home) :].count("/")) + MODULE)
@@ -64,7 +67,6 @@ def place(project: Project, use: Node, roots: Container[str], copies: Container[
         return Placement(folder, MODULE)
     if not package and on_path:
         return Placement(on_path[0], MODULE)
-    is_plug_in = not project.importers(path) and not _is_script(use.root) and project.files.naming(LOADS_BY_PATH)
     need(not is_plug_in, "its file may be loaded by path, so import the guard there by hand")
     return Placement(folder, MODULE, is_either=True)
 
@@ -86,12 +88,12 @@ def _absolute(project: Project, package: str, member: str) -> Placement:
 
 
 def _home(project: Project, package: str, member: str) -> str:
-    """The first folder on the way to a member that has modules of its own. One that has none is seldom shipped."""
+    """The package, unless it is only a namespace around the folder with the member. That is seldom shipped."""
     inner = package + "/" + member[len(package) + 1 :].partition("/")[0]
-    is_folder = inner in project.modules and f"{inner}.py" not in project.files and inner not in project.files
-    modules = (path for path in project.files if posixpath.dirname(path) == package)
-    is_bare = all(path.endswith("/__init__.py") and not project.imports(path) for path in modules)
-    return _home(project, inner, member) if is_folder and is_bare else package
+    entries = {module for module in project.modules if posixpath.dirname(module) == package}
+    has_modules = any(f"{entry}.py" in project.files for entry in entries)
+    is_namespace = not has_modules and (len(entries) == 1 or not _is_package(project, package))
+    return inner if is_namespace and inner in entries else package
 
 
 def _is_package(project: Project, folder: str) -> bool:
@@ -136,6 +138,16 @@ def _is_imported_as(project: Project, path: str, statement: str) -> bool:
     name = re.escape(posixpath.basename(path).removesuffix(".py"))
     pattern = rb"(?m)^[ \t]*" + statement.replace("%s", name).encode()
     return any(project.files.has_in_code(importer, pattern) for importer in project.importers(path))
+
+
+def _is_loaded_by_name(project: Project, folder: str) -> bool:
+    """As by `import_module(f"plugins.{name}")`, which shows that the folder above it is on `sys.path`."""
+    pattern = rb"""["']%s\.(?:\{|%%s|["'] *\+)""" % re.escape(posixpath.basename(folder)).encode()
+    return any(posixpath.dirname(path) == posixpath.dirname(folder) for path in project.files.matching(pattern))
+
+
+def _calls_on_import(tree: Node) -> bool:
+    return any(node.kind == "expr" and node.value.kind == "call" for node in tree.kids)
 
 
 def _is_script(tree: Node) -> bool:
