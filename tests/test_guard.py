@@ -172,7 +172,7 @@ def test_a_clock_in_any_usual_spelling_costs_no_thinking(api, clock, spelling):
     chat = Chat()
     for _ in range(3):
         chat.ask(system=f"Help. Now: {(now := clock().astimezone(timezone(timedelta(hours=-8)))).strftime(spelling)}.")
-    assert replies_with_thinking(sent(api)) == 2
+    assert replies_with_thinking(sent(api)) == 2 and sent(api)["system"] == sent(api, 0)["system"]
     assert now.strftime(spelling.split()[-1].strip("()")) in sent(api)["messages"][-1]["content"][0]["text"]
 
 

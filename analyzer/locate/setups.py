@@ -97,7 +97,11 @@ class Setups:
 
     def _plain_http(self, module: Module) -> Iterator[Route]:
         """A client that is seen being given the address is guarded by itself. Otherwise the process is."""
-        texts = (nodes for text, nodes in module.strings.items() if re.fullmatch(r"\S*/messages/?(\?\S*)?", text))
+        texts = (
+            nodes
+            for text, nodes in module.strings.items()
+            if re.fullmatch(r"\S*/messages(/|/count_tokens)?(\?\S*)?", text)
+        )
         urls = [node for nodes in texts for node in nodes if not _is_served(node)]
         if not urls or module.path not in self.project.files.matching(CLAUDE):
             return

@@ -376,7 +376,7 @@ class _Plan:
         # What is appended goes ahead of a paused reply, unless that has thinking which is already bound.
         self.paused = [] if self.rounds[-1].key else self.rounds[-1].reply
         self.rounds[-1].reply = [] if self.paused else self.rounds[-1].reply
-        self.system = _bound(_listed(request.get("system")))
+        self.system = _bound(request.get("system") or [])
         self.tools = _bound([tool for tool in request.get("tools") or () if not tool.get("defer_loading")])
         self.deferred = [tool for tool in request.get("tools") or () if tool.get("defer_loading")]
         self.own = {"system": _hash(_canonical(_blocks(self.system))), "tools": _hash(_canonical(_by_name(self.tools)))}
@@ -527,8 +527,9 @@ class _Plan:
         if not self.fields and body["messages"] == self.request["messages"]:
             return None
         for part in (part for part in self.own if self.fields.get(part)):  # Each gets the program's last cache marker.
-            markers = [item["cache_control"] for item in _listed(self.request.get(part)) if item.get("cache_control")]
-            body[part] = [*body[part][:-1], {**body[part][-1], "cache_control": markers[-1]}] if markers else body[part]
+            if marked := [item for item in _listed(self.request.get(part)) if item.get("cache_control")]:
+                *others, last = _listed(body[part])
+                body[part] = [*others, {**last, "cache_control": marked[-1]["cache_control"]}]
         if "tools" in self.fields:
             body["tools"] = body["tools"] + [t for t in self.deferred if t.get("name") not in _by_name(body["tools"])]
         return {key: value for key, value in body.items() if value or key not in self.fields}
