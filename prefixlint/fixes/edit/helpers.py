@@ -9,7 +9,6 @@ SIGNATURES = {
     "_instruction_change": "(history: list[Any], initial: str, wanted: str) -> list[Any]",
     "_tool_changes": "(history: list[Any], wanted: list[Any]) -> list[Any]",
     "_with_context": "(turn: Any, text: str) -> Any",
-    "_strip_thinking": "(messages: Any) -> None",
     "_text_of": "(blocks: list[Any]) -> str",
 }
 

@@ -19,14 +19,6 @@ def statements_from(module: str, at: Node) -> list[Node]:
     return [one for one in _leading(at.root) if one.kind == "from" and one.text == module]
 
 
-def has_module(module: str, at: Node) -> bool:
-    """Whether its name means that module throughout the file."""
-    aliases = (alias for one in _leading(at.root) if one.kind == "import" for alias in one.kids)
-    uses = (one for one in at.root.spelling(module) if one.kind != "str" and one.kind != "keyword")
-    is_rebound = any("param" in one.kind or (one.kind == "name" and (one.parent or one).kind != "attr") for one in uses)
-    return not is_rebound and any(one.text == module and not one.bound.text for one in aliases)
-
-
 def new_statement(module: str, names: list[str], root: Node, newline: str) -> Splice:
     """Those of the standard library come first, sorted, and any other follows them."""
     line, is_standard = f"from {module} import {', '.join(names)}", _is_standard(module)
