@@ -222,7 +222,7 @@ def test_a_prompt_that_keeps_growing_starts_over_within_its_budget(api):
     chat, size = Chat(), claude_guard.MOST_ADDED
     for number in range(6):
         chat.ask(system="x" * (size // 3) + " more" * number)
-    assert [replies_with_thinking(one["request"]) for one in api.exchanges] == [0, 1, 2, 0, 1, 2]
+    assert [replies_with_thinking(exchange["request"]) for exchange in api.exchanges] == [0, 1, 2, 0, 1, 2]
 
 
 def test_betas_merge(api):
@@ -230,7 +230,7 @@ def test_betas_merge(api):
     for tools in (["a", "b"], ["a"], ["a", "c"]):
         chat.ask(extra_body={"tools": [tool(name) for name in tools]})
     by_name, inline = claude_guard.TOOLS_BY_NAME, claude_guard.INLINE_TOOLS
-    headers = [one["headers"]["anthropic-beta"] for one in api.exchanges]
+    headers = [exchange["headers"]["anthropic-beta"] for exchange in api.exchanges]
     assert headers == ["own-1, own-2", f"own-1,own-2,{by_name}", f"own-1,own-2,{inline},{by_name}"]
 
 
@@ -298,7 +298,7 @@ def test_threads_keep_their_conversations_apart(api):
     client, names = guard(anthropic.Anthropic()), ["Ann", "Bo", "Cy"]
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(converse, names))
-    for body in (one["request"] for one in api.exchanges):
+    for body in (exchange["request"] for exchange in api.exchanges):
         assert set(re.findall("Ann|Bo|Cy", json.dumps(body))) == {body["metadata"]["user_id"]}
     assert replies_with_thinking(sent(api)) == 3 and not api.refusals
 
@@ -457,6 +457,45 @@ def test_a_paused_reply_with_no_thinking_gets_the_time_ahead_of_it(api, clock):
     assert [message["role"] for message in body["messages"][-3:]] == ["user", "system", "assistant"]
 
 
-def test_a_cloud_client_is_not_copied():
-    client = anthropic.AnthropicVertex(access_token="dummy", project_id="p", region="r", base_url="http://127.0.0.1:9")
-    assert guard(client) is client
+def vertex():
+    return anthropic.AnthropicVertex(access_token="dummy", project_id="p", region="r", base_url="http://127.0.0.1:9")
+
+
+def test_the_sdks_own_clients_get_its_public_hook(api):
+    assert [len(guard(guard(client)).middleware) for client in (anthropic.Anthropic(), vertex())] == [1, 1]
+
+
+def test_it_sees_the_edits_of_middleware_that_is_added_later(api, clock):
+    def stamp(request, call_next):
+        return call_next(request.copy(body={**request.json, "system": f"It is {clock()}."}))
+
+    chat = Chat(guard(anthropic.Anthropic()).with_middleware(stamp))
+    for _ in range(2):
+        chat.ask()
+    assert replies_with_thinking(sent(api)) == 1 and not api.refusals
+
+
+def test_a_client_is_not_replaced_by_a_copy_that_lacks_one_of_its_settings():
+    client, copy_of = vertex(), anthropic.AnthropicVertex.copy
+    with mock.patch.object(type(client), "copy", lambda self, **options: copy_of(self, region="other", **options)):
+        assert guard(client) is client
+
+
+@pytest.mark.parametrize("kind", [anthropic.Anthropic, Subclass])
+def test_the_programs_http_client_stays_as_it_was(api, clock, kind):
+    pool = httpx2.Client()
+    before, chat = dict(vars(pool)), Chat(guard(kind(http_client=pool)).with_options(timeout=9))
+    assert vars(pool) == before
+    for _ in range(2):
+        chat.ask(system=f"It is {clock()}.")
+    chat.client.close()
+    assert replies_with_thinking(sent(api)) == 1 and pool.is_closed
+
+
+def test_what_a_program_sets_on_the_sdks_http_client_still_takes_effect(api):
+    client, statuses = guard(Subclass()), []
+    client._client.event_hooks = {"response": [lambda response: statuses.append(response.status_code)]}
+    with mock.patch.object(client._client, "send", wraps=client._client.send) as send:
+        Chat(client).ask()
+    Chat(client).ask()
+    assert statuses == [200, 200] and send.call_count == 1

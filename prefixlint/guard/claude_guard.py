@@ -26,11 +26,10 @@ import logging
 import re
 import threading
 import time
-import weakref
 from collections import Counter, OrderedDict
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextvars import ContextVar
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 from urllib.parse import unquote, urlsplit
 
 Json = dict[str, Any]
@@ -58,22 +57,15 @@ SENDING: ContextVar[_Plan | None] = ContextVar("sending", default=None)  # So th
 
 def guard(client: Client) -> Client:
     """Guards a client of `anthropic` or httpx. Anything else, such as a test's mock, is returned as it is."""
-    target: Any = client
-    packages = [cls.__module__.partition(".")[0] for cls in type(client).__mro__]
-    # `with_middleware` builds a copy. A subclass may not allow that, and a cloud client's can have other credentials.
-    is_plain = packages[0] == "anthropic" and type(client).__name__ in ("Anthropic", "AsyncAnthropic")
+    packages = {cls.__module__.partition(".")[0] for cls in type(client).__mro__}
     if "anthropic" in packages and hasattr(client, "_client"):
-        if not is_plain or not hasattr(client, "with_middleware"):
-            _wrap_send(target._client).add(client)
-        elif all(getattr(hook, "__module__", None) != __name__ for hook in target.middleware):
-            hook = _hook(lambda request, call_next: _exchange(request, call_next, [client]), target._client)
-            target = target.with_middleware(hook)
-        copy = target.copy  # It may be given other middleware, or another HTTP client.
-        target.copy = target.with_options = lambda **options: guard(copy(**options))
-    elif {"httpx", "httpx2"}.intersection(packages):
+        guarded = _with_middleware(client) or _with_proxy(client)
+        copy = guarded.copy  # It may be given other middleware, or another HTTP client.
+        guarded.copy = guarded.with_options = lambda **options: guard(copy(**options))
+        return cast(Client, guarded)
+    if packages & {"httpx", "httpx2"}:
         _wrap_send(client)
-    guarded: Client = target
-    return guarded
+    return client
 
 
 def guard_process() -> None:
@@ -594,14 +586,14 @@ def _read(request: Any) -> tuple[Json, str] | None:
     return None
 
 
-async def _rewritten(request: Any, plan: _Plan, clients: list[Any]) -> Any:
+async def _rewritten(request: Any, plan: _Plan, client: Any) -> Any:
     if (body := plan.body()) is None:
         return request
     headers = {name.lower(): value for name, value in request.headers.items()}
     if plan.betas and "/invoke" in str(request.url):
         body["anthropic_beta"] = sorted({*body.get("anthropic_beta", ()), *plan.betas})
     elif plan.betas:
-        defaults = clients[0].default_headers if hasattr(request, "options") else {}  # Some releases add them later.
+        defaults = client.default_headers if hasattr(request, "options") else {}  # Some releases add them later.
         given = headers.get("anthropic-beta", defaults.get("anthropic-beta"))
         betas = [beta.strip() for beta in given.split(",")] if isinstance(given, str) else []
         headers["anthropic-beta"] = ",".join(dict.fromkeys(filter(None, [*betas, *sorted(plan.betas)])))
@@ -617,30 +609,26 @@ async def _rewritten(request: Any, plan: _Plan, clients: list[Any]) -> Any:
         request.headers.update(headers)
         return request
     new = type(request)(request.method, request.url, headers=headers, content=content, extensions=request.extensions)
-    if not (signer := _aws_credential(request)):
-        return new
-    for client in clients:  # Several may share one HTTP client.
+    if _is_signed_for_aws(request):
         await _settled(client._prepare_request(new))
-        if _aws_credential(new) == signer:
-            return new
-    raise LookupError
+    return new
 
 
-def _aws_credential(request: Any) -> list[str]:
-    return re.findall(r"^AWS4-\S+ Credential=([^,]+)", str(request.headers.get("authorization")))
+def _is_signed_for_aws(request: Any) -> bool:
+    return str(request.headers.get("authorization")).startswith("AWS4-")
 
 
-async def _exchange(request: Any, send: Callable[[Any], Any], clients: list[Any]) -> Any:
+async def _exchange(request: Any, send: Callable[[Any], Any], client: Any = None) -> Any:
     """Sends a request as planned, and once more if it is refused. A request that cannot be planned goes as it is."""
-    if SENDING.get() or (not clients and _aws_credential(request)) or not (found := _read(request)):
+    if SENDING.get() or (not client and _is_signed_for_aws(request)) or not (found := _read(request)):
         return await _settled(send(request))
     body, model = found
-    has_inline_tools = not re.search("Bedrock|Vertex|/invoke|awPredict", f"{list(map(type, clients))} {request.url}")
+    has_inline_tools = not re.search("Bedrock|Vertex|/invoke|awPredict", f"{type(client)} {request.url}")
     plan, outgoing = None, request
     with _surviving("plan a request"):
         planned = _Plan(body, model, has_inline_tools) if _checks(model) else None
         if planned and not (planned.wants_refusal and planned.lost):
-            plan, outgoing = planned, await _rewritten(request, planned, clients)
+            plan, outgoing = planned, await _rewritten(request, planned, client)
     response, error = await _attempt(send, outgoing, plan)
     retry = None
     with _surviving("plan a retry"):
@@ -648,7 +636,7 @@ async def _exchange(request: Any, send: Callable[[Any], Any], clients: list[Any]
             _REFUSING.add(model)
             plan = _Plan(body, model, has_inline_tools)
         if error and plan and plan.retries(error):
-            retry = await _rewritten(request, plan, clients)
+            retry = await _rewritten(request, plan, client)
     if retry is not None:
         response, _ = await _attempt(send, retry, plan)
     with _surviving("follow a reply"):
@@ -750,17 +738,54 @@ def _hook(exchange: Callable[..., Coroutine[Any, Any, Any]], http: Any) -> Any:
     return run_async if hasattr(http, "aclose") else run
 
 
-def _wrap_send(owner: Any) -> weakref.WeakSet[Any]:
-    """On an HTTP client, or on its class. Gives the set for the SDK's clients that use it, which sign for AWS."""
-    own, clients = vars(owner).get("send"), weakref.WeakSet[Any]()
+def _with_middleware(client: Any) -> Any:
+    """A copy, if the SDK makes a true one. Some releases lose AWS settings, and a subclass may allow no copy."""
+    with contextlib.suppress(Exception):  # An old release has no middleware.
+        if _is_from_sdk(client):
+            others = [hook for hook in client.middleware if getattr(hook, "__module__", None) != __name__]
+            hook = _hook(functools.partial(_exchange, client=client), client._client)
+            copy = type(client).copy(client, middleware=[*others, hook])
+            settings = (name for name, value in vars(client).items() if not _is_from_sdk(value))
+            kept = (getattr(copy, name) == getattr(client, name) or "middleware" in name for name in settings)
+            return copy if copy._client is client._client and all(kept) else None
+    return None
+
+
+def _is_from_sdk(value: object) -> bool:
+    return type(value).__module__.partition(".")[0] == "anthropic"
+
+
+def _with_proxy(client: Any) -> Any:
+    client._client = _Proxy(client._client.wrapped if isinstance(client._client, _Proxy) else client._client, client)
+    return client
+
+
+class _Proxy:
+    """Stands in for the HTTP client of an SDK client. That may be the program's own, which must stay as it is."""
+
+    def __init__(self, http: Any, client: Any) -> None:
+        def exchange(request: Any, **options: Any) -> Coroutine[Any, Any, Any]:
+            return _exchange(request, functools.partial(http.send, **options), client)
+
+        vars(self).update(wrapped=http, send=_hook(exchange, http))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.wrapped, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self).update(send=value) if name == "send" else setattr(self.wrapped, name, value)
+
+    __class__ = property(lambda self: type(self.wrapped))  # The SDK checks it when it copies a client.
+
+
+def _wrap_send(owner: Any) -> None:
+    """On an HTTP client, or on its class."""
+    own = vars(owner).get("send")
 
     def exchange(*args: Any, **options: Any) -> Coroutine[Any, Any, Any]:
         *receiver, request = (*args, options.pop("request")) if "request" in options else args
         send = own or functools.partial(type(owner).send, owner)  # Looked up late, since a test may replace it.
-        return _exchange(request, lambda outgoing: send(*receiver, outgoing, **options), list(clients))
+        return _exchange(request, lambda outgoing: send(*receiver, outgoing, **options))
 
     if getattr(own, "__module__", None) != __name__:
         owner.send = _hook(exchange, owner)
-        owner.send.clients = clients
-    known: weakref.WeakSet[Any] = owner.send.clients
-    return known
