@@ -317,7 +317,9 @@ class Conversation:
     @property
     def outlives_process(self) -> bool:
         """Whether its history may have been sent by an earlier release."""
-        is_loaded = any(one.reloaded or one.foreign for request in self.requests for one in request.messages)
+        is_loaded = any(
+            message.reloaded or message.foreign for request in self.requests for message in request.messages
+        )
         return is_loaded or any(request.is_shelved for request in self.requests)
 
     @cached_property

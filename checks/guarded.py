@@ -13,6 +13,7 @@ APPENDED = "the guard sends the change as a message, so no thinking is lost"
 STRIPPED = "the guard leaves out the thinking behind the cut"
 DROPPED = "the guard prevents the 400, but each time the model loses its reasoning from there on"
 IN_PART = "the guard prevents the 400, except on a route that it cannot cover"
+CONSEQUENCES = (APPENDED, STRIPPED, DROPPED, IN_PART)
 
 
 def routes_of(issue: Issue, routes: Routes) -> list[Route]:

@@ -146,7 +146,7 @@ def _tell(result: Report, verb: str) -> None:
         say(f"{verb} {text.place(finding)} {finding.rule}: {fix.title}. {fix.note * (fix.note not in told)}".strip())
         told.add(fix.note)
     for path in sorted({path for _, fix in fixes for path in fix.creates}):
-        say(f"New file: {path}. Commit and ship it with the program.")
+        say(text.new_file(path))
 
 
 @main.command()

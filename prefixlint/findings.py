@@ -146,9 +146,9 @@ def plain(value: Any) -> Any:
 def from_plain(data: dict[str, Any]) -> Report:
     """The reverse of `plain`, for a report of a run that fixed nothing."""
 
-    def fix(one: dict[str, Any]) -> Fix:
-        edits = tuple(TextEdit(**edit) for edit in one["edits"])
-        return Fix(**{**one, "edits": edits, "creates": tuple(one["creates"])})
+    def fix(fields: dict[str, Any]) -> Fix:
+        edits = tuple(TextEdit(**edit) for edit in fields["edits"])
+        return Fix(**{**fields, "edits": edits, "creates": tuple(fields["creates"])})
 
     def finding(one: dict[str, Any]) -> Finding:
         places = {key: tuple(Related(**place) for place in one[key]) for key in ("related", "flow")}

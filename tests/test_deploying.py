@@ -73,7 +73,7 @@ def test_a_fix_of_the_prompt_brings_it_and_it_is_no_fix_itself(project):
     write(project, {"bot.py": CLOCKED})
     assert "guard(anthropic.Anthropic())" in cli("check", "--diff", "--unsafe-fixes").stdout
     cli("check", "--fix", "--select", "stored-prefix")
-    assert [one[:2] for one in found()] == [("system-volatile", "note")]
+    assert [finding[:2] for finding in found()] == [("system-volatile", "note")]
     cli("check", "--fix", "--unsafe-fixes")
     assert found() == [] and (project / "bot.py").read_text().count("guard(") == 1
 
@@ -136,7 +136,7 @@ def _recovering(send):
 def test_a_recovering_helper_that_was_merged_is_still_understood(project):
     code = CLOCKED.replace("client.messages.create", "_recovering(client.messages.create)")
     write(project, {"bot.py": code.replace("def ask", RECOVERING + "def ask")})
-    assert [one[:2] for one in found()] == [("system-volatile", "warning")]
+    assert [finding[:2] for finding in found()] == [("system-volatile", "warning")]
 
 
 @pytest.mark.parametrize("taking", ['history = shelf.setdefault("history", [])', 'history = shelf["history"] = []'])

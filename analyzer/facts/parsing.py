@@ -42,7 +42,7 @@ def lowered(project: Project, node: ast.AST) -> Node | None:
     end = module.offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
     # The two parsers differ on whether a node includes its parentheses.
     return min(
-        reversed(list(root.overlapping(start, end))), key=lambda one: abs(one.start - start) + abs(one.end - end)
+        reversed(list(root.overlapping(start, end))), key=lambda near: abs(near.start - start) + abs(near.end - end)
     )
 
 

@@ -92,8 +92,8 @@ class Fixer:
 
     def _refuse_futile(self) -> bool:
         """A fix that gives up a limit, or reasoning, is worth that only if the conversation is then accepted."""
-        left = [one for one in self.linted.everything if one.problem.edit and one.problem.edit.thinking]
-        left = [one for one in left if _bare(one) != "note"]
+        edits = (issue for issue in self.linted.everything if issue.problem.edit and issue.problem.edit.thinking)
+        left = [issue for issue in edits if issue.problem.bare_severity != "note"]
         futile = [
             (issue, plan, other)
             for issue, plan in self.fixed
@@ -144,7 +144,8 @@ class Fixer:
         before, now = _tally(self.linted), _tally(after)
         if worse := sorted(one for one in now - before if one[0] != stored_prefix.RULE.name):
             return f"it would add a {worse[0][0]} finding"
-        if any(now[issue.rule, _bare(issue)] >= before[issue.rule, _bare(issue)] for issue, _ in batch):
+        mended = ((issue.rule, issue.problem.bare_severity) for issue, _ in batch)
+        if any(now[kind] >= before[kind] for kind in mended):
             return "it leaves its finding"
         return None
 
@@ -177,12 +178,10 @@ def _senders(issue: Issue) -> set[tuple[tuple[str, str], ...]]:
 def _tally(linted: Linted) -> Counter[tuple[str, str]]:
     """How many findings of each rule are at each severity or above."""
     return Counter(
-        (issue.rule, level) for issue in linted.everything for level in SEVERITIES[: SEVERITIES.index(_bare(issue)) + 1]
+        (issue.rule, level)
+        for issue in linted.everything
+        for level in SEVERITIES[: SEVERITIES.index(issue.problem.bare_severity) + 1]
     )
-
-
-def _bare(issue: Issue) -> str:
-    return issue.problem.bare_severity
 
 
 def _replaying(linted: Linted) -> int:

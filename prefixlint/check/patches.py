@@ -11,7 +11,6 @@ from pathlib import Path
 from prefixlint.check.workspace import relative
 
 CONTEXT = 3
-NEW_FILE = "new file mode 100644\n"
 NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\\x7f-\xff]')
 
 
@@ -23,7 +22,7 @@ def patch(before: Mapping[str, bytes], after: Mapping[str, bytes], top: Path) ->
 
 def _file(path: str, old: bytes | None, new: bytes) -> bytes:
     a, b = _name(f"a/{path}"), _name(f"b/{path}")
-    header = b"diff --git %s %s\n" % (a, b) + NEW_FILE.encode() * (old is None)
+    header = b"diff --git %s %s\n" % (a, b) + b"new file mode 100644\n" * (old is None)
     end = b"\t" if " " in path else b""
     skipped, was, now = _middle(io.BytesIO(old or b"").readlines(), io.BytesIO(new).readlines())
     names = b"/dev/null" if old is None else a + end, b + end

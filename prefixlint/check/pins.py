@@ -29,7 +29,7 @@ class Pins:
             self.asked[path] = None
             for folder in Path(path).parents:
                 self.asked[path] = min(
-                    (one for data in self.manifests_in(folder) for one in _ceilings(data)), default=None
+                    (pin for data in self.manifests_in(folder) for pin in _ceilings(data)), default=None
                 )
                 if self.asked[path] or (self.manifests is None and (folder / ".git").exists()):
                     break

@@ -121,7 +121,8 @@ class Run:
         wanted = {issue: plan for issue, plan in plans if isinstance(plan, Plan) and self._may_apply(plan)}
         shared = self._guarding(fixer.linted).for_issues(wanted) if wanted else None
         if isinstance(shared, Plan):
-            fixer.add_guard(list(wanted), replace(shared, changes=max(plan.changes for plan in wanted.values())))
+            is_safe = not any(plan.changes for plan in wanted.values())  # As it is for `stored-prefix` alone.
+            fixer.add_guard(list(wanted), replace(shared, changes="") if is_safe else shared)
 
     def _guarding(self, linted: Linted) -> "Guarding":
         from prefixlint.check.guarding import Guarding  # Clean runs need none of the fixes.

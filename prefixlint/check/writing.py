@@ -43,18 +43,12 @@ def obstacle(path: str, workspace: Workspace) -> str | None:
     if not any(real.is_relative_to(root.resolve()) for root in workspace.roots):
         return "it links outside the project"
     try:
-        if path not in workspace.files:
-            is_free = not os.path.lexists(path)
-            return (
-                "it is there, but ignored by git or not readable"
-                if not is_free
-                else None
-                if os.access(real.parent, os.W_OK)
-                else "it is read-only"
-            )
-        if not os.access(real, os.W_OK) or not os.access(real.parent, os.W_OK):
+        is_new = path not in workspace.files
+        if is_new and os.path.lexists(path):
+            return "it is there, but ignored by git or not readable"
+        if not os.access(real.parent, os.W_OK) or not (is_new or os.access(real, os.W_OK)):
             return "it is read-only"
-        return None if real.read_bytes() == workspace.files[path] else "it changed during the run"
+        return None if is_new or real.read_bytes() == workspace.files[path] else "it changed during the run"
     except OSError as error:
         return error.strerror
 
@@ -73,12 +67,16 @@ def write_all(changed: Mapping[str, bytes], workspace: Workspace) -> dict[str, s
                 os.replace(ready[path], Path(path).resolve())
                 written.append(path)
         except OSError as error:
-            for one in ready.keys() - written:
-                os.unlink(ready[one])
-            for one in written:
-                if one in workspace.files:
-                    write(Path(one).resolve(), workspace.files[one])
-                else:
-                    os.unlink(one)
+            for unwritten in ready.keys() - written:
+                os.unlink(ready[unwritten])
+            _restore(written, workspace)
             return {path: error.strerror or str(error)}
     return {}
+
+
+def _restore(paths: list[str], workspace: Workspace) -> None:
+    for path in paths:
+        if path in workspace.files:
+            write(Path(path).resolve(), workspace.files[path])
+        else:
+            os.unlink(path)

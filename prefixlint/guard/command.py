@@ -14,6 +14,7 @@ from prefixlint.check.patches import patch
 from prefixlint.check.workspace import Workspace
 from prefixlint.fixes.edit.plan import Declined
 from prefixlint.guard import codemod
+from prefixlint.report.text import new_file
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def _guard(paths: Sequence[str], write: bool) -> Outcome:
         guarding.shown(route) for route in routes if not route.is_guarded and route not in obstacles
     )
     changes = [f"{'Guarded' if write else 'Would guard'} {place}" for place in covered]
-    changes += [f"New file: {files.shown(path)}. Commit and ship it with the program." for path in sorted(plan.creates)]
+    changes += [new_file(files.shown(path)) for path in sorted(plan.creates)]
     changes += [f"{'Renewed' if write else 'Would renew'} {files.shown(path)}" for path in sorted(renewed)]
     failures = [
         f"{guarding.shown(route)} is not guarded: {obstacles[route]}." for route in routes if route in obstacles

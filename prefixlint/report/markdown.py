@@ -31,10 +31,13 @@ def fence(code: str, language: str) -> str:
     return f"{ticks}{language}\n{code.rstrip()}\n{ticks}"
 
 
+def edited_files(diff: str) -> list[str]:
+    """A diff by file. New files are left out, since the guard's copy would crowd out the rest."""
+    return [file for file in re.split(r"(?m)^(?=diff --git )", diff) if file and "\nnew file mode " not in file]
+
+
 def fenced_diff(fix: Fix) -> str:
-    """A new file is only named, since it would crowd the rest out of a comment."""
-    files = re.split(r"(?m)^(?=diff --git )", fix.diff)
-    shown = fence("".join(files[: len(files) - len(fix.creates)]), "diff")
+    shown = fence("".join(edited_files(fix.diff)), "diff")
     added = (f"It also adds {escape(path)}, which `prefixlint guard` writes." for path in fix.creates)
     return "\n\n".join([shown, *added])
 

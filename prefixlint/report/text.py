@@ -92,6 +92,10 @@ def _offers(report: Report) -> Iterator[str]:
         yield "; ".join(f"{offers[kind]} fixable with {flag}" for kind, flag in flags.items() if offers[kind]) + "."
 
 
+def new_file(path: str) -> str:
+    return f"New file: {path}. Commit and ship it with the program."
+
+
 def run_lines(report: Report) -> Iterator[str]:
     """How a run compares with the analysis."""
     if run := report.run:
@@ -100,7 +104,7 @@ def run_lines(report: Report) -> Iterator[str]:
                 f"{place(one)} {one.rule}" for one in report.findings if one.fingerprint in run.confirmed
             ],
             "Found by `check`, and not seen in the run": [f"{place(one)} {one.message}" for one in run.unconfirmed],
-            "The guard dropped thinking": [f"{place(one)} {one.message}" for one in run.dropped],
+            "The guard dropped thinking": [f"{place(drop)} {drop.message}" for drop in run.dropped],
             "Request sites that the run never reached": [place(one) for one in run.unreached],
         }
         for title, items in groups.items():

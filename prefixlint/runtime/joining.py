@@ -13,7 +13,7 @@ from prefixlint.check import monorepo
 from prefixlint.check.run import Options
 from prefixlint.check.settings import Settings
 from prefixlint.check.workspace import relative
-from prefixlint.checks import RULES
+from prefixlint.checks import RULES, guarded
 from prefixlint.checks.rule import SENT_HERE, SEVERITIES
 from prefixlint.findings import FileError, Finding, Related, Report, RequestSite, RunSummary
 from prefixlint.report.text import count
@@ -131,11 +131,11 @@ def _seen(finding: Finding, cases: list[tuple[Verdict, Finding]]) -> Finding:
     which = f"request {worst.sent.line}" + f" and {others} more" * bool(others)
     senders = (Related(one.path, one.line, SENT_HERE) for _, one in cases if one != finding)
     stored = (one for one in finding.related if one.message != SENT_HERE)
-    is_unguarded = worst.severity == "error" and "; the guard " in finding.message  # The analysis took it to be.
+    escaped_guard = worst.severity == "error" and finding.message.endswith(guarded.CONSEQUENCES)
     return replace(
         finding,
         severity=worst.severity,
-        message=worst.message if is_unguarded else finding.message or worst.message,
+        message=worst.message if escaped_guard else finding.message or worst.message,
         related=tuple(dict.fromkeys([*senders, *stored])),
         seen="\n".join(
             [

@@ -9,8 +9,8 @@ from textwrap import dedent
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from prefixlint.check.patches import NEW_FILE
 from prefixlint.checks.rule import SENT_HERE, SEVERITIES
+from prefixlint.report.markdown import edited_files
 from prefixlint.report.text import count
 from prefixlint.sweep import pull_request, states, summary
 from prefixlint.sweep.job import Result
@@ -67,9 +67,8 @@ def hunks(finding: Json) -> tuple[list[str], list[str]]:
     """The lines of its fix's diff: those of the hunks at the finding itself, and the rest."""
     own: list[str] = []
     rest: list[str] = []
-    files = re.split(r"(?m)^diff --git .*\n", finding["fix"]["diff"])[1:]
-    for file in (file for file in files if not file.startswith(NEW_FILE)):  # The page only names the guard's copy.
-        head, *parts = re.split(r"(?m)^(?=@@ )", file)
+    for file in edited_files(finding["fix"]["diff"]):
+        head, *parts = re.split(r"(?m)^(?=@@ )", file.partition("\n")[2])
         is_own_file = f"+++ b/{finding['path']}" in head.replace('"', "").splitlines()
         here = [one for one in parts if is_own_file and _covers(one, finding["line"])]
         for lines, chosen in ((own, here), (rest, [one for one in parts if one not in here])):

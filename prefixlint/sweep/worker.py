@@ -68,8 +68,8 @@ def analyze(job: dict[str, Any]) -> Result:
     if job["fix"] and any(finding.fix for finding in report.findings):
         left = monorepo.run_parts(parts, Options(fix=True, unsafe=job["unsafe"]))[0]
     # A finding stays behind the guard, with another consequence.
-    same = {(one.fingerprint, one.message) for one in left.findings}
-    fixed = {one.fingerprint for one in report.findings if (one.fingerprint, one.message) not in same}
+    same = {(finding.fingerprint, finding.message) for finding in left.findings}
+    fixed = {finding.fingerprint for finding in report.findings if (finding.fingerprint, finding.message) not in same}
     for finding in result["findings"]:
         finding["fixed"] = finding["fingerprint"] in fixed and any(one.rule == finding["rule"] for one in left.fixed)
     result["summary"]["fixed"] = sum(finding["fixed"] for finding in result["findings"])

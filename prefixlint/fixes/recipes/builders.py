@@ -44,7 +44,7 @@ def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: 
         reads = (one for one in syntax.mentions(builder, statement.target.text) if not statement.contains(one))
         if all(map(editor.is_gone, reads)):
             editor.remove(statement)
-    for statement in (one for one in needed if not editor.is_gone(one)):
+    for statement in (step for step in needed if not editor.is_gone(step)):
         need(_may_repeat(statement.value, causes), f"{where(statement)} would run twice")
     name = editor.name(builder.text + "_update", builder)
     header = builder.source.text[builder.start : builder.body.start].partition("(")[2]

@@ -190,8 +190,8 @@ def _is_visible(tools: Node, at: Node) -> bool:
     if name == "self":
         return tools.inside("class") is at.inside("class")
     function = syntax.function_of(at)
-    earlier = (one for one in syntax.assignments(function, name) if one.end <= at.start)
-    is_bound = any(one.parent and one.parent.contains(at) for one in earlier)
-    is_given = function.kind == "def" and any(one.text == name for one in function.params.kids)
+    earlier = (node for node in syntax.assignments(function, name) if node.end <= at.start)
+    is_bound = any(node.parent and node.parent.contains(at) for node in earlier)
+    is_given = function.kind == "def" and any(param.text == name for param in function.params.kids)
     is_same_function = syntax.function_of(tools) is function and (is_bound or is_given)
     return is_same_function or (tools.root is at.root and syntax.is_global(name, tools) and syntax.is_global(name, at))
