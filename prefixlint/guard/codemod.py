@@ -43,6 +43,7 @@ class Codemod:
         self.project, self.roots, self.manifests = project, roots, manifests
         self.obstacles: dict[Route, str] = {}
         """Why a route was left out of a plan."""
+        self._home = cache(self._find_home)  # Many findings share a route.
 
     def plan(self, routes: Iterable[Route]) -> Plan:
         wanted = {route for route in routes if not route.is_guarded}
@@ -67,11 +68,12 @@ class Codemod:
 
     def homes(self, routes: Iterable[Route]) -> set[str]:
         """The folders of the copies that these routes use."""
-        found = set()
-        for route in routes:
-            with suppress(Declined):
-                found.add(place(self.project, syntax.top_statement(route.node), self.roots, self.project.guards).folder)
-        return found
+        return {self._home(syntax.top_statement(route.node)) for route in routes} - {""}
+
+    def _find_home(self, use: Node) -> str:
+        with suppress(Declined):
+            return place(self.project, use, self.roots, self.project.guards).folder
+        return ""
 
     def _require_shipping(self, placement: Placement, path: str) -> None:
         """A distribution of single modules has only those that its build settings name."""
