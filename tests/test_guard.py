@@ -2,12 +2,14 @@
 
 import asyncio
 import copy
+import gc
 import json
 import logging
 import random
 import re
 import sqlite3
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 from unittest import mock
@@ -238,7 +240,13 @@ class Subclass(anthropic.Anthropic):
     pass
 
 
+def given_to_guard():
+    guard(client := anthropic.Anthropic())
+    return client
+
+
 CLIENTS = {
+    "the client that it was given": given_to_guard,
     "a new client each time": lambda: guard(anthropic.Anthropic()),
     "with_options": lambda: guard(anthropic.Anthropic()).with_options(timeout=9),
     "own middleware": lambda: guard(anthropic.Anthropic(middleware=[lambda request, call_next: call_next(request)])),
@@ -496,6 +504,26 @@ def test_what_a_program_sets_on_the_sdks_http_client_still_takes_effect(api):
     client, statuses = guard(Subclass()), []
     client._client.event_hooks = {"response": [lambda response: statuses.append(response.status_code)]}
     with mock.patch.object(client._client, "send", wraps=client._client.send) as send:
+        Chat(client.with_options(timeout=9)).ask()
+    with mock.patch.object(client._client, "_transport", httpx2.HTTPTransport()):
         Chat(client).ask()
     Chat(client).ask()
-    assert statuses == [200, 200] and send.call_count == 1
+    assert statuses == [200, 200, 200] and send.call_count == 1
+
+
+def test_a_wrapper_on_a_method_of_the_client_is_kept(api):
+    client = anthropic.Anthropic()
+    client.beta.messages.create = wrapper = mock.Mock()
+    assert guard(client).beta.messages.create is wrapper
+
+
+def test_bedrock_gets_no_middleware_which_would_change_its_raw_stream():
+    keys = {"aws_access_key": "dummy", "aws_secret_key": "dummy", "aws_region": "us-east-1"}
+    assert guard(anthropic.AnthropicBedrock(**keys, base_url="http://127.0.0.1:9")).middleware == ()
+
+
+def test_a_client_does_not_keep_alive_those_that_it_was_copied_from(api):
+    earlier = weakref.ref(client := guard(anthropic.Anthropic()))
+    client = client.with_options(timeout=9)
+    gc.collect()
+    assert earlier() is None and client.timeout == 9

@@ -211,7 +211,7 @@ def test_plain_http_is_guarded(project, imports, post, line):
 @pytest.mark.parametrize(
     ("code", "advice"),
     [
-        (REWRITTEN.replace(BUILT, "from outside import client"), "call `guard(client)`"),
+        (REWRITTEN.replace(BUILT, "from outside import client"), "write `client = guard(client)`"),
         (
             POSTING.format(imports="import aiohttp\nhttp = aiohttp.ClientSession()", post="http.post"),
             "httpx or requests",

@@ -12,7 +12,7 @@ from prefixlint.analyzer.locate.setups import BY_OTHER_HTTP, Setups
 from prefixlint.analyzer.model import Request, Route
 from prefixlint.analyzer.syntax.node import Node
 
-NOT_FOUND = "no client was found for it in this project; call `guard(client)` where its client is built"
+NOT_FOUND = "no client was found for it in this project; write `client = guard(client)` where that is built"
 BY_AWS = "botocore or a framework signs it for Bedrock; use `anthropic.AnthropicBedrock`"
 BY_GATEWAY = "a gateway makes the real request from it; guard that gateway, or use the `anthropic` package"
 OBSTACLES = {

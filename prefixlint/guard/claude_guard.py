@@ -59,7 +59,8 @@ def guard(client: Client) -> Client:
     """Guards a client of `anthropic` or httpx. Anything else, such as a test's mock, is returned as it is."""
     packages = {cls.__module__.partition(".")[0] for cls in type(client).__mro__}
     if "anthropic" in packages and hasattr(client, "_client"):
-        guarded = _with_middleware(client) or _with_proxy(client)
+        guarded: Any = _with_middleware(client) or client
+        _add_proxy(client)  # Even if it was copied, since the program may go on with the client that it gave.
         copy = guarded.copy  # It may be given other middleware, or another HTTP client.
         guarded.copy = guarded.with_options = lambda **options: guard(copy(**options))
         return cast(Client, guarded)
@@ -739,25 +740,37 @@ def _hook(exchange: Callable[..., Coroutine[Any, Any, Any]], http: Any) -> Any:
 
 
 def _with_middleware(client: Any) -> Any:
-    """A copy, if the SDK makes a true one. Some releases lose AWS settings, and a subclass may allow no copy."""
-    with contextlib.suppress(Exception):  # An old release has no middleware.
-        if _is_from_sdk(client):
-            others = [hook for hook in client.middleware if getattr(hook, "__module__", None) != __name__]
-            hook = _hook(functools.partial(_exchange, client=client), client._client)
-            copy = type(client).copy(client, middleware=[*others, hook])
-            settings = (name for name, value in vars(client).items() if not _is_from_sdk(value))
-            kept = (getattr(copy, name) == getattr(client, name) or "middleware" in name for name in settings)
-            return copy if copy._client is client._client and all(kept) else None
+    """A copy with the SDK's own hook, if there is one and the program cannot tell the copy from its client."""
+    # A subclass may allow no copy. Behind middleware, Bedrock's raw stream comes in another format.
+    if not _is_from_sdk(client) or type(client).__name__.endswith("Bedrock"):
+        return None
+    with contextlib.suppress(Exception):
+        others = [hook for hook in client.middleware if not _is_ours(hook)]
+        hook = _hook(lambda request, call_next: _exchange(request, call_next, copy), client._client)
+        copy = type(client).copy(client, middleware=[*others, hook])
+        settings = (name for name, value in vars(client).items() if not _is_from_sdk(value))
+        kept = (getattr(copy, name) == getattr(client, name) or "middleware" in name for name in settings)
+        # Some releases lose AWS settings, and none keeps a wrapper or a stub that was put on a method.
+        return copy if copy._client is client._client and all(kept) and not _has_patched_resource(client) else None
     return None
+
+
+def _has_patched_resource(owner: Any) -> bool:
+    resources = (value for name, value in vars(owner).items() if name in ("beta", "messages"))
+    return any({"create", "stream", "parse"} & vars(it).keys() or _has_patched_resource(it) for it in resources)
 
 
 def _is_from_sdk(value: object) -> bool:
     return type(value).__module__.partition(".")[0] == "anthropic"
 
 
-def _with_proxy(client: Any) -> Any:
-    client._client = _Proxy(client._client.wrapped if isinstance(client._client, _Proxy) else client._client, client)
-    return client
+def _is_ours(hook: object) -> bool:
+    return getattr(hook, "__module__", None) == __name__
+
+
+def _add_proxy(client: Any) -> None:
+    http = client._client
+    client._client = _Proxy(http.wrapped if isinstance(http, _Proxy) and _is_ours(http.send) else http, client)
 
 
 class _Proxy:
@@ -770,10 +783,13 @@ class _Proxy:
         vars(self).update(wrapped=http, send=_hook(exchange, http))
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.wrapped, name)
+        return getattr(object.__getattribute__(self, "wrapped"), name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         vars(self).update(send=value) if name == "send" else setattr(self.wrapped, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self.wrapped, name)
 
     __class__ = property(lambda self: type(self.wrapped))  # The SDK checks it when it copies a client.
 
@@ -787,5 +803,5 @@ def _wrap_send(owner: Any) -> None:
         send = own or functools.partial(type(owner).send, owner)  # Looked up late, since a test may replace it.
         return _exchange(request, lambda outgoing: send(*receiver, outgoing, **options))
 
-    if getattr(own, "__module__", None) != __name__:
+    if not _is_ours(own):
         owner.send = _hook(exchange, owner)
