@@ -1,5 +1,6 @@
 """A release that edits the prompt, and the guard that lets stored conversations survive it."""
 
+import json
 import subprocess
 import sys
 
@@ -59,6 +60,9 @@ def test_the_guard_carries_a_conversation_across_a_release(project, prefixlint_s
     recovered, later = ask("Two."), ask("Three.")
     assert (recovered.returncode, later.returncode) == (0, 0)
     assert "left out the thinking" in recovered.stderr
+    replies = json.loads((project / "chat.json").read_text())[1::2]
+    assert [reply["content"][0]["type"] for reply in replies] == ["thinking"] * 3
+    assert len(prefixlint_stand_in.requests) == 6  # With no store, each new process is refused once.
 
 
 def test_by_itself_it_is_applied_only_when_asked_for(project):
