@@ -5,6 +5,9 @@ import socket
 import pytest
 from support import CHAT, CLOCKED, ROOT, TRIMMED, cli, commit, git, rules, write
 
+from prefixlint.check.settings import UsageError
+from prefixlint.sweep import executors, omissions, sources
+
 
 @pytest.fixture
 def repositories(project):
@@ -130,7 +133,7 @@ def test_each_repository_has_a_plain_state_and_a_short_name(project):
     ]
     text = (project / "out/summary.md").read_text()
     assert text.startswith(
-        "# 1 of 6 repositories will break, and 2 could not be checked\n\n- Judged for claude-opus-5-6, on 2"
+        "# 1 of 6 repositories will break, and 2 could not be checked in full\n\n- Judged for claude-opus-5-6, on 2"
     )
     assert "0 of 1 request followed" in text
 
@@ -156,6 +159,15 @@ def test_a_cluster_gives_the_same_results(project, repositories):
     assert len(local) == 7
 
 
+def test_a_cluster_without_a_worker_says_so():
+    from distributed import LocalCluster
+
+    said = []
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        list(executors.on_cluster([], cluster.scheduler_address, said.append))
+    assert "no worker yet" in said[0]
+
+
 def test_what_was_not_looked_at_is_never_called_clean(project):
     submodule = '[submodule "bot"]\n\tpath = vendor/bot\n\turl = ../bot\n'
     cases = {
@@ -163,7 +175,7 @@ def test_what_was_not_looked_at_is_never_called_clean(project):
         "1 excluded file naming Claude (a.py)": {"a.py": TRIMMED, "prefixlint.toml": 'exclude = ["a.py"]'},
         "suppressions in 1 file (a.py)": {"a.py": "# prefixlint: ignore-file\n" + TRIMMED},
         "1 submodule (vendor/bot)": {".gitmodules": submodule},
-        "1 file calling Claude from another language (a.ts)": {"a.ts": 'import A from "@anthropic-ai/sdk";'},
+        "1 file that may call Claude from another language (a.ts)": {"a.ts": 'import A from "@anthropic-ai/sdk";'},
     }
     for number, files in enumerate(cases.values()):
         commit(project / f"r{number}", files)
@@ -171,7 +183,51 @@ def test_what_was_not_looked_at_is_never_called_clean(project):
     done = cli("sweep", *sorted(project.glob("r*")), "--out", "out")
     rows = summary(project / "out")["repositories"]
     assert [(row["state"], *row["omitted"]) for row in rows] == [("partly checked", one) for one in cases for _ in "ab"]
+    assert "Unknown: 10 of 10 repositories could not be checked in full" in done.stderr
     assert "Not all was checked" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "is_named"),
+    [
+        ("bot.rb", "Anthropic::Client.new", True),
+        ("bot.mts", 'import { ChatAnthropic } from "@langchain/anthropic";', True),
+        ("bot.ts", 'import { ConverseCommand } from "@aws-sdk/client-bedrock-runtime";', True),
+        ("Bot.swift", "gateway.chat(model: .claudeSonnet)", True),
+        ("menu.js", "// Written with Claude Code", False),
+    ],
+)
+def test_claude_in_another_language_is_named_whatever_the_library(name, code, is_named):
+    assert bool(list(omissions.of({name: code.encode()}, []))) is is_named
+
+
+@pytest.mark.parametrize(
+    ("location", "shown"),
+    [
+        ("https://git.invalid/one/@team/shop", None),
+        ("https://gitbox/one/@team/shop", None),
+        ("file:///srv/shop@2/app", None),
+        ("work:team/shop", None),
+        ("https://me:s3cret@git.invalid/one/@team/shop", "https://git.invalid/one/@team/shop"),
+        ("https://me:s3@cr/et@git.invalid/shop?token=s3", "https://git.invalid/shop"),
+        ("https://s3/cret@gitbox/shop", "https://gitbox/shop"),
+    ],
+)
+def test_an_address_loses_its_credentials_and_nothing_else(location, shown):
+    (source,) = sources.gather([location], None)
+    assert source.is_remote and source.shown == (shown or location)
+
+
+def test_addresses_that_cannot_be_told_apart_are_refused():
+    with pytest.raises(UsageError, match="%40"):
+        sources.gather(["https://gitbox/a@team/shop", "https://gitbox/b@team/shop"], None)
+
+
+def test_a_sha256_repository_is_swept_and_resumed(project):
+    git(project, "init", "-q", "--object-format=sha256", "shop")
+    commit(project / "shop", {"a.py": TRIMMED})
+    assert "1 of 1 repository will break" in cli("sweep", "shop", "--out", "out").stderr
+    assert "1 already done" in cli("sweep", "shop", "--out", "out").stderr
 
 
 def test_a_sweep_that_checked_nothing_says_so(project):

@@ -29,7 +29,7 @@ def sweep(
     out.mkdir(parents=True, exist_ok=True)
     results = {job.source.name: stored for job in jobs if (stored := _stored(out, job))}
     jobs = [replace(job, done_at=results.get(job.source.name, {}).get("commit")) for job in jobs]
-    finished = executors.on_cluster(jobs, scheduler) if scheduler else executors.locally(jobs, workers)
+    finished = executors.on_cluster(jobs, scheduler, say) if scheduler else executors.locally(jobs, workers)
     skipped = 0
     with click.progressbar(
         finished, len(jobs), "Sweeping", show_pos=True, file=sys.stderr, hidden=not sys.stderr.isatty()

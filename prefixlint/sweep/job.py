@@ -48,7 +48,8 @@ def result_of(job: Job, answer: Result) -> Result:
     if "failure" in answer:
         answer["failure"] = job.source.scrub(answer["failure"])
     header = {"version": RESULT_VERSION, "repository": job.source.shown, "settings": job.settings_key, "commit": None}
-    judged = {"target_model": job.overrides.get("target_model"), "date": date.today().isoformat()}
+    judged: Result = {"target_model": job.overrides.get("target_model"), "date": date.today().isoformat()}
+    judged["rule_options"] = {key: job.overrides.get(key, ()) for key in ("select", "extend_select", "ignore")}
     return {**header, **judged, "findings": [], "errors": [], **answer}
 
 

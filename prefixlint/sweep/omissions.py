@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from prefixlint.analyzer.contract.models import FAMILIES
 from prefixlint.analyzer.index.project import CLAUDE
 from prefixlint.analyzer.source.files import NEVER_SOURCE, SUFFIXES, load
 from prefixlint.analyzer.source.text import Unreadable
@@ -14,9 +15,15 @@ from prefixlint.check.suppressions import COMMENT
 from prefixlint.checks import RULES
 from prefixlint.report.text import count
 
-OTHER_LANGUAGES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".go", ".java", ".kt", ".rb", ".cs", ".php", ".rs")
+OTHER_LANGUAGES = (
+    *(".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".vue", ".svelte", ".astro"),
+    *(".java", ".kt", ".kts", ".scala", ".groovy", ".clj", ".cs", ".fs", ".vb", ".swift", ".m", ".dart"),
+    *(".go", ".rs", ".c", ".cc", ".cpp", ".zig", ".ex", ".exs", ".erl", ".hs", ".ml"),
+    *(".rb", ".php", ".pl", ".lua", ".el", ".r", ".R", ".jl", ".sh", ".ps1"),
+)
 WANTED = (*SUFFIXES, *OTHER_LANGUAGES, ".gitmodules")
-CALLS_CLAUDE = re.compile(rb"@anthropic-ai/|@ai-sdk/anthropic|api\.anthropic\.com|anthropic-sdk|com\.anthropic")
+MAY_CALL_CLAUDE = re.compile(rf"anthropic|bedrock.?runtime|claude[-_. ]?(\d|{'|'.join(FAMILIES)})".encode(), re.I)
+"""Every library names the vendor, a model or the platform. A comment that only credits Claude names none."""
 MOST_NAMED = 3
 UNREAD = b"\0not read"
 
@@ -39,8 +46,8 @@ def of(everything: Mapping[str, bytes], parts: Sequence[Part]) -> Iterator[str]:
     if unread := [name for name, data in everything.items() if data is UNREAD and not name.endswith(SUFFIXES)]:
         yield f"{count(len(unread), 'file')} that could not be read ({_some(unread)})"
     others = (name for name in everything if name.endswith(OTHER_LANGUAGES))
-    if callers := [name for name in others if CALLS_CLAUDE.search(everything[name])]:
-        yield f"{count(len(callers), 'file')} calling Claude from another language ({_some(callers)})"
+    if callers := [name for name in others if MAY_CALL_CLAUDE.search(everything[name])]:
+        yield f"{count(len(callers), 'file')} that may call Claude from another language ({_some(callers)})"
 
 
 def _some(names: list[str]) -> str:

@@ -39,12 +39,20 @@ def render(overview: Json, results: Mapping[str, Result], folder: Path) -> str:
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     pages.filters.update(embedded=embedded, marked=marked, hunks=hunks, spans=spans, place=pull_request.place)
     pages.globals.update(summary=summary, count=count, by_hand=pull_request.by_hand, join=shlex.join)
+    pages.globals.update(fix_command=fix_command)
     pages.globals.update(SHADES=SHADES, MEANINGS=states.MEANINGS, BARS=BARS, SENT_HERE=SENT_HERE)
     ordered = {
         name: {**one, "findings": sorted(one["findings"], key=lambda it: -SEVERITIES.index(it["severity"]))}
         for name, one in results.items()
     }
     return pages.get_template("report.html").render(overview=overview, results=ordered)
+
+
+def fix_command(result: Result) -> str:
+    """It judges the checkout as the sweep did, and so without a baseline."""
+    given = {"target_model": [result.get("target_model")], **result.get("rule_options", {})}
+    options = (f"--{key.replace('_', '-')}={value}" for key, values in given.items() for value in values if value)
+    return shlex.join(["prefixlint", "check", "--fix", "--unsafe-fixes", "--no-baseline", *options])
 
 
 def spans(message: str) -> list[str]:

@@ -10,8 +10,15 @@ from urllib.parse import unquote
 
 from prefixlint.check.settings import UsageError
 
-URL = re.compile(r"([A-Za-z][\w+.-]*://)(?:([^\s]*)@)?([^?#]*)([?#].*)?", re.S)
-SCP = re.compile(r"[\w.-]+@[\w.-]+:")
+HOST = r"(?:[\w-]+(?:\.[\w-]+)+|localhost|\[[\w:.]+\]|)(?::\d+)?"
+URL = re.compile(
+    rf"([A-Za-z][\w+.-]*://)(?:(?={HOST}/)|(\S*?)@(?={HOST}/)|(\S*[^/\s])@|)([^?#]*)([?#].*)?",
+    re.S,
+)
+"""The scheme, credentials, address and query. A path may hold an `@`, and a pasted password a `/`, so the address
+starts at the first thing that is surely a host, or else behind the last `@`."""
+SCP = re.compile(r"[^/\\:]{2,}:")
+"""As git has it: a colon ahead of any slash, but no Windows drive."""
 
 
 @dataclass(frozen=True)
@@ -24,12 +31,17 @@ class Source:
 
     @property
     def is_remote(self) -> bool:
-        return bool(URL.match(self.location) or SCP.match(self.location))
+        return bool(URL.match(self.location) or (SCP.match(self.location) and not os.path.lexists(self.location)))
 
     @property
     def shown(self) -> str:
         url = URL.fullmatch(self.location)
-        return url[1] + url[3] if url else self.location
+        return url[1] + url[4] if url else self.location
+
+    @property
+    def credentials(self) -> str:
+        url = URL.fullmatch(self.location)
+        return url[2] or url[3] or "" if url else ""
 
     @property
     def name(self) -> str:
@@ -41,7 +53,7 @@ class Source:
 
     def scrub(self, text: str) -> str:
         url = URL.fullmatch(self.location)
-        secrets = re.split(r"[:@?#&]", f"{url[2] or ''}&{url[4] or ''}") if url else []
+        secrets = re.split(r"[:@?#&]", f"{self.credentials}&{url[5] or ''}") if url else []
         text = text.replace(self.location, self.shown)
         for secret in sorted({*secrets, *map(unquote, secrets)} - {"", "git"}, key=len, reverse=True):
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
@@ -59,4 +71,8 @@ def gather(given: Sequence[str], listed: Path | None) -> list[Source]:
     sources = [one if one.is_remote else Source(os.path.abspath(os.path.expanduser(one.location))) for one in sources]
     if not sources:
         raise UsageError("name at least one repository, or give --from FILE")
-    return list({source.shown: source for source in sources}.values())
+    distinct: dict[str, Source] = {}
+    for source in sources:
+        if distinct.setdefault(source.shown, source) != source and "/" in source.credentials:
+            raise UsageError(f"two URLs both read as {source.shown}; write an `@` in a path as %40")
+    return list(distinct.values())

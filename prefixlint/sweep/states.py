@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from prefixlint.sweep.job import Result
+from prefixlint.sweep.sources import SCP
 
 BREAKS, LOSES_CACHE, UNTRACED, FAILED = "will break", "loses its cache", "not fully traced", "failed"
 PARTLY, CLEAN, NO_CLAUDE = "partly checked", "clean", "no Claude code"
@@ -67,4 +68,4 @@ def short_names(repositories: Iterable[str]) -> dict[str, str]:
 
 
 def _is_hosted(repository: str) -> bool:
-    return bool(re.match(r"(?!file:)\w+://|[\w.-]+@", repository))
+    return bool(SCP.match(repository)) and not repository.startswith("file:")

@@ -13,7 +13,7 @@ Json = dict[str, Any]
 COUNTS = {
     "errors": "Errors",
     "warnings": "Warnings",
-    "patched": "Patched",
+    "patched": "In a patch",
     "fixable": "Can be fixed",
     "left": "By hand",
     "notes": "Notes",
@@ -83,18 +83,19 @@ def summarize(results: Mapping[str, Result]) -> Json:
     }
 
 
-def _is_unchecked(row: Json) -> bool:
-    is_lost = row["state"] == states.UNTRACED and not row["followed"]
-    return bool(is_lost or row["state"] == states.FAILED)
+def _is_unknown(row: Json) -> bool:
+    """Whether it has no error, and may have one where the sweep did not look."""
+    return row["state"] != states.BREAKS and bool(remarks(row))
 
 
 def headline(overview: Json) -> str:
     total, breaking = overview["totals"]["repositories"], overview["states"][states.BREAKS]
     of_all = f"of {total} {'repository' if total == 1 else 'repositories'}"
-    unchecked = sum(map(_is_unchecked, overview["repositories"]))
-    if unchecked and not breaking:
-        return f"{unchecked} {of_all} could not be checked"
-    return f"{breaking} {of_all} will break" + f", and {unchecked} could not be checked" * bool(unchecked)
+    unknown = list(filter(_is_unknown, overview["repositories"]))
+    unchecked = "could not be checked" + " in full" * any(row["state"] != states.FAILED for row in unknown)
+    if unknown and not breaking:
+        return f"Unknown: {len(unknown)} {of_all} {unchecked}"
+    return f"{breaking} {of_all} will break" + f", and {len(unknown)} {unchecked}" * bool(unknown)
 
 
 def judged(overview: Json) -> str:
@@ -111,7 +112,7 @@ def patched(overview: Json) -> str:
         return "There is nothing to fix." if is_known else "Not all was checked, so there may be edits to fix."
     unsafe = " (with unsafe fixes)" * any(row["unsafe"] for row in overview["repositories"])
     fates = {
-        f"patched{unsafe}": totals["patched"],
+        f"{'has' if totals['patched'] == 1 else 'have'} a patch{unsafe}": totals["patched"],
         f"can be fixed by `{TO_FIX}`": totals["fixable"],
         "left to change by hand": totals["left"],
     }

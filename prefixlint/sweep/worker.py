@@ -45,9 +45,10 @@ def analyze(job: dict[str, Any]) -> Result:
     source, scratch = Source(**job["source"]), Path(job["scratch"])
     folder = Path(source.location)
     if source.is_remote or (folder / ".git").exists() or (folder / "HEAD").is_file():
-        if job["done_at"] and git.line(scratch, "ls-remote", "--", source.location, "HEAD").startswith(job["done_at"]):
+        head = git.line(scratch, "ls-remote", "--", source.location, "HEAD").partition("\t")[0]
+        if head == job["done_at"]:
             return {"status": "unchanged"}
-        commit, files, chosen = _fetched(source, scratch)
+        commit, files, chosen = _fetched(source, scratch, "sha256" if len(head) == 64 else "sha1")
         everything = git.committed(scratch, commit, omissions.WANTED)
     else:
         commit, files, chosen = _in_place(folder)
@@ -77,9 +78,9 @@ def analyze(job: dict[str, Any]) -> Result:
     return {**result, "target_model": chosen.target_model, "patch": left.patch, "changes": list(changes)}
 
 
-def _fetched(source: Source, scratch: Path) -> tuple[str, Workspace, Settings]:
+def _fetched(source: Source, scratch: Path, object_format: str) -> tuple[str, Workspace, Settings]:
     """A fetch rather than a clone, so that no URL is written to a configuration file."""
-    git.git(scratch, "init", "--quiet", "--template=")
+    git.git(scratch, "init", "--quiet", "--template=", f"--object-format={object_format}")
     git.git(scratch, "fetch", "--quiet", "--depth=1", "--no-tags", "--", source.location, "HEAD")
     commit = git.line(scratch, "rev-parse", "FETCH_HEAD^{commit}")
     committed = git.committed(scratch, commit, (*SUFFIXES, *SETTINGS_FILES, *MANIFESTS))
