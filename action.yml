@@ -6,7 +6,7 @@ inputs:
     default: "."
   since:
     description: Report only what is new since the merge base with this ref. Empty reports everything.
-    default: ${{ github.event.pull_request.base.sha }}
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
   target-model:
     description: Judge every Claude request as if it went to this model.
     default: ""
@@ -33,7 +33,14 @@ runs:
         INPUT_TARGET_MODEL: ${{ inputs.target-model }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_SARIF_FILE: ${{ inputs.sarif-file }}
+        BASE_SHA: ${{ github.event.pull_request.base.sha }}
+        HEAD_SHA: ${{ github.event.pull_request.head.sha }}
       run: |
+        # A pull request is checked out as a merge into the base as it is now, and the event's base may be older.
+        merged=$(git rev-parse --quiet --verify 'HEAD^2' 2> /dev/null || true)
+        if [ -n "$merged" ] && [ "$merged" = "$HEAD_SHA" ] && [ "$INPUT_SINCE" = "$BASE_SHA" ]; then
+          INPUT_SINCE='HEAD^1'
+        fi
         arguments=(${INPUT_SINCE:+"--since=$INPUT_SINCE"} ${INPUT_FAIL_ON:+"--fail-on=$INPUT_FAIL_ON"})
         arguments+=(${INPUT_TARGET_MODEL:+"--target-model=$INPUT_TARGET_MODEL"} --)
         while IFS= read -r path; do

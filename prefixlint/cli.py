@@ -95,6 +95,7 @@ def main() -> None:
 @_rule_options
 @click.option("--since", metavar="REF", help="Report only what is new since the merge base with REF.")
 @click.option("--baseline", "known", type=FILE, help="Leave out the findings in this file.")
+@click.option("--no-baseline", is_flag=True, help="Do not use the baseline that the settings name.")
 @click.option("--write-baseline", type=FILE, help="Record the current findings in this file.")
 @click.option("--require-coverage", is_flag=True, help="Exit 1 if the history of any request was not followed.")
 @click.option("--stdin-filename", metavar="PATH", help="Check standard input as this file of its project.")
@@ -112,16 +113,18 @@ def check(paths: tuple[str, ...], form: str, output: Path | None, write_baseline
     if (at := given.pop("at")) and not ((fix or diff) and Path(at.rpartition(":")[0]).is_file()):
         raise UsageError("--at takes a file's PATH:LINE, and needs --fix or --diff")
     options = Options(fix or diff, unsafe, fix and not diff, since, cache, given.pop("jobs"), progress=True, at=at)
-    needs_coverage = given.pop("require_coverage")
+    needs_coverage, no_baseline = given.pop("require_coverage"), given.pop("no_baseline")
     given["baseline"] = known and str(known.absolute())
 
     def adjusted(found: settings.Settings) -> settings.Settings:
         chosen = found.overridden(**given)
-        return replace(chosen, baseline=None) if write_baseline else chosen
+        return replace(chosen, baseline=None) if write_baseline or no_baseline else chosen
 
     garbage.take_over()
     unsaved = {absolute(piped): sys.stdin.buffer.read()} if piped else {}
     parts = monorepo.split([piped] if piped else paths or ["."], Path.cwd(), adjusted, unsaved)
+    if write_baseline:  # A hook names each staged file, so the findings in tests have to be known too.
+        parts = [(replace(files, walked=set()), chosen) for files, chosen in parts]
     with signals.waiting_for(writing.BUSY):
         result, fails = monorepo.run_parts(parts, options)
     _tell(result, "Would fix" if diff else "Fixed")
@@ -177,15 +180,18 @@ def trace(place: str) -> None:
 
 
 @main.command()
-@click.option("--stdio", is_flag=True, hidden=True)  # Editors pass it, and there is no other way.
+@click.option("--stdio", is_flag=True, hidden=True, expose_value=False)  # Editors pass it, and there is no other way.
+@click.option("--clientProcessId", hidden=True, expose_value=False)  # The end of its input already ends the server.
 @_exits
-def server(stdio: bool) -> None:
+def server() -> bool:
     """Run a language server on standard input and output."""
     if not find_spec("pygls"):
         raise UsageError("the language server needs the `server` extra: pip install 'prefixlint[server]'")
     from prefixlint.server.protocol import create
 
-    create().start_io()
+    language_server = create()
+    language_server.start_io()
+    return not language_server.was_shut_down
 
 
 @main.command()

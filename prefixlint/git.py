@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from prefixlint.analyzer.source.files import NEVER_SOURCE, SUFFIXES
@@ -11,6 +11,7 @@ SAFE = ("core.hooksPath=" + os.devnull, "core.fsmonitor=false", "submodule.recur
 INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 REGULAR_FILES = (b"100644", b"100755")
 LINKS = (b"120000",)
+SUBMODULES = (b"160000",)
 
 
 class GitError(Exception):
@@ -42,14 +43,23 @@ def committed(
     folder: Path, commit: str, names: tuple[str, ...] = SUFFIXES, modes: tuple[bytes, ...] = REGULAR_FILES
 ) -> dict[str, bytes]:
     """A commit's files with these endings, by path. Submodules are not followed, and a link holds its target."""
-    blobs = {}
+    blobs = {path: blob for path, blob in _entries(folder, commit, modes) if path.endswith(names)}
+    return dict(zip(blobs, _contents(folder, list(blobs.values())), strict=True))
+
+
+def submodules(folder: Path, commit: str) -> dict[str, str]:
+    """The commit that each is pinned to, by path, for those that are checked out."""
+    pinned = _entries(folder, commit, SUBMODULES)
+    return {path: name.decode() for path, name in pinned if (folder / path / ".git").exists()}
+
+
+def _entries(folder: Path, commit: str, modes: tuple[bytes, ...]) -> Iterator[tuple[str, bytes]]:
     for entry in filter(None, git(folder, "ls-tree", "-r", "-z", "--full-tree", commit).split(b"\0")):
         header, _, name = entry.partition(b"\t")
-        mode, _, blob = header.split()
+        mode, _, object_name = header.split()
         path = os.fsdecode(name)
-        if mode in modes and path.endswith(names) and NEVER_SOURCE.union([".."]).isdisjoint(path.split("/")):
-            blobs[path] = blob
-    return dict(zip(blobs, _contents(folder, list(blobs.values())), strict=True))
+        if mode in modes and NEVER_SOURCE.union([".."]).isdisjoint(path.split("/")):
+            yield path, object_name
 
 
 def _contents(folder: Path, blobs: Sequence[bytes]) -> list[bytes]:

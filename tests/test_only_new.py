@@ -1,6 +1,8 @@
 """Baselines, `--since`, the hook and the action."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -110,30 +112,84 @@ def test_the_hook_with_a_baseline(project, published, tmp_path):
     assert b"Not reported" in explained.stdout
 
 
+def test_a_baseline_knows_the_tests_that_a_hook_names(project):
+    write(project, {"tests/test_bot.py": TRIMMED, "app.py": ""})
+    cli("check", "--write-baseline", "known.json")
+    assert rules("tests/test_bot.py") == ["history-truncated"]
+    assert rules("--baseline", "known.json", "tests/test_bot.py") == []
+
+
+def test_since_reads_a_submodule_at_the_commit_that_was_pinned(project, tmp_path):
+    commit(tmp_path / "library", {"old.py": TRIMMED})
+    commit(project, {"app.py": ""})
+    git(project, "-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "library", "library")
+    commit(project, {})
+    assert rules("--since", "HEAD") == []
+    commit(project / "library", {"new.py": CLOCKED})
+    assert rules("--since", "HEAD") == ["system-volatile"]
+
+
+def run_action_step(step, context, runner):
+    """`context` has the values of the expressions in the step's `env`."""
+    assert "${{" not in step["run"]
+    given = {key: context.get(value.split()[1], "") for key, value in step.get("env", {}).items()}
+    environment = {**os.environ, **runner, **given, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    return subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], env=environment, capture_output=True)
+
+
 def test_the_action(project, published, tmp_path):
     subprocess.run(
         [BIN / "check-jsonschema", "--builtin-schema", "vendor.github-actions", ROOT / "action.yml"], check=True
     )
-    base = commit(project, {"old.py": TRIMMED})
-    commit(project, {"$(touch ran) x/new.py": CLOCKED, "venv.py": "open('ran', 'w')"})
-    inputs = {"paths": "old.py\n$(touch ran) x\n", "since": base, "sarif-file": "out.sarif"}
+    stale_base = commit(project, {"old.py": TRIMMED})
+    git(project, "switch", "-qc", "topic")
+    head = commit(project, {"$(touch ran) x/new.py": CLOCKED, "venv.py": "open('ran', 'w')", "##[error]x.py": "def"})
+    git(project, "switch", "-q", "main")
+    commit(project, {"from_another_change.py": TRIMMED})
+    git(project, "merge", "-q", "--no-ff", "--no-edit", "topic")
+    context = {
+        "inputs.paths": "old.py\nfrom_another_change.py\n##[error]x.py\n$(touch ran) x\n",
+        "inputs.since": stale_base,
+        "inputs.sarif-file": "out.sarif",
+        "github.event.pull_request.base.sha": stale_base,
+        "github.event.pull_request.head.sha": head,
+    }
     runner = {
         "RUNNER_TEMP": str(tmp_path),
         "GITHUB_ACTION_PATH": str(published[0]),
         "GITHUB_STEP_SUMMARY": "summary.md",
     }
-    results = []
-    for step in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]:
-        assert "${{" not in step["run"]
-        given = {
-            key: inputs.get(value.split()[1].removeprefix("inputs."), "") for key, value in step.get("env", {}).items()
-        }
-        environment = {**os.environ, **runner, **given, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
-        results.append(
-            subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], env=environment, capture_output=True)
-        )
-    assert [result.returncode for result in results] == [0, 1]
-    assert results[1].stdout.count(b"::error ") == 1
+    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    installed, checked = (run_action_step(step, context, runner) for step in steps)
+    assert (installed.returncode, checked.returncode) == (0, 1)
+    assert checked.stdout.count(b"title=prefixlint (") == 1
+    assert all(line.startswith(b"::error ") for line in checked.stdout.splitlines() if b"##[" in line)
     assert "system-volatile" in (project / "summary.md").read_text()
     assert "new.py" in (project / "out.sarif").read_text()
     assert not (project / "ran").exists()
+
+
+def documented_yaml(heading):
+    section = (ROOT / "docs/integrations.md").read_text().partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    return re.findall(r"```yaml\n(.*?)```", section, re.S)
+
+
+@pytest.mark.parametrize(("heading", "schema"), [("GitHub", "github-workflows"), ("GitLab", "gitlab-ci")])
+def test_the_documented_pipelines_are_valid(heading, schema, project):
+    files = {f"{number}.yml": text for number, text in enumerate(documented_yaml(heading))}
+    write(project, files)
+    subprocess.run([BIN / "check-jsonschema", "--builtin-schema", f"vendor.{schema}", *files], check=True)
+
+
+def test_the_gitlab_job_reports_on_both_branches_and_fails_only_for_what_is_new(project):
+    script = "\n".join(yaml.safe_load(*documented_yaml("GitLab"))["prefixlint"]["script"][1:])
+
+    def job(**variables):
+        environment = {**os.environ, **variables, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+        status = subprocess.run(["sh", "-ec", script], env=environment).returncode
+        return status, len(json.loads((project / "quality.json").read_text()))
+
+    base = commit(project, {"old.py": TRIMMED})
+    assert job() == (0, 1)
+    commit(project, {"new.py": CLOCKED})
+    assert job(CI_MERGE_REQUEST_DIFF_BASE_SHA=base) == (1, 2)

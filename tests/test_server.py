@@ -1,13 +1,14 @@
 """The language server, through a real client over standard input and output."""
 
 import asyncio
+import json
 import sys
 from contextlib import asynccontextmanager
 
 import pytest
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
-from support import CHAT, CLOCKED, REWRITTEN, TRIMMED, cli, script, write
+from support import CHAT, CLOCKED, REWRITTEN, TRIMMED, cli, prefixlint_process, script, write
 
 PATIENCE = 120
 
@@ -52,8 +53,8 @@ class Editor:
             await asyncio.wait_for(self.news.wait(), PATIENCE)
         return list(shown.diagnostics)
 
-    async def actions(self, name, diagnostic):
-        document, context = types.TextDocumentIdentifier(self.uri(name)), types.CodeActionContext([diagnostic])
+    async def actions(self, name, diagnostic, only=None):
+        document, context = types.TextDocumentIdentifier(self.uri(name)), types.CodeActionContext([diagnostic], only)
         params = types.CodeActionParams(document, diagnostic.range, context)
         return await self.client.text_document_code_action_async(params)
 
@@ -198,3 +199,19 @@ async def test_the_guard_is_an_action_that_creates_its_file(editor):
     texts = {change.text_document.uri: "".join(edit.new_text for edit in change.edits) for change in edited}
     assert created.uri == editor.uri("claude_guard.py") and "def guard(" in texts[created.uri]
     assert texts[editor.uri("bot.py")].endswith("guard()")
+
+
+@in_editor
+async def test_only_the_kinds_of_action_that_are_asked_for(editor):
+    editor.type("my bot.py", CLOCKED)
+    (found,) = await editor.diagnostics("my bot.py")
+    assert len(await editor.actions("my bot.py", found, only=["quickfix"])) == 1
+    assert not await editor.actions("my bot.py", found, only=["source.organizeImports"])
+
+
+@pytest.mark.parametrize(("last", "status"), [([{"id": 2, "method": "shutdown"}], 0), ([], 1)])
+def test_the_exit_code_says_whether_it_was_shut_down(last, status):
+    messages = [{"id": 1, "method": "initialize", "params": {"capabilities": {}}}, *last, {"method": "exit"}]
+    bodies = (json.dumps({"jsonrpc": "2.0", **message}) for message in messages)
+    stream = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies)
+    assert prefixlint_process("server", "--stdio", "--clientProcessId=1", stdin=stream).returncode == status

@@ -21,7 +21,7 @@ def known_at(reference: str, workspace: Workspace, settings: Settings, reader: R
     """The findings there, and the text that its stored conversations are bound to."""
     top = workspace.top
     try:
-        committed = _files_at(merge_base(top, reference), workspace)
+        committed = _files_at(top, merge_base(top, reference), workspace)
     except git.GitError as error:
         raise UsageError(f"--since {reference}: {error}") from error
     walker = Walker(settings.exclude, settings.folder or workspace.base)
@@ -40,17 +40,19 @@ def known_at(reference: str, workspace: Workspace, settings: Settings, reader: R
     return known, bound_texts(issues, renamed)
 
 
-def _files_at(commit: str, workspace: Workspace) -> dict[str, bytes]:
+def _files_at(top: Path, commit: str, workspace: Workspace) -> dict[str, bytes]:
     """A link holds what its target held then or, if git does not track that, what it holds now."""
-    top, endings = (
-        workspace.top,
-        (*SUFFIXES, *{Path(path).name for path in workspace.selected if not path.endswith(SUFFIXES)}),
-    )
+    endings = (*SUFFIXES, *{Path(path).name for path in workspace.selected if not path.endswith(SUFFIXES)})
     files = git.committed(top, commit, endings)
     for name, target in git.committed(top, commit, endings, git.LINKS).items():
         real = relative(os.path.realpath((top / name).parent / os.fsdecode(target)), top.resolve())
         if (data := files.get(real, workspace.files.get(absolute(top / name)))) is not None:
             files[name] = data
+    for folder, pinned in git.submodules(top, commit).items():
+        try:
+            files |= {f"{folder}/{name}": data for name, data in _files_at(top / folder, pinned, workspace).items()}
+        except git.GitError as error:
+            raise git.GitError(f"the submodule {folder} lacks the commit {pinned[:12]}; fetch it there") from error
     return files
 
 

@@ -16,7 +16,8 @@ Paint = Callable[[str, str], str]
 
 
 def printable(text: str) -> str:
-    """Source text and file names cannot drive the terminal, or start a line of their own."""
+    """Source text and file names cannot drive the terminal, start a line of their own, or command a CI runner."""
+    text = text.replace("##[", "##\\[")  # GitHub's runner obeys this anywhere in a line.
     return "".join(char if char.isprintable() or char in "\u200c\u200d" else repr(char)[1:-1] for char in text)
 
 

@@ -30,6 +30,7 @@ class Server(LanguageServer):
         self.results: Results | None = None
         """None while a check is due, since an edit made for older text would damage the file."""
         self.settled = asyncio.Event()
+        self.was_shut_down = False
         self._texts: dict[str, str] = {}
         self._uris: dict[str, str] = {}
         self._published: set[str] = set()
@@ -55,9 +56,9 @@ class Server(LanguageServer):
         self.results = Results(checked, self.workspace.position_codec, self._uris)
         found = self.results.diagnostics()
         for uri in sorted(self._published.union(found)):
-            document = self.workspace.text_documents.get(uri)
-            version = document.version if document else None
-            self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, found.get(uri, []), version))
+            document = self.workspace.get_text_document(uri)
+            shown = types.PublishDiagnosticsParams(uri, found.get(uri, []), document.version)
+            self.text_document_publish_diagnostics(shown)
         for problem in (one for one in checked.problems if one not in self._problems):
             self.window_show_message(types.ShowMessageParams(types.MessageType.Error, f"{NAME}: {problem}"))
         self._published, self._problems = set(found), checked.problems
@@ -83,8 +84,14 @@ def create() -> Server:
         server.feature(method)(lambda params: server.check())
     server.feature(types.INITIALIZED)(lambda params: server.watch_files())
 
+    @server.feature(types.SHUTDOWN)
+    def shut_down(params: None) -> None:
+        server.was_shut_down = True
+
     @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
     async def actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+        if params.context.only and {types.CodeActionKind.QuickFix, ""}.isdisjoint(params.context.only):
+            return []
         if server.workspace.text_documents:
             await server.settled.wait()
         if server.results and server.results.checked.is_stale():  # Not every editor reports changes on disk.
