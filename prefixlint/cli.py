@@ -242,6 +242,7 @@ def audit(capture: Any, form: str, output: Any, **given: Any) -> bool:
 @click.option("--offline", is_flag=True, help="Answer from a local stand-in that applies the contract. Needs no key.")
 @click.option("--call-tool", "tools", multiple=True, metavar="NAME", help="Let the stand-in call this tool; * for all.")
 @click.option("--allow-host", "allowed", multiple=True, metavar="HOST", help="Offline, stop no request to this host.")
+@click.option("--allow-real-thinking", is_flag=True, help="Offline, continue a conversation that the API signed.")
 @click.option("--provoke", is_flag=True, help="Offline, push the program down its rare paths.")
 @click.option("--scenario", "script", type=FILE, help="Offline, give the replies in this TOML file first.")
 @click.option("--relay", is_flag=True, help="Record through a loopback relay to the API, for any language.")
@@ -258,6 +259,7 @@ def run(command: tuple[str, ...], offline: bool, relay: bool, form: str, output:
 
     capture, tools, allowed, provoke, script = map(given.pop, ("capture", "tools", "allowed", "provoke", "script"))
     needs_offline = {"--call-tool": tools, "--allow-host": allowed, "--provoke": provoke, "--scenario": script}
+    needs_offline["--allow-real-thinking"] = allows_real = given.pop("allow_real_thinking")
     for name in (name for name, value in needs_offline.items() if value and not offline):
         raise UsageError(f"{name} needs --offline")
     if relay and offline:
@@ -265,10 +267,9 @@ def run(command: tuple[str, ...], offline: bool, relay: bool, form: str, output:
     if output:
         emit("", output)  # A path that cannot be written must not cost a whole run.
     chosen = settings.for_paths(()).overridden(**given)
-    stand_in = (
-        StandIn(chosen.target_model, tools, provoke, scenario.load(script) if script else []) if offline else None
-    )
-    result = runtime.run(command, chosen, runtime.Network(stand_in, allowed, relay), capture)
+    replies = scenario.load(script) if script else []
+    stand_in = StandIn(chosen.target_model, tools, provoke, replies, allows_real) if offline else None
+    result = runtime.run(command, chosen, runtime.Network(stand_in, allowed, relay), capture, say)
     _tell(result, "")
     for line in text.run_lines(result) if form not in ("text", "json") else ():
         say(line)

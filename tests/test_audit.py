@@ -138,6 +138,14 @@ def test_memory_is_bounded_and_says_so():
     assert len(threads.index) < 30
 
 
+@pytest.mark.parametrize(("returning", "status"), [([], 0), ([request(1, "c0")], 1)])
+def test_a_request_whose_conversation_was_forgotten_is_no_pass(returning, status, monkeypatch):
+    monkeypatch.setattr("prefixlint.audit.auditor.Threads", lambda: Threads(max_bytes=30_000))
+    records = [*(request(0, f"c{number}") for number in range(100)), *returning]
+    done = cli("audit", "-", input="".join(json.dumps(record) + "\n" for record in records))
+    assert (done.exit_code, "1 request could not be checked" in done.stderr) == (status, bool(status))
+
+
 def test_the_documented_recipe_captures_a_break(project):
     recipe = re.search(r"```python\n(.*?)```", (ROOT / "docs/audit.md").read_text(), re.S)[1]
     with loopback.serving(loopback.Api(enforces=False)):

@@ -69,6 +69,53 @@ def test_only_other_traffic_gets_out(start, senders, gateway, project):
     assert (gateway, done.returncode, "stopped" in done.stderr) == (["/other/chat/completions"], 1, True)
 
 
+@pytest.mark.parametrize(("path", "arrived"), [("/orders", ["/orders"]), ("/v1/messages", [])])
+def test_plain_http_in_a_tunnel_is_judged_like_any_other(path, arrived, gateway, project):
+    tunnelled = f"""
+to = http.client.HTTPConnection(os.environ["http_proxy"][7:])
+to.set_tunnel(URL[7:])
+to.request("POST", "{path}", DATA if "v1" in "{path}" else iter([b"order"]))
+print(to.getresponse().status)
+"""
+    write(project, {"a.py": SETUP + tunnelled})
+    done = prefixlint_process("run", "--offline", "--", sys.executable, "-I", "a.py")
+    assert (gateway, done.stdout[:3]) == (arrived, "401" if arrived else "200")
+
+
+def test_tls_in_a_tunnel_is_stopped_on_any_port(gateway, project):
+    write(project, {"a.py": attempts(['requests.post(URL.replace("http", "https"), json=BODY)'])})
+    done = prefixlint_process("run", "--offline", "--", sys.executable, "-I", "a.py")
+    assert "a request to 127.0.0.1 was stopped" in done.stderr
+
+
+SAVES = """
+import json, pathlib
+saved = pathlib.Path("chat.json")
+history += json.loads(saved.read_text())
+try:
+    ask("Go on.")
+except anthropic.APIStatusError:
+    history.clear()
+    ask("Start again.")
+saved.write_text(json.dumps(history, default=lambda block: block.to_dict()))
+"""
+
+
+def test_a_real_conversation_is_not_continued_unless_asked(project):
+    thinking = {"type": "thinking", "thinking": "", "signature": "EqQBCkgIAR"}
+    real = json.dumps([{"role": "user", "content": "Hi."}, {"role": "assistant", "content": [thinking]}])
+    write(project, {"a.py": CHAT + SAVES, "chat.json": real})
+    assert "did not sign" in faults(run_offline("a.py"))
+    assert (project / "chat.json").read_text() == real
+    assert faults(run_offline("a.py", "--allow-real-thinking")) == ""
+
+
+def test_a_conversation_of_an_earlier_run_is_continued(project):
+    write(project, {"a.py": CHAT + SAVES, "chat.json": "[]"})
+    assert [faults(run_offline("a.py")) for _ in range(2)] == ["", ""]
+    assert len(json.loads((project / "chat.json").read_text())) == 4
+
+
 def test_an_allowed_host_is_not_stopped(gateway, project):
     write(project, {"a.py": attempts(SENDERS[3:4])})
     run_offline("a.py", "--allow-host", "127.0.0.1")

@@ -59,9 +59,9 @@ def test_the_default_fix_of_a_cut_is_proven_on_a_compaction_block(project):
     assert "compaction" in {one["content"][0]["type"] for one in replies}
 
 
-def test_a_moved_clock_is_still_a_clock(project):
+def test_a_moved_clock_is_still_a_clock(project, capsys):
     program = """\
-import logging, pickle, time
+import logging, pickle, sqlite3, time
 from datetime import date, datetime, timedelta
 before = datetime.now()
 exec(open("bot.py").read())
@@ -69,10 +69,12 @@ logging.basicConfig(format="%(asctime)s")
 logging.warning("")
 now = pickle.loads(pickle.dumps(datetime.now()))
 assert isinstance(now, datetime) and timedelta(days=1) <= now - before < timedelta(days=1, minutes=9)
+assert type(now) is datetime and sqlite3.connect(":memory:").execute("SELECT ?", (now,))
 assert date.today() > before.date() and time.strftime("%F") > str(before.date())
 """
     write(project, {"bot.py": CHAT + ASKS, "main.py": program})
     assert run_offline("main.py", "--provoke")["run"]["exit_code"] == 0
+    assert "expires or deletes" in capsys.readouterr().out
 
 
 def test_a_scenario_gives_exact_replies(prefixlint_stand_in):

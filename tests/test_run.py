@@ -226,3 +226,49 @@ def test_every_format_names_the_line(form, project):
     done = prefixlint_process("run", "--offline", "--format", form, "--", sys.executable, "a.py")
     assert "a.py" in done.stdout
     assert "system-" in done.stdout
+
+
+TONED = """\
+import datetime, os
+os.environ["TONE"] = "calm"
+def today():
+    return datetime.date.today()
+"""
+
+
+@pytest.mark.parametrize(
+    ("reading", "confirmed"), [("{datetime.date.today()}", 0), ("{today()}", 0), ("{datetime.datetime.now()}", 1)]
+)
+def test_only_a_value_that_changed_is_confirmed(reading, confirmed, project):
+    prompt = f"""f"Date: {reading}.\\nTone: {{os.environ['TONE']}}.\""""
+    asks = 'ask("a")\nexec(\'os.environ["TONE"] = "loud"\')\nask("b")\n'
+    write(project, {"bot.py": TONED + CHAT.replace('"Help."', prompt) + asks})
+    report = run_offline("bot.py")
+    assert len(report["run"]["confirmed"]) == confirmed
+    assert any(finding["seen"].startswith("request 2") for finding in report["findings"])
+
+
+def test_of_two_cuts_that_can_have_made_a_break_neither_is_confirmed_or_denied(project):
+    helpers = "def rarely():\n    if len(history) > 99:\n        history.pop(0)\n"
+    write(project, {"bot.py": helpers + TRIMS.replace("    reply =", "    rarely()\n    reply =")})
+    report = run_offline("bot.py")
+    assert report["run"]["confirmed"] == report["run"]["unconfirmed"] == []
+    assert ["another finding can" in finding["seen"] for finding in report["findings"]] == [True, True]
+
+
+def test_a_request_that_one_function_builds_and_another_sends_is_reached(project):
+    program = """\
+import os, requests
+history = []
+def build():
+    return {"model": "claude-fable-5-1", "max_tokens": 9, "messages": history[-3:]}
+def post(url, body):
+    return requests.request("post".upper(), url, json=body).json()
+for question in "abcd":
+    history.append({"role": "user", "content": question})
+    blocks = post(os.environ["ANTHROPIC_BASE_URL"] + "/v1/" + "messages", build())["content"]
+    history.append({"role": "assistant", "content": blocks})
+"""
+    write(project, {"bot.py": program})
+    report = run_offline("bot.py")
+    assert (report["run"]["unreached"], report["run"]["unconfirmed"], len(report["run"]["confirmed"])) == ([], [], 1)

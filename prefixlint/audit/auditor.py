@@ -95,9 +95,7 @@ class Auditor:
     def _retry(self, sent: Sent) -> Iterator[Break]:
         key = sent.setup, sent.prefixes[-1], sent.binding, sum(len(turn.thinking) for turn in sent.turns)
         if key in self.refused:
-            yield Break(
-                "blind-retry", "messages", f"the request of line {self.refused[key]} is sent again unchanged", "refused"
-            )
+            yield Break("blind-retry", "messages", f"request {self.refused[key]} is sent again unchanged", "refused")
         if MISMATCH in sent.error:
             self.refused = self.refused if len(self.refused) < MAX_REFUSALS else {}
             self.refused[key] = sent.line

@@ -23,6 +23,8 @@ class Break:
     diff: str = ""
     is_echo: bool = False
     """Whether it is the API's report of an edit that was made earlier."""
+    prompts: tuple[str, str] = ("", "")
+    """The system prompt before and after, if that is what changed."""
 
 
 def between(before: Sent, after: Sent) -> Iterator[Break]:
@@ -61,13 +63,11 @@ def _system(before: Sent, after: Sent, effect: str) -> Iterator[Break]:
     after.system_changed = True
     old, new = _text(before.system), _text(after.system)
     if old != new and sorted(re.findall(r"\w+", old)) == sorted(re.findall(r"\w+", new)):
-        yield Break(
-            "unstable-order", "system", "the system prompt has the same words in another order", effect, diff(old, new)
-        )
+        rule, what = "unstable-order", "the system prompt has the same words in another order"
     else:
         is_volatile = before.system_changed or NUMBERS.sub("", old) == NUMBERS.sub("", new)
-        rule = "system-volatile" if is_volatile else "system-reassigned"
-        yield Break(rule, "system", "the system prompt differs", effect, diff(old, new))
+        rule, what = "system-volatile" if is_volatile else "system-reassigned", "the system prompt differs"
+    yield Break(rule, "system", what, effect, diff(old, new), prompts=(old, new))
 
 
 def _tools(before: Sent, after: Sent, effect: str) -> Iterator[Break]:

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 from prefixlint.audit import archives, bodies, capture
 from prefixlint.audit.auditor import Auditor, Verdict
+from prefixlint.audit.threads import UNCHECKED
 from prefixlint.check.settings import Settings, UsageError
 from prefixlint.findings import JSON_VERSION, failing
 from prefixlint.report.text import COLOURS, count, printable
@@ -34,6 +35,10 @@ class Audit:
                 if verdict.found.rule in rules:
                     self.tally[verdict.severity] += 1
                     yield verdict
+        if unchecked := self.auditor.threads.unchecked:
+            message = f"{count(unchecked, 'request')} {UNCHECKED}; split the capture by conversation"
+            self.say(f"{self.name}: {message}")
+            self.errors.append({"path": self.name, "message": message})
 
     def _lines(self) -> Iterator[tuple[int, bytes | capture.BadLine]]:
         opening = self.file.peek(200)
@@ -97,6 +102,7 @@ class Audit:
             "No findings"
         ]
         parts += [count(self.tally["bad"], "bad line")] if self.tally["bad"] else []
+        parts += [f"{self.auditor.threads.unchecked} not checked"] if self.auditor.threads.unchecked else []
         conversations = count(self.auditor.threads.conversations, "conversation")
         yield f"{', '.join(parts)}. Read {count(self.tally['requests'], 'request')} in {conversations}.\n"
 
@@ -111,6 +117,4 @@ def audit(file: BinaryIO, output: BinaryIO, form: str, settings: Settings, say: 
     if not run.tally["requests"]:
         say(f"{run.name} holds no request to Claude, so nothing was checked.")
         return True
-    if forgotten := run.auditor.threads.forgotten:
-        say(f"Idle conversations forgotten to bound memory: {forgotten}. A later request of one counts as new.")
-    return any(run.tally[one] for one in ("bad", *failing(settings.fail_on)))
+    return bool(run.errors) or any(run.tally[severity] for severity in failing(settings.fail_on))

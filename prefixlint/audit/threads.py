@@ -8,6 +8,7 @@ from prefixlint.audit.capture import Sent, Turn
 
 MAX_BYTES = 150_000_000
 MAX_CANDIDATES = 50
+UNCHECKED = "could not be checked, since earlier requests were forgotten to bound memory"
 
 
 class Threads:
@@ -20,10 +21,14 @@ class Threads:
         self.index: dict[Hashable, dict[Sent, None]] = {}
         self.conversations = 0
         self.forgotten = 0
+        self.was_full = False
+        self.unchecked = 0
+        """Requests that replay a reply which may be among those that were forgotten."""
 
     def predecessor(self, sent: Sent) -> Sent | None:
         found = self._answered(sent) or self._extended(sent) or self._overlapping(sent) or self._opened_alike(sent)
         self.conversations += found is None
+        self.unchecked += found is None and self.was_full and any(turn.role == "assistant" for turn in sent.turns)
         sent.conversation = found.conversation if found else self.conversations
         if found and not found.continued and not sent.error:
             found.continued = True
@@ -87,6 +92,7 @@ class Threads:
             self._forget()
 
     def _forget(self) -> None:
+        self.was_full = True
         self.forgotten += not self.closed
         group = self.closed or self.open
         sent = next(iter(group))

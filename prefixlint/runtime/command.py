@@ -4,23 +4,28 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
 from prefixlint import signals
+from prefixlint.audit.threads import UNCHECKED
 from prefixlint.check.settings import Settings, UsageError
 from prefixlint.findings import FileError, Report
 from prefixlint.runtime import joining, lifetime, recording, relay, server, suspects
 from prefixlint.runtime.probe.children import hold_lock, probed
 from prefixlint.runtime.probe.clock import MOVES
-from prefixlint.runtime.stand_in import StandIn
+from prefixlint.runtime.stand_in import REAL_THINKING, StandIn
 
 WORKER_WAIT_S = 10
 NO_REQUEST = (
     "no request to Claude was seen, so nothing was checked; a program in another language needs --offline or --relay"
+)
+MOVED_CLOCK = (
+    "prefixlint: --provoke moves the program's clock on a day. That can set off its own code that expires or deletes "
+    "data, so run it on scratch data."
 )
 LEFT_RUNNING = f"a process that it started was still running {WORKER_WAIT_S} s later, so not every request was seen"
 
@@ -33,33 +38,37 @@ class Network:
     allowed: Sequence[str] = ()
     relays: bool = False
 
-    def environment(self, folder: Path, stack: ExitStack) -> dict[str, str]:
+    def environment(self, folder: Path, stack: ExitStack, say: Callable[[str], None]) -> dict[str, str]:
         port = stack.enter_context(server.serving(self.stand_in, str(folder))) if self.stand_in else 0
         found = probed(os.environ, str(folder), port, ",".join(self.allowed))
         if self.stand_in:
             return found | server.environment(self.stand_in) | ({MOVES: "1"} if self.stand_in.provokes else {})
         upstream = os.environ.get("ANTHROPIC_BASE_URL") or relay.API
-        return found | (stack.enter_context(relay.relaying(upstream, str(folder))) if self.relays else {})
+        return found | (stack.enter_context(relay.relaying(upstream, str(folder), say)) if self.relays else {})
 
 
-def run(command: Sequence[str], settings: Settings, network: Network, capture: Path | None) -> Report:
+def run(
+    command: Sequence[str], settings: Settings, network: Network, capture: Path | None, say: Callable[[str], None]
+) -> Report:
+    if network.stand_in and network.stand_in.provokes:
+        say(MOVED_CLOCK)
     with ExitStack() as stack:
         stack.enter_context(signals.handled(lambda number: sys.exit(128 + number)))
         scratch = stack.enter_context(closing(lifetime.Scratch()))
         folder = scratch.recordings()
         kept = stack.enter_context(_private(capture)) if capture else None
         servers = stack.enter_context(ExitStack())
-        code, received = _wait(command, network.environment(folder, servers), scratch, folder)
+        code, received = _wait(command, network.environment(folder, servers, say), scratch, folder)
         faults = [*_failure(code, received), *[LEFT_RUNNING] * lifetime.outlasts(folder, WORKER_WAIT_S)]
         servers.close()
         if kept and capture and capture.is_file():
             kept.truncate(0)
         recorded = recording.audit(folder, settings, kept)
     static = joining.analysis(recorded, settings, Path.cwd())
-    report = joining.with_uncleared(
-        suspects.named(joining.joined(recorded, static, Path.cwd()), settings, Path.cwd()), static
-    )
-    faults += _gaps(recorded, network.stand_in)
+    report = suspects.named(joining.joined(recorded, static, Path.cwd()), static, settings, Path.cwd())
+    report = joining.with_uncleared(report, static)
+    is_halted = network.stand_in and network.stand_in.met_real_thinking
+    faults = [REAL_THINKING] if is_halted else [*faults, *_gaps(recorded, network.stand_in)]
     errors = (*(FileError(shlex.join(command), fault) for fault in faults), *report.errors)
     assert report.run
     return replace(report, errors=errors, run=replace(report.run, exit_code=code))
@@ -121,6 +130,8 @@ def _gaps(recorded: recording.Recording, stand_in: StandIn | None) -> Iterator[s
         yield recording.LOST
     elif not recorded.requests:
         yield NO_REQUEST
+    if recorded.unchecked:
+        yield f"{recorded.unchecked} of its requests {UNCHECKED}"
     for refusal in recorded.refusals:
         yield f"every request from one place was refused, so nothing was checked there: {refusal}"
     if stand_in and (unseen := len(stand_in.requests) - recorded.requests) > 0 and not recorded.is_partial:

@@ -17,6 +17,7 @@ from prefixlint.checks import RULES, guarded
 from prefixlint.checks.rule import SENT_HERE, SEVERITIES
 from prefixlint.findings import FileError, Finding, Related, Report, RequestSite, RunSummary
 from prefixlint.report.text import count
+from prefixlint.runtime.attribution import has_changed
 from prefixlint.runtime.recording import Frame, Recording, Stack
 
 KINDS = (
@@ -27,6 +28,7 @@ KINDS = (
 )
 """Two requests show which part changed, but not always how, so these rules stand for each other."""
 MAX_CALL_LINES = 5
+AMBIGUOUS = "another finding can make the same edit, and the requests do not show which did"
 UNCLEARED = (
     "not in this run, which never made this edit and so cannot clear it; try --call-tool for a tool loop, and --provoke"
 )
@@ -43,22 +45,29 @@ def analysis(recording: Recording, settings: Settings, base: Path) -> Report:
 
 
 def joined(recording: Recording, static: Report, base: Path) -> Report:
-    sites = {stack: _site(stack, static.requests, base) for stack in recording.stacks}
+    sites = _sites(recording.stacks, static.requests, base)
     cases: dict[Finding, list[tuple[Verdict, Finding]]] = defaultdict(list)
+    confirmed: set[Finding] = set()
     for (rule, stack), verdicts in recording.breaks.items():
-        sender = _at_sender(rule, stack, base)
-        for finding in _causes(rule, _reaching(sites[stack], stack, static.findings, base)) or [sender]:
-            cases[finding] += [(verdict, sender) for verdict in verdicts]
-    findings = [_seen(*case) for case in cases.items()]
+        sender, reaching = _at_sender(rule, stack, base), _reaching(sites[stack], stack, static.findings, base)
+        for verdict in verdicts:
+            possible, sure = _causes(verdict, reaching, base)
+            confirmed.update(sure)
+            for finding in possible or [sender]:
+                cases[finding].append((verdict, sender))
+    findings = [
+        _seen(finding, own, is_sure=finding in confirmed or finding not in static.findings)
+        for finding, own in cases.items()
+    ]
     summary = RunSummary(
         requests=recording.requests,
-        confirmed=tuple(one.fingerprint for one in static.findings if one in cases),
+        confirmed=tuple(one.fingerprint for one in static.findings if one in confirmed),
         unconfirmed=tuple(
             Related(one.path, one.line, one.rule, one.cell)
             for one in static.findings
             if one not in cases and one.severity != "note"
         ),
-        unreached=tuple(site for site in static.requests if site not in sites.values()),
+        unreached=tuple(site for site in static.requests if all(site not in own for own in sites.values())),
         dropped=tuple(_dropped(stack, cause, lost, base) for (stack, cause), lost in recording.dropped.items()),
     )
     problems = ((_at_sender("", stack, base), why) for stack, why in recording.problems)
@@ -82,13 +91,25 @@ def _dropped(stack: Stack, cause: str, lost: list[int], base: Path) -> Related:
 
 def with_uncleared(report: Report, static: Report) -> Report:
     """An edit waits for its threshold, its date or its tool call. A run that did not meet it says nothing about it."""
-    confirmed = report.run.confirmed if report.run else ()
-    errors = (one for one in static.findings if one.severity == "error" and one.fingerprint not in confirmed)
+    seen = {finding.fingerprint for finding in report.findings}
+    errors = (one for one in static.findings if one.severity == "error" and one.fingerprint not in seen)
     return replace(report, findings=_in_order([*report.findings, *(replace(one, seen=UNCLEARED) for one in errors)]))
 
 
 def _in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda one: (one.path, one.line, one.rule)))
+
+
+def _sites(stacks: Iterable[Stack], sites: Sequence[RequestSite], base: Path) -> dict[Stack, list[RequestSite]]:
+    """Those that each may have come from. One function can build a request, and return it for another to send."""
+    known = {stack: _site(stack, sites, base) for stack in stacks}
+    unclaimed = [site for site in sites if site not in known.values()]
+
+    def guessed(stack: Stack) -> list[RequestSite]:
+        paths = {relative(frame.path, base) for frame in stack}
+        return [site for site in unclaimed if site.path in paths] or unclaimed * bool(stack)
+
+    return {stack: [site] if site else guessed(stack) for stack, site in known.items()}
 
 
 def _site(stack: Stack, sites: Iterable[RequestSite], base: Path) -> RequestSite | None:
@@ -100,18 +121,22 @@ def _site(stack: Stack, sites: Iterable[RequestSite], base: Path) -> RequestSite
     return None
 
 
-def _reaching(site: RequestSite | None, stack: Stack, findings: Sequence[Finding], base: Path) -> list[Finding]:
-    lines = {(relative(frame.path, base), frame.line) for frame in stack} | (
-        {(site.path, site.line)} if site else set()
-    )
+def _reaching(sites: list[RequestSite], stack: Stack, findings: Sequence[Finding], base: Path) -> list[Finding]:
+    lines = {(relative(frame.path, base), frame.line) for frame in stack} | {(site.path, site.line) for site in sites}
     return [
         one for one in findings if any((at.path, at.line) in lines for at in one.related if at.message == SENT_HERE)
     ]
 
 
-def _causes(rule: str, reaching: list[Finding]) -> list[Finding]:
-    alike = {other for kind in KINDS if rule in kind for other in kind}
-    return [one for one in reaching if one.rule == rule] or [one for one in reaching if one.rule in alike]
+def _causes(verdict: Verdict, reaching: list[Finding], base: Path) -> tuple[list[Finding], list[Finding]]:
+    """The findings that can have made this break, and those of them that surely did."""
+    rule = verdict.found.rule
+    alike = {rule, *(other for kind in KINDS if rule in kind for other in kind)}
+    changed = {found: has_changed(found, *verdict.found.prompts, base) for found in reaching if found.rule in alike}
+    shown = [finding for finding, answer in changed.items() if answer]
+    unknown = [finding for finding, answer in changed.items() if answer is None]
+    possible = shown + ([finding for finding in unknown if finding.rule == rule] or unknown * (not shown))
+    return possible, possible if len(possible) == 1 else shown
 
 
 def _at_sender(rule: str, stack: Stack, base: Path) -> Finding:
@@ -124,7 +149,7 @@ def _at_sender(rule: str, stack: Stack, base: Path) -> Finding:
     return Finding(rule, "", "", path, frame.line, column, frame.line, len(code) + 1, (), None, name, advice, code=code)
 
 
-def _seen(finding: Finding, cases: list[tuple[Verdict, Finding]]) -> Finding:
+def _seen(finding: Finding, cases: list[tuple[Verdict, Finding]], is_sure: bool) -> Finding:
     """The run decides the severity: it has seen whether thinking was replayed."""
     worst, _ = max(cases, key=lambda case: (SEVERITIES.index(case[0].severity), -case[0].sent.line))
     others = len({verdict.sent.line for verdict, _ in cases}) - 1
@@ -141,7 +166,7 @@ def _seen(finding: Finding, cases: list[tuple[Verdict, Finding]]) -> Finding:
             [
                 f"{which}, at {worst.found.path}: {worst.found.what}",
                 *worst.found.diff.splitlines(),
-                *filter(None, [worst.cost]),
+                *filter(None, [worst.cost, "" if is_sure else AMBIGUOUS]),
             ]
         ),
     )

@@ -1,25 +1,44 @@
 """An HTTP server on the loopback interface, for as long as a run lasts."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from weakref import WeakSet
+
+GRACE_S = 2
+"""Long enough to finish recording a reply. A request that takes longer has been abandoned, as its client has ended."""
 
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
+    handlers: WeakSet[threading.Thread]
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        self.handlers.add(threading.current_thread())
+        super().finish_request(request, client_address)
 
 
 @contextmanager
-def listening(handler: Callable[..., BaseHTTPRequestHandler], waits: bool = False) -> Iterator[int]:
-    """Gives its port. With `waits`, the requests under way are finished before it closes."""
+def listening(handler: Callable[..., BaseHTTPRequestHandler]) -> Iterator[int]:
+    """Gives its port."""
     with Server(("127.0.0.1", 0), handler) as server:
-        server.daemon_threads = not waits
+        server.handlers = WeakSet()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server.server_port
         finally:
             server.shutdown()
+            deadline = time.monotonic() + GRACE_S
+            for thread in list(server.handlers):
+                thread.join(deadline - time.monotonic())
+
+
+def headers_of(request: BaseHTTPRequestHandler) -> dict[str, str]:
+    """A header that comes in several lines is one list."""
+    return {name.lower(): ",".join(request.headers.get_all(name, ())) for name in request.headers}
 
 
 def body_of(request: BaseHTTPRequestHandler) -> bytes:

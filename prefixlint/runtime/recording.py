@@ -47,6 +47,7 @@ class Recording:
     dropped: dict[tuple[Stack, str], list[int]] = field(default_factory=lambda: defaultdict(list))
     """By sender and cause, how many replies lost their thinking to the guard in each request."""
     is_partial: bool = False
+    unchecked: int = 0
 
 
 def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Recording:
@@ -86,7 +87,7 @@ def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Rec
         found.breaks[verdict.found.rule, stack].append(verdict)
     found.refusals = list(dict.fromkeys(own[0] for own in errors.values() if all(own)))
     found.is_partial = not (folder / INTACT).exists()
-    found.conversations = auditor.threads.conversations
+    found.conversations, found.unchecked = auditor.threads.conversations, auditor.threads.unchecked
     return found
 
 

@@ -1,47 +1,61 @@
 """Passes a program's requests on to the API unchanged, and records them, whatever language it is in."""
 
 import http.client
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from http.server import BaseHTTPRequestHandler
-from typing import Any
+from typing import Any, cast
 from urllib.parse import SplitResult, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from prefixlint.audit import bodies
 from prefixlint.audit.capture import BadLine
 from prefixlint.check.settings import UsageError
-from prefixlint.runtime.loopback import body_of, listening
+from prefixlint.runtime.loopback import body_of, headers_of, listening
 from prefixlint.runtime.probe import log, routes
 
 API = "https://api.anthropic.com"
 PER_HOP = ("host", "connection", "keep-alive", "transfer-encoding")
 PATIENCE_S = 600
+FAILURES = (OSError, http.client.HTTPException)
 
 
 class Handler(BaseHTTPRequestHandler):
     timeout, protocol_version = PATIENCE_S, "HTTP/1.1"
 
-    def __init__(self, upstream: SplitResult, folder: str, *args: Any) -> None:
-        self.upstream, self.folder = upstream, folder
+    def __init__(self, upstream: SplitResult, folder: str, say: Callable[[str], None], *args: Any) -> None:
+        self.upstream, self.folder, self.say = upstream, folder, say
         super().__init__(*args)
 
     def do_POST(self) -> None:
         data, self.close_connection = body_of(self), True
-        request = routes.outgoing(self.command, self.path, dict(self.headers.items()), data)
+        request = routes.outgoing(self.command, self.path, headers_of(self), data)
         entry = log.recorded(self.folder, request, stack=[], relayed=True) if routes.is_claude(request) else None
         kind = http.client.HTTPSConnection if self.upstream.scheme == "https" else http.client.HTTPConnection
         # On failure the client finds its connection closed, much as if it had made the call itself.
-        with (
-            suppress(OSError, http.client.HTTPException),
-            closing(kind(self.upstream.netloc, timeout=PATIENCE_S)) as to,
-        ):
-            headers = {name: value for name, value in self.headers.items() if name.lower() not in PER_HOP}
-            to.request(self.command, self.upstream.path.rstrip("/") + self.path, data or None, headers)
-            self._pass_back(to.getresponse(), entry)
+        with suppress(*FAILURES), closing(kind(self.upstream.netloc, timeout=PATIENCE_S)) as connection:
+            self._pass_back(self._pass_on(connection, data, entry), entry)
 
     do_GET = do_HEAD = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_POST
+
+    def _pass_on(
+        self, connection: http.client.HTTPConnection, data: bytes, entry: log.Entry | None
+    ) -> http.client.HTTPResponse:
+        headers = self.headers  # Unlike a dict, it keeps a header that comes in several lines.
+        for name in PER_HOP:
+            del headers[name]
+        try:
+            path = upstream_path(self.upstream, self.path)
+            connection.request(self.command, path, data or None, cast("Mapping[str, str]", headers))
+            return connection.getresponse()
+        except FAILURES as error:
+            why = f"the relay could not reach {self.upstream.netloc}: {error}"
+            self.say(f"prefixlint: {why}")
+            if entry:
+                entry.read(json.dumps({"error": {"message": why}}))
+            raise
 
     def _pass_back(self, response: http.client.HTTPResponse, entry: log.Entry | None) -> None:
         self.send_response_only(response.status, response.reason)
@@ -65,6 +79,12 @@ class Handler(BaseHTTPRequestHandler):
         """Standard error belongs to the command."""
 
 
+def upstream_path(upstream: SplitResult, path: str) -> str:
+    """Some clients have `/v1` in their default base URL, and leave it out behind any other."""
+    is_api = upstream.netloc == urlsplit(API).netloc
+    return "/v1" * (is_api and path.startswith(("/messages", "/models", "/files", "/skills"))) + path
+
+
 def _record(entry: log.Entry, data: bytes, encoding: str) -> None:
     """Decoded first, since a key that the answer quotes could not be masked otherwise."""
     try:
@@ -74,7 +94,7 @@ def _record(entry: log.Entry, data: bytes, encoding: str) -> None:
 
 
 @contextmanager
-def relaying(url: str, folder: str) -> Iterator[dict[str, str]]:
+def relaying(url: str, folder: str, say: Callable[[str], None]) -> Iterator[dict[str, str]]:
     """Gives the variables that send a program's requests through it."""
     upstream = urlsplit(url)
     if upstream.scheme not in ("http", "https") or not upstream.hostname or upstream.username:
@@ -84,6 +104,7 @@ def relaying(url: str, folder: str) -> Iterator[dict[str, str]]:
             f"--relay cannot reach {upstream.hostname} through a proxy; name it in NO_PROXY if it needs none"
         )
     # The way to the relay is plain HTTP, with the key in it, so no proxy may be put on it.
-    direct = ",".join(filter(None, [getproxies().get("no"), "127.0.0.1"]))
-    with listening(partial(Handler, upstream, folder), waits=True) as port:
-        yield {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{port}", "no_proxy": direct, "NO_PROXY": direct}
+    own = getproxies().get("no")
+    direct = own if own == "*" else ",".join(filter(None, [own, "127.0.0.1"]))  # Within a list, `*` is not all hosts.
+    with listening(partial(Handler, upstream, folder, cache(say))) as port:
+        yield {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{port}{upstream.path}", "no_proxy": direct, "NO_PROXY": direct}

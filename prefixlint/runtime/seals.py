@@ -66,9 +66,16 @@ def _behind_compaction(body: Json, block: Json) -> str:
 
 
 def _seal(block: Json) -> Seal | None:
-    """A signature from the real API, in a stored conversation, is let through."""
+    """None for a signature from the real API, which cannot be checked."""
     mark, *parts = str(block.get("signature") or block.get("data")).split("/")
     return Seal(*parts) if mark == MARK and len(parts) == len(Seal._fields) else None
+
+
+def has_foreign(body: Json) -> bool:
+    """Whether it holds a signature that no stand-in made, in this run or an earlier one."""
+    signed = (block for block in wire.all_blocks(body) if block["type"] in (*THINKING, "compaction"))
+    signatures = (block.get("signature") or block.get("data") for block in signed)
+    return any(signature and not str(signature).startswith(MARK) for signature in signatures)
 
 
 def sign(body: Json, content: list[Json], name: str, checks: bool) -> None:

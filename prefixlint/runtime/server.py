@@ -10,29 +10,33 @@ from typing import Any
 from urllib.parse import urlsplit, urlunsplit
 
 from prefixlint.audit import chat, streams, traffic
-from prefixlint.runtime.loopback import body_of, listening
+from prefixlint.runtime.loopback import body_of, headers_of, listening
 from prefixlint.runtime.probe import log, routes
 from prefixlint.runtime.scenario import ERRORS
 from prefixlint.runtime.stand_in import Refused, StandIn
 
 JSON, EVENTS = "application/json", "text/event-stream"
+FIRST_WORD_S = 10
+"""A tunnel that stays silent for so long carries a protocol in which the server speaks first."""
 
 
 class Handler(BaseHTTPRequestHandler):
     def __init__(self, stand_in: StandIn, folder: str, *args: Any) -> None:
         self.stand_in, self.folder = stand_in, folder
         self.entry: log.Entry | None = None
+        self.tunnel = ""
+        """The origin that a client has asked to be connected to."""
         super().__init__(*args)
 
     def do_POST(self) -> None:
         """Also as the proxy of a process without the probe, which then gives a whole URL."""
-        is_sized, data = "transfer-encoding" not in self.headers, body_of(self)
-        request = routes.outgoing(self.command, self.path, dict(self.headers.items()), data)
+        self.path, data = self.tunnel + self.path, body_of(self)
+        request = routes.outgoing(self.command, self.path, headers_of(self), data)
         if not request.host or routes.is_claude(request) or self.path.startswith(self.stand_in.url + "/"):
             is_unseen = log.STACK not in self.headers and routes.is_claude(request)
             self.entry = log.recorded(self.folder, request, stack=[]) if is_unseen else None
             self._reply(request.path, request.body or b"")
-        elif routes.may_be_claude(request) or not is_sized:
+        elif routes.may_be_claude(request):
             self._stop(request.host)
         else:
             self._relay(data)
@@ -40,8 +44,20 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_POST
 
     def do_CONNECT(self) -> None:
-        """Nothing shows what a tunnel would carry."""
-        self._stop(self.path.rpartition(":")[0])
+        """Node.js asks for a tunnel even for plain HTTP, which is judged as ever. Nothing shows what TLS carries."""
+        host, _, port = self.path.rpartition(":")
+        if port == "443" or routes.HOST.search(host):
+            return self._stop(host)
+        self.send_response(200)
+        self.end_headers()
+        self.connection.settimeout(FIRST_WORD_S)
+        with suppress(TimeoutError):
+            opening = self.connection.recv(1, socket.MSG_PEEK)
+            if not opening or opening.isupper():
+                self.connection.settimeout(None)
+                self.tunnel = f"http://{self.path}"
+                return self.handle_one_request()
+        return self.stand_in.stopped.append(host)
 
     def _stop(self, host: str) -> None:
         self.stand_in.stopped.append(host)
@@ -49,7 +65,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def _relay(self, data: bytes) -> None:
         url = urlsplit(self.path)
-        kept = [f"{name}: {value}" for name, value in self.headers.items() if not name.lower().endswith("connection")]
+        per_hop = ("connection", "transfer-encoding")
+        kept = [f"{name}: {value}" for name, value in self.headers.items() if not name.lower().endswith(per_hop)]
+        kept += [f"Content-Length: {len(data)}"] * ("transfer-encoding" in self.headers)
         target = urlunsplit(("", "", url.path or "/", url.query, ""))
         head = "\r\n".join([f"{self.command} {target} {self.request_version}", *kept, "Connection: close", "", ""])
         # On failure the client finds its connection closed, much as if it had made the call itself.
@@ -64,7 +82,13 @@ class Handler(BaseHTTPRequestHandler):
         except (Refused, ValueError, LookupError, TypeError, AttributeError) as error:
             why = str(error) if isinstance(error, Refused) else f"not a Messages API request ({error!r})"
             status = error.status if isinstance(error, Refused) else 400
-            self._send(status, JSON, json.dumps({"type": "error", "error": {"type": ERRORS[status], "message": why}}))
+            self._send(
+                status,
+                JSON,
+                json.dumps(
+                    {"type": "error", "error": {"type": ERRORS.get(status, "permission_error"), "message": why}}
+                ),
+            )
 
     def _answer(self, path: str, data: bytes) -> tuple[str, str]:
         if path.endswith("/count_tokens") or "count-tokens" in path:
@@ -72,7 +96,7 @@ class Handler(BaseHTTPRequestHandler):
         body = traffic.request(path, data) if data else None
         if body is None or path.endswith("-response-stream"):
             raise Refused(f"prefixlint's stand-in does not answer {path}")
-        betas = [*self.headers.get("anthropic-beta", "").split(","), *body.get("anthropic_beta", ())]
+        betas = [*headers_of(self).get("anthropic-beta", "").split(","), *body.get("anthropic_beta", ())]
         stack = json.loads(self.headers.get(log.STACK, "[]"))
         message = self.stand_in.answer(body, {name.strip() for name in betas}, stack)
         if not body.get("stream"):

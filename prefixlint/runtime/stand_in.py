@@ -20,6 +20,10 @@ THOUGHTS = ("The stand-in plans.", "", "The stand-in checks.")
 TOOL_ROUNDS = 2
 STOP_REASONS = {"text": "end_turn", "server_tool_use": "pause_turn"}
 ADVICE = 'Remove the block, or set `thinking.block_binding.prefix_mismatch_behavior` to "drop_block".'
+REAL_THINKING = (
+    "a request holds thinking that the stand-in did not sign, so it may continue a real stored conversation, which the "
+    "stand-in's replies would spoil; run on scratch data, and for a copy of real data add --allow-real-thinking"
+)
 
 
 class Refused(Exception):
@@ -38,6 +42,8 @@ class StandIn:
     provokes: bool = False
     scenario: list[Reply] = field(default_factory=list)
     """The replies that are still to be given, ahead of any of its own."""
+    allows_real_thinking: bool = True
+    met_real_thinking: bool = False
     url: str = ""
     requests: list[Json] = field(default_factory=list, repr=False)
     stopped: list[str] = field(default_factory=list, repr=False)
@@ -86,6 +92,10 @@ class StandIn:
         """The whole request, its model, and the paths of the thinking that is dropped from it."""
         if fault := wire.malformed(body):
             raise Refused(fault)
+        # All later requests are refused too: a program may answer a 400 by stripping its history, and then save that.
+        self.met_real_thinking |= not self.allows_real_thinking and seals.has_foreign(body)
+        if self.met_real_thinking:
+            raise Refused(f"prefixlint: {REAL_THINKING}", 403)
         body = self._whole(body)
         judged = model(self.target_model or body["model"])
         for refusal in refusals.of(body, betas, judged):

@@ -17,9 +17,9 @@ PARTS = {"system": ("system writer",), "tools": ("tools writer",), "history": ("
 MOST_LISTED = 5
 
 
-def named(report: Report, settings: Settings, base: Path) -> Report:
-    confirmed = report.run.confirmed if report.run else ()
-    unplaced = [one for one in report.findings if one.fingerprint not in confirmed and (base / one.path).is_file()]
+def named(report: Report, static: Report, settings: Settings, base: Path) -> Report:
+    placed = {finding.fingerprint for finding in static.findings}
+    unplaced = [one for one in report.findings if one.fingerprint not in placed and (base / one.path).is_file()]
     if not unplaced:
         return report
     files = workspace.from_paths([one.path for one in unplaced], settings, base)

@@ -54,15 +54,13 @@ class Unbound:
 
 
 def _patch_datetime(module: Any) -> None:
-    """`date.today` asks `time.time`. `datetime.now` does not, and its class cannot be changed."""
-    real = module.datetime
+    """`date.today` asks `time.time`, and `datetime.now` does not.
 
-    class Like(type):
-        def __instancecheck__(cls, value: object) -> bool:
-            return isinstance(value, real) if cls is module.datetime else super().__instancecheck__(value)
-
-        def __subclasscheck__(cls, other: type) -> bool:
-            return issubclass(other, real) if cls is module.datetime else super().__subclasscheck__(other)
+    The class itself is changed, though `setattr` refuses that: SQLite, YAML and pickle know a value by its exact class,
+    so no subclass can stand in for it.
+    """
+    import ctypes
+    import gc
 
     def now(cls: Any, tz: Any = None) -> Any:
         return cls.fromtimestamp(time.time(), tz)
@@ -70,12 +68,9 @@ def _patch_datetime(module: Any) -> None:
     def utcnow(cls: Any) -> Any:
         return now(cls, module.timezone.utc).replace(tzinfo=None)
 
-    def make(cls: Any, *args: Any, **kwargs: Any) -> Any:
-        return real.__new__(real if cls is module.datetime else cls, *args, **kwargs)
-
-    methods = {"now": classmethod(now), "utcnow": classmethod(utcnow), "__new__": make, "__module__": "datetime"}
-    module.datetime = Like("datetime", (real,), {**methods, "__slots__": ()})
-    __import__("copyreg").pickle(real, lambda value: (module.datetime, value.__reduce_ex__(4)[1]))
+    (methods,) = gc.get_referents(vars(module.datetime))
+    methods.update(now=classmethod(now), utcnow=classmethod(utcnow))
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(module.datetime))
 
 
 PATCHES: dict[str, Callable[[Any], None]] = {"time": _patch_time, "datetime": _patch_datetime} if IS_ON else {}
