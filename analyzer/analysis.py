@@ -27,14 +27,15 @@ def analyze(project: Project, focus: set[str], wrappers: Wrappers, target_model:
     from prefixlint.analyzer.tracing.located import judged
     from prefixlint.analyzer.tracing.whole import trace
 
-    located = judged(project, files, senders, among, target_model)
+    untraced_findings = judged(project, files, senders, among, target_model)
+    located = list(untraced_findings.located)
     settled = _settled(project, located) | _in_vast_programs(project, files, located)
     traced = trace(project, {path: one for path, one in files.items() if path not in settled}, wrappers, target_model)
     seen = {one.node.source.path for one in traced.sites}
     located = [one for one in located if not _is_other_vendors(one, traced)]
     untraced = {site.node: site for one in located for site in one.sites if site.node.source.path not in seen}
     sites = sorted([*traced.sites, *untraced.values(), *unmodelled], key=lambda one: one.node.order)
-    return replace(traced, sites=tuple(sites), located=tuple(located))
+    return replace(traced, sites=tuple(sites), located=tuple(located), refused=untraced_findings.refused)
 
 
 def _settled(project: Project, located: list[Located]) -> set[str]:

@@ -412,6 +412,31 @@ class Located:
 
 
 @dataclass(frozen=True)
+class Refused:
+    """A parameter that a request's model refuses, or code that raises on its reply."""
+
+    kind: str
+    node: Node
+    request: Node
+    model: Model
+    paths: frozenset[str]
+    """The files on the way between the two, and those that the model comes from."""
+    has_one_model: bool
+    """Whether the request can go to no other model."""
+    model_code: Node | None
+    """What gives the model at `node`, under `model_key` if there is one."""
+    model_key: str
+
+
+@dataclass(frozen=True)
+class Judged:
+    """All that is found in a program without a trace."""
+
+    located: tuple[Located, ...] = ()
+    refused: tuple[Refused, ...] = ()
+
+
+@dataclass(frozen=True)
 class Analysis:
     conversations: tuple[Conversation, ...] = ()
     bounded: tuple[Node, ...] = ()
@@ -424,3 +449,4 @@ class Analysis:
     complete: frozenset[Conversation] = frozenset()
     """Those that were traced to the end, with no trail lost."""
     located: tuple[Located, ...] = ()
+    refused: tuple[Refused, ...] = ()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from prefixlint.analyzer.model import Analysis
 from prefixlint.analyzer.syntax.node import Node
-from prefixlint.checks import RULES, history_unfollowed, judged, stored_prefix
+from prefixlint.checks import RULES, history_unfollowed, judged, request_refused, stored_prefix
 from prefixlint.checks.rule import SEVERITIES, Issue, Problem
 
 COVERED_BY = {
@@ -41,9 +41,9 @@ def find_issues(traced: Analysis, rules: list[str]) -> list[Issue]:
             found[name, site.node] = Issue(name, history_unfollowed.unfollowed(site))
         for node in (one for one in traced.bounded if all(site.source is not one for site in lost)):
             found.setdefault((name, node), Issue(name, history_unfollowed.bounded(node)))
-    return judged.merge(
-        traced, _without_neighbours(_one_for_each_cause(_one_for_each_reply(list(found.values())))), rules
-    )
+    edits = _without_neighbours(_one_for_each_cause(_one_for_each_reply(list(found.values()))))
+    refused = request_refused.issues(traced.refused) if request_refused.RULE.name in rules else ()
+    return [*judged.merge(traced, edits, rules), *refused]
 
 
 def _rank(problem: Problem) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from prefixlint.analyzer.model import Conversation, Edit, Place, Request
+from prefixlint.analyzer.model import Conversation, Edit, Place, Refused, Request
 from prefixlint.analyzer.syntax.node import Node
 
 SENT_HERE = "sent here"
@@ -28,6 +28,9 @@ class Problem:
     """Its severity without the recovery or the guard, if one of those lowers it."""
     texts: tuple[Place, ...] = ()
     """The strings that stored conversations are bound to."""
+    advice: str = ""
+    """In place of its rule's."""
+    refusals: tuple[Refused, ...] = ()
 
     @property
     def bare_severity(self) -> str:

@@ -1,6 +1,8 @@
-"""What the API refuses in one request, in its own words. The stand-in answers by these, and `audit` foresees them."""
+"""What the API refuses in one request, in its own words. The stand-in answers by these, and `audit` and `check`
+foresee them.
+"""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,11 +12,27 @@ from prefixlint.analyzer.contract.wire import Json
 
 PAUSES = ("server_tool_use", "mcp_tool_use", "compaction")
 """A turn that ends in one of these, or in a server tool's result, goes back as the last message and is no prefill."""
+BUDGET, DISABLED, FORCED_TOOL, PREFILL = "budget", "disabled", "forced-tool", "prefill"
+UNKNOWN_BLOCK = "unknown-block"
+"""Not the API's refusal but the program's, of a reply with thinking."""
+PARAMETERS: dict[str, tuple[Callable[[Model], bool], str]] = {
+    BUDGET: (
+        lambda model: model.checks,
+        '"thinking.type.enabled" is not supported for this model. Use "thinking.type.adaptive".',
+    ),
+    DISABLED: (lambda model: model.always_thinks, '"thinking.type.disabled" is not supported for this model.'),
+    FORCED_TOOL: (lambda model: model.checks, 'tool_choice: type "tool" and "any" are not supported for this model.'),
+    PREFILL: (lambda model: not takes_prefill(model), "This model does not support assistant message prefill."),
+}
+"""What is refused whatever the history: by which models, and in which words."""
+
+
+def refuses(model: Model, kind: str) -> bool:
+    return PARAMETERS[kind][0](model)
 
 
 class Refusal(NamedTuple):
     rule: str
-    """Empty if the fault is no edit, and so has no rule."""
     path: str
     words: str
 
@@ -26,7 +44,7 @@ def of(body: Json, betas: Collection[str] | None, model: Model) -> Iterator[Refu
         yield Refusal("beta-missing", "headers", f"Extra inputs are not permitted without the beta `{beta}`")
     yield from _results_without_calls(body)
     yield from _unknown_tools(body)
-    yield from (Refusal("", "", why) for why in _settings(body, model))
+    yield from (Refusal("request-refused", path, why) for path, why in _parameters(body, model))
 
 
 def _misplaced(body: Json, model: Model) -> Iterator[tuple[int, str]]:
@@ -97,17 +115,16 @@ def _unknown_tools(body: Json) -> Iterator[Refusal]:
             )
 
 
-def _settings(body: Json, model: Model) -> Iterator[str]:
+def _parameters(body: Json, model: Model) -> Iterator[tuple[str, str]]:
     thinking, last = (body.get("thinking") or {}).get("type"), body["messages"][-1]
     is_resumed = _last_type(last) in PAUSES or _last_type(last).endswith("_tool_result")
     is_resumed = is_resumed or any(body.get(key) for key in ("compaction", "resumption", "fallback_credit_token"))
-    if last["role"] == "assistant" and not is_resumed and not takes_prefill(model):
-        yield "This model does not support assistant message prefill."
-    if model.checks and thinking == "enabled":
-        yield '"thinking.type.enabled" is not supported for this model. Use "thinking.type.adaptive".'
-    if model.always_thinks and thinking == "disabled":
-        yield '"thinking.type.disabled" is not supported for this model.'
+    used = {
+        PREFILL: "the last message" * (last["role"] == "assistant" and not is_resumed),
+        BUDGET: "thinking" * (thinking == "enabled"),
+        DISABLED: "thinking" * (thinking == "disabled"),
+        FORCED_TOOL: "tool_choice" * ((body.get("tool_choice") or {}).get("type") in ("any", "tool")),
+    }
+    yield from ((path, PARAMETERS[kind][1]) for kind, path in used.items() if path and refuses(model, kind))
     if thinking in ("disabled", "between_tools") and wire.binding(body):
-        yield f'`thinking.block_binding` cannot be set with "thinking.type.{thinking}".'
-    if model.checks and (body.get("tool_choice") or {}).get("type") in ("any", "tool"):
-        yield 'tool_choice: type "tool" and "any" are not supported for this model.'
+        yield "thinking", f'`thinking.block_binding` cannot be set with "thinking.type.{thinking}".'

@@ -35,6 +35,7 @@ class Module:
         self.exits: dict[ast.AST, list[ast.Return | ast.Yield | ast.YieldFrom]] = defaultdict(list)
         self.calls: dict[ast.AST, list[ast.Call]] = defaultdict(list)
         """By scope, like `exits`."""
+        self.failures: list[ast.Raise | ast.Assert] = []
         vars(tree).update(parent=None, scope=tree, facts=self)
         self._walk()
 
@@ -79,6 +80,8 @@ class Module:
     def _index_statement(self, node: ast.stmt, scope: ast.AST) -> None:
         if isinstance(node, Definition):
             self.definitions[node.name].append(node)
+        elif isinstance(node, ast.Raise | ast.Assert):
+            self.failures.append(node)
         elif isinstance(node, ast.Global | ast.Nonlocal):
             self.outer.update((scope, name) for name in node.names)
         elif isinstance(node, ast.Import):

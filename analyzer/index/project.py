@@ -34,7 +34,9 @@ IMPORT = re.compile(  # At the start of a line of a file, which may open with a 
 CLAUDE = b"laude|nthropic|ANTHROPIC"
 WORTH_KEEPING = 500_000
 """Fewer bytes are searched again in less time than their index takes to load."""
-TEST_CODE = re.compile(rb"def test|pytest|unittest")
+TEST_CODE = re.compile(
+    rb"(?m)^[ \t\xef\xbb\xbf]*(?:(?:async )?def test|class Test|(?:from|import) [\w., ]*(?:py|unit)test\b)"
+)
 TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
 
 
@@ -119,11 +121,16 @@ class Project:
         return {module: path for path in paths for module in (stem(path), path.removesuffix(".py"))}
 
     def is_test(self, path: str) -> bool:
+        """A module that is only named like one, and that the program imports, is none."""
         if path not in self._tests:
-            below = path[len(self._top) :]
-            is_named = TEST_FILE.search(below)
-            self._tests[path] = "/tests/" in below or bool(is_named and TEST_CODE.search(self.files[path]))
+            is_like_one = self._is_named_as_test(path) and TEST_CODE.search(self.files[path])
+            self._tests[path] = "/tests/" in path[len(self._top) :] or bool(
+                is_like_one and all(map(self._is_named_as_test, self.importers(path)))
+            )
         return self._tests[path]
+
+    def _is_named_as_test(self, path: str) -> bool:
+        return bool(TEST_FILE.search(path[len(self._top) :]))
 
     @cached_property
     def names_claude(self) -> bool:

@@ -13,12 +13,14 @@ from prefixlint.analyzer.facts.tree import module_of
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.index.sites import Sought
 from prefixlint.analyzer.judge import harmless
+from prefixlint.analyzer.judge.model_code import has_one_model, model_in_scope
 from prefixlint.analyzer.judge.parts import judge
+from prefixlint.analyzer.judge.refusals import Refusal, find_refusals
 from prefixlint.analyzer.judge.verdict import Kind, Verdict
 from prefixlint.analyzer.locate import outline
 from prefixlint.analyzer.locate.histories import History
 from prefixlint.analyzer.locate.parts import Parts, is_made_on_the_spot, locate
-from prefixlint.analyzer.model import TRY_RUN, Judgement, Located, Place, Site
+from prefixlint.analyzer.model import TRY_RUN, Judged, Judgement, Located, Place, Refused, Site
 from prefixlint.analyzer.syntax.trees import BadHole
 
 MOST_TRACED = 18
@@ -26,16 +28,26 @@ MOST_TRACED = 18
 ONE_SHOT = "one-shot", "its messages are made for this one request, so it has no prefix to edit"
 
 
-def judge_program(
-    program: Program, files: Mapping[str, Sought], among: set[str], target_model: str | None
-) -> list[Located]:
-    project, found = program.project, []
+def judge_program(program: Program, files: Mapping[str, Sought], among: set[str], target_model: str | None) -> Judged:
+    project, found, refused = program.project, [], []
     with _reporting_faults(project, min(files or among)):
         for parts in locate(program, files):
             path = module_of(parts.history.requests[0].node).path
             with _reporting_faults(project, path):
                 found += [_located(project, parts, target_model)] if path in among else []
-    return found
+        refused += [_refused(project, refusal) for refusal in find_refusals(program, files, target_model)]
+    return Judged(tuple(found), tuple(filter(None, refused)))
+
+
+def _refused(project: Project, refusal: Refusal) -> Refused | None:
+    node, request = lowered(project, refusal.node), lowered(project, refusal.sender.node)
+    if not node or not request:
+        return None
+    written = [value.node for value in (*refusal.route, *refusal.models) if isinstance(value.node, ast.AST)]
+    paths = frozenset(module_of(found).path for found in written)
+    source, key = model_in_scope(refusal) or (None, "")
+    code = lowered(project, source) if source else None
+    return Refused(refusal.kind, node, request, refusal.model, paths, has_one_model(refusal), code, key)
 
 
 @contextmanager

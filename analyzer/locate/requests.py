@@ -35,6 +35,8 @@ class Request:
     """Whether it goes through a library that serves many vendors."""
     is_override: bool = False
     """Whether it only replaces parts of a request that a framework has made."""
+    body: ast.expr | None = None
+    """The call, the dict or the variable that has its parameters."""
 
 
 def find_requests(program: Program, files: Mapping[str, Sought]) -> list[Request]:
@@ -105,7 +107,7 @@ def _request(node: ast.expr, source: ast.expr) -> Request:
         node.func.args[0] if isinstance(node, ast.Call) and isinstance(node.func, ast.Call) and node.func.args else node
     )
     is_direct = SDK_CALL.search(tree.dotted(callee)) or tree.last_name(node) == "post"
-    return Request(node, messages, system, tools, is_routed=not is_direct)
+    return Request(node, messages, system, tools, is_routed=not is_direct, body=source)
 
 
 def _names_other_model(node: ast.expr) -> bool:

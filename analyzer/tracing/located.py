@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from prefixlint.analyzer.index.programs import programs
 from prefixlint.analyzer.index.project import CLAUDE, Project
 from prefixlint.analyzer.index.sites import Sought
-from prefixlint.analyzer.model import Located
+from prefixlint.analyzer.model import Judged
 from prefixlint.analyzer.tracing import packing
 
 WORTH_COLLECTING = 2_000_000
@@ -16,8 +16,8 @@ WORTH_COLLECTING = 2_000_000
 
 def judged(
     project: Project, files: Mapping[str, Sought], seeds: set[str], among: set[str], target_model: str | None
-) -> list[Located]:
-    found: list[Located] = []
+) -> Judged:
+    found: list[Judged] = []
     garbage = 0
     for paths in sorted(programs(project, seeds), key=len):
         own = {path: one for path, one in files.items() if path in paths}
@@ -25,14 +25,14 @@ def judged(
             continue
         key = _key(project, paths, own, among, target_model)
         if (recalled := _recalled(project, paths, key)) is not None:
-            found += recalled
+            found.append(recalled)
             continue
         if garbage > WORTH_COLLECTING:
             gc.collect()
             garbage = 0
         made, size = _made(project, paths, own, among & paths, target_model, key)
-        found, garbage = found + made, garbage + size
-    return found
+        found, garbage = [*found, made], garbage + size
+    return Judged(sum((part.located for part in found), ()), sum((part.refused for part in found), ()))
 
 
 def _key(project: Project, paths: frozenset[str], files: Mapping[str, Sought], among: set[str], model: object) -> str:
@@ -40,7 +40,7 @@ def _key(project: Project, paths: frozenset[str], files: Mapping[str, Sought], a
     return ascii(["located", project.layout, project.files.digest_of_all(paths), sought, sorted(among & paths), model])
 
 
-def _recalled(project: Project, paths: frozenset[str], key: str) -> list[Located] | None:
+def _recalled(project: Project, paths: frozenset[str], key: str) -> Judged | None:
     if not (entry := project.reader.recall(key)):
         return None
     read, _, packed = entry.partition(b"\n")
@@ -48,13 +48,13 @@ def _recalled(project: Project, paths: frozenset[str], key: str) -> list[Located
     project.about(dict.fromkeys(json.loads(read), "readable"), bool)
     if not paths.isdisjoint(project.errors):
         return None  # A file that was read in part has since been refused whole.
-    found: list[Located] = packing.unpack(packed, project.tree)
+    found: Judged = packing.unpack(packed, project.tree)
     return found
 
 
 def _made(
     project: Project, paths: frozenset[str], files: Mapping[str, Sought], among: set[str], model: str | None, key: str
-) -> tuple[list[Located], int]:
+) -> tuple[Judged, int]:
     """With the bytes of source that it read."""
     from prefixlint.analyzer.facts import parsing, program  # Slow to import, and not every run needs them.
     from prefixlint.analyzer.judge.results import judge_program

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from prefixlint.analyzer.contract import refusals
-from prefixlint.analyzer.contract.models import MISMATCH, Model, is_other_vendor, model
+from prefixlint.analyzer.contract.models import MISMATCH, MODEL_ID, Model, is_other_vendor, model
 from prefixlint.audit import breaks
 from prefixlint.audit.breaks import Break
 from prefixlint.audit.capture import Exchange, Sent
@@ -89,8 +89,12 @@ class Auditor:
         return self._model(sent).checks and not is_cleared and not sent.unchecked.issuperset(tokens)
 
     def _malformed(self, exchange: Exchange) -> Iterator[Break]:
-        for refusal in refusals.of(exchange.body, exchange.betas, self._model(exchange.sent)):
-            yield from [Break(*refusal, "refused")] if refusal.rule else ()
+        """A model that answered, or a gateway ahead of it, has shown that it takes the parameters."""
+        was_taken = exchange.sent.reply and not self.target_model
+        is_named = self.target_model or MODEL_ID.search(exchange.sent.model) or exchange.sent.error
+        for rule, path, words in refusals.of(exchange.body, exchange.betas, self._model(exchange.sent)):
+            if rule != "request-refused" or (is_named and not was_taken):
+                yield Break(rule, path, words.removesuffix("."), "refused")
 
     def _retry(self, sent: Sent) -> Iterator[Break]:
         key = sent.setup, sent.prefixes[-1], sent.binding, sum(len(turn.thinking) for turn in sent.turns)

@@ -27,7 +27,7 @@ def describe(issue: Issue, plan: Plan | Declined | None, fingerprint: str, works
         related=_related(issue, workspace),
         fix=_fix(plan, workspace) if isinstance(plan, Plan) else None,
         fingerprint=fingerprint,
-        advice=advice(issue.rule, api),
+        advice=problem.advice or advice(issue.rule, api),
         declined=str(plan) if isinstance(plan, Declined) else "",
         code="\n".join(lines),
         cell=source.cell(node.start),

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.index.recovery import is_recovered
-from prefixlint.analyzer.model import Conversation, per_site
+from prefixlint.analyzer.model import Conversation, Refused, per_site
 from prefixlint.checks.rule import Issue
 from prefixlint.fixes.edit.editor import Editor
 from prefixlint.fixes.edit.plan import Declined, Plan
 from prefixlint.fixes.job import Job, Setting
 from prefixlint.fixes.recipes import (
+    adaptive,
     betas,
     clearing,
     ordering,
@@ -60,7 +61,9 @@ def plan(
     refused: Mapping[str, Declined],
 ) -> Plan | Declined | None:
     """The first recipe whose needs hold and that has not been `refused` before, or else why each one fails."""
-    edit = issue.problem.edit
+    edit, refusals = issue.problem.edit, issue.problem.refusals
+    if refusals and refusals[0].kind in adaptive.KINDS:
+        return refused.get(adaptive.__name__) or _adaptive(project, refusals)
     if issue.rule not in RECIPES or edit is None:
         return None
     conversations = list({id(conversation): conversation for conversation, _ in issue.cases}.values())
@@ -80,6 +83,14 @@ def plan(
             except Declined as declined:
                 reasons.append(declined)
     return Declined("; and ".join(dict.fromkeys(map(str, reasons))))
+
+
+def _adaptive(project: Project, refusals: Sequence[Refused]) -> Plan | Declined:
+    """It needs no traced conversation, and so is no `Recipe`."""
+    try:
+        return replace(adaptive.fix(Editor(project), refusals), recipe=adaptive.__name__)
+    except Declined as declined:
+        return declined
 
 
 def _deployable(recipe: Recipe, job: Job, rule: str) -> Plan:

@@ -21,6 +21,7 @@ SYNONYMS = {
     "content": ("sent_content",),
     "turn": ("last_turn", "sent_turn"),
     "recent": ("window", "kept"),
+    "model": ("model_name", "model_id"),
     "reminder": ("reminder_message",),
 }
 """For a name that the file already uses."""

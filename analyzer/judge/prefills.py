@@ -1,0 +1,86 @@
+"""Finds an assistant message that is written out as the last of a request's messages."""
+
+import ast
+from collections.abc import Iterator
+
+from prefixlint.analyzer.facts import tree
+from prefixlint.analyzer.facts.conditions import conditions
+from prefixlint.analyzer.facts.types import Field
+from prefixlint.analyzer.facts.variables import Path, Variable, values_of
+from prefixlint.analyzer.locate.flow import Move, Step, Value
+from prefixlint.analyzer.locate.messages import role_of
+from prefixlint.analyzer.locate.parameters import ParameterFlow
+
+LAST = ("last message",)
+
+
+class LastMessageFlow(ParameterFlow):
+    """From a list to its last message, which has the path `LAST`. A holder is not followed to its writers."""
+
+    def find_steps(self, node: ast.AST | Field | Variable, path: Path) -> Iterator[Step]:
+        if path == LAST:
+            given = values_of(node) if isinstance(node, ast.Name) else []
+            yield from ((Value(message, LAST), Move.LOCAL) for message in given if message is not node)
+        elif path or not isinstance(node, ast.AST):
+            yield from super().find_steps(node, path) if path else ()
+        elif (last := _ending(node)) is not None:
+            yield from ((value, Move.LOCAL) for value in last)
+        elif not isinstance(node, ast.Subscript | tree.Comprehension) or tree.key_of(node):
+            yield from super().find_steps(node, path)
+
+    def writes(self, use: ast.AST, path: Path) -> Iterator[Value]:
+        yield from super().writes(use, path) if path else ()
+
+
+def _ending(node: ast.AST) -> list[Value] | None:
+    """What ends this list; None if that is decided where the list comes from."""
+    if isinstance(node, ast.List):
+        return [Value(last.value) if isinstance(last, ast.Starred) else Value(last, LAST) for last in node.elts[-1:]]
+    if isinstance(node, ast.BinOp):
+        return [Value(node.right)]
+    if isinstance(holder := tree.parent(node), ast.AugAssign) and holder.target is node:
+        return [Value(holder.value)]
+    if isinstance(node, ast.Name | ast.Attribute) and tree.is_loaded(node) and (change := _last_change(node)):
+        is_added = tree.same(tree.receiver_of(change), node) and tree.last_name(change) in ("append", "extend")
+        is_next = is_added and _leads_to(change, node)
+        return [Value(added, LAST * (tree.last_name(change) == "append")) for added in change.args if is_next]
+    return None
+
+
+def _last_change(use: ast.Name | ast.Attribute) -> ast.Call | None:
+    """The last call ahead of it that may change the list. Any call of a method may change a field."""
+    calls = tree.module_of(use).calls.get(tree.scope_of(use), ())
+    ahead = [call for call in calls if tree.start(call) < tree.start(tree.statement_of(use))]
+    for call in sorted(ahead, key=tree.start, reverse=True):
+        receiver = tree.receiver_of(call)
+        is_owner = isinstance(use, ast.Attribute) and tree.same(receiver, use.value)
+        is_command = isinstance(tree.parent(call), ast.Expr | ast.Await) and tree.last_name(call) != "print"
+        if is_command and (is_owner or any(tree.same(given, use) for given in (receiver, *call.args))):
+            return call
+    return None
+
+
+def _leads_to(change: ast.Call, use: ast.AST) -> bool:
+    """Whether the use can come next: not behind a loop that builds the list, a jump, or in another branch."""
+    block = tree.block_of(tree.statement_of(change))
+    is_left = bool(block) and isinstance(block[-1], tree.Jump) and not any(tree.contains(inner, use) for inner in block)
+    is_opposite = any((test, not holds) in conditions(use) for test, holds in conditions(change))
+    return not is_left and not is_opposite and all(loop in tree.loops_around(use) for loop in tree.loops_around(change))
+
+
+def is_prefill(value: Value) -> bool:
+    """A reply that goes back as it came is a paused turn, and no prefill."""
+    node = value.node
+    if value.path != LAST or not isinstance(node, ast.Dict | ast.Call | ast.Tuple):
+        return False
+    if isinstance(node, ast.Tuple):
+        return any(tree.text_of(role) in ("ai", "assistant") for role in node.elts[:1])
+    content = tree.entry(node, "content") or next(iter(getattr(node, "args", ())), None)
+    given = values_of(content) if content and role_of(node) == "assistant" else []
+    return any(_is_written(text) for text in given)
+
+
+def _is_written(content: ast.expr) -> bool:
+    if isinstance(content, ast.List):
+        return any(tree.entry(block, "text") for block in content.elts[-1:])
+    return isinstance(content, ast.Constant | ast.JoinedStr | ast.Name)

@@ -1,0 +1,64 @@
+"""A thinking budget, or `disabled`, becomes adaptive thinking for the model that refuses it."""
+
+import re
+from collections.abc import Sequence
+
+from prefixlint.analyzer.contract import refusals
+from prefixlint.analyzer.contract.models import MODEL_ID
+from prefixlint.analyzer.model import Refused
+from prefixlint.analyzer.syntax.node import Node
+from prefixlint.fixes.edit import syntax
+from prefixlint.fixes.edit.containers import fits
+from prefixlint.fixes.edit.editor import Editor
+from prefixlint.fixes.edit.plan import Plan
+from prefixlint.fixes.edit.syntax import need, where
+
+KINDS = (refusals.BUDGET, refusals.DISABLED)
+READS_SETTING = re.compile(rb"""(?:\[|get\(|pop\()["']budget_tokens["']|[=!]= ?["'](?:enabled|disabled)["']""")
+CHANGES = "The model then decides how much to think, which changes cost and counts against `max_tokens`."
+
+
+def fix(editor: Editor, cases: Sequence[Refused]) -> Plan:
+    setting, target = cases[0].node, cases[0].model.id
+    need(
+        setting.kind == "dict" and all(pair.kind == "pair" for pair in setting.kids),
+        f"{where(setting)} is no plain dict",
+    )
+    is_handed_on = any(setting.statement is not case.request.statement for case in cases)
+    paths = {path for case in cases for path in case.paths if is_handed_on}
+    need(not any(READS_SETTING.search(editor.project.files[path]) for path in paths), "other code reads this setting")
+    kept = "".join(f", {pair.code}" for pair in setting.kids if pair.key.text not in ("type", "budget_tokens"))
+    if all(case.has_one_model for case in cases):
+        editor.replace(setting, '{"type": "adaptive"$kept}', kept=kept)
+        return editor.finish("Use adaptive thinking", CHANGES)
+    name = match[0] if (match := MODEL_ID.search(target)) else target
+    parts = {"kept": kept, "old": setting.code, "model": _model(editor, cases)}
+    template = f'{{"type": "adaptive"$kept}} if "{name}" in $model else $old'
+    if not fits(setting, template + parts["model"] + setting.code) and "\n" not in setting.code:
+        template = f'(\n    {{"type": "adaptive"$kept}}\n    if "{name}" in $model\n    else $old\n)'
+    elif setting.parent and setting.parent.kind not in ("keyword", "pair", "assign", "declare", "return"):
+        template = f"({template})"
+    editor.replace(setting, template, **parts)
+    return editor.finish(f"Use adaptive thinking for {name}", f"{CHANGES} Any other model gets what it got.")
+
+
+def _model(editor: Editor, cases: Sequence[Refused]) -> str:
+    """Code for the request's model. A name that is written into the call gets a variable, so that it stands once."""
+    source, key = cases[0].model_code, cases[0].model_key
+    is_shared = len({(case.model_code and case.model_code.code, case.model_key) for case in cases}) == 1
+    need(source and is_shared, f"the model is not known at {where(cases[0].node)}, and an older one needs this setting")
+    assert source
+    if source.kind == "str":
+        return _hoisted(editor, source)
+    return syntax.operand(source) + editor.style(source).write(f'["{key}"]') * bool(key)
+
+
+def _hoisted(editor: Editor, literal: Node) -> str:
+    need(
+        literal.scope is literal.statement.scope and literal.statement.kind != "def",
+        f"{where(literal)} cannot be named",
+    )
+    name = editor.name("model", literal)
+    editor.before(literal.statement, "$name = $literal", name=name, literal=literal.code)
+    editor.replace(literal, "$name", name=name)
+    return name
