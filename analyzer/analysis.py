@@ -1,6 +1,6 @@
 """The analyzer's front door: files in; conversations, and the edits in their parts, out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from prefixlint.analyzer.index.programs import programs
@@ -35,6 +35,7 @@ def analyze(project: Project, focus: set[str], wrappers: Wrappers, target_model:
     located = [one for one in located if not _is_other_vendors(one, traced)]
     untraced = {site.node: site for one in located for site in one.sites if site.node.source.path not in seen}
     sites = sorted([*traced.sites, *untraced.values(), *unmodelled], key=lambda one: one.node.order)
+    sites += list(_unsearched(project, focus, located, sites))
     return replace(traced, sites=tuple(sites), located=tuple(located), refused=untraced_findings.refused)
 
 
@@ -48,14 +49,22 @@ def _settled(project: Project, located: list[Located]) -> set[str]:
 
 
 def _in_vast_programs(project: Project, files: Mapping[str, Sought], located: list[Located]) -> set[str]:
-    """Nothing is traced there that can be located. A framework's requests are known only to a trace."""
+    """There a trace is kept for what lies within one file, and for a framework's requests, which only it knows."""
     seeds = {site.node.source.path for one in located if one.is_vast for site in one.sites}
+    local = {site.node.source.path for part in located if part.is_traceable for site in part.sites}
     vast = set[str]().union(*programs(project, seeds)) if seeds else set()
-    return {
-        path
-        for path in vast.intersection(files)
-        if files[path].methods <= SDK_METHODS | COMPLETIONS | OTHER_COMPLETIONS
-    }
+    plain = SDK_METHODS | COMPLETIONS | OTHER_COMPLETIONS
+    return {path for path in vast.intersection(files) - local if files[path].methods <= plain}
+
+
+def _unsearched(project: Project, focus: set[str], located: list[Located], sites: list[Site]) -> Iterator[Site]:
+    """Where a program was searched only in part, any of its files may hold an edit to a history that was lost."""
+    seeds = {site.node.source.path for part in located if part.is_vast for site in part.sites}
+    for program in programs(project, seeds) if seeds else ():
+        lost = {site.node.source.path for site in sites if site.status == "unfollowed"} & program
+        named = sorted(path for path in focus & program if not project.is_test(path))
+        if lost and lost.isdisjoint(focus) and named and (root := project.tree(named[0])):
+            yield Site(root, "unfollowed", f"the program is too large to be searched whole; {TRY_RUN}")
 
 
 def _is_other_vendors(located: Located, traced: Analysis) -> bool:

@@ -261,7 +261,7 @@ class Trace:
     first_blocks: tuple[tuple[Node, int], ...] = ()
     """Code that takes the first block of a reply for text, with the tick of the request."""
     escapes: tuple[Node, ...] = ()
-    """Calls that hand a history to code that is not known."""
+    """Calls of code that is not known, and that can change a request."""
     holders: tuple[tuple[Holder, object], ...] = ()
     executed: frozenset[Node] = frozenset()
     """The functions and modules that ran to their end."""

@@ -6,7 +6,11 @@ FRAMEWORK_ADVICE = {
     ("litellm", "system"): "Keep the leading system message constant; put what changes in the new user message.",
     ("litellm", "thinking"): "Store the reply's `thinking_blocks` along with its `content` and `tool_calls`.",
     ("langchain", "system"): "Keep the first `SystemMessage` constant; put what changes in the new `HumanMessage`.",
-    ("langchain", "history"): "Only append to the messages; pass `context_management` to `ChatAnthropic` to bound it.",
+    ("langchain", "history"): (
+        'Only append to the messages. To bound them, give `ChatAnthropic` both `betas=["compact-2026-01-12"]` and '
+        '`context_management={"edits": [{"type": "compact_20260112"}]}`.'
+    ),
+    ("langchain", "beta"): "Add it to the chat model's `betas`; LangChain does not.",
     ("langchain", "tools"): "Call `bind_tools` once, with every tool that the conversation may need.",
     ("langchain", "thinking"): "Store the `AIMessage` that `invoke` returned.",
     ("pydantic-ai", "system"): "Keep `instructions` constant; put what changes in the user prompt or in a tool.",

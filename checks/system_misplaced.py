@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from prefixlint.analyzer.model import Conversation, Edit, Message, Request
+from prefixlint.analyzer.model import Conversation, Edit, Message, Request, first_thinking
+from prefixlint.checks.grading import problem
 from prefixlint.checks.rule import Problem, Rule
 
 
 def check(conversation: Conversation) -> Iterator[Problem]:
     for request in conversation.requests:
+        yield from _hoisted(conversation, request) if request.api == "langchain" else ()
         # The frameworks move such a message themselves.
         for history in request.histories if request.api in ("sdk", "http", "boto3", "converse") else ():
             for at, message in enumerate(history):
@@ -18,6 +20,18 @@ def check(conversation: Conversation) -> Iterator[Problem]:
                 elif message.role == "system" and request.api == "converse":
                     what = f"Converse is not known to take the system message `{message.node.brief()}`"
                     yield Problem(message.placed, "warning", what, request)
+
+
+def _hoisted(conversation: Conversation, request: Request) -> Iterator[Problem]:
+    """LangChain moves it into `system`, which edits the prefix of all earlier thinking, or raises if there is one."""
+    for history in request.histories:
+        for at, message in enumerate(history):
+            fault = message.role == "system" and _fault(conversation, request, history, at)
+            if fault and fault != "first" and request.replays:
+                what = (
+                    f"the system message `{message.node.brief()}` {FAULTS[fault]}, so LangChain moves it into `system`"
+                )
+                yield problem(conversation, Edit(fault, message.placed, request, first_thinking(history[:at])), what)
 
 
 FAULTS = {

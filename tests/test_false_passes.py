@@ -46,7 +46,7 @@ def test_thinking_between_tools_is_checked():
 def test_disabled_thinking_holds_only_on_a_model_that_takes_it():
     code = TRIMMED.replace("max_tokens=99", 'max_tokens=99, thinking={"type": "disabled"}')
     assert severities(code, target_model="claude-haiku-5-5") == ["note"]
-    assert severities(code, target_model="claude-opus-5-6") == ["error"]
+    assert severities(code, target_model="claude-opus-5-6") == ["error", "error"]
 
 
 @pytest.mark.parametrize(("name", "severity"), [("claude-5.1-fable", "error"), ("claude-4.8-opus", "warning")])
@@ -65,3 +65,105 @@ def test_the_cache_hides_no_new_syntax_error(project):
     assert cli("check").exit_code == 0
     write(project, {"b.py": "x = (\n"})
     assert [one["path"] for one in check_json()["errors"]] == ["b.py"]
+
+
+def test_a_module_that_is_only_named_like_a_test_is_checked(project):
+    write(project, {"test_writer.py": TRIMMED.replace("Help.", "You write pytest tests.")})
+    assert cli("check").exit_code == 1
+    write(project, {"test_writer.py": TRIMMED + "def test_connection():\n    pass\n"})
+    assert cli("check").exit_code == 0
+    write(project, {"main.py": "from test_writer import ask\n"})
+    assert cli("check").exit_code == 1
+
+
+AGENTS = (
+    CHAT.partition("def ask")[0]
+    + """\
+class Agent:
+    def ask(self):
+        reply = client.messages.create(model="claude-fable-5-1", max_tokens=99, system=self.PROMPT, messages=history)
+        history.append({"role": "assistant", "content": reply.content})
+class Triage(Agent):
+    PROMPT = "Sort."
+class Billing(Agent):
+    PROMPT = "Bill."
+import os
+agents = {"triage": Triage(), "billing": Billing()}
+while line := input():
+    history.append({"role": "user", "content": line})
+    agents[PICK].ask()
+"""
+)
+
+
+@pytest.mark.parametrize(("pick", "found"), [("line.split()[0]", ["error"]), ('os.environ["AGENT"]', [])])
+def test_a_handoff_between_subclasses_is_one_edit(pick, found):
+    assert severities(AGENTS.replace("PICK", pick)) == found
+
+
+SUMMARIZES = """\
+import httpx
+def bare(turns):
+    return [{**t, "content": [b for b in t["content"] if b["type"] != "thinking"]} for t in turns]
+def call(turns, system):
+    body = {"model": "claude-fable-5-1", "max_tokens": 9, "system": system, "messages": turns}
+    return [{"type": "thinking", "signature": block["signature"]} for block in httpx.Client().fetch(body)]
+class Bot:
+    def __init__(self):
+        self.turns = []
+    def shrink(self):
+        old, new = self.turns[:-2], self.turns[-2:]
+        note = call(OLD + [{"role": "user", "content": "Recap."}], "Sum up.")
+        self.turns = [{"role": "user", "content": str(note)}] + bare(new)
+    def ask(self, question):
+        if len(self.turns) > 3:
+            self.shrink()
+        self.turns.append({"role": "user", "content": question})
+        self.turns.append({"role": "assistant", "content": call(self.turns, "Help.")})
+Bot().ask(input())
+"""
+
+
+@pytest.mark.parametrize(("sent", "found"), [("old", ["error"]), ("bare(old)", [])])
+def test_a_summary_call_is_cleared_only_by_stripping_what_it_sends(sent, found):
+    assert severities(SUMMARIZES.replace("OLD", sent)) == found
+
+
+def test_a_prompt_that_unknown_code_makes_for_each_request_is_unfollowed():
+    def status(**parts):
+        return report(script(arguments="system=prompt, messages=history", **parts)).requests[0].status
+
+    assert status(setup="import almanac", before="prompt = almanac.sky()") == "unfollowed"
+    assert status(setup="import almanac\nprompt = almanac.sky()") == "followed"
+
+
+def test_litellm_does_not_retry_a_request_that_asks_for_the_error():
+    code = "import litellm\n" + TRIMMED.replace("client.messages", "litellm.anthropic.messages")
+    asking = 'thinking={"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "error"}}'
+    assert severities(code) + severities(code.replace("max_tokens=99", asking)) == ["warning", "error"]
+
+
+@pytest.fixture
+def large_program(project, monkeypatch):
+    """The search for a name stops as soon as one file is open."""
+    monkeypatch.setattr("prefixlint.analyzer.facts.symbols.MOST_SEARCHED", 1)
+    write(project, {"prefixlint.toml": "", "app/__init__.py": ""})
+    return project
+
+
+def test_an_edit_within_one_file_is_an_error_however_large_the_program(large_program):
+    second = 'client.messages.create(model="claude-fable-5-1", max_tokens=99, system="Edit.", messages=history)'
+    write(
+        large_program,
+        {"app/review.py": CHAT + f'    history.append({{"role": "user", "content": "?"}})\n    {second}\n'},
+    )
+    assert [finding["severity"] for finding in check_json()["findings"]] == ["error"]
+
+
+def test_a_named_file_of_a_large_program_does_not_pass_in_silence(large_program):
+    chat = CHAT.replace("history = []", "from app.store import load").replace("):\n", "):\n    history = load()\n", 1)
+    store = "from app import rows\ndef load():\n    return rows.backend.fetch()\n"
+    files = {"app/chat.py": chat, "app/store.py": store, "app/rows.py": "import db\nbackend = db.open()\n"}
+    write(large_program, files)
+    done = cli("check", "--require-coverage", "app/rows.py")
+    assert done.exit_code == 1 and "too large" in done.stdout

@@ -77,7 +77,7 @@ def _verdict(callers: Callers, request: Request, trace: Trace) -> Site:
         return unfollowed("the trace reached its limit of depth or steps", trace.bounded[0])
     remade = [one.foreign for one in request.messages if one.foreign and one.replies and one.foreign.kind == "call"]
     for call in [*trace.escapes, *remade][:1]:
-        return unfollowed(f"the history is handed to `{call.first.brief()}`, whose code is not known", call)
+        return unfollowed(f"`{call.first.brief()}` can change what is sent, in a way that is not modelled", call)
     if loader := next(filter(None, map(_unknown_loader, request.messages)), None):
         return unfollowed(f"the history comes from `{loader.first.brief()}`, whose code was not found", loader)
     if untraced:

@@ -143,6 +143,10 @@ def _new_text(old: Prompt, new: Prompt, before: Request, after: Request) -> Node
         return min(swaps, key=lambda node: node.order)
     if before.node is not after.node or before.stack != after.stack:
         return _parting(before, after)
+    arms = {fork.place: fork.arm for fork in before.forks}
+    for call, _ in (fork.place for fork in after.forks if arms.get(fork.place, fork.arm) != fork.arm):
+        if call in after.stack:  # One call that goes now to this object, and now to that.
+            return call
     added = of_kind(new.origins - old.origins, ["literal"])
     placed = (node for origins, node in new.items if not origins.isdisjoint(added))
     return next(placed, None) or next((origin.entry or origin.node for origin in added), None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from prefixlint.analyzer.index.code import Code
 from prefixlint.analyzer.model import Use
-from prefixlint.analyzer.origins import Origins
+from prefixlint.analyzer.origins import Origin, Origins
 from prefixlint.analyzer.slicing.chain import Chain
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import Atom, Cell, Class, Function, Listing, Record, Thing, Unknown, Value
@@ -109,6 +109,8 @@ class Seen:
     abandoned: set[Node] = field(default_factory=set)
     """Functions that ran out of steps."""
     escapes: dict[Node, None] = field(default_factory=dict)
+    unknown_calls: dict[Origin, Node] = field(default_factory=dict)
+    """The calls into packages with no model since the last request, by the origin that their results have."""
     echoed: dict[Node, Node] = field(default_factory=dict)
     unready: list[Node] = field(default_factory=list)
     first_blocks: dict[tuple[Node, int], None] = field(default_factory=dict)

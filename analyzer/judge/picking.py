@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from prefixlint.analyzer import assumptions
@@ -10,8 +10,9 @@ from prefixlint.analyzer.contract.models import FAMILIES
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.conditions import conditions, matches_around
 from prefixlint.analyzer.facts.types import Field
+from prefixlint.analyzer.facts.variables import ANY
 from prefixlint.analyzer.locate.flow import Value
-from prefixlint.analyzer.locate.parameters import ParameterFlow
+from prefixlint.analyzer.locate.parameters import ParameterFlow, Routes, route_to
 
 Result = object
 """A constant, a tuple of results, `MODEL` or `UNKNOWN`."""
@@ -24,9 +25,9 @@ DEEPEST_DEPENDENCE = 3
 class Picking:
     """For one request, once it goes to one model."""
 
-    def __init__(self, flow: ParameterFlow, model_values: Iterable[Value], model: str) -> None:
+    def __init__(self, flow: ParameterFlow, model_routes: Routes, model: str) -> None:
         self.flow, self.model = flow, model
-        self.model_values = {value for value in model_values if not isinstance(value.node, ast.Constant)}
+        self.model_values = {value for value in model_routes if _is_particular(route_to(model_routes, value))}
         self.is_model = cache(self._is_model)
         self.depends_on_model = cache(self._depends_on_model)
         self.evaluate = cache(self._evaluate)
@@ -185,3 +186,8 @@ class Picking:
             return True
         is_open = len(texts) < len(options) or any(self.model in text.replace(".", "-") for text in texts)
         return UNKNOWN if is_open else False
+
+
+def _is_particular(route: list[Value]) -> bool:
+    """Other settings may come from the same constant, or from any entry of the same table."""
+    return not isinstance(route[0].node, ast.Constant) and all(step.path[-1:] != (ANY,) for step in route)

@@ -65,7 +65,8 @@ def _located(project: Project, parts: Parts, target_model: str | None) -> Locate
     made = parts.via or history.requests
     sent = [one.node for one in made if one.node in history.sends] or [one.node for one in made]
     is_vast = history.flow.symbols.is_cut_short
-    is_traceable = len(history.functions - _self_contained(history)) <= MOST_TRACED and not is_vast
+    is_local = all(module_of(function) is module_of(made[0].node) for function in history.functions)
+    is_traceable = len(history.functions - _self_contained(history)) <= MOST_TRACED and (is_local or not is_vast)
     why = "no trace came to it" if is_traceable else "it passes through too many functions to be traced whole"
     why += ", and its farthest sources were left out" * (history.is_cut_short or is_vast)
     is_open = history.sends or (is_vast and not is_made_on_the_spot(history))

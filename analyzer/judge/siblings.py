@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.tree import brief, class_of, module_of, parent, scope_of
 from prefixlint.analyzer.facts.variables import parameter, variable_of
-from prefixlint.analyzer.judge.stripping import strips_thinking
+from prefixlint.analyzer.judge.stripping import is_sent_stripped
 from prefixlint.analyzer.judge.verdict import Kind, Verdict
 from prefixlint.analyzer.locate.flow import Move, Value
 from prefixlint.analyzer.locate.histories import History
@@ -14,14 +14,14 @@ from prefixlint.analyzer.locate.messages import MESSAGE
 from prefixlint.analyzer.locate.prompts import Prompt
 
 PROSE = 20
-"""A shorter string is a key or a separator."""
+"""A shorter string is a key or a separator, unless it is all that is passed."""
 
 
 def without_tools(tools: Prompt) -> Iterator[Verdict]:
     offers = {call: _leaves(tools, values) for call, values in tools.passed.items()}
     for call in (one for one, leaves in offers.items() if not leaves):
         main = next((one for one, leaves in offers.items() if leaves and _lacks_tools_of(tools, one, call)), None)
-        if main and not strips_thinking(tools.history, call):
+        if main and not is_sent_stripped(tools.history, call):
             what = f"`{brief(call)}` sends the history without the tools that it was sent with"
             related = ((main, "it is sent with tools here"),)
             yield Verdict(Kind.TOOLS, call, what, related, cause=(module_of(call), class_of(call)))
@@ -55,12 +55,19 @@ def under_other_prompt(system: Prompt) -> Iterator[Verdict]:
         if any(isinstance(one, ast.arg) for one in own) or _is_turn(system, call):
             continue
         others = (one for one, leaves in texts.items() if leaves and own - leaves and _is_main(system, one, call))
-        main = next((one for one in others if _is_turn(system, one) or scope_of(one) is scope_of(call)), None)
-        if main and not strips_thinking(system.history, call):
+        main = next((one for one in others if _is_turn(system, one) or _runs_beside(system, one, call)), None)
+        if main and not is_sent_stripped(system.history, call):
             given = (one.node for one in system.flow.local_closure(*system.passed[call]))
             new = (one for one in given if isinstance(one, ast.Constant) and one.value in own - texts[main])
             what = f"`{brief(call)}` sends the history under another system prompt"
             yield Verdict(Kind.REASSIGNED, next(new, call), what, ((main, "it was sent here"),))
+
+
+def _runs_beside(prompt: Prompt, main: ast.AST, call: ast.AST) -> bool:
+    """Whether the function with the main call makes the other too, itself or through a helper."""
+    helper = scope_of(call)
+    callers = prompt.flow.calls.callers(helper) if isinstance(helper, tree.Def) else []
+    return scope_of(main) in (helper, *(scope_of(caller.call) for caller in callers))
 
 
 def _is_turn(prompt: Prompt, call: ast.AST, depth: int = 2) -> bool:
@@ -92,7 +99,7 @@ def _leaves(prompt: Prompt, values: list[Value]) -> set[object]:
         if not isinstance(node, ast.AST) or (isinstance(node, ast.arg) and is_own):
             found.add(node)
             continue
-        if len(tree.text_of(node) or "") > PROSE:
+        if len(tree.text_of(node) or "") > (0 if value in values else PROSE):
             found.add(tree.text_of(node))
         elif not value.path and isinstance(node, ast.List | ast.Call) and not steps and not tree.is_empty(node):
             found.add(ast.unparse(node))

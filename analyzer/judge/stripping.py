@@ -23,15 +23,30 @@ def strips_thinking(history: History, edit: ast.AST) -> bool:
         for one in later
         if isinstance(parent(one), ast.Expr) or _is_kept(history, one) or _replaces_its_argument(one)
     ]
-    helpers = [callee for call in applied for callee, _ in history.calls.callees(call)]
-    helpers += [
-        callee
-        for one in helpers
-        for call in tree.module_of(one).calls.get(one, ())
-        for callee, _ in history.calls.callees(call)
-    ]
     own = [test for test in _thinking_filters(function, history) if _is_kept(history, test)]
-    return bool(own) or any(any(_thinking_filters(one, history)) for one in helpers if isinstance(one, Def))
+    return bool(own) or _strip(history, applied)
+
+
+def is_sent_stripped(history: History, send: ast.AST) -> bool:
+    """Whether the messages of this call lose their thinking first. What is stripped afterwards does not help it."""
+    function = scope_of(send)
+    sources = [value.node for value in history.flow.local_closure(*history.sends.get(send, ()))]
+    ahead = (call for call in tree.module_of(send).calls.get(function, ()) if tree.start(call) < tree.start(send))
+    applied = [node for node in sources if isinstance(node, ast.Call)]
+    applied += [call for call in ahead if isinstance(parent(call), ast.Expr) or _replaces_its_argument(call)]
+    own = any(
+        tree.start(test) < tree.start(send) or tree.contains(send, test)
+        for test in _thinking_filters(function, history)
+    )
+    return own or _strip(history, [call for call in applied if call not in history.sends])
+
+
+def _strip(history: History, calls: list[ast.Call]) -> bool:
+    """Whether any of these leaves thinking out, itself or through a helper."""
+    helpers = [callee for call in calls for callee, _ in history.calls.callees(call)]
+    inner = [call for helper in helpers for call in tree.module_of(helper).calls.get(helper, ())]
+    helpers += [callee for call in inner for callee, _ in history.calls.callees(call)]
+    return any(any(_thinking_filters(helper, history)) for helper in helpers if isinstance(helper, Def))
 
 
 def _replaces_its_argument(call: ast.Call) -> bool:

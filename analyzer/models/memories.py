@@ -12,7 +12,7 @@ LIBRARY = re.compile(
     r"mem0|chromadb|qdrant_client|pinecone|langgraph\.store|langchain_\w+\..*(?:Chroma|FAISS|VectorStore)"
 )
 WRITE = re.compile(r"a?(add(_texts|_documents)?|put|upsert|update)")
-READ = re.compile(r"a?(search|get_all|query(_points)?|similarity_search\w*)")
+READ = re.compile(r"a?(search|get|get_all|query(_points)?|similarity_search\w*)")
 
 
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:

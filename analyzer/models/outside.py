@@ -21,6 +21,8 @@ READERS = frozenset(
 """Packages that show, send or save a list that they are handed, and leave it as it is."""
 HARMLESS = ("get_", "generate_", "close", "cleanup", "cancel", "__")
 """Of the methods that a model of an agent leaves out, those that are known to change no request."""
+STEADY = ("jinja2", "dotenv", "tomli")
+"""Packages whose results depend only on what they are given."""
 REORDERING = ("random", "heapq", "bisect", "operator")
 
 
@@ -78,6 +80,8 @@ def _opaque(m: Machine, callee: Unknown, arguments: Arguments) -> Value:
         m.seen.escapes[arguments.node] = None
     if callee.name in (f"{AGENT}.{method}", f"runner.{method}") and not method.startswith(HARMLESS):
         m.seen.escapes[arguments.node] = None
+    if not callee.name.startswith(("?", "builtins.", *frameworks.PREFIXES, *STEADY)) and not _only_reads(callee.name):
+        m.seen.unknown_calls.update({origin: arguments.node for origin in callee.origins if origin.kind == "config"})
     result = m.unknown(arguments.node, callee.origins | origins_of(given), callee.name + "()")
     result.settings = {**callee.settings, method: arguments.get(0), **arguments.named}
     if callee.parent and foreign_element(callee.parent) and not arguments.positional:

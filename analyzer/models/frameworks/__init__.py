@@ -1,5 +1,7 @@
 """Agent frameworks, which keep the history or build the request themselves. One module models one library."""
 
+from collections.abc import Callable
+
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models.frameworks import (
     adk,
@@ -7,6 +9,7 @@ from prefixlint.analyzer.models.frameworks import (
     langchain,
     langchain_agents,
     langchain_messages,
+    langchain_scope,
     langgraph,
     openai_agents,
     pydantic_ai,
@@ -15,9 +18,9 @@ from prefixlint.analyzer.models.frameworks import (
 from prefixlint.analyzer.values.atoms import Unknown, Value
 from prefixlint.analyzer.values.frames import Arguments
 
-LIBRARIES = {
-    "langchain": (langchain_messages.call, langchain_agents.call, langchain.call),
-    "langgraph": (langchain_agents.call, langgraph.call),
+LIBRARIES: dict[str, tuple[Callable[[Machine, Unknown, Arguments], Value | None], ...]] = {
+    "langchain": (langchain_scope.check, langchain_messages.call, langchain_agents.call, langchain.call),
+    "langgraph": (langchain_scope.check, langchain_agents.call, langgraph.call),
     "operator.or_": (langchain.pipe,),
     "pydantic_": (pydantic_ai.call,),
     "strands": (strands.call,),

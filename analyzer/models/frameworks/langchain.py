@@ -8,7 +8,7 @@ from prefixlint.analyzer.interpret import access, dicts, lists, text
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models.frameworks import langchain_messages as messages
 from prefixlint.analyzer.models.frameworks import parts
-from prefixlint.analyzer.models.llm.outgoing import Outgoing, hoist_system, send
+from prefixlint.analyzer.models.llm.outgoing import ADDED_BY_LITELLM, Outgoing, hoist_system, send
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
     UNSET,
@@ -24,14 +24,14 @@ from prefixlint.analyzer.values.atoms import (
     union,
 )
 from prefixlint.analyzer.values.frames import Arguments
-from prefixlint.analyzer.values.inspect import field, origins_of
+from prefixlint.analyzer.values.inspect import field, holds_talk, origins_of
 
 CHAT_MODEL = re.compile(
     r"\.(ChatAnthropic\w*|ChatBedrock\w*|ChatLiteLLM|ChatOpenAI|ChatOpenRouter|init_chat_model)\(\)"
 )
 RUNS = re.compile(r"\)\.a?(invoke|stream|format_messages|format_prompt)$")
 VARIABLE = re.compile(r"(?<!\{)\{(\w+)[^{}]*\}")
-PASSED_ON = ("system", "thinking", "betas", "context_management", "cache_control")
+PASSED_ON = ("system", "thinking", "betas", "context_management", "cache_control", "extra_headers", "tools")
 SEQUENCE = "langchain_core.runnables.RunnableSequence()"
 
 
@@ -44,7 +44,11 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if not callee.parent or not (run := RUNS.search(callee.name)):
         return None
     given = just(m.record(node, **arguments.named)) if run[1].startswith("format") else arguments.get(0, "input")
-    result = _step(m, callee.parent, given, node)
+    if maker := CHAT_MODEL.search(callee.parent.name):
+        extra = {name: value for name, value in arguments.named.items() if name in PASSED_ON}
+        result = ask(m, callee.parent, maker[1], given, node, **extra)
+    else:
+        result = _step(m, callee.parent, given, node)
     if result is None or run[1] != "stream":
         return result
     return m.listing(
@@ -72,6 +76,8 @@ def run(m: Machine, runnable: Value, given: Value, node: Node) -> Value:
         if isinstance(atom, Record):
             return m.call(access.attribute(m, just(atom), "invoke", node), Arguments(node, [given]))
         result = _step(m, atom, given, node) if isinstance(atom, Unknown) else None
+        if result is None and holds_talk(given) and not (isinstance(atom, Unknown) and CHAT_MODEL.search(atom.name)):
+            parts.lose_trail(m, node)
         return result or just(m.unknown(node, origins_of(given, depth=2)))
 
     return m.each(node, runnable, runnable.atoms, one)
@@ -85,7 +91,8 @@ def _step(m: Machine, runnable: Unknown, given: Value, node: Node) -> Value | No
 
 
 def ask(m: Machine, model: Unknown, maker: str, given: Value, node: Node, **extra: Value) -> Value | None:
-    settings = model.settings
+    more = model.settings.get("model_kwargs", UNSET)
+    settings = {**model.settings, **{str(key): value for given in more.each(Record) for key, value in given.entries()}}
     fields = {
         **{name: settings[name] for name in PASSED_ON if name in settings},
         "model": union(settings.get(name, UNSET) for name in (*parts.MODEL_NAMES, maker)),
@@ -94,7 +101,12 @@ def ask(m: Machine, model: Unknown, maker: str, given: Value, node: Node, **extr
         **extra,
     }
     outgoing = Outgoing(node, "chat-openai" if maker == "ChatOpenAI" else "langchain", fields, default_headers=None)
-    outgoing.adds_betas = ("clear_t",)
+    outgoing.is_open = bool(more.each(Unknown))
+    if maker in ("ChatAnthropic", "init_chat_model"):
+        # Without `betas` it calls the SDK's plain method, which takes no `context_management`, whatever the headers.
+        outgoing.default_headers = UNSET if "context_management" in fields else settings.get("default_headers", UNSET)
+    else:
+        outgoing.adds_betas = ADDED_BY_LITELLM
     is_gateway = maker in ("ChatOpenAI", "ChatOpenRouter")
     is_claude = any(map(CLAUDE.search, outgoing.models)) if is_gateway else outgoing.is_for_claude(m)
     if not maker.startswith("ChatAnthropic") and not is_claude:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from prefixlint.analyzer.interpret import dicts
+from prefixlint.analyzer.interpret import classes, dicts
 from prefixlint.analyzer.interpret.conditions import truth
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models.frameworks import langchain, langgraph, parts
@@ -10,6 +10,7 @@ from prefixlint.analyzer.models.frameworks import langchain_messages as messages
 from prefixlint.analyzer.models.frameworks.langgraph import State
 from prefixlint.analyzer.syntax.node import Node
 from prefixlint.analyzer.values.atoms import (
+    NONE,
     UNSET,
     Cell,
     Function,
@@ -24,28 +25,49 @@ from prefixlint.analyzer.values.atoms import (
     union,
 )
 from prefixlint.analyzer.values.frames import Arguments
-from prefixlint.analyzer.values.inspect import field, was_sent
+from prefixlint.analyzer.values.inspect import field, things, was_sent
 
 TOOL_ROUNDS = 2
+HOOKS = ("before_agent", "before_model", "dynamic_prompt", "wrap_model_call", "after_model", "after_agent")
 REQUEST_FIELDS = ("messages", "system_message", "tools", "model")
 
 
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if not callee.name.endswith((".create_agent", "prebuilt.create_react_agent")):
         return None
-    return langgraph.compiled(
-        m, arguments.node, langgraph.MESSAGES, arguments.keyword("checkpointer"), Agent(m, arguments).run
-    )
+    merged = {**langgraph.MESSAGES, **langgraph.reducers(m, arguments.keyword("state_schema"))}
+    saver, store = arguments.keyword("checkpointer"), arguments.keyword("store")
+    return langgraph.compiled(m, arguments.node, merged, saver, store, Agent(m, arguments).run)
 
 
 class Agent:
     def __init__(self, m: Machine, arguments: Arguments) -> None:
         self.m, self.node, self.given = m, arguments.node, arguments
         self.middleware = parts.members(arguments.keyword("middleware"))
-        self.runtime = m.config(self.node, "?.runtime")
+        self.runtime = UNSET
+        plugins = arguments.keyword("middleware")
+        is_picked_at_run_time = bool(arguments.get(0, "model").each(Function))
+        if plugins.each(Unknown) or is_picked_at_run_time or not all(map(self._is_known, self.middleware)):
+            parts.lose_trail(m, self.node)
+
+    def _is_known(self, plugin: Value) -> bool:
+        """The libraries' own are sorted out as they are made. A subclass of one inherits hooks that are not seen."""
+        if made := plugin.only(Unknown):
+            return made.name.startswith("langchain")
+        bases = [base for record in plugin.each(Record) if record.cls for base in classes.outside_bases(record.cls)]
+        is_derived = any(
+            base.name.endswith("Middleware") and not base.name.endswith(".AgentMiddleware") for base in bases
+        )
+        hooks = (parts.hook(self.m, plugin, self.node, name, "a" + name) for name in HOOKS)
+        return (
+            any(hooks)
+            and not is_derived
+            and not parts.hook(self.m, plugin, self.node, "wrap_tool_call", "awrap_tool_call")
+        )
 
     def run(self, state: State, node: Node) -> None:
         m, tools = self.m, self.given.get(1, "tools")
+        self.runtime = state.injected["runtime"]
         self._hooks("before_agent", state)
         rounds = TOOL_ROUNDS if tools.atoms and truth(tools) is not False else 0
         for left in range(rounds, -1, -1):
@@ -57,13 +79,18 @@ class Agent:
             if left:
                 answer = messages.message(m, self.node, "tool", just(m.unknown(node, m.fresh("event", self.node))))
                 state.update(just(m.record(node, messages=answer)), node)
+        self._hooks("after_agent", state)
 
     def _hooks(self, name: str, state: State) -> None:
         m = self.m
         for plugin in self.middleware:
             if hook := parts.hook(m, plugin, self.node, name, "a" + name):
                 state.update(parts.call_with(m, hook, self.node, state.value, self.runtime), self.node)
-            elif name == "before_model" and (site := _built_in(plugin, "SummarizationMiddleware")):
+            elif (
+                name == "before_model"
+                and (site := _built_in(plugin, "SummarizationMiddleware"))
+                and _has_trigger(plugin)
+            ):
                 summary = messages.message(m, site, "human", text(m.fresh("reply", site)))
                 shorter = parts.windowed(m, field(state.value, "messages"), site, summary)
                 dicts.write(m, state.value.each(Record), "messages", shorter, site)
@@ -85,11 +112,13 @@ class Agent:
             field(state.value, "messages"),
         )
         if hook := given.keyword("pre_model_hook").only(Function):
-            update = m.call(just(hook), Arguments(self.node, [state.value]))
+            update = state.call(just(hook), self.node)
             if not (history := field(update, "llm_input_messages")).atoms:
                 state.update(update, self.node)
                 history = field(state.value, "messages")
-        if prompt.each(Function) or any("Template" in one.name for one in prompt.each(Unknown)):
+        if prompt.each(Function):
+            prompt, history = UNSET, state.call(prompt, self.node)
+        elif any(made.name.startswith("langchain") and "Template" in made.name for made in prompt.each(Unknown)):
             prompt, history = UNSET, langchain.run(m, prompt, just(m.record(self.node, messages=history)), self.node)
         fields = {"messages": m.listing(self.node, parts.items(m, history, self.node)), "state": state.value}
         return self._changed(
@@ -104,6 +133,7 @@ class Agent:
     def _changed(self, request: Value, arguments: Arguments) -> Value:
         """`request.override(...)`"""
         m, node = self.m, arguments.node
+        parts.require_known(m, node, arguments.named, f"{' '.join(REQUEST_FIELDS)} system_prompt state tool_choice")
         fields = {name: parts.read(request, name) for name in (*REQUEST_FIELDS, "state")} | arguments.named
         if (prompt := fields.get("system_prompt", UNSET)).atoms:
             fields["system_message"] = prompt if prompt.each(Record) else messages.message(m, node, "system", prompt)
@@ -119,9 +149,7 @@ class Agent:
             prompt = m.call(hook, Arguments(self.node, [request]))
             return self._changed(request, Arguments(hook.each(Function)[0].node, [], {"system_prompt": prompt}))
         if hook := parts.hook(m, plugin, self.node, "wrap_model_call", "awrap_model_call"):
-            return parts.handed_on(
-                m, request, self.node, lambda handler: m.call(hook, Arguments(self.node, [request, handler]))
-            )
+            return parts.handed_on(m, request, self.node, partial(self._around_model, hook, request))
         if site := _built_in(plugin, "ContextEditingMiddleware"):
             return self._changed(
                 request, Arguments(site, [], {"messages": _cleared(m, field(request, "messages"), site)})
@@ -131,9 +159,25 @@ class Agent:
             return self._changed(request, Arguments(site, [], {"tools": picked}))
         return request
 
+    def _around_model(self, hook: Value, request: Value, handler: Value) -> None:
+        """The reply is made later, so a hook that changes it, or gives another, is not understood."""
+        response = self.m.call(hook, Arguments(self.node, [request, handler]))
+        parts_of_reply = [thing for thing in things(response) if isinstance(thing, Unknown)]
+        is_changed = any(cell.site for part in parts_of_reply for cell in part.fields.values())
+        if is_changed or any(not isinstance(given, Unknown) or given.node is not self.node for given in response.atoms):
+            parts.lose_trail(self.m, self.node)
+
 
 def _built_in(plugin: Value, name: str) -> Node | None:
     return next((one.node for one in plugin.each(Unknown) if one.name.endswith(name + "()")), None)
+
+
+def _has_trigger(summarizer: Value) -> bool:
+    """Without one it never summarizes."""
+    settings = [made.settings for made in summarizer.each(Unknown)]
+    given = (own.get(name, NONE) for own in settings for name in ("trigger", "max_tokens_before_summary"))
+    is_open = any(kid.kind == "stars" for made in summarizer.each(Unknown) for kid in made.node.kids)
+    return is_open or any(trigger != NONE for trigger in given)
 
 
 def _cleared(m: Machine, history: Value, site: Node) -> Value:

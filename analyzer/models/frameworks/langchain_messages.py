@@ -98,10 +98,21 @@ def merged(m: Machine, history: Value, update: Value, node: Node) -> Value:
         if removal := next((one for one in item.value.each(Record) if "removes" in one.fields), None):
             kept = _after_removal(m, kept, removal, item, given)
         elif (at := _place_of(kept, item)) is None:
+            if _may_take_an_id(kept, item):
+                parts.lose_trail(m, item.value.each(Record)[0].node)
             kept.append(item)
         elif not item.cuts:
             kept[at] = kept[at].but(value=item.value)
     return m.listing(node, lists.capped(m, kept))
+
+
+def _may_take_an_id(kept: list[Item], item: Item) -> bool:
+    """A new message replaces the one that has its id. Only a new id, or that of a reply not yet kept, is no other's."""
+    given, others = field(item.value, "id"), [record for old in kept for record in old.value.each(Record)]
+    owners = {source.parent for source in given.each(Unknown) if source.name.startswith("message")}
+    is_taken = any(record.rest in owners or record.get("id").atoms == given.atoms for record in others)
+    is_new = owners or of_kind(origins_of(given), ["random"])
+    return bool(given.atoms and others and given != NONE) and (is_taken or not is_new)
 
 
 def _place_of(kept: list[Item], item: Item) -> int | None:

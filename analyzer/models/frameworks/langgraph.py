@@ -38,6 +38,7 @@ Reducers = Mapping[str, Value]
 """The fields that merge their updates, each with the project's own function, or none for `add_messages`."""
 MESSAGES: Reducers = {"messages": UNSET}
 NAMES_THREAD = ("random", "counter", "position", "clock")
+RUN_SETTINGS = "input config context stream_mode version durability subgraphs print_mode debug"
 RUNS = ("invoke", "ainvoke", "stream", "astream", "astream_events")
 
 
@@ -56,6 +57,26 @@ class State:
     def __init__(self, m: Machine, node: Node, merged: Reducers) -> None:
         self.m, self.node, self.merged = m, node, merged
         self.cell = Cell(just(m.record(node, **{key: m.listing(node) for key in merged})), m.tick())
+        self.injected: dict[str, Value] = {}
+        """What a node or a hook can ask for beside the state, by the name of its parameter."""
+
+    def inject(self, run: Arguments, store: Value) -> None:
+        m, node = self.m, self.node
+        store = store if store.atoms else m.config(node, "langgraph.store.base.BaseStore()")
+        context, config = (
+            given if given.atoms else m.config(node) for given in (run.keyword("context"), run.get(1, "config"))
+        )
+        runtime = just(parts.actor(m, node, {}, context=context, store=store))
+        self.injected = {"store": store, "config": config, "runtime": runtime}
+
+    def call(self, function: Value, node: Node) -> Value:
+        names = {
+            given.text
+            for target in function.each(Function)
+            for given in (target.wrapped or target).node.params.kids[1:]
+        }
+        named = {name: value for name, value in self.injected.items() if name in names}
+        return self.m.call(function, Arguments(node, [self.value], named))
 
     @property
     def value(self) -> Value:
@@ -81,12 +102,16 @@ class State:
         return self.m.call(own, Arguments(node, [old, new])) if own.atoms else messages.merged(self.m, old, new, node)
 
 
-def compiled(m: Machine, node: Node, merged: Reducers, saver: Value, run: Callable[[State, Node], None]) -> Value:
+def compiled(
+    m: Machine, node: Node, merged: Reducers, saver: Value, store: Value, run: Callable[[State, Node], None]
+) -> Value:
     """What `compile` and `create_agent` give."""
 
     def invoke(arguments: Arguments, is_kept: bool = bool(saver.atoms) and truth(saver) is not False) -> Value:
         parts.begin(m, agent)
+        parts.require_known(m, arguments.node, arguments.named, RUN_SETTINGS)
         state = State(m, node, merged)
+        state.inject(arguments, store)
         thread = _thread(m, node, arguments.get(1, "config"))
         state.cell.value = thread.value if is_kept and thread.value.atoms else state.value
         state.update(arguments.get(0, "input"), arguments.node)
@@ -128,18 +153,20 @@ def _is_run(m: Machine, name: str) -> bool:
 
 class Graph:
     def __init__(self, m: Machine, node: Node, schema: Value) -> None:
-        self.m, self.merged = m, _reducers(m, schema)
+        self.m, self.merged = m, reducers(m, schema)
         self.nodes: dict[str, Value] = {}
         self.edges: dict[str, list[str]] = defaultdict(list)
-        self.routes: dict[str, tuple[Value, Value]] = {}
+        self.routes: dict[str, list[tuple[Value, Value]]] = defaultdict(list)
         self.steps: list[str] = []
         methods = {"add_node": self.add_node, "add_edge": self.add_edge, "add_conditional_edges": self.add_route}
         methods |= {"add_sequence": self.add_sequence, "set_entry_point": self.set_entry, "compile": self.compile}
+        methods["set_conditional_entry_point"] = self.set_entry_route
         self.builder = just(parts.actor(m, node, {**methods, "set_finish_point": lambda _: self.builder}))
 
     def add_node(self, arguments: Arguments) -> Value:
         first = arguments.get(0, "node")
-        for name in _names(first):
+        parts.require_known(self.m, arguments.node, arguments.named, "node action metadata retry_policy destinations")
+        for name in self._named(first, arguments.node):
             self.nodes[name] = arguments.get(1, "action") if first.strings else first
         return self.builder
 
@@ -151,8 +178,8 @@ class Graph:
         return self.builder
 
     def add_edge(self, arguments: Arguments) -> Value:
-        for name in _names(arguments.get(0, "start_key")):
-            self.edges[name] += _names(arguments.get(1, "end_key"))
+        for name in self._named(arguments.get(0, "start_key"), arguments.node):
+            self.edges[name] += self._named(arguments.get(1, "end_key"), arguments.node)
         return self.builder
 
     def set_entry(self, arguments: Arguments) -> Value:
@@ -160,13 +187,23 @@ class Graph:
         return self.builder
 
     def add_route(self, arguments: Arguments) -> Value:
-        for name in _names(arguments.get(0, "source")):
-            self.routes[name] = arguments.get(1, "path"), arguments.get(2, "path_map")
+        for name in self._named(arguments.get(0, "source"), arguments.node):
+            self.routes[name].append((arguments.get(1, "path"), arguments.get(2, "path_map")))
         return self.builder
 
+    def set_entry_route(self, arguments: Arguments) -> Value:
+        return self.add_route(Arguments(arguments.node, [const(START), *arguments.positional], arguments.named))
+
+    def _named(self, given: Value, call: Node) -> list[str]:
+        if given.atoms and not _names(given):
+            parts.lose_trail(self.m, call)
+        return _names(given)
+
     def compile(self, arguments: Arguments) -> Value:
-        saver = arguments.get(0, "checkpointer")
-        return compiled(self.m, arguments.node, self.merged, saver, partial(self.run, 1 if saver.atoms else 2))
+        saver, store = arguments.get(0, "checkpointer"), arguments.keyword("store")
+        known = "checkpointer store name debug interrupt_before interrupt_after"
+        parts.require_known(self.m, arguments.node, arguments.named, known)
+        return compiled(self.m, arguments.node, self.merged, saver, store, partial(self.run, 1 if saver.atoms else 2))
 
     def run(self, laps: int, state: State, node: Node) -> None:
         self.steps = []
@@ -174,7 +211,8 @@ class Graph:
 
     def _leave(self, name: str, result: Value, state: State, node: Node, path: tuple[str, ...], laps: int) -> None:
         """A choice is taken `laps` times on one path. A plain edge is followed, so that a tool round ends."""
-        if chosen := self._chosen(name, result, state, node):
+        routed = (self._chosen(*route, state, node) for route in self.routes[name])
+        for chosen in filter(None, [_names(field(result, "goto")), *routed]):
             options = [one for one in chosen if path.count(one) < laps] or [END]
             self.m.each(node, UNSET, options, lambda one: self._enter(one, state, node, path, laps))
         for target in self.edges[name]:
@@ -196,17 +234,13 @@ class Graph:
             answer = messages.message(m, tools.node, "tool", just(m.unknown(node, m.fresh("event", tools.node))))
             return just(m.record(node, **{_history_key(self.merged): m.list_of(node, [answer])}))
         if action.each(Function) or any(one.cls for one in action.each(Record)):
-            return m.call(action, Arguments(node, [state.value]))
+            methods = union(m.method(record, "__call__", node) or UNSET for record in action.each(Record))
+            return state.call(methods if methods.atoms else action, node)
         return langchain.run(m, action, state.value, node)
 
-    def _chosen(self, name: str, result: Value, state: State, node: Node) -> list[str]:
-        if name not in self.routes:
-            return _names(field(result, "goto"))
-        router, table = self.routes[name]
+    def _chosen(self, router: Value, table: Value, state: State, node: Node) -> list[str]:
         is_standard = any(one.name.endswith("tools_condition") for one in router.each(Unknown))
-        picked = (
-            union([const("tools"), const(END)]) if is_standard else self.m.call(router, Arguments(node, [state.value]))
-        )
+        picked = union([const("tools"), const(END)]) if is_standard else state.call(router, node)
         mapped = {key: value for one in table.each(Record) for key, value in one.entries()}
         if names := _names(picked):
             return [target for one in names for target in (_names(mapped[one]) if one in mapped else [one])]
@@ -224,7 +258,7 @@ def _names(value: Value) -> list[str]:
     return [*value.strings, *(one.node.text for one in value.each(Function)), *filter(None, made), *listed]
 
 
-def _reducers(m: Machine, schema: Value) -> Reducers:
+def reducers(m: Machine, schema: Value) -> Reducers:
     cls = schema.only(Class)
     inherits = not cls or any(base.name.endswith("State") for base in classes.outside_bases(cls))
     found = dict(MESSAGES) if inherits else {}

@@ -91,6 +91,7 @@ def send(m: Machine, outgoing: Outgoing) -> Reply:
     m.seen.steps_to_request = m.seen.steps_to_request if m.requests else m.budget.steps
     m.requests.append(request)
     _ask_for_skipped(m, outgoing, request)
+    _note_unknown_sources(m, request)
     if outgoing.method != "count_tokens":
         snapshot.mark_sent(Value(tuple(histories)), request.tick)
     for catcher in m.catchers[: m.seam.catchers if m.seam else None][-1:]:
@@ -108,6 +109,13 @@ def send(m: Machine, outgoing: Outgoing) -> Reply:
         with_tools,
         "compact_20260112" in request.features,
     )
+
+
+def _note_unknown_sources(m: Machine, request: Request) -> None:
+    """Unknown code that is asked anew for a part of the prompt may give something else each time."""
+    calls, m.seen.unknown_calls = m.seen.unknown_calls, {}
+    prompt = request.system.origins | request.tools.origins if request.replays else ()
+    m.seen.escapes.update(dict.fromkeys(call for origin, call in calls.items() if origin in prompt))
 
 
 def _fire_timers(m: Machine) -> None:

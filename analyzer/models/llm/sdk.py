@@ -37,7 +37,8 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         return m.config(arguments.node)
     outgoing = _outgoing(callee, arguments, match[2].replace("acreate", "create"))
     if callee.name.startswith("litellm."):
-        outgoing = replace(outgoing, api="litellm", adds_betas=ADDED_BY_LITELLM, is_retried=True)
+        binding = inspect.field(outgoing.get("thinking"), "block_binding", "prefix_mismatch_behavior").constant
+        outgoing = replace(outgoing, api="litellm", adds_betas=ADDED_BY_LITELLM, is_retried=binding != "error")
     outgoing.has_own_client = callee.name.startswith("anthropic.") and _is_on_client(m, arguments.node)
     if outgoing.models and all(map(is_other_vendor, outgoing.models)):
         return None
