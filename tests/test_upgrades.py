@@ -74,6 +74,9 @@ def test_a_model_that_is_written_into_the_call_still_works_and_stands_once(model
     "code",
     [
         f"T = {BUDGET}\ndef ask(model):\n    {send('thinking=T', model='model')}",
+        send(f"thinking={BUDGET.replace('2048', 'os.environ.pop(1)')}"),
+        send(f"thinking={BUDGET.replace('2048', '(budget := 2048)')}"),
+        f"T = {BUDGET}\nprint('{{budget_tokens}}'.format(**T))\n{send('thinking=T')}",
         f"T = {BUDGET}\nprint(T['budget_tokens'])\n{send('thinking=T')}",
     ],
 )

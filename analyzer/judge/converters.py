@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.conditions import Condition, conditions, matches_around
 from prefixlint.analyzer.facts.program import Program
+from prefixlint.analyzer.facts.variables import ANY
 from prefixlint.analyzer.locate.flow import Value
 from prefixlint.analyzer.locate.parameters import ParameterFlow, route_to
 
 TEXT = re.compile(r"text|\w*TextBlock")
+MAY_BE_THINKING = (("content", ANY), ("content", 0))
 THINKING = re.compile("thinking", re.I)
 
 
@@ -23,7 +25,7 @@ def raising(program: Program, flow: ParameterFlow) -> Iterator[tuple[ast.stmt, l
         for failure in module.failures:
             routes = flow.routes(map(Value, _subject(failure, flow)))
             for source in routes:
-                if isinstance(source.node, ast.Call) and source.path[:1] == ("content",) and len(source.path) > 1:
+                if isinstance(source.node, ast.Call) and source.path[:2] in MAY_BE_THINKING:
                     route = route_to(routes, source)
                     yield from [(failure, route)] if not any(_is_shielded(step.node) for step in route[:-2]) else ()
 

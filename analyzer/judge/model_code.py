@@ -9,6 +9,7 @@ from prefixlint.analyzer.facts.types import Field, is_self
 from prefixlint.analyzer.facts.variables import Variable, mentions, parameter, value_given, variable_of
 from prefixlint.analyzer.judge.refusals import Refusal
 from prefixlint.analyzer.locate.flow import Value
+from prefixlint.analyzer.locate.parameters import route_to
 
 
 def has_one_model(refusal: Refusal) -> bool:
@@ -42,8 +43,10 @@ def model_in_scope(refusal: Refusal) -> tuple[ast.expr, str] | None:
 def _sole_sources(refusal: Refusal) -> list[Value]:
     """The way back from the request, for as long as the model has only one source."""
     sources: dict[Value | None, list[Value]] = {}
-    for value, following in refusal.models.items():
-        sources.setdefault(following, []).append(value)
+    for end in (value for value in refusal.models if not value.path):  # The other routes lead to no value.
+        for value in route_to(refusal.models, end):
+            known = sources.setdefault(refusal.models[value], [])
+            known += [value] * (value not in known)
     found = sources.get(None, [])[:1]
     while found and len(sources.get(found[-1], ())) == 1:
         found += sources[found[-1]]

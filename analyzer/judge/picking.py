@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from prefixlint.analyzer import assumptions
-from prefixlint.analyzer.contract.models import FAMILIES
+from prefixlint.analyzer.contract.models import FAMILIES, MODEL_ID
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.conditions import conditions, matches_around
 from prefixlint.analyzer.facts.types import Field
@@ -36,7 +36,8 @@ class Picking:
         """Code that picks by model in a way that cannot be decided is taken to pick well."""
         undecided = [test for test, _ in conditions(node) if self.truth(test) is None]
         undecided += [match.subject for match in matches_around(node)]
-        return not self._is_ruled_out(node, 0) and not any(map(self._may_pick, undecided))
+        is_for_others = any(name not in self.model for name in _table_keys(node))
+        return not is_for_others and not self._is_ruled_out(node, 0) and not any(map(self._may_pick, undecided))
 
     def may_be_picked(self, node: ast.AST) -> bool:
         """Whether it runs only for some models, of which this may be one."""
@@ -65,10 +66,14 @@ class Picking:
 
     def _computed_by(self, reference: ast.expr) -> Iterator[ast.AST]:
         """The operations and keys that give it its value, and the tests that choose a flag or a record for it."""
-        for node, path in self.flow.routes([Value(reference)]):
+        routes = self.flow.routes([Value(reference)])
+        # A flag that is listed for one model after another.
+        names = {tree.text_of(name): name for node, _ in routes for name in _models_beside(node)}
+        yield from names.values() if len(names) > 1 else ()
+        for node, path in routes:
             if isinstance(node, ast.Subscript):
                 yield node.slice
-            elif isinstance(node, ast.Compare | ast.UnaryOp | ast.Tuple):
+            elif isinstance(node, ast.Compare | ast.UnaryOp | ast.Tuple) and not path:
                 yield node
             elif isinstance(node, ast.Call) and not self.flow.calls.callees(node):
                 yield from (*node.args, *filter(None, [tree.receiver_of(node), tree.entry(node, "model")]))
@@ -191,3 +196,17 @@ class Picking:
 def _is_particular(route: list[Value]) -> bool:
     """Other settings may come from the same constant, or from any entry of the same table."""
     return not isinstance(route[0].node, ast.Constant) and all(step.path[-1:] != (ANY,) for step in route)
+
+
+def _table_keys(node: ast.AST) -> Iterator[str]:
+    """The models that it is listed under, in the dicts around it."""
+    for table in (outer for outer in tree.around(node) if isinstance(outer, ast.Dict)):
+        keys = (key for key, value in zip(table.keys, table.values, strict=True) if tree.contains(value, node))
+        yield from (match[0] for key in keys if (match := MODEL_ID.search(tree.text_of(key) or "")))
+
+
+def _models_beside(flag: object) -> list[ast.expr]:
+    """The names of models in the call or the dict that a constant is a part of."""
+    row = (tree.call_with(flag) or tree.parent(flag)) if isinstance(flag, ast.Constant) else None
+    cells = tree.arguments_of(row) if isinstance(row, ast.Call) else row.values if isinstance(row, ast.Dict) else []
+    return [cell for cell in cells if MODEL_ID.search(tree.text_of(cell) or "")]

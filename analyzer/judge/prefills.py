@@ -31,6 +31,15 @@ class LastMessageFlow(ParameterFlow):
     def writes(self, use: ast.AST, path: Path) -> Iterator[Value]:
         yield from super().writes(use, path) if path else ()
 
+    def is_prefill(self, value: Value) -> bool:
+        """Whether it is such a message, or the call of a helper that adds only such a one."""
+        if value.path != LAST or not isinstance(value.node, ast.expr):
+            return False
+        helpers = self.calls.callees(value.node) if isinstance(value.node, ast.Call) else []
+        calls = (call for helper, _ in helpers for call in tree.module_of(helper).calls.get(helper, ()))
+        added = [given for call in calls if tree.last_name(call) == "append" for given in call.args]
+        return all(_is_prefill(message) for given in added or [value.node] for message in values_of(given))
+
 
 def _ending(node: ast.AST) -> list[Value] | None:
     """What ends this list; None if that is decided where the list comes from."""
@@ -41,9 +50,12 @@ def _ending(node: ast.AST) -> list[Value] | None:
     if isinstance(holder := tree.parent(node), ast.AugAssign) and holder.target is node:
         return [Value(holder.value)]
     if isinstance(node, ast.Name | ast.Attribute) and tree.is_loaded(node) and (change := _last_change(node)):
-        is_added = tree.same(tree.receiver_of(change), node) and tree.last_name(change) in ("append", "extend")
-        is_next = is_added and _leads_to(change, node)
-        return [Value(added, LAST * (tree.last_name(change) == "append")) for added in change.args if is_next]
+        if not _leads_to(change, node):
+            return []
+        if not tree.same(tree.receiver_of(change), node):
+            return [Value(change, LAST)]
+        paths = {"append": LAST, "extend": ()}
+        return [Value(added, paths[name]) for added in change.args if (name := tree.last_name(change)) in paths]
     return None
 
 
@@ -68,11 +80,8 @@ def _leads_to(change: ast.Call, use: ast.AST) -> bool:
     return not is_left and not is_opposite and all(loop in tree.loops_around(use) for loop in tree.loops_around(change))
 
 
-def is_prefill(value: Value) -> bool:
+def _is_prefill(node: ast.expr) -> bool:
     """A reply that goes back as it came is a paused turn, and no prefill."""
-    node = value.node
-    if value.path != LAST or not isinstance(node, ast.Dict | ast.Call | ast.Tuple):
-        return False
     if isinstance(node, ast.Tuple):
         return any(tree.text_of(role) in ("ai", "assistant") for role in node.elts[:1])
     content = tree.entry(node, "content") or next(iter(getattr(node, "args", ())), None)
@@ -83,4 +92,4 @@ def is_prefill(value: Value) -> bool:
 def _is_written(content: ast.expr) -> bool:
     if isinstance(content, ast.List):
         return any(tree.entry(block, "text") for block in content.elts[-1:])
-    return isinstance(content, ast.Constant | ast.JoinedStr | ast.Name)
+    return isinstance(content, ast.Constant | ast.JoinedStr | ast.Name) or tree.last_name(content) in ("text", "join")

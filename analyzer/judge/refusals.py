@@ -14,7 +14,7 @@ from prefixlint.analyzer.facts.variables import Path
 from prefixlint.analyzer.index.sites import Sought
 from prefixlint.analyzer.judge import converters
 from prefixlint.analyzer.judge.picking import Picking
-from prefixlint.analyzer.judge.prefills import LastMessageFlow, is_prefill
+from prefixlint.analyzer.judge.prefills import LastMessageFlow
 from prefixlint.analyzer.locate.flow import Value
 from prefixlint.analyzer.locate.parameters import ParameterFlow, Routes, Sender, find_senders, given_at, route_to
 from prefixlint.analyzer.locate.requests import SDK_CALL, find_bodies, find_requests
@@ -123,7 +123,7 @@ class SenderJudge:
     def _refused(self, flow: ParameterFlow, last: LastMessageFlow) -> Iterator[tuple[str, list[Value]]]:
         found = [*self._thinking(flow), *self._forced_tools(flow)]
         endings = last.routes(self.sender.messages)
-        found += [(refusals.PREFILL, route_to(endings, value)) for value in endings if is_prefill(value)]
+        found += [(refusals.PREFILL, route_to(endings, value)) for value in endings if last.is_prefill(value)]
         yield from (
             (kind, route) for kind, route in found if all(refusals.refuses(judged, kind) for judged in self.models)
         )
@@ -158,7 +158,7 @@ class SenderJudge:
                     for use in tree.module_of(holder).names[holder.id]
                     if tree.scope_of(use) is tree.scope_of(holder)
                 )
-                later = (use for use in uses if _is_between(route, use, holder))
+                later = (use for use in uses if use is holder or _is_between(route, use, holder))
                 changes = (alias for use in later for alias in (use, *self.flow.lent_as(use)) if _changes(alias, path))
                 if any(map(self.picking.may_be_picked, changes)):
                     return True

@@ -11,7 +11,7 @@ from prefixlint.analyzer.facts.tree import parent
 from prefixlint.analyzer.facts.types import Field, is_self
 from prefixlint.analyzer.facts.variables import Path, Variable, mentions
 from prefixlint.analyzer.locate.flow import Flow, Move, Step, Value
-from prefixlint.analyzer.locate.requests import Request
+from prefixlint.analyzer.locate.requests import SDK_CALL, Request
 from prefixlint.analyzer.locate.vendors import Vendors
 
 LONGEST_PATH = 5
@@ -46,10 +46,13 @@ def find_senders(program: Program, flow: "ParameterFlow", requests: Iterable[Req
     for request in requests:
         body = request.body or request.node
         yield Sender(request.node, body, _models(body), request.messages)
-    paths = program.symbols.matching(rb"langchain|pydantic_ai|strands")
+    paths = program.symbols.matching(rb"langchain|pydantic_ai|strands|partial\(\s*[\w.]*\.messages\.")
     modules = (program.symbols.module(path) for path in paths if not program.project.is_test(path))
     for call in (call for module in modules if module for calls in module.calls.values() for call in calls):
-        if is_framework_model(program, call):
+        is_partial = tree.last_name(call) == "partial" and any(
+            SDK_CALL.search(tree.dotted(given)) for given in call.args
+        )
+        if is_partial or is_framework_model(program, call):
             yield Sender(call, call, _models(call))
         elif tree.last_name(call) in FRAMEWORK_METHODS and (receiver := tree.receiver_of(call)):
             made = (value.node for value in flow.routes([Value(receiver)]))
@@ -99,9 +102,8 @@ class ParameterFlow(Flow):
             yield from super().writes(alias, path)
 
     def lent_as(self, argument: ast.AST) -> list[ast.Name]:
-        """Its mentions in a helper that is called only for what it does to its arguments."""
-        call = tree.call_with(argument)
-        receivers = self.calls.receivers(argument) if call and isinstance(parent(call), ast.Expr | ast.Await) else ()
+        """Its mentions in the function that it is passed to."""
+        receivers = self.calls.receivers(argument) if tree.call_with(argument) else ()
         variables = (Variable(tree.scope_of(given), given.arg) for given in receivers if isinstance(given, ast.arg))
         return [mention for variable in variables for mention in mentions(variable) if tree.is_loaded(mention)]
 
@@ -119,7 +121,7 @@ class ParameterFlow(Flow):
         yield from given_at(node, path) if path else ()
         if name in SAME_VALUE and receiver:
             yield Value(receiver, path)
-        elif name in ("str", "dumps", "loads", "getenv", "get", "Field"):
+        elif name in ("str", "dumps", "loads", "asdict", "getenv", "get", "Field"):
             yield from (Value(given, path) for given in node.args[name.startswith("get") :])
             yield from (Value(given.value, path) for given in node.keywords if given.arg == "default")
 

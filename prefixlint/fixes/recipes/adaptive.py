@@ -14,8 +14,13 @@ from prefixlint.fixes.edit.plan import Plan
 from prefixlint.fixes.edit.syntax import need, where
 
 KINDS = (refusals.BUDGET, refusals.DISABLED)
-READS_SETTING = re.compile(rb"""(?:\[|get\(|pop\()["']budget_tokens["']|[=!]= ?["'](?:enabled|disabled)["']""")
-CHANGES = "The model then decides how much to think, which changes cost and counts against `max_tokens`."
+READS_SETTING = re.compile(
+    rb"""(?:\[|get\(|pop\()["']budget_tokens["']|\{budget_tokens|[=!]= ?["'](?:enabled|disabled)["']"""
+)
+CHANGES = (
+    "The model then decides how much to think. That "
+    "changes cost, needs room in `max_tokens`, and may put thinking first in a reply."
+)
 
 
 def fix(editor: Editor, cases: Sequence[Refused]) -> Plan:
@@ -24,6 +29,7 @@ def fix(editor: Editor, cases: Sequence[Refused]) -> Plan:
         setting.kind == "dict" and all(pair.kind == "pair" for pair in setting.kids),
         f"{where(setting)} is no plain dict",
     )
+    need(not any(map(_has_effect, setting.walk())), f"{where(setting)} also does something else")
     is_handed_on = any(setting.statement is not case.request.statement for case in cases)
     paths = {path for case in cases for path in case.paths if is_handed_on}
     need(not any(READS_SETTING.search(editor.project.files[path]) for path in paths), "other code reads this setting")
@@ -40,6 +46,11 @@ def fix(editor: Editor, cases: Sequence[Refused]) -> Plan:
         template = f"({template})"
     editor.replace(setting, template, **parts)
     return editor.finish(f"Use adaptive thinking for {name}", f"{CHANGES} Any other model gets what it got.")
+
+
+def _has_effect(node: Node) -> bool:
+    is_unknown_call = node.kind == "call" and node.callee.text not in ("min", "max", "int", "round", "get", "getenv")
+    return is_unknown_call or node.kind in ("walrus", "await")
 
 
 def _model(editor: Editor, cases: Sequence[Refused]) -> str:
