@@ -11,7 +11,12 @@ FRAMEWORK_ADVICE = {
         '`context_management={"edits": [{"type": "compact_20260112"}]}`.'
     ),
     ("langchain", "beta"): "Add it to the chat model's `betas`; LangChain does not.",
-    ("langchain", "tools"): "Call `bind_tools` once, with every tool that the conversation may need.",
+    ("langchain", "tools"): "Offer the same tools on every call: all that the conversation may need.",
+    (
+        "langchain",
+        "ephemeral",
+    ): "Keep it in the messages, as part of the `HumanMessage`; LangChain sends no `clear_at`.",
+    ("langchain", "system-misplaced"): "Give the prompt once, first; put a later `SystemMessage` behind the question.",
     ("langchain", "thinking"): "Store the `AIMessage` that `invoke` returned.",
     ("pydantic-ai", "system"): "Keep `instructions` constant; put what changes in the user prompt or in a tool.",
     ("pydantic-ai", "history"): "Pass the history whole, or drop each `ThinkingPart` of the messages that you keep.",
@@ -31,8 +36,8 @@ FRAMEWORK_ADVICE = {
     ("converse", "thinking"): 'Store `response["output"]["message"]` as it came.',
     ("agent-sdk", "system"): "Give every `query` of a session one `system_prompt`; put what changes in `prompt`.",
 }
-"""By library, and by the first word of the rule's name."""
+"""By library, and by the rule's name or its first word."""
 
 
 def advice(rule: str, api: str) -> str:
-    return FRAMEWORK_ADVICE.get((api, rule.partition("-")[0]), RULES[rule].advice)
+    return FRAMEWORK_ADVICE.get((api, rule)) or FRAMEWORK_ADVICE.get((api, rule.partition("-")[0]), RULES[rule].advice)

@@ -27,11 +27,14 @@ def _hoisted(conversation: Conversation, request: Request) -> Iterator[Problem]:
     for history in request.histories:
         for at, message in enumerate(history):
             fault = message.role == "system" and _fault(conversation, request, history, at)
-            if fault and fault != "first" and request.replays:
-                what = (
-                    f"the system message `{message.node.brief()}` {FAULTS[fault]}, so LangChain moves it into `system`"
-                )
-                yield problem(conversation, Edit(fault, message.placed, request, first_thinking(history[:at])), what)
+            if not fault or fault == "first":
+                continue
+            what = f"the system message `{message.node.brief()}` {FAULTS[fault]}"
+            if request.system.given:
+                yield Problem(message.placed, "error", f"{what}; LangChain raises a `ValueError`", request)
+            elif request.replays:
+                edit = Edit(fault, message.placed, request, first_thinking(history[:at]))
+                yield problem(conversation, edit, f"{what}, so LangChain moves it into `system`")
 
 
 FAULTS = {

@@ -64,6 +64,12 @@ UNKNOWN = {
     "a model's method": chat("llm.with_fallbacks([]).invoke(history)"),
     "a placeholder's argument": chat(template("n_messages=3")),
     "a step of a chain": chat("(messages.filter_messages(exclude_names=['a']) | llm).invoke(history)"),
+    "another way to ask": chat("llm.batch([history])[0]"),
+    "a tool that is changed": agent("[find]", "from langchain.tools import tool\n@tool\ndef find():\n    pass")
+    + "    find.description = line\n",
+    "a value that LangGraph manages": "from langgraph.managed import RemainingSteps\n"
+    + "class Steps(MessagesState):\n    left: RemainingSteps\n"
+    + graph().replace("(MessagesState)", "(Steps)"),
     "an agent's argument": agent("response_format=dict"),
     "the library's middleware": agent("middleware=[middleware.TodoListMiddleware()]"),
     "another package's middleware": agent("middleware=[plugins.Tidy()]", "import plugins"),
@@ -101,6 +107,47 @@ FOUND = {
     "a system message ahead of a question": (
         chat(before='history += [SystemMessage("Be brief.")] if history else []'),
         "error system-misplaced",
+    ),
+    "a second system message": (
+        chat(
+            "llm.invoke([SystemMessage('Help.'), *history])",
+            before='history += [SystemMessage("Now.")] if history else []',
+        ),
+        "error system-misplaced",
+    ),
+    "structured output on a live history": (
+        chat() + "llm.with_structured_output(dict).invoke([*history, HumanMessage('File it.')])",
+        "error tools-changed",
+    ),
+    "a tool that writes what the prompt reads": (
+        agent(
+            "[note], middleware=[prompt]",
+            "notes = []\ndef note(text):\n    notes.append(text)\n"
+            "@middleware.dynamic_prompt\ndef prompt(request):\n    return ' '.join(notes)",
+        ),
+        "error system-volatile",
+    ),
+    "two nodes with a prompt each": (
+        graph(
+            second='return {"messages": [llm.invoke([SystemMessage("Sell."), *state["messages"]])]}',
+            edges='graph.add_conditional_edges(START, lambda s: "tidy" if s["messages"][-1].text else "answer")',
+        ).replace('lambda state: "tidy"', "lambda state: END"),
+        "error system-reassigned",
+    ),
+    "a history that adds one message at a time": (
+        """\
+from langchain_core.runnables import RunnableWithMessageHistory
+class Window:
+    messages = []
+    def add_message(self, message):
+        self.messages.append(message)
+        del self.messages[:-4]
+window = Window()
+chain = RunnableWithMessageHistory(ChatAnthropic(model="claude-opus-5-6"), lambda session: window)
+for line in sys.stdin:
+    chain.invoke(line)
+""",
+        "error history-truncated",
     ),
     "tools given to invoke": (chat('llm.invoke(history, tools=[{"name": line}])'), "error tools-changed"),
     "the run's context": (graph("f\"{runtime.context['now']}\"", "runtime"), "error system-volatile"),

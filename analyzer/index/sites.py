@@ -36,6 +36,7 @@ COMPLETIONS = frozenset({"completion", "acompletion"})
 OTHER_COMPLETIONS = frozenset({"completion_with_retries", "acompletion_with_retries", "acreate"})
 LANGCHAIN = frozenset(
     {"invoke", "ainvoke", "stream", "astream", "astream_events", "compile", "create_agent", "create_react_agent"}
+    | {"batch", "abatch", "batch_as_completed", "abatch_as_completed"}
 )
 AS_FUNCTION = rb"(?=[ \t]*(?:[(,)\]};#\\\r\n]|(?:as|if|else|or)\b|\Z))"
 """What follows the name of a function that is called, imported or handed on, and not a word in a string."""
@@ -58,7 +59,7 @@ DOORWAYS = (
             rb"create_(?:react_)?agent\b(?<!def create_agent)",
         ),
         LANGCHAIN,
-        rb"\.a?(?:invoke|stream)\b|\.compile\(|create_(?:react_)?agent\(",
+        rb"\.a?(?:invoke\b|stream(?:_events)?\b|batch)|\.compile\(|create_(?:react_)?agent\(",
         library=rb"lang(?:chain|graph)",
     ),
     Doorway((b"ChatOpen(?:AI|Router)",), LANGCHAIN, rb"\.a?(?:invoke|stream)\b|\.compile\(|_agent\(", is_gateway=True),

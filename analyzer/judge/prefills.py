@@ -38,7 +38,8 @@ class LastMessageFlow(ParameterFlow):
         helpers = self.calls.callees(value.node) if isinstance(value.node, ast.Call) else []
         calls = (call for helper, _ in helpers for call in tree.module_of(helper).calls.get(helper, ()))
         added = [given for call in calls if tree.last_name(call) == "append" for given in call.args]
-        return all(_is_prefill(message) for given in added or [value.node] for message in values_of(given))
+        is_told = bool(added) and "assistant" in map(tree.text_of, getattr(value.node, "args", ()))
+        return all(_is_prefill(message, is_told) for given in added or [value.node] for message in values_of(given))
 
 
 def _ending(node: ast.AST) -> list[Value] | None:
@@ -80,12 +81,12 @@ def _leads_to(change: ast.Call, use: ast.AST) -> bool:
     return not is_left and not is_opposite and all(loop in tree.loops_around(use) for loop in tree.loops_around(change))
 
 
-def _is_prefill(node: ast.expr) -> bool:
+def _is_prefill(node: ast.expr, is_told_role: bool) -> bool:
     """A reply that goes back as it came is a paused turn, and no prefill."""
     if isinstance(node, ast.Tuple):
         return any(tree.text_of(role) in ("ai", "assistant") for role in node.elts[:1])
     content = tree.entry(node, "content") or next(iter(getattr(node, "args", ())), None)
-    given = values_of(content) if content and role_of(node) == "assistant" else []
+    given = values_of(content) if content and role_of(node) == ("" if is_told_role else "assistant") else []
     return any(_is_written(text) for text in given)
 
 

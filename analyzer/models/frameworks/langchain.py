@@ -100,6 +100,8 @@ def ask(m: Machine, model: Unknown, maker: str, given: Value, node: Node, **extr
         "messages": just(messages.listed(m, given, node)),
         **extra,
     }
+    if "with_structured_output" in model.name and settings.get("method", UNSET).constant != "json_schema":
+        fields["tools"] = m.list_of(node, [const("the schema", node)])  # It is offered as the only tool.
     outgoing = Outgoing(node, "chat-openai" if maker == "ChatOpenAI" else "langchain", fields, default_headers=None)
     outgoing.is_open = bool(more.each(Unknown))
     if maker in ("ChatAnthropic", "init_chat_model"):
@@ -215,7 +217,11 @@ def _with_history(m: Machine, runnable: Unknown, given: Value, node: Node) -> Va
     )
     said = answer if answer.each(Record) else messages.message(m, node, "ai", answer)
     turn = parts.extended(m, just(asked), node, said)
-    m.call(access.attribute(m, store, "add_messages", node), Arguments(node, [turn]))
+    if all(m.method(own, "add_message", node) and not m.method(own, "add_messages", node) for own in store.atoms):
+        for item in parts.items(m, turn, node):  # As the base class does.
+            m.call(access.attribute(m, store, "add_message", node), Arguments(node, [item.value]))
+    else:
+        m.call(access.attribute(m, store, "add_messages", node), Arguments(node, [turn]))
     return answer
 
 

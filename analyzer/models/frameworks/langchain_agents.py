@@ -77,8 +77,7 @@ class Agent:
             state.update(just(m.record(node, messages=reply)), node)
             self._hooks("after_model", state)
             if left:
-                answer = messages.message(m, self.node, "tool", just(m.unknown(node, m.fresh("event", self.node))))
-                state.update(just(m.record(node, messages=answer)), node)
+                state.update(just(m.record(node, messages=state.use_tools(tools, self.node))), node)
         self._hooks("after_agent", state)
 
     def _hooks(self, name: str, state: State) -> None:

@@ -36,6 +36,8 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     node, name = arguments.node, callee.name.rpartition(".")[2]
     if kind := CLASS.fullmatch(name):
         named = {key: value for key, value in arguments.named.items() if key != "content"}
+        if kind[1] == "System":
+            named.pop("additional_kwargs", None)  # They are not sent.
         made = message(m, node, kind[1].lower(), arguments.get(0, "content"), **named)
         dicts.adopt(m, made.each(Record)[0], node)
         return made

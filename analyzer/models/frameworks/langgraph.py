@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from prefixlint.analyzer.interpret import classes, dicts
+from prefixlint.analyzer.interpret import classes, dicts, instances
 from prefixlint.analyzer.interpret.conditions import truth
 from prefixlint.analyzer.interpret.machine import Machine
 from prefixlint.analyzer.models import stores
@@ -68,6 +68,16 @@ class State:
         )
         runtime = just(parts.actor(m, node, {}, context=context, store=store))
         self.injected = {"store": store, "config": config, "runtime": runtime}
+
+    def use_tools(self, tools: Value, site: Node) -> Value:
+        """Gives the message with their results. Each may run, and change what a prompt is made from."""
+        m, asked = self.m, self.m.fresh("event", site)
+        for tool in (function for member in parts.members(tools) for function in member.each(Function)):
+            m.program.code.enter((tool.wrapped or tool).node)
+            names = [given.text for given, _ in instances.parameters(tool.wrapped or tool, bool(tool.receiver))]
+            named = {name: self.injected.get(name) or just(m.unknown(site, asked)) for name in names}
+            m.maybe(m.guard(site, asked), partial(m.call, just(tool), Arguments(site, [], named)))
+        return messages.message(m, site, "tool", just(m.unknown(site, asked)))
 
     def call(self, function: Value, node: Node) -> Value:
         names = {
@@ -212,9 +222,11 @@ class Graph:
     def _leave(self, name: str, result: Value, state: State, node: Node, path: tuple[str, ...], laps: int) -> None:
         """A choice is taken `laps` times on one path. A plain edge is followed, so that a tool round ends."""
         routed = (self._chosen(*route, state, node) for route in self.routes[name])
-        for chosen in filter(None, [_names(field(result, "goto")), *routed]):
+        goto = parts.read(result, "goto")
+        for chosen, decision in [(_names(goto), goto), *routed]:
             options = [one for one in chosen if path.count(one) < laps] or [END]
-            self.m.each(node, UNSET, options, lambda one: self._enter(one, state, node, path, laps))
+            why = UNSET.tainted(origins_of(decision, depth=1))
+            self.m.each(node, why, options, lambda one: self._enter(one, state, node, path, laps), tested=True)
         for target in self.edges[name]:
             self._enter(target, state, node, path, laps)
 
@@ -231,20 +243,21 @@ class Graph:
     def _act(self, action: Value, state: State, node: Node) -> Value:
         m = self.m
         if tools := next((one for one in action.each(Unknown) if "ToolNode" in one.name), None):
-            answer = messages.message(m, tools.node, "tool", just(m.unknown(node, m.fresh("event", tools.node))))
+            answer = state.use_tools(union(tools.settings.get(key, UNSET) for key in ("ToolNode", "tools")), tools.node)
             return just(m.record(node, **{_history_key(self.merged): m.list_of(node, [answer])}))
         if action.each(Function) or any(one.cls for one in action.each(Record)):
             methods = union(m.method(record, "__call__", node) or UNSET for record in action.each(Record))
             return state.call(methods if methods.atoms else action, node)
         return langchain.run(m, action, state.value, node)
 
-    def _chosen(self, router: Value, table: Value, state: State, node: Node) -> list[str]:
+    def _chosen(self, router: Value, table: Value, state: State, node: Node) -> tuple[list[str], Value]:
+        """The nodes that may come next, and the value that decides."""
         is_standard = any(one.name.endswith("tools_condition") for one in router.each(Unknown))
         picked = union([const("tools"), const(END)]) if is_standard else state.call(router, node)
         mapped = {key: value for one in table.each(Record) for key, value in one.entries()}
         if names := _names(picked):
-            return [target for one in names for target in (_names(mapped[one]) if one in mapped else [one])]
-        return _names(union([*mapped.values(), *map(contents, table.each(Listing))])) or [*self.nodes, END]
+            return [target for one in names for target in (_names(mapped[one]) if one in mapped else [one])], picked
+        return _names(union([*mapped.values(), *map(contents, table.each(Listing))])) or [*self.nodes, END], picked
 
 
 def _history_key(merged: Reducers) -> str:
@@ -268,6 +281,8 @@ def reducers(m: Machine, schema: Value) -> Reducers:
             annotations = m.eval(declaration.annotation).each(Unknown)
         finally:
             m.stack.pop()
+        if any(kind.name.startswith("langgraph.managed") for kind in annotations):
+            parts.lose_trail(m, declaration)  # LangGraph sets it anew for each step.
         reducer = union(one.settings.get("metadata", UNSET) for one in annotations)
         is_standard = any(one.name.endswith(("add_messages", ".add", ".concat")) for one in reducer.each(Unknown))
         if reducer.each(Function) or (is_standard and "[int" not in declaration.annotation.code):
