@@ -26,7 +26,9 @@ def test_the_first_block_is_a_note_until_an_upgrade_is_judged():
     "code",
     [
         FIRST_BLOCK.replace("claude-fable-5-1", "claude-haiku-4-5"),
-        FIRST_BLOCK.replace("max_tokens=99", 'max_tokens=99, thinking={"type": "disabled"}'),
+        FIRST_BLOCK.replace("fable-5-1", "haiku-5-5").replace(
+            "max_tokens=99", 'max_tokens=99, thinking={"type": "disabled"}'
+        ),
         CHAT + '    first = reply.content[0]\n    return first.text if first.type == "text" else ""\n',
         CHAT + "    return reply.content[-1].text\n",
     ],

@@ -65,8 +65,9 @@ def _located(project: Project, parts: Parts, target_model: str | None) -> Locate
     made = parts.via or history.requests
     sent = [one.node for one in made if one.node in history.sends] or [one.node for one in made]
     is_vast = history.flow.symbols.is_cut_short
-    is_local = all(module_of(function) is module_of(made[0].node) for function in history.functions)
-    is_traceable = len(history.functions - _self_contained(history)) <= MOST_TRACED and (is_local or not is_vast)
+    is_traceable = len(history.functions - _self_contained(history)) <= MOST_TRACED and (
+        not is_vast or _is_local(history)
+    )
     why = "no trace came to it" if is_traceable else "it passes through too many functions to be traced whole"
     why += ", and its farthest sources were left out" * (history.is_cut_short or is_vast)
     is_open = history.sends or (is_vast and not is_made_on_the_spot(history))
@@ -95,8 +96,19 @@ def _located(project: Project, parts: Parts, target_model: str | None) -> Locate
 
 def _self_contained(history: History) -> set[ast.AST]:
     """The functions that each hold a whole conversation. Many of them in one file make no long history."""
-    takers = {tree.scope_of(one) for one in history.given if isinstance(one, ast.arg) and one in history.lists}
-    return set() if history.holders else {tree.scope_of(one.node) for one in history.requests} - takers
+    return set() if history.holders else {tree.scope_of(one.node) for one in history.requests} - _takers(history)
+
+
+def _takers(history: History) -> set[ast.AST]:
+    """The functions that are passed the list."""
+    return {tree.scope_of(one) for one in history.given if isinstance(one, ast.arg) and one in history.lists}
+
+
+def _is_local(history: History) -> bool:
+    """Whether it begins and ends in the file with its requests."""
+    home = module_of(history.requests[0].node)
+    are_called = (history.calls.callers(taker) for taker in _takers(history) if isinstance(taker, tree.Def))
+    return all(module_of(function) is home for function in history.functions) and all(are_called)
 
 
 def _texts(parts: Parts) -> Iterator[Place]:

@@ -10,7 +10,7 @@ MODEL = "claude-fable-5-1"
 
 def turn(history, question, **options):
     history.append({"role": "user", "content": question})
-    reply = client.messages.create(model=MODEL, max_tokens=1024, messages=history, **options)
+    reply = client.messages.create(model=MODEL, messages=history, **options)  # expect: history-unfollowed note
     history.append({"role": "assistant", "content": reply.content})
     return reply
 
