@@ -61,10 +61,11 @@ def template(options):
 UNKNOWN = {
     "a function": chat("llm.invoke(messages.merge_message_runs(history))"),
     "a model's setting": chat(settings="reuse_last_container=True"),
-    "a model's method": chat("llm.with_fallbacks([]).invoke(history)"),
+    "a model's method": chat("llm.configurable_fields().invoke(history)"),
     "a placeholder's argument": chat(template("n_messages=3")),
     "a step of a chain": chat("(messages.filter_messages(exclude_names=['a']) | llm).invoke(history)"),
     "another way to ask": chat("llm.batch([history])[0]"),
+    "a stream of events": chat("llm.astream_events(history)"),
     "a tool that is changed": agent("[find]", "from langchain.tools import tool\n@tool\ndef find():\n    pass")
     + "    find.description = line\n",
     "a value that LangGraph manages": "from langgraph.managed import RemainingSteps\n"

@@ -59,9 +59,10 @@ DOORWAYS = (
             rb"create_(?:react_)?agent\b(?<!def create_agent)",
         ),
         LANGCHAIN,
-        rb"\.a?(?:invoke\b|stream(?:_events)?\b|batch)|\.compile\(|create_(?:react_)?agent\(",
+        rb"\.a?(?:invoke\b|stream\b|batch)|\.compile\(|create_(?:react_)?agent\(",
         library=rb"lang(?:chain|graph)",
     ),
+    Doorway((rb"\.astream_events\b",), LANGCHAIN, library=b"ChatAnthropic"),
     Doorway((b"ChatOpen(?:AI|Router)",), LANGCHAIN, rb"\.a?(?:invoke|stream)\b|\.compile\(|_agent\(", is_gateway=True),
     Doorway((rb"chat\.completions\.(?:create|parse)\b",), frozenset({"create", "parse"}), is_gateway=True),
     Doorway(

@@ -20,6 +20,8 @@ MODEL, UNKNOWN = object(), object()
 NAMES_FAMILY = re.compile(rf"(^|-)({'|'.join(FAMILIES)})(-|$)|^claude-")
 DEEPEST_EVALUATION = 16
 DEEPEST_DEPENDENCE = 3
+NEARBY = 100
+"""Each name in a test is followed back through so many values. A test and its request share their model soon."""
 
 
 class Picking:
@@ -36,8 +38,13 @@ class Picking:
         """Code that picks by model in a way that cannot be decided is taken to pick well."""
         undecided = [test for test, _ in conditions(node) if self.truth(test) is None]
         undecided += [match.subject for match in matches_around(node)]
-        is_for_others = any(name not in self.model for name in _table_keys(node))
+        is_for_others = any(map(self._is_another, _table_keys(node)))
         return not is_for_others and not self._is_ruled_out(node, 0) and not any(map(self._may_pick, undecided))
+
+    def _is_another(self, key: str) -> bool:
+        """Whether it names another model, or another vendor."""
+        match = MODEL_ID.search(key)
+        return match[0] not in self.model if match else assumptions.is_claude(key) is False
 
     def may_be_picked(self, node: ast.AST) -> bool:
         """Whether it runs only for some models, of which this may be one."""
@@ -55,7 +62,7 @@ class Picking:
 
     def _is_model(self, node: ast.AST) -> bool:
         is_reference = isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
-        return is_reference and not self.model_values.isdisjoint(self.flow.routes([Value(node)]))
+        return is_reference and not self.model_values.isdisjoint(self.flow.routes([Value(node)], NEARBY))
 
     def _depends_on_model(self, node: ast.AST, depth: int = DEEPEST_DEPENDENCE) -> bool:
         if NAMES_FAMILY.search(tree.text_of(node) or "") or self.is_model(node):
@@ -66,7 +73,7 @@ class Picking:
 
     def _computed_by(self, reference: ast.expr) -> Iterator[ast.AST]:
         """The operations and keys that give it its value, and the tests that choose a flag or a record for it."""
-        routes = self.flow.routes([Value(reference)])
+        routes = self.flow.routes([Value(reference)], NEARBY)
         # A flag that is listed for one model after another.
         names = {tree.text_of(name): name for node, _ in routes for name in _models_beside(node)}
         yield from names.values() if len(names) > 1 else ()
@@ -199,10 +206,10 @@ def _is_particular(route: list[Value]) -> bool:
 
 
 def _table_keys(node: ast.AST) -> Iterator[str]:
-    """The models that it is listed under, in the dicts around it."""
+    """The keys that it is listed under, in the dicts around it."""
     for table in (outer for outer in tree.around(node) if isinstance(outer, ast.Dict)):
         keys = (key for key, value in zip(table.keys, table.values, strict=True) if tree.contains(value, node))
-        yield from (match[0] for key in keys if (match := MODEL_ID.search(tree.text_of(key) or "")))
+        yield from filter(None, map(tree.text_of, keys))
 
 
 def _models_beside(flag: object) -> list[ast.expr]:

@@ -125,17 +125,19 @@ class ParameterFlow(Flow):
             yield from (Value(given, path) for given in node.args[name.startswith("get") :])
             yield from (Value(given.value, path) for given in node.keywords if given.arg == "default")
 
-    def routes(self, starts: Iterable[Value]) -> Routes:
+    def routes(self, starts: Iterable[Value], most: int = MOST_VISITED) -> Routes:
         """Within a function that was entered by a call, a parameter does not lead to the other callers."""
         found: Routes = dict.fromkeys(filter(None, map(self.simplify, starts)))
         queue = [(value, False) for value in found]
         seen = set(queue)
         for value, is_inside in queue:
+            if len(seen) >= most:
+                break
             steps = [
                 (source, is_inside if move is Move.LOCAL else move is Move.CALL) for source, move in self.steps(value)
             ]
             steps += [(source, False) for _, source in self.arguments(value)] if not is_inside else []
-            for step in (step for step in steps if step not in seen and len(seen) < MOST_VISITED):
+            for step in (step for step in steps if step not in seen):
                 found.setdefault(step[0], value)
                 seen.add(step)
                 queue.append(step)

@@ -36,7 +36,7 @@ ARGUMENTS = {
 WITH_ANY_ARGUMENTS = re.compile(
     r"partial|assign|format(_messages|_prompt)?|trim_messages|add_messages|convert_to_messages|messages_(from|to)_dict"
     r"|Runnable(Passthrough|Lambda|Config)|StrOutputParser|ToolNode|tools_condition|interrupt|get_stream_writer"
-    r"|\w*(Saver|Store)|from_conn_string|RetryPolicy|with_retry|get_buffer_string|count_tokens_approximately"
+    r"|\w*(Saver|Store)|from_conn_string|RetryPolicy|with_(retry|fallbacks)|get_buffer_string|count_tokens_approximately"
     r"|get_num_tokens\w*|a?put|ClearToolUsesEdit"
     r"|(Summarization|ContextEditing|LLMToolSelector|\w*PromptCaching|(Model|Tool)(CallLimit|Retry))Middleware"
 )

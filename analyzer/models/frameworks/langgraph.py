@@ -72,7 +72,9 @@ class State:
     def use_tools(self, tools: Value, site: Node) -> Value:
         """Gives the message with their results. Each may run, and change what a prompt is made from."""
         m, asked = self.m, self.m.fresh("event", site)
-        for tool in (function for member in parts.members(tools) for function in member.each(Function)):
+        unused = parts.members(tools) if ("tools", site) not in m.world.memo else []  # Once shows what they change.
+        m.world.memo["tools", site] = tools
+        for tool in (function for member in unused for function in member.each(Function)):
             m.program.code.enter((tool.wrapped or tool).node)
             names = [given.text for given, _ in instances.parameters(tool.wrapped or tool, bool(tool.receiver))]
             named = {name: self.injected.get(name) or just(m.unknown(site, asked)) for name in names}
