@@ -22,7 +22,7 @@ def toward_request(m: Machine, use: Node, found: Value) -> Value:
     """Of several vendors' adapters, Claude's. Of an object that was not seen being made, the method on the chain."""
     functions = found.each(Function)
     if leading := [one for one in functions if leads(m, (one.wrapped or one).node)]:
-        best = min(leading, key=lambda one: m.program.chain.rank(unit_of((one.wrapped or one).node)))
+        best = min(leading, key=lambda method: m.program.chain.rank(unit_of((method.wrapped or method).node)))
         # Objects that share the method are agents to choose among, and each brings its own prompt and tools.
         agents = [other for other in leading if other.node is best.node and other.wrapped == best.wrapped]
         return Value(tuple(agents), found.taint) if len(agents) > 1 else just(best)

@@ -10,7 +10,7 @@ from prefixlint.analyzer.contract import refusals
 from prefixlint.analyzer.contract.models import CLAUDE, MODEL_ID, Model, is_other_vendor, model
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.program import Program
-from prefixlint.analyzer.facts.variables import Path
+from prefixlint.analyzer.facts.variables import Path, mentions, variable_of
 from prefixlint.analyzer.index.sites import Sought
 from prefixlint.analyzer.judge import converters
 from prefixlint.analyzer.judge.picking import Picking
@@ -56,26 +56,23 @@ class Refusal:
 def find_refusals(program: Program, files: Mapping[str, Sought], target_model: str | None) -> Iterator[Refusal]:
     if not target_model and not _names_strict_model(program):
         return
-    requests = find_requests(program, files)
-    vendors = Vendors(program.project, [request.node for request in requests])
-    flow = ParameterFlow(program, vendors)
-    known = {request.node for request in requests}
-    senders = find_senders(
-        program, flow, [*requests, *(body for body in find_bodies(program) if body.node not in known)]
-    )
-    judges: dict[object, SenderJudge] = {
-        sender.node: SenderJudge(flow, sender, target_model)
-        for sender in senders
-        if not vendors.is_foreign(sender.node)
-    }
-    judges = {node: judge for node, judge in judges.items() if judge.models}
-    for judge in judges.values():
+    judges = _judges(program, files, target_model)
+    for judge in judges:
         yield from judge.refusals()
-    for failure, route in converters.raising(program, flow) if any(judge.thinks for judge in judges.values()) else ():
-        if (asker := judges.get(route[0].node)) and asker.thinks:
-            yield Refusal(
-                refusals.UNKNOWN_BLOCK, failure, asker.sender, asker.models[0], route[::-1], asker.model_routes
-            )
+    thinkers: dict[object, SenderJudge] = {judge.sender.node: judge for judge in judges if judge.thinks}
+    for failure, route in converters.raising(program, judges[0].flow) if thinkers else ():
+        if asker := thinkers.get(route[0].node):
+            yield asker.refusal(refusals.UNKNOWN_BLOCK, failure, route[::-1])
+
+
+def _judges(program: Program, files: Mapping[str, Sought], target_model: str | None) -> list["SenderJudge"]:
+    """One for each request that goes to a Claude model which is known."""
+    requests = find_requests(program, files)
+    calls: list[ast.AST] = [request.node for request in requests]
+    requests += [body for body in find_bodies(program) if body.node not in calls]
+    flow = ParameterFlow(program, Vendors(program.project, calls))
+    senders = (sender for sender in find_senders(program, flow, requests) if not flow.vendors.is_foreign(sender.node))
+    return [judge for sender in senders if (judge := SenderJudge(flow, sender, target_model)).models]
 
 
 def _names_strict_model(program: Program) -> bool:
@@ -115,7 +112,10 @@ class SenderJudge:
         for kind, route in self._refused(ParameterFlow(*given), LastMessageFlow(*given)):
             node = route[0].node
             if isinstance(node, ast.AST) and not self._is_replaced_by_model(route):
-                yield Refusal(kind, _whole_setting(node), self.sender, self.models[0], route, self.model_routes)
+                yield self.refusal(kind, _whole_setting(node), route)
+
+    def refusal(self, kind: str, node: ast.AST, route: list[Value]) -> Refusal:
+        return Refusal(kind, node, self.sender, self.models[0], route, self.model_routes)
 
     def _at(self, paths: tuple[Path, ...]) -> list[Value]:
         return [value for path in paths for value in given_at(self.sender.body, path)]
@@ -129,9 +129,8 @@ class SenderJudge:
         )
 
     def _thinking(self, flow: ParameterFlow) -> Iterator[tuple[str, list[Value]]]:
-        routes = flow.routes(
-            self._at(THINKING_PATHS) if not MENDS_THINKING.search(tree.dotted(self.sender.node)) else ()
-        )
+        is_mended = MENDS_THINKING.search(tree.dotted(self.sender.node))
+        routes = flow.routes(() if is_mended else self._at(THINKING_PATHS))
         # Code that can also ask for adaptive thinking keeps its budget for the models that need one.
         offers_adaptive = "adaptive" in map(_text, routes)
         for value in routes:
@@ -153,11 +152,7 @@ class SenderJudge:
         """Whether later code, for some models, sets anew or takes out what holds the value."""
         for holder, path in route:
             if isinstance(holder, ast.Name) and tree.is_loaded(holder):
-                uses = (
-                    use
-                    for use in tree.module_of(holder).names[holder.id]
-                    if tree.scope_of(use) is tree.scope_of(holder)
-                )
+                uses = mentions(variable_of(holder))
                 later = (use for use in uses if use is holder or _is_between(route, use, holder))
                 changes = (alias for use in later for alias in (use, *self.flow.lent_as(use)) if _changes(alias, path))
                 if any(map(self.picking.may_be_picked, changes)):
@@ -167,22 +162,16 @@ class SenderJudge:
 
 def _is_between(route: list[Value], use: ast.AST, reader: ast.AST) -> bool:
     """Whether it comes after the value has entered the function, and ahead of this read."""
-    own = [
-        step.node for step in route if isinstance(step.node, ast.AST) and tree.scope_of(step.node) is tree.scope_of(use)
-    ]
-    return tree.start(own[0]) < tree.start(use) < tree.start(reader) and tree.statement_of(use) not in map(
-        tree.statement_of, own
-    )
+    steps = (step.node for step in route if isinstance(step.node, ast.AST))
+    own = [node for node in steps if tree.scope_of(node) is tree.scope_of(reader)]
+    is_on_route = tree.statement_of(use) in map(tree.statement_of, own)
+    return not is_on_route and tree.start(own[0]) < tree.start(use) < tree.start(reader)
 
 
 def _changes(use: ast.Name, path: Path) -> bool:
-    statement = tree.statement_of(use)
-    is_change = not tree.is_loaded(tree.parent(use) or use) or tree.last_name(tree.method_call(use)) in (
-        "pop",
-        "update",
-        "append",
-    )
-    return tree.is_stored(use) or (is_change and (not path or path[0] in tree.words_in(statement)))
+    is_written_into = not tree.is_loaded(tree.parent(use) or use)
+    is_change = is_written_into or tree.last_name(tree.method_call(use)) in ("pop", "update", "append")
+    return tree.is_stored(use) or (is_change and (not path or path[0] in tree.words_in(tree.statement_of(use))))
 
 
 def _text(value: Value) -> str:

@@ -101,7 +101,7 @@ def _self_contained(history: History) -> set[ast.AST]:
 
 def _takers(history: History) -> set[ast.AST]:
     """The functions that are passed the list."""
-    return {tree.scope_of(one) for one in history.given if isinstance(one, ast.arg) and one in history.lists}
+    return {tree.scope_of(given) for given in history.given if isinstance(given, ast.arg) and given in history.lists}
 
 
 def _is_local(history: History) -> bool:

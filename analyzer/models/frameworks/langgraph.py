@@ -228,7 +228,7 @@ class Graph:
         for chosen, decision in [(_names(goto), goto), *routed]:
             options = [one for one in chosen if path.count(one) < laps] or [END]
             why = UNSET.tainted(origins_of(decision, depth=1))
-            self.m.each(node, why, options, lambda one: self._enter(one, state, node, path, laps), tested=True)
+            self.m.each(node, why, options, lambda target: self._enter(target, state, node, path, laps), tested=True)
         for target in self.edges[name]:
             self._enter(target, state, node, path, laps)
 
