@@ -261,7 +261,9 @@ class Trace:
     first_blocks: tuple[tuple[Node, int], ...] = ()
     """Code that takes the first block of a reply for text, with the tick of the request."""
     escapes: tuple[Node, ...] = ()
-    """Calls of code that is not known, and that can change a request."""
+    """Calls that hand a history to code that is not known."""
+    unmodelled: tuple[Node, ...] = ()
+    """Uses of a library that can change a request in a way that has no model."""
     holders: tuple[tuple[Holder, object], ...] = ()
     executed: frozenset[Node] = frozenset()
     """The functions and modules that ran to their end."""
@@ -448,5 +450,7 @@ class Analysis:
     """The statements with a request that a trace came to, also those that turned out to be another vendor's."""
     complete: frozenset[Conversation] = frozenset()
     """Those that were traced to the end, with no trail lost."""
+    well_traced: frozenset[Conversation] = frozenset()
+    """These, and those in which only a library may do more than was seen. What was seen in them stands."""
     located: tuple[Located, ...] = ()
     refused: tuple[Refused, ...] = ()

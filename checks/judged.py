@@ -58,7 +58,7 @@ def _worst(group: list[tuple[Judgement, Issue, bool]]) -> tuple[Judgement, Issue
 
 def _is_unsure_note(issue: Issue, analysis: Analysis) -> bool:
     """A trace that lost the trail may not have seen the thinking that makes an edit matter."""
-    return _severity(issue) == 0 and _is_cut_short(issue, analysis)
+    return _severity(issue) == 0 and analysis.complete.isdisjoint(conversation for conversation, _ in issue.cases)
 
 
 def _is_doubtful(issue: Issue, analysis: Analysis) -> bool:
@@ -102,7 +102,7 @@ def _severity(issue: Issue) -> int:
 
 
 def _is_cut_short(issue: Issue, analysis: Analysis) -> bool:
-    return analysis.complete.isdisjoint(conversation for conversation, _ in issue.cases)
+    return analysis.well_traced.isdisjoint(conversation for conversation, _ in issue.cases)
 
 
 def _seen(conversation: Conversation) -> Iterator[Node]:

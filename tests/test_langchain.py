@@ -150,6 +150,10 @@ for line in sys.stdin:
 """,
         "error history-truncated",
     ),
+    "a reminder, whatever else is not known": (
+        chat("llm.invoke([*history, HumanMessage('Be brief.')])", "reuse_last_container=True"),
+        "error ephemeral-message",
+    ),
     "tools given to invoke": (chat('llm.invoke(history, tools=[{"name": line}])'), "error tools-changed"),
     "the run's context": (graph("f\"{runtime.context['now']}\"", "runtime"), "error system-volatile"),
     "the graph's store": (

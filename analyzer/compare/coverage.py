@@ -53,6 +53,10 @@ def _judge(callers: Callers, site: Node, cases: list[tuple[Request, Trace]]) -> 
     if verdict.status == FOLLOWED and missed:
         why = f"the call in `{qualified(unit_of(missed))}` was not traced; {TRY_RUN}"
         return Site(verdict.node, UNFOLLOWED, why, verdict.request, missed)
+    unmodelled = next((use for _, trace in cases for use in trace.unmodelled), None)
+    if verdict.status != UNFOLLOWED and unmodelled:
+        why = f"`{unmodelled.first.brief()}` can change what is sent, in a way that is not modelled; {TRY_RUN}"
+        return Site(verdict.node, UNFOLLOWED, why, verdict.request, unmodelled)
     return verdict
 
 
@@ -77,7 +81,7 @@ def _verdict(callers: Callers, request: Request, trace: Trace) -> Site:
         return unfollowed("the trace reached its limit of depth or steps", trace.bounded[0])
     remade = [one.foreign for one in request.messages if one.foreign and one.replies and one.foreign.kind == "call"]
     for call in [*trace.escapes, *remade][:1]:
-        return unfollowed(f"`{call.first.brief()}` can change what is sent, in a way that is not modelled", call)
+        return unfollowed(f"the history is handed to `{call.first.brief()}`, whose code is not known", call)
     if loader := next(filter(None, map(_unknown_loader, request.messages)), None):
         return unfollowed(f"the history comes from `{loader.first.brief()}`, whose code was not found", loader)
     if untraced:

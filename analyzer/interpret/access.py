@@ -209,7 +209,7 @@ def assign(m: Machine, target: Node, value: Value | None, site: Node) -> None:
         for scope in [cls.body for cls in owner.each(Class)] + imports.frames(m, owner):
             m.heap.write(scope.cell(target.text), value or UNSET, site)
         if m.requests and any(function.marks for function in owner.each(Function)):
-            m.seen.escapes[site] = None  # A library's decorator has made an object of it, such as a tool.
+            m.seen.unmodelled[site] = None  # A library's decorator has made an object of it, such as a tool.
     elif target.key.kind == "slice":
         for listing in lists.as_lists(m, owner, site):
             list_edits.set_slice(m, listing, target, value, site)

@@ -109,6 +109,7 @@ class Seen:
     abandoned: set[Node] = field(default_factory=set)
     """Functions that ran out of steps."""
     escapes: dict[Node, None] = field(default_factory=dict)
+    unmodelled: dict[Node, None] = field(default_factory=dict)
     unknown_calls: dict[Origin, Node] = field(default_factory=dict)
     """The calls into packages with no model since the last request, by the origin that their results have."""
     echoed: dict[Node, Node] = field(default_factory=dict)

@@ -71,6 +71,7 @@ def _trace(m: Machine, tops: tuple[Node, ...]) -> Trace:
         starts=tops,
         first_blocks=tuple(seen.first_blocks),
         escapes=tuple(seen.escapes),
+        unmodelled=tuple(seen.unmodelled),
         holders=held,
         executed=frozenset(seen.executed - seen.abandoned),
         echoed=(*seen.echoed.items(), *_saved_with_thinking(m)),

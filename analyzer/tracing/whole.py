@@ -26,9 +26,12 @@ def trace(
     by_program = traces(parts, Runner(graph, wrappers))
     sites = [site for callers, own in zip(parts, by_program, strict=True) for site in coverage.sites(callers, own)]
     done = [one for own in by_program for one in own]
-    lost = {one.node.statement for one in sites if one.status == coverage.UNFOLLOWED}
+    unmodelled = {use for traced in done for use in traced.unmodelled}
+    unfollowed = [site for site in sites if site.status == coverage.UNFOLLOWED]
+    lost = {site.node.statement for site in unfollowed if site.source not in unmodelled}
+    open_ended = {site.node.statement for site in unfollowed}
     found: list[Conversation] = []
-    complete: set[Conversation] = set()
+    well_traced: set[Conversation] = set()
     for one in done:
         try:
             own = list(conversations(one, target_model))
@@ -37,14 +40,15 @@ def trace(
             continue
         found += own
         whole = (each for each in own if each.steps and lost.isdisjoint(_statements(each)))
-        complete.update(whole if not one.bounded and not one.escapes else ())
+        well_traced.update(whole if not one.bounded and not one.escapes else ())
     return Analysis(
         conversations=tuple(found),
         bounded=tuple(dict.fromkeys(node for one in done for node in one.bounded)),
         unready=tuple(dict.fromkeys(node for one in done for node in one.unready)),
         sites=tuple(sites),
         passed=frozenset(node.statement for one in done for node in one.passed),
-        complete=frozenset(complete),
+        complete=frozenset(each for each in well_traced if open_ended.isdisjoint(_statements(each))),
+        well_traced=frozenset(well_traced),
     )
 
 

@@ -43,7 +43,7 @@ def require_known(m: Machine, call: Node, given: Mapping[str, Value], known: str
 
 
 def lose_trail(m: Machine, call: Node) -> None:
-    m.seen.escapes[call if call.kind == "call" else call.inside("call") or call.statement] = None
+    m.seen.unmodelled[call if call.kind == "call" else call.inside("call") or call.statement] = None
 
 
 def actor(m: Machine, node: Node, methods: dict[str, Method], **fields: Value) -> Record:

@@ -115,7 +115,7 @@ def _note_unknown_sources(m: Machine, request: Request) -> None:
     """Unknown code that is asked anew for a part of the prompt may give something else each time."""
     calls, m.seen.unknown_calls = m.seen.unknown_calls, {}
     prompt = request.system.origins | request.tools.origins if request.replays else ()
-    m.seen.escapes.update(dict.fromkeys(call for origin, call in calls.items() if origin in prompt))
+    m.seen.unmodelled.update(dict.fromkeys(call for origin, call in calls.items() if origin in prompt))
 
 
 def _fire_timers(m: Machine) -> None:
