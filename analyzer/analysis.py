@@ -29,13 +29,15 @@ def analyze(project: Project, focus: set[str], wrappers: Wrappers, target_model:
 
     untraced_findings = judged(project, files, senders, among, target_model)
     located = list(untraced_findings.located)
-    settled = _settled(project, located) | _in_vast_programs(project, files, located)
+    seeds = {site.node.source.path for part in located if part.is_vast for site in part.sites}
+    vast = programs(project, seeds) if seeds else []
+    settled = _settled(project, located) | _in_vast_programs(vast, files, located)
     traced = trace(project, {path: one for path, one in files.items() if path not in settled}, wrappers, target_model)
     seen = {one.node.source.path for one in traced.sites}
     located = [one for one in located if not _is_other_vendors(one, traced)]
     untraced = {site.node: site for one in located for site in one.sites if site.node.source.path not in seen}
     sites = sorted([*traced.sites, *untraced.values(), *unmodelled], key=lambda one: one.node.order)
-    sites += list(_unsearched(project, focus, located, sites))
+    sites += list(_unsearched(project, focus, vast, sites))
     return replace(traced, sites=tuple(sites), located=tuple(located), refused=untraced_findings.refused)
 
 
@@ -48,19 +50,17 @@ def _settled(project: Project, located: list[Located]) -> set[str]:
     return long | ({one.node.source.path for one in sites} - lasting)
 
 
-def _in_vast_programs(project: Project, files: Mapping[str, Sought], located: list[Located]) -> set[str]:
+def _in_vast_programs(vast: list[frozenset[str]], files: Mapping[str, Sought], located: list[Located]) -> set[str]:
     """There a trace is kept for what lies within one file, and for a framework's requests, which only it knows."""
-    seeds = {site.node.source.path for one in located if one.is_vast for site in one.sites}
     local = {site.node.source.path for part in located if part.is_traceable for site in part.sites}
-    vast = set[str]().union(*programs(project, seeds)) if seeds else set()
+    paths = set[str]().union(*vast)
     plain = SDK_METHODS | COMPLETIONS | OTHER_COMPLETIONS
-    return {path for path in vast.intersection(files) - local if files[path].methods <= plain}
+    return {path for path in paths.intersection(files) - local if files[path].methods <= plain}
 
 
-def _unsearched(project: Project, focus: set[str], located: list[Located], sites: list[Site]) -> Iterator[Site]:
+def _unsearched(project: Project, focus: set[str], vast: list[frozenset[str]], sites: list[Site]) -> Iterator[Site]:
     """Where a program was searched only in part, any of its files may hold an edit to a history that was lost."""
-    seeds = {site.node.source.path for part in located if part.is_vast for site in part.sites}
-    for program in programs(project, seeds) if seeds else ():
+    for program in vast:
         lost = {site.node.source.path for site in sites if site.status == "unfollowed"} & program
         named = sorted(path for path in focus & program if not project.is_test(path))
         if lost and lost.isdisjoint(focus) and named and (root := project.tree(named[0])):

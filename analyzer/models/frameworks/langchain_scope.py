@@ -70,7 +70,7 @@ def _bears_on_requests(callee: Unknown, given: Value) -> bool:
 
 
 def _tools_update_state(m: Machine, arguments: Arguments) -> bool:
-    """Tools are not run, and one that gives a `Command` can do anything to the messages."""
+    """What a tool returns is not followed, and one that gives a `Command` can do anything to the messages."""
     tools = [tool for item in elements(union(arguments.values)) for tool in item.value.each(Function)]
     written = [(tool.wrapped or tool).node for tool in tools]
     m.program.code.enter(*written)
