@@ -4,6 +4,7 @@ import ast
 from functools import cache
 
 from prefixlint.analyzer.facts import tree
+from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.tree import Function, parent, scope_of
 from prefixlint.analyzer.facts.types import Field, own_targets
 from prefixlint.analyzer.facts.variables import Variable, is_local, mentions, values_of, variable_of
@@ -109,7 +110,15 @@ class Lifetimes:
 
     def _is_resent(self, call: ast.AST, value: Value) -> bool:
         """Within one run of its function."""
-        return self.grows_around(call, value) or self._is_sent_twice(call, value) or self._grows_outside(value)
+        is_repeated = self.grows_around(call, value) or self._grows_outside(value)
+        return is_repeated or any(
+            _is_sent_twice(call, uses) or _holds_own_reply(call, uses) for uses in self._uses(value)
+        )
+
+    def _uses(self, value: Value) -> list[list[ast.AST]]:
+        """The mentions of each variable that it is made from."""
+        names = (node for node, path in self.flow.local_closure(value) if isinstance(node, ast.Name) and not path)
+        return [list(mentions(variable)) for variable in dict.fromkeys(map(variable_of, names))]
 
     def _grows_outside(self, value: Value) -> bool:
         """Whether it is an outer function's variable, which gets replies in a loop there."""
@@ -117,22 +126,6 @@ class Lifetimes:
         uses = (use for one in names if not is_local(one) for use in mentions(variable_of(one)))
         calls = (one for one in map(tree.method_call, uses) if one and tree.loops_around(one))
         return any(_may_be_reply(one) for call in calls for one in call.args)
-
-    def _is_sent_twice(self, call: ast.AST, value: Value) -> bool:
-        """Whether another call is given the same variable, which gets a reply between the two."""
-        names = (one.node for one in self.flow.local_closure(value) if isinstance(one.node, ast.Name) and not one.path)
-        for uses in map(mentions, dict.fromkeys(map(variable_of, names))):
-            grown = [add for add in map(tree.method_call, uses) if add and tree.last_name(add) in ADDING | MERGING]
-            added = [add for add in grown if any(map(_may_be_reply, add.args))]
-            passed = (one for one in map(tree.call_with, uses) if one and one is not call)
-            for other in (
-                one for one in passed if tree.last_name(one) == tree.last_name(call) or tree.entry(one, "messages")
-            ):
-                first, last = sorted(map(tree.start, (call, other)))
-                in_rounds = (add for add in grown if tree.share_loop(other, add))
-                if any(first < tree.start(addition) < last for addition in (*added, *in_rounds)):
-                    return True
-        return False
 
     def grows_around(self, call: ast.AST, value: Value) -> bool:
         """Whether a list that is made outside a loop around the call gets messages inside it."""
@@ -143,6 +136,30 @@ class Lifetimes:
         added = (node for node, path in nodes if MESSAGE in path or tree.is_stored(node))
         is_made_outside = any(not tree.contains(loop, one) for loop in loops for one in made)
         return is_made_outside and any(tree.contains(loops[-1], one) for one in added)
+
+
+def _additions(uses: list[ast.AST]) -> list[ast.Call]:
+    return [call for call in map(tree.method_call, uses) if call and tree.last_name(call) in ADDING | MERGING]
+
+
+def _is_sent_twice(call: ast.AST, uses: list[ast.AST]) -> bool:
+    """Whether another call is given the same variable, which gets a reply between the two."""
+    grown = _additions(uses)
+    replies = [addition for addition in grown if any(map(_may_be_reply, addition.args))]
+    for other in (taker for taker in map(tree.call_with, uses) if taker and taker is not call):
+        first, last = sorted(map(tree.start, (call, other)))
+        in_rounds = (addition for addition in grown if tree.share_loop(other, addition))
+        is_request = tree.last_name(other) == tree.last_name(call) or tree.entry(other, "messages")
+        if is_request and any(first < tree.start(addition) < last for addition in (*replies, *in_rounds)):
+            return True
+    return False
+
+
+def _holds_own_reply(call: ast.AST, uses: list[ast.AST]) -> bool:
+    """Whether the variable was given, before the call, a reply that came of passing that same variable on."""
+    earlier = (addition for addition in _additions(uses) if tree.start(addition) < tree.start(call))
+    replies = [message for addition in earlier for message in addition.args if _may_be_reply(message)]
+    return not set(filter(tree.call_with, uses)).isdisjoint(operands_of(*replies))
 
 
 def _is_always_given(field: Field) -> bool:
