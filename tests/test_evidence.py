@@ -280,3 +280,99 @@ sent = [turn.replace(content="[cleared]") if at < len(history) - 4 else turn for
 
 def test_a_copy_with_other_content_is_a_rewrite_and_no_guess(past_tracing_limit):
     assert [rule for rule, _ in alarms(script(REPLACES, "messages=sent"))] == ["history-rewritten"]
+
+
+PROVIDER = """\
+import anthropic
+
+class Answer:
+    def __init__(self, blocks, text):
+        self.blocks, self.text = blocks, text
+
+def plain(block):
+    if block.type == "thinking":
+        return {"type": "thinking", "thinking": block.thinking, "signature": block.signature}
+    if block.type == "redacted_thinking":
+        return {"type": "redacted_thinking", "data": block.data}
+    return {"type": "text", "text": block.text}
+
+def complete(messages, system="Help.", tools=()):
+    client = anthropic.Anthropic()
+    reply = client.messages.create(model="claude-fable-5-1", system=system, tools=tools, messages=messages)
+    return Answer([plain(block) for block in reply.content], reply.content[-1].text)
+"""
+STORED_AS_TEXT = """\
+from provider import complete
+
+def recent(db):
+    rows = db.execute("SELECT role, content FROM turns ORDER BY id DESC LIMIT 20").fetchall()
+    return [{"role": row[0], "content": row[1]} for row in reversed(rows)]
+
+def answer(db, question):
+    turns = [*recent(db), {"role": "user", "content": question}]
+    for _ in range(9):
+        reply = complete(turns)
+        turns.append({"role": "assistant", "content": reply.blocks})
+        turns.append({"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a"}]})
+    db.execute("INSERT INTO turns VALUES ('assistant', ?)", (reply.text,))
+"""
+
+
+def test_thinking_in_a_tool_loop_is_no_evidence_for_the_store_that_it_starts_from(past_tracing_limit):
+    found = graded(STORED_AS_TEXT, **{"provider.py": PROVIDER})
+    assert [(rule, severity) for rule, severity, _ in found] == [("history-truncated", "warning")]
+
+
+CLOSES_IN_A_HELPER = """\
+from provider import complete
+TOOLS = [{"name": "search", "input_schema": {"type": "object"}}]
+
+def for_wire(turns):
+    return [dict(turn) for turn in turns]
+
+def wrap_up(turns):
+    return complete(for_wire(turns), tools=[])
+
+def run(task):
+    turns = [{"role": "user", "content": task}]
+    for _ in range(9):
+        reply = complete(for_wire(turns), tools=TOOLS)
+        turns.append({"role": "assistant", "content": reply.blocks})
+        turns.append({"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a"}]})
+    return wrap_up(turns)
+"""
+
+
+def test_a_list_that_holds_its_own_replies_lives_on_in_a_helper(past_tracing_limit):
+    found = graded(CLOSES_IN_A_HELPER, **{"provider.py": PROVIDER})
+    assert found == [("tools-changed", "error", "return complete(for_wire(turns), tools=[])")]
+
+
+BRIEFED = """\
+from provider import complete
+
+class Worker:
+    def __init__(self):
+        self.brief, self.turns = "Help.", []
+    def run(self, task):
+        turns = START
+        for _ in range(9):
+            turns.append({"role": "user", "content": task})
+            turns.append({"role": "assistant", "content": complete(turns, system=self.brief).blocks})
+    def chat(self, question):
+        self.turns.append({"role": "user", "content": question})
+        self.turns.append({"role": "assistant", "content": complete(self.turns).blocks})
+
+def serve(worker: Worker):
+    while line := input():
+        worker.chat(line)
+        if line.startswith("/"):
+            worker.brief = line[1:]
+        worker.run(line)
+"""
+
+
+@pytest.mark.parametrize(("start", "rules"), [("[]", []), ("self.turns", ["system-reassigned"])])
+def test_a_new_prompt_is_an_edit_only_to_a_history_that_is_older(start, rules, past_tracing_limit):
+    found = alarms(BRIEFED.replace("START", start), **{"provider.py": PROVIDER})
+    assert [rule for rule, _ in found] == rules

@@ -4,6 +4,7 @@ import ast
 from dataclasses import replace
 
 from prefixlint.analyzer.facts import tree
+from prefixlint.analyzer.judge.subjects import starts_afresh
 from prefixlint.analyzer.judge.thinking import is_flattened
 from prefixlint.analyzer.judge.verdict import PARTS, Kind, Verdict
 from prefixlint.analyzer.locate.flow import Value
@@ -14,6 +15,7 @@ from prefixlint.analyzer.locate.parts import Parts
 
 NO_REPLY = "that is, if the reply to it is kept, which could not be shown"
 NOT_LATER = "that is, if it runs after the other call, which could not be shown"
+NO_HISTORY = "that is, if a history from before the change is sent after it, which could not be shown"
 NO_REQUEST = "that is, if it comes to a request to Claude, which could not be shown"
 
 
@@ -34,6 +36,8 @@ def examined(parts: Parts, verdict: Verdict) -> Verdict | None:
         return replace(verdict, doubt=NO_REPLY)
     if node in history.sends and not parts.system.turns.timing(node):
         return replace(verdict, doubt=NOT_LATER)
+    if verdict.kind in PARTS and starts_afresh(parts, verdict):
+        return replace(verdict, doubt=NO_HISTORY)
     if parts.is_guessed or any(request.is_guessed and request.node is node for request in history.requests):
         return replace(verdict, doubt=NO_REQUEST)
     return verdict

@@ -20,20 +20,26 @@ class Subject(NamedTuple):
 
 def subject_of(parts: Parts, verdict: Verdict) -> Subject:
     history, lineage = parts.history, parts.lineage
-    places = [verdict.node, *(node for node, _ in verdict.related)]
     if verdict.kind not in PARTS:
         found = _in_history(parts, verdict)
     elif call := next((node for node in (verdict.node, *tree.around(verdict.node)) if node in history.sends), None):
-        own = _in_prompt(parts, verdict, places)
+        own = _in_prompt(parts, verdict)
         found = own if own.lists and call is not verdict.node else Subject(history.sends[call], [call])
     else:
-        found = _in_prompt(parts, verdict, places)
+        found = _in_prompt(parts, verdict)
     everything = (value for send in history.sends for value in lineage.lasting(send))
     return (
         found
         if found.lists
         else found._replace(lists=[*history.holders, *map(Value, history.loads)] or list(everything))
     )
+
+
+def starts_afresh(parts: Parts, verdict: Verdict) -> bool:
+    """Whether a new prompt or new tools were followed only to a call whose history is made after the change."""
+    lists, sends = _in_prompt(parts, verdict)
+    is_at_call = any(node in parts.history.sends for node in (verdict.node, *tree.around(verdict.node)))
+    return bool(sends) and not lists and not is_at_call
 
 
 def _in_history(parts: Parts, verdict: Verdict) -> Subject:
@@ -50,7 +56,8 @@ def _in_history(parts: Parts, verdict: Verdict) -> Subject:
     return Subject(lists, sends)
 
 
-def _in_prompt(parts: Parts, verdict: Verdict, places: list[ast.AST]) -> Subject:
+def _in_prompt(parts: Parts, verdict: Verdict) -> Subject:
+    places = [verdict.node, *(node for node, _ in verdict.related)]
     prompt = parts.tools if verdict.kind is Kind.TOOLS else parts.system
     written = [prompt.writes[node] for node in places if node in prompt.writes]
     reads = written or [read for read in prompt.reads if read.is_fresh and read.value.node in places]

@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from prefixlint.analyzer import assumptions
-from prefixlint.analyzer.contract.models import THINKING
 from prefixlint.analyzer.facts import tree
-from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.variables import reaching, uses_of, values_of
 from prefixlint.analyzer.locate.adapters import is_opaque
 from prefixlint.analyzer.locate.flow import Value
@@ -46,15 +44,9 @@ def _can_carry(history: History, replies: list[ast.AST], sources: list[Value]) -
     """Whether the messages that are stored have room for the thinking that the adapter hands on."""
     if replies:
         return not all(map(_is_text, replies))
-    rows = [message for message in messages_among(sources) if role_of(message) == "" and _is_row(history, message)]
-    return not rows or any(map(history.lifetimes.is_holder, sources))
-
-
-def _is_row(history: History, message: ast.AST) -> bool:
-    """A role and a content from two columns of a store, with nothing to show that the content is more than text."""
-    loaded = (node for loop in tree.iterables_around(message) for node in operands_of(loop))
-    is_parsed = not tree.words_in(tree.scope_of(message)).isdisjoint(("loads", *THINKING))
-    return not has_other_fields(message) and not is_parsed and any(node in history.loads for node in loaded)
+    # What a store gives back may be bare text, unless a reply or a live list is seen to go into it.
+    is_loaded = any(source.node in history.loads for source in sources)
+    return not is_loaded or any(map(history.lifetimes.is_holder, sources))
 
 
 def has_other_fields(message: ast.AST) -> bool:
