@@ -76,6 +76,7 @@ class Guarding:
         """The analysis looks through the guard and would find the same again, so only the routes are found anew."""
         changed = plan.apply()
         after = Project({**self._files(), **changed}, self.project.reader)
+        after.files.resume(self.project.files.index())  # Searching all files again for each plan is slow.
         edited = changed.keys() - plan.creates
         for path in sorted(edited):
             if fault := broken_file(self.project, after, [path]):

@@ -127,7 +127,7 @@ def _package(project: Project, path: str, roots: Container[str]) -> str:
 
 def _is_imported_by_name(project: Project, folder: str) -> bool:
     name = posixpath.basename(folder)
-    importers = project.files.matching(rb"(?:from|import) %s\b" % re.escape(name).encode())
+    importers = project.files.naming(name)
     statement = rb"(?m)^[ \t]*(?:from|import) %s\b" % re.escape(name).encode()
     own = (path for path in importers if not project.is_test(path) and project.resolve(name, path) == folder)
     return any(project.files.has_in_code(path, statement) for path in own)
@@ -143,7 +143,9 @@ def _is_imported_as(project: Project, path: str, statement: str) -> bool:
 def _is_loaded_by_name(project: Project, folder: str) -> bool:
     """As by `import_module(f"plugins.{name}")`, which shows that the folder above it is on `sys.path`."""
     pattern = rb"""["']%s\.(?:\{|%%s|["'] *\+)""" % re.escape(posixpath.basename(folder)).encode()
-    return any(posixpath.dirname(path) == posixpath.dirname(folder) for path in project.files.matching(pattern))
+    above = posixpath.dirname(folder)
+    loaders = (path for path in project.files if path.rpartition("/")[0] == above)
+    return any(project.files.has_in_code(path, pattern) for path in loaders)
 
 
 def _calls_on_import(tree: Node) -> bool:
