@@ -62,6 +62,11 @@ class Calls:
             found |= level
         return found
 
+    def run_by(self, nodes: Iterable[ast.AST], depth: int) -> set[ast.AST]:
+        """What the calls among these go to, and what that may run within so many more calls."""
+        calls = (node for node in nodes if isinstance(node, ast.Call))
+        return self.reached((callee for call in calls for callee, _ in self.callees(call)), depth)
+
     def targets(self, node: ast.AST, is_called: bool = True) -> list[Target]:
         is_guess = isinstance(node, ast.Attribute) and not self.typing.of(node.value) and not _is_looped_over(node)
         if is_guess and not is_called:

@@ -290,7 +290,7 @@ def key_of(node: ast.AST) -> str | None:
 
 @remembered
 def words_in(node: ast.AST) -> set[str]:
-    """Its strings, attribute names, keywords and the names that it calls."""
+    """Its strings, keywords, and the names of its attributes, variables and callees."""
     return {word for inner in walk(node) if (word := _word(inner))}
 
 

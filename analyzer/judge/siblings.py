@@ -111,9 +111,8 @@ def _leads_to(history: History, call: ast.AST, other: ast.AST) -> bool:
     """Whether both are steps of one request: the other is made inside it, or makes the record that it is given."""
     if not isinstance(call, ast.Call) or not isinstance(other, ast.Call):
         return False
-    callees = [callee for callee, _ in history.calls.callees(call)]
     is_request = any(request.node is other for request in history.requests)
-    inside = history.calls.reached(callees, CALL_DEPTH) if is_request else callees
+    inside = history.calls.run_by([call], CALL_DEPTH if is_request else 0)
     given = {value for argument in tree.arguments_of(call) for value in values_of(argument)}
     is_record = other in given and any(map(history.flow.is_initial, tree.arguments_of(other)))
     return scope_of(other) in inside or is_record

@@ -22,7 +22,7 @@ def subject_of(parts: Parts, verdict: Verdict) -> Subject:
     history, lineage = parts.history, parts.lineage
     if verdict.kind not in PARTS:
         found = _in_history(parts, verdict)
-    elif call := next((node for node in (verdict.node, *tree.around(verdict.node)) if node in history.sends), None):
+    elif call := _send_around(parts, verdict):
         own = _in_prompt(parts, verdict)
         found = own if own.lists and call is not verdict.node else Subject(history.sends[call], [call])
     else:
@@ -38,8 +38,11 @@ def subject_of(parts: Parts, verdict: Verdict) -> Subject:
 def starts_afresh(parts: Parts, verdict: Verdict) -> bool:
     """Whether a new prompt or new tools were followed only to a call whose history is made after the change."""
     lists, sends = _in_prompt(parts, verdict)
-    is_at_call = any(node in parts.history.sends for node in (verdict.node, *tree.around(verdict.node)))
-    return bool(sends) and not lists and not is_at_call
+    return bool(sends) and not lists and not _send_around(parts, verdict)
+
+
+def _send_around(parts: Parts, verdict: Verdict) -> ast.AST | None:
+    return next((node for node in (verdict.node, *tree.around(verdict.node)) if node in parts.history.sends), None)
 
 
 def _in_history(parts: Parts, verdict: Verdict) -> Subject:

@@ -32,9 +32,7 @@ class SideCalls:
         return any(send is request.node or tree.scope_of(request.node) in inside for request in self.history.requests)
 
     def _inside(self, send: ast.AST) -> set[ast.AST]:
-        calls = self.turns.calls
-        callees = calls.callees(send) if isinstance(send, ast.Call) else []
-        return set(calls.reached((callee for callee, _ in callees), CALL_DEPTH))
+        return self.turns.calls.run_by([send], CALL_DEPTH)
 
     def is_answered(self, send: ast.AST) -> bool:
         return send in self._answered

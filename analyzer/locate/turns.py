@@ -229,8 +229,7 @@ class Turns:
         return any(tree.contains(loop, node) or scope in self._run_by(loop) for loop in loops)
 
     def _functions_run_by(self, loop: ast.AST) -> set[ast.AST]:
-        called = (callee for call in tree.within(loop, ast.Call) for callee, _ in self.calls.callees(call))
-        return self.calls.reached(called, CALL_DEPTH)
+        return self.calls.run_by(tree.within(loop, ast.Call), CALL_DEPTH)
 
     def is_turn(self, call: ast.AST, depth: int = 2) -> bool:
         """Whether it is the call that a loop makes again and again."""
