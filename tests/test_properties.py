@@ -82,6 +82,7 @@ def test_renaming(script, data):
 
 
 SUGGESTIVE = ["offset", "compaction", "distance", "PLACEHOLDER", "summary", "system_note", "metadata", "note_type"]
+SUGGESTIVE += ["message_id", "grid"]
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=range(len(SCRIPTS)))
@@ -91,6 +92,37 @@ def test_renaming_past_the_tracing_limit(script, past_tracing_limit):
     for seed in range(3):
         names = random.Random(seed).sample([*SUGGESTIVE, *(f"name_{n}" for n in range(count))], count)
         assert verdicts({"main.py": renamed(script, names)}) == expected, names
+
+
+LOOKED_FOR = sorted(API_WORDS - {"anthropic-beta", "model", "name", "id"} | {"clear", "append", "signature", "threads"})
+"""Without those that `says_who` takes to hold for a whole conversation."""
+
+
+def with_variables_called(script, words):
+    """Only variables and parameters are renamed, so the new names may be those of the API's own fields."""
+    tree = ast.parse(script)
+    nodes = list(ast.walk(tree))
+    variables = [node for node in nodes if isinstance(node, ast.Name | ast.arg)]
+    spelled = {node: getattr(node, NAMED[type(node)]) for node in variables}
+    bound = {name for node, name in spelled.items() if not isinstance(getattr(node, "ctx", None), ast.Load)}
+    others = (node for node in nodes if node not in spelled)
+    fixed = {value for node in others for field, value in ast.iter_fields(node) if field in ("arg", "attr", "name")}
+    fields = (statement for node in nodes if isinstance(node, ast.ClassDef) for statement in node.body)
+    fixed |= {"self", "cls", *(field.target.id for field in fields if isinstance(field, ast.AnnAssign))}
+    fixed |= {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
+    taken = {*spelled.values(), *(getattr(node, "name", "") for node in nodes)}
+    new = dict(zip(sorted(bound - fixed), (word for word in words if word not in taken), strict=False))
+    for node, name in spelled.items():
+        setattr(node, NAMED[type(node)], new.get(name, name))
+    return ast.unparse(tree)
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=range(len(SCRIPTS)))
+def test_variables_that_are_called_as_the_apis_fields_are(script, past_tracing_limit):
+    expected = verdicts({"main.py": script})
+    for seed in range(3):
+        words = random.Random(seed).sample(LOOKED_FOR, len(LOOKED_FOR))
+        assert verdicts({"main.py": with_variables_called(script, words)}) == expected, words
 
 
 @pytest.mark.parametrize(

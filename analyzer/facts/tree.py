@@ -152,11 +152,26 @@ def walk(node: ast.AST) -> list[ast.AST]:
     return found
 
 
+@remembered
+def is_variable(name: ast.Name) -> bool:
+    """Unlike the name of a builtin, an import, a definition, or a field in the body of its class."""
+    module, scope = module_of(name), scope_of(name)
+    if isinstance(scope, ast.ClassDef) and is_stored(name):
+        return False
+    while not isinstance(scope, ast.Module):
+        if isinstance(scope, Function) and (scope, name.id) in module.bound:
+            return True
+        scope = scope_of(scope)
+    return (scope, name.id) in module.bound and name.id not in module.imports
+
+
 def last_name(node: ast.AST | None) -> str:
-    """`c` of `a.b.c`, of `c` and of `a.c()`."""
+    """`c` of `a.b.c`, of `c` and of `a.c()`. A variable gives none, so that what it is called decides nothing."""
     if isinstance(node, ast.Call):
         node = node.func
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+    if isinstance(node, ast.Name):
+        return "" if is_variable(node) else node.id
+    return node.attr if isinstance(node, ast.Attribute) else ""
 
 
 def dotted(node: ast.AST) -> str:
@@ -226,18 +241,20 @@ def is_lazy(write: ast.AST) -> bool:
     call = call_with(write)
     written = receiver_of(call) if call else write
     assignments = (statement for statement in block_of(statement_of(write)) if isinstance(statement, ast.Assign))
-    targets = [target for target in (written, *(t for a in assignments for t in a.targets)) if last_name(target)]
+    targets = [target for target in (written, *(t for a in assignments for t in a.targets)) if target]
     tests = [*tests_around(write), *guards_before(write)]
     checked = filter(None, (_checked_for_a_value(part) for test in tests for part in getattr(test, "values", [test])))
     # A variable that is set ahead of its test is only being validated.
-    latches = [
-        flag
-        for flag in checked
-        if not isinstance(flag, ast.Call)
-        and any(target and last_name(target) == last_name(flag) and start(target) > start(flag) for target in targets)
-    ]
-    is_unset = any(last_name(one) == last_name(written) or not _is_mode(one) for one in latches)
+    latches = [flag for flag in checked if any(_is_alike(it, flag) and start(it) > start(flag) for it in targets)]
+    is_unset = any(_is_alike(written, flag) or not _is_mode(flag) for flag in latches)
     return is_unset or any(map(_equals_zero, tests_around(write)))
+
+
+def _is_alike(first: ast.AST | None, second: ast.AST) -> bool:
+    """One variable, or one field of any objects."""
+    if isinstance(first, ast.Attribute) and isinstance(second, ast.Attribute):
+        return first.attr == second.attr
+    return isinstance(first, ast.Name) and same(first, second)
 
 
 def _is_mode(flag: ast.expr) -> bool:
@@ -286,18 +303,6 @@ def key_of(node: ast.AST) -> str | None:
     if isinstance(node, ast.Subscript):
         return text_of(node.slice)
     return node.attr if isinstance(node, ast.Attribute) else None
-
-
-@remembered
-def words_in(node: ast.AST) -> set[str]:
-    """Its strings, keywords, and the names of its attributes, variables and callees."""
-    return {word for inner in walk(node) if (word := _word(inner))}
-
-
-def _word(node: ast.AST) -> str | None:
-    if isinstance(node, ast.Constant):
-        return None if isinstance(parent(node), ast.Expr) else text_of(node)
-    return node.arg if isinstance(node, ast.keyword) else last_name(node)
 
 
 @remembered

@@ -139,6 +139,13 @@ def value_given(target: ast.AST) -> ast.expr | None:
     return source[0] if source else None
 
 
+def only_value(node: ast.expr) -> ast.expr:
+    """What a variable that is set in one place is set to. Anything else stands for itself."""
+    targets = reaching(node) if isinstance(node, ast.Name) else []
+    source = assigned(targets[0]) if len(targets) == 1 else None
+    return source[0] if source and not source[1] else node
+
+
 def values_of(node: ast.expr) -> list[ast.expr]:
     """What a name is plainly assigned, with each arm of a choice. Anything else stands for itself."""
     given = [assigned(one) for one in reaching(node) if isinstance(one, ast.Name)] if isinstance(node, ast.Name) else []

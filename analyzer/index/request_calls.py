@@ -3,7 +3,7 @@
 import re
 
 SDK = re.compile(
-    r"(?<!threads)\.messages(?:\.with_\w+_response)?\.(?P<batch>batches(?:\.with_\w+)?\.)?"
+    r"(?<!\.threads)\.messages(?:\.with_\w+_response)?\.(?P<batch>batches(?:\.with_\w+)?\.)?"
     r"(?P<method>a?create|stream|parse|count_tokens|tool_runner|thread)$"
 )
 LITELLM = re.compile(

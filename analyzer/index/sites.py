@@ -45,7 +45,7 @@ ROUTED_MODEL = rb"anthropic/claude-|" + API_HOST
 DOORWAYS = (
     Doorway(
         (
-            rb"messages(?:(?<!threads\.messages)[\s\\]*\.\s*(?:(?:create|stream|parse|count_tokens|tool_runner|thread)\b"
+            rb"messages(?:(?<!\.threads\.messages)[\s\\]*\.\s*(?:(?:create|stream|parse|count_tokens|tool_runner|thread)\b"
             rb"|batches\.c|with_[rs])|(?:(?<=client\.messages)|(?<=beta\.messages)|(?<=\)\.messages))\b(?![.\[]))",
         )
     ),

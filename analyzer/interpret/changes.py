@@ -18,7 +18,7 @@ def altered(m: Machine, thing: Thing, site: Node, old: Value, new: Value, select
     rebuilt = [one for one in things(new, 3) if isinstance(one, Listing) and one.born > m.last_request]
     filters = tuple(guard for listing in rebuilt for guard in listing.one_sided_filters)
     # Content from outside has blocks of unknown types, so only the test shows what a filter takes out.
-    less_thinking |= bool(filters) and all("thinking" in guard.node.code.lower() for guard in filters)
+    less_thinking |= bool(filters) and all(_asks_for_thinking(guard.node) for guard in filters)
     is_cut = any(item.cuts for listing in rebuilt for item in listing.items)
     # A list that may have lost items has the same origins as before.
     if same_text and not less_thinking and (not (filters or is_cut) or _gains_marker(m, new)):
@@ -33,6 +33,12 @@ def altered(m: Machine, thing: Thing, site: Node, old: Value, new: Value, select
     mark = Mark(change, repeats and not selective, m.heap.guards + filters, slices)
     earlier = (one for one in thing.changes.value.each(Mark) if one.change.node is not site)
     m.heap.write(thing.changes, Value((*earlier, mark)), None)
+
+
+def _asks_for_thinking(test: Node) -> bool:
+    """By a block's type, a field or one of the SDK's classes, and not by what a variable is called."""
+    words = (node.text for node in test.walk() if node.kind != "name" or node.text.endswith("Block"))
+    return any("thinking" in word.lower() for word in words)
 
 
 def _gains_marker(m: Machine, value: Value) -> bool:

@@ -7,6 +7,7 @@ from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.tree import brief, parent
 from prefixlint.analyzer.facts.variables import reaching, value_given, values_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.judge import losses
 from prefixlint.analyzer.judge.newest import finds_newest, is_last, picks_last
 from prefixlint.analyzer.judge.verdict import Kind, Verdict
@@ -68,7 +69,7 @@ def _adds(target: ast.AST) -> bool:
     """Whether the new value has the old content and more, other than a cache marker."""
     value = value_given(target)
     nodes = operands_of(value)[: losses.NEAREST] if value else []
-    words = {tree.text_of(one) for one in nodes} | tree.words_in(tree.statement_of(target))
+    words = {tree.text_of(one) for one in nodes} | words_in(tree.statement_of(target))
     is_augmented = isinstance(parent(target), ast.AugAssign)
     has_old = is_augmented or any(tree.key_of(one) == "content" for one in nodes)
     return has_old and (is_augmented or any(map(_joins, nodes))) and losses.MARKERS.isdisjoint(words)

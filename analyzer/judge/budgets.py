@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.variables import values_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.judge.lookahead import ORDERINGS, LookAhead
 from prefixlint.analyzer.judge.newest import walks_backward
 from prefixlint.analyzer.locate.flow import ADDING, MERGING
@@ -60,7 +61,7 @@ def _is_limit(test: ast.expr) -> bool:
 
 def _keeps_the_rest(loop: tree.Loop) -> bool:
     """A walk that places a few cache markers stops, but takes nothing away."""
-    return "cache_control" in tree.words_in(loop)
+    return "cache_control" in words_in(loop)
 
 
 def by_index(history: History, ahead: LookAhead) -> Iterator[ast.AST]:

@@ -8,6 +8,7 @@ from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.conditions import Condition, conditions, matches_around
 from prefixlint.analyzer.facts.program import Program
 from prefixlint.analyzer.facts.variables import ANY
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.locate.flow import Value
 from prefixlint.analyzer.locate.parameters import ParameterFlow, route_to
 
@@ -41,7 +42,7 @@ def _subject(failure: ast.stmt, flow: ParameterFlow) -> list[ast.expr]:
         if tree.contains(last, failure) and isinstance(last.pattern, ast.MatchAs) and not last.pattern.pattern:
             named, subjects = [*named, *(case.pattern for case in match.cases)], [*subjects, match.subject]
     parts = [part for test in named for part in tree.walk(test) if isinstance(part, ast.expr)]
-    words = {word for part in parts for value in flow.constants(part) for word in tree.words_in(value)}
+    words = {word for part in parts for value in flow.constants(part) for word in words_in(value)}
     is_catch_all = all(_excludes(test, holds) for test, holds in tests)
     return (
         subjects[:1]
@@ -79,7 +80,7 @@ def _is_shielded(node: object) -> bool:
     """Whether blocks are picked by kind on the way, or each one's error is caught."""
     if not isinstance(node, ast.AST):
         return False
-    is_filtered = any({"type", "isinstance", "hasattr"} & tree.words_in(test) for test, _ in conditions(node))
+    is_filtered = any({"type", "isinstance", "hasattr"} & words_in(test) for test, _ in conditions(node))
     outermost = list(tree.around(node))[::-1]
     loop = next((at for at, outer in enumerate(outermost) if isinstance(outer, tree.For)), len(outermost))
     return is_filtered or any(isinstance(outer, ast.Try) for outer in outermost[loop:])

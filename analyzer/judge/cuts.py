@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.tree import Comprehension, brief, parent, scope_of
 from prefixlint.analyzer.facts.variables import assigned
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.judge import budgets, stores
 from prefixlint.analyzer.judge.filters import Filters
 from prefixlint.analyzer.judge.lookahead import LookAhead
@@ -40,7 +41,7 @@ def judge(lineage: Lineage, ahead: LookAhead) -> Iterator[Verdict]:
 
 def _drops_compacted(history: History, cut: ast.AST) -> bool:
     """The API ignores all that is ahead of a compaction block, in a program that asks for those."""
-    tests = (tree.words_in(test) for test in tree.tests_around(cut))
+    tests = (words_in(test) for test in tree.tests_around(cut))
     seeks_block = any("compaction" in words and "stop_reason" not in words for words in tests)
     return seeks_block and bool(history.flow.symbols.matching(rb"compact[-_]20\d\d"))
 
@@ -78,7 +79,7 @@ def _is_rest(node: ast.AST) -> bool:
     cases = (one for one in tree.around(node) if isinstance(one, ast.match_case)) if isinstance(node, ast.Name) else ()
     sequences = (one.pattern for one in cases if isinstance(one.pattern, ast.MatchSequence))
     return any(
-        isinstance(one, ast.MatchStar) and one.name == tree.last_name(node)
+        isinstance(one, ast.MatchStar) and one.name == ast.unparse(node)
         for case in sequences
         for one in case.patterns[1:]
     )

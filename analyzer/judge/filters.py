@@ -4,13 +4,16 @@ import ast
 from collections.abc import Iterator
 
 from prefixlint.analyzer.facts import tree
-from prefixlint.analyzer.facts.dependence import operands_of
+from prefixlint.analyzer.facts.dependence import FILLING, operands_of
 from prefixlint.analyzer.facts.tree import parent
 from prefixlint.analyzer.facts.types import is_self
 from prefixlint.analyzer.facts.variables import values_of
 from prefixlint.analyzer.judge.lookahead import ORDERINGS, LookAhead
 from prefixlint.analyzer.locate.histories import History
 from prefixlint.analyzer.locate.messages import role_of
+
+KINDS_AND_PAIRS = frozenset({"role", "type", "name", "content", "tool_use_id", "tool_call_id"})
+"""The API's fields that do not tell one message from all others."""
 
 
 class Filters:
@@ -31,17 +34,25 @@ class Filters:
         return is_stored_back and any(tree.key_of(one) and one in self.history.items for one in later)
 
     def _is_listed(self, test: ast.expr) -> bool:
-        """Whether it looks a message's id up among those that other code has marked to go."""
+        """Whether it looks a field of a message up among those that other code has marked to go."""
         for lookup in (one for one in tree.within(test, ast.Compare) if isinstance(one.ops[0], ast.NotIn)):
-            is_own_id = any(
-                word == "id" or word.endswith("_id") and "tool" not in word for word in tree.words_in(lookup.left)
-            )
+            keys = set(filter(None, map(tree.key_of, values_of(lookup.left))))
             sources = operands_of(lookup.comparators[0])
-            is_handed = any(isinstance(one, ast.Attribute) and not tree.call_of(one) for one in sources)
             is_own_field = is_self(getattr(lookup.comparators[0], "value", lookup))
-            if is_own_id and is_handed and (is_own_field or not any(one in self.history.known for one in sources)):
+            is_handed = is_own_field or not any(one in self.history.known for one in sources)
+            if keys - KINDS_AND_PAIRS and is_handed and any(map(self._is_changed_field, sources)):
                 return True
         return False
+
+    def _is_changed_field(self, read: ast.AST) -> bool:
+        """A fixed collection leaves out the same messages each time."""
+        typing = self.history.flow.typing
+        fields = typing.fields(read.value, read.attr) if isinstance(read, ast.Attribute) else []
+        uses = (use for field in fields for use in typing.accesses(field) if not tree.is_in_constructor(use))
+        return any(
+            (isinstance(use, ast.Attribute) and tree.is_stored(use)) or tree.last_name(tree.method_call(use)) in FILLING
+            for use in uses
+        )
 
     def skipping_loops(self) -> Iterator[ast.AST]:
         """Loops that copy messages into a new list, and leave some out by their place."""

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.tree import brief, scope_of
 from prefixlint.analyzer.facts.variables import value_given
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.judge.lookahead import LookAhead
 from prefixlint.analyzer.judge.stripping import handles_thinking
 from prefixlint.analyzer.judge.verdict import Kind, Verdict
@@ -59,7 +60,7 @@ def _sources(history: History, call: ast.Call) -> list[ast.AST]:
 def _keeps_some(history: History, made: list[ast.AST]) -> bool:
     """Whether messages other than the system prompt are picked out one by one, and kept as they are."""
     kept = (one for one in made if one in history.items and one in history.messages and tree.is_element(one))
-    return any(tests and not all("system" in tree.words_in(test) for test in tests) for tests in map(_tests, kept))
+    return any(tests and not all("system" in words_in(test) for test in tests) for tests in map(_tests, kept))
 
 
 def _tests(node: ast.AST) -> list[ast.expr]:

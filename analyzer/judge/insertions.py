@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.variables import reaching, values_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.judge.losses import NEAREST
 from prefixlint.analyzer.judge.verdict import Kind, Verdict
 from prefixlint.analyzer.locate.histories import History
@@ -40,8 +41,8 @@ def _is_at_end(history: History, index: ast.expr) -> bool:
 
 def _is_repair(call: ast.Call) -> bool:
     """It supplies a missing tool result, or the user's turn that must come first."""
-    is_result = not tree.words_in(tree.scope_of(call)).isdisjoint(("tool_result", "tool_call_id"))
-    return is_result or any("role" in tree.words_in(one) for one in tree.tests_around(call))
+    is_result = not words_in(tree.scope_of(call)).isdisjoint(("tool_result", "tool_call_id"))
+    return is_result or any("role" in words_in(one) for one in tree.tests_around(call))
 
 
 def _comes_or_goes(text: Prompt, call: ast.Call) -> bool:

@@ -19,6 +19,7 @@ from prefixlint.analyzer.locate.sources import reads_clock
 ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 USAGE = re.compile(r"(input|prompt|total)_tokens?|token_count|count_tokens")
 """The APIs' own words for the size of a request."""
+TOOL_IDS = frozenset({"id", "tool_use_id", "tool_call_id", "toolUseId", "call_id"})
 CALL_DEPTH = 2
 
 
@@ -64,11 +65,18 @@ class LookAhead:
         compares = (
             one for test in tests for one in operands_of(test, stop=self._known) if isinstance(one, ast.Compare)
         )
-        picks = [side for one in compares if _may_pick(one) for side in (one.left, *one.comparators)]
+        picks = [side for one in compares if self._may_pick(one) for side in (one.left, *one.comparators)]
         loops = [
             one for one in tree.iterables_around(node) if not any(inner in self._known for inner in tree.walk(one))
         ]
         return any(self._is_found_earlier(one, node) for one in (*picks, *loops))
+
+    def _may_pick(self, test: ast.Compare) -> bool:
+        """Asking whether a tool's call or result is missing is how a repair finds an orphan."""
+        keys = map(tree.key_of, operands_of(test.left, stop=self._known))
+        if isinstance(test.ops[0], ast.NotIn) and not TOOL_IDS.isdisjoint(keys):
+            return False
+        return not any(isinstance(one, ast.Constant | ast.Tuple | ast.Set) for one in test.comparators)
 
     def _is_found_earlier(self, value: ast.AST, node: ast.AST, depth: int = 1) -> bool:
         for one in operands_of(value, with_controls=True, stop=self._known):
@@ -167,9 +175,7 @@ class LookAhead:
             return False
         for node in operands_of(test, stop=self._known):
             name = tree.last_name(node)
-            if USAGE.search(name if not isinstance(node, ast.Name) else "") or reads_clock(
-                self.history.flow.symbols, node
-            ):
+            if USAGE.search(name) or reads_clock(self.history.flow.symbols, node):
                 return True
             if isinstance(node, ast.Call) and name not in ("len", "enumerate", "range") and self._measures(node):
                 return True
@@ -224,13 +230,6 @@ class LookAhead:
                     loops = list(tree.iterables_around(call))
                     is_per_message = loops and tree.loops_around(value) == tree.loops_around(loops[-1])
                     yield from tree.walk(loops[-1]) if is_per_message else ()
-
-
-def _may_pick(test: ast.Compare) -> bool:
-    """Asking whether a tool's call or result is missing is how a repair finds an orphan."""
-    if isinstance(test.ops[0], ast.NotIn) and any(word.endswith("id") for word in tree.words_in(test.left)):
-        return False
-    return not any(isinstance(one, ast.Constant | ast.Tuple | ast.Set) for one in test.comparators)
 
 
 def is_negative(node: ast.AST | None) -> bool:

@@ -8,6 +8,7 @@ from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.types import is_self, own_targets
 from prefixlint.analyzer.facts.variables import is_local, value_given, values_of, variable_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.locate.flow import COPYING
 from prefixlint.analyzer.locate.histories import History
 
@@ -28,7 +29,7 @@ def is_harmless(history: History, change: ast.AST) -> bool:
     ):
         return not value.keywords
     words = {tree.text_of(one) or tree.last_name(one) for one in operands_of(value)[:NEAREST]}
-    words.update(*map(tree.words_in, tree.tests_around(change)))
+    words.update(*map(words_in, tree.tests_around(change)))
     if any(_only_marks(history, node) for node in operands_of(value)[:NEAREST] if isinstance(node, ast.Call)):
         return True
     filters = set(map(tree.text_of, operands_of(value, with_controls=True)[:NEAREST]))
@@ -42,12 +43,12 @@ def is_harmless(history: History, change: ast.AST) -> bool:
 def _only_marks(history: History, call: ast.Call) -> bool:
     """Whether it runs a helper that puts a cache marker on what it is given, and shortens nothing."""
     helpers = [callee for callee, _ in history.calls.callees(call)]
-    marking = [helper for helper in helpers if not MARKERS.isdisjoint(tree.words_in(helper))]
+    marking = [helper for helper in helpers if not MARKERS.isdisjoint(words_in(helper))]
     return bool(marking) and not any(is_stub(node) for helper in marking for node in tree.walk(helper))
 
 
 def _asks_for_thinking(call: ast.Call) -> bool:
-    return tree.last_name(call) == "isinstance" and any("Thinking" in word for word in tree.words_in(call))
+    return tree.last_name(call) == "isinstance" and any("Thinking" in word for word in words_in(call))
 
 
 def is_lossy(value: ast.expr) -> bool:

@@ -5,6 +5,7 @@ import ast
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.variables import values_of
+from prefixlint.analyzer.facts.words import words_in
 
 
 def is_last(index: ast.expr) -> bool:
@@ -23,7 +24,7 @@ def picks_last(test: ast.expr) -> bool:
 def walks_backward(loop: ast.AST) -> bool:
     items = getattr(loop, "iter", None)
     steps = items.args[2:] if isinstance(items, ast.Call) else []
-    return items is not None and ("reversed" in tree.words_in(items) or any(tree.number_of(one) == -1 for one in steps))
+    return items is not None and ("reversed" in words_in(items) or any(tree.number_of(one) == -1 for one in steps))
 
 
 def finds_newest(node: ast.AST) -> bool:

@@ -11,6 +11,7 @@ from prefixlint.analyzer.contract.models import CLAUDE, MODEL_ID, Model, is_othe
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.program import Program
 from prefixlint.analyzer.facts.variables import Path, mentions, variable_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.index import request_calls
 from prefixlint.analyzer.index.sites import Sought
 from prefixlint.analyzer.judge import converters
@@ -172,7 +173,7 @@ def _is_between(route: list[Value], use: ast.AST, reader: ast.AST) -> bool:
 def _changes(use: ast.Name, path: Path) -> bool:
     is_written_into = not tree.is_loaded(tree.parent(use) or use)
     is_change = is_written_into or tree.last_name(tree.method_call(use)) in ("pop", "update", "append")
-    return tree.is_stored(use) or (is_change and (not path or path[0] in tree.words_in(tree.statement_of(use))))
+    return tree.is_stored(use) or (is_change and (not path or path[0] in words_in(tree.statement_of(use))))
 
 
 def _text(value: Value) -> str:

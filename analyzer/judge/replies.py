@@ -9,6 +9,7 @@ from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.tree import Comprehension, Function, brief, module_of, parent, scope_of
 from prefixlint.analyzer.facts.variables import mentions, reaching, values_of, variable_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.judge.thinking import has_other_fields, is_written_out
 from prefixlint.analyzer.judge.verdict import Kind, Verdict
 from prefixlint.analyzer.locate.adapters import SIGNED, Adapter, takes_any_block
@@ -36,7 +37,7 @@ def dropped(history: History, adapter: Adapter) -> Iterator[Verdict]:
         one
         for scope in scopes
         for one in tree.walk(scope)
-        if isinstance(one, tree.For) and not TEXT.isdisjoint(tree.words_in(one))
+        if isinstance(one, tree.For) and not TEXT.isdisjoint(words_in(one))
     ]
     rebuilt = [
         one
@@ -84,7 +85,7 @@ def _mentions_thinking(node: ast.AST) -> bool:
 
 def _drops_thinking(history: History, loop: tree.For | ast.comprehension) -> bool:
     body = loop if isinstance(loop, tree.For) else parent(loop) or loop
-    words = tree.words_in(body)
+    words = words_in(body)
     if (
         TOOL_USE.isdisjoint(words)
         or not (THINKING | SIGNED).isdisjoint(words)

@@ -12,6 +12,7 @@ from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.tree import brief, parent, scope_of
 from prefixlint.analyzer.facts.variables import mentions, reaching, value_given, values_of, variable_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.judge import losses
 from prefixlint.analyzer.judge.lookahead import LookAhead
 from prefixlint.analyzer.judge.newest import finds_newest, is_last
@@ -111,7 +112,7 @@ class InPlace:
 
     @cached_property
     def _has_system_row(self) -> bool:
-        is_lifted = any({"system", "role"} <= tree.words_in(one) for one in self.history.functions)
+        is_lifted = any({"system", "role"} <= words_in(one) for one in self.history.functions)
         return is_lifted or any(role_of(one) == "system" for one in self.history.messages)
 
     def _is_late(self, change: ast.AST, route: list[Alias]) -> bool:
@@ -222,7 +223,7 @@ class OnCopies:
 
 def _is_repair(change: ast.AST, value: ast.expr) -> bool:
     """It keeps all that was there: it supplies a missing tool result, or puts tool calls into another form."""
-    is_joined = isinstance(value, ast.BinOp) and not RESULTS.isdisjoint(tree.words_in(scope_of(change)))
+    is_joined = isinstance(value, ast.BinOp) and not RESULTS.isdisjoint(words_in(scope_of(change)))
     is_mapped = isinstance(value, ast.ListComp) and not value.generators[0].ifs and tree.key_of(change) == "tool_calls"
     return (is_joined and any(isinstance(one, ast.ListComp) for one in tree.walk(value))) or is_mapped
 
@@ -239,7 +240,7 @@ def _filters_of(value: ast.expr | None) -> Iterator[ast.expr]:
 def _feeds_content(part: ast.AST) -> bool:
     statement = tree.statement_of(part)
     is_simple = isinstance(statement, ast.Assign | ast.AnnAssign | ast.Expr)
-    is_content = isinstance(part, ast.Call) or not SENT.isdisjoint(tree.words_in(statement))
+    is_content = isinstance(part, ast.Call) or not SENT.isdisjoint(words_in(statement))
     is_tested = any(isinstance(outer, ast.Compare) for outer in tree.around(part))
     return tree.is_loaded(part) and not is_tested and (isinstance(statement, ast.Return) or (is_simple and is_content))
 

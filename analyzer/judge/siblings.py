@@ -49,7 +49,11 @@ def _passes_unseen(call: ast.AST) -> bool:
     spread = (one.value for one in getattr(call, "keywords", ()) if not one.arg)
     given = (parameter(variable_of(one)) for one in (*spread, *getattr(call, "args", ())) if isinstance(one, ast.Name))
     rest = getattr(getattr(scope_of(call), "args", None), "kwarg", None)
-    return any(one and (one is rest or ast.unparse(one.annotation or one).lower().startswith("dict")) for one in given)
+    return any(one and (one is rest or _is_declared_dict(one)) for one in given)
+
+
+def _is_declared_dict(given: ast.arg) -> bool:
+    return given.annotation is not None and ast.unparse(given.annotation).lower().startswith("dict")
 
 
 def under_other_prompt(system: Prompt) -> Iterator[Verdict]:
@@ -142,8 +146,8 @@ def _adds_question(prompt: Prompt, call: ast.AST) -> bool:
 def _are_alternatives(first: ast.AST, second: ast.AST) -> bool:
     """The two arms of `if tools:`, or of another test outside a loop."""
     tests = (*tree.tests_around(second), *tree.guards_before(second), *tree.tests_around(first))
-    names = {tree.last_name(one) for test in tests for one in tree.walk(test)} - {""}
-    if scope_of(first) is scope_of(second) and tree.last_name(tree.entry(first, "tools")) in names:
+    tested = (node for test in tests for node in tree.walk(test))
+    if scope_of(first) is scope_of(second) and any(tree.same(node, tree.entry(first, "tools")) for node in tested):
         return True
     branch = next((one for one in tree.around(second) if isinstance(one, ast.If) and tree.contains(one, first)), None)
     arms = {any(tree.contains(one, call) for one in branch.body) for call in (first, second)} if branch else set()

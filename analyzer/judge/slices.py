@@ -8,6 +8,7 @@ from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.tree import Def, parent, scope_of
 from prefixlint.analyzer.facts.variables import assigned, reaching, uses_of, values_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.judge.lookahead import LookAhead, is_negative
 from prefixlint.analyzer.judge.removals import is_repair
 from prefixlint.analyzer.locate.flow import COPYING, Value
@@ -137,7 +138,7 @@ class Slices:
         own = takewhile(lambda one: isinstance(one, ast.AST) and scope_of(one) is scope_of(node), route)
         calls = (tree.call_with(one) for one in own if isinstance(one, ast.AST))
         call = next((one for one in calls if one and tree.last_name(one) in ("append", "extend")), None)
-        if call is None or is_negative(lower) or "clear" in tree.words_in(scope_of(node)):
+        if call is None or is_negative(lower) or "clear" in words_in(scope_of(node)):
             return False
         target = tree.receiver_of(call)
         if not isinstance(target, ast.Name) or any(isinstance(given, ast.arg) for given in reaching(target)):
@@ -202,7 +203,7 @@ class Slices:
                 passed = self.history.flow.arguments(self.history.flow.whole(given))
                 found += [one.node for _, one in passed if isinstance(one.node, ast.expr)]
             elif (source := assigned(given)) is not None:
-                found.append(source[0] if not source[1] else ast.Name("unknown"))
+                found.append(source[0] if not source[1] else ast.Constant(...))
         if not found or not depth:
             yield bound
         for value in found if depth else ():

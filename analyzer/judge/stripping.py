@@ -7,6 +7,7 @@ from prefixlint.analyzer.contract.models import THINKING
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.tree import Def, parent, scope_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.locate.histories import History
 
 
@@ -65,10 +66,10 @@ def _is_kept(history: History, node: ast.AST) -> bool:
 
 def _thinking_filters(function: ast.AST, history: History) -> Iterator[ast.Compare]:
     for test in (one for one in tree.within(function, ast.Compare) if isinstance(one.ops[0], ast.NotIn | ast.NotEq)):
-        if any(not THINKING.isdisjoint(tree.words_in(one)) for one in history.flow.constants(test.comparators[0])):
+        if any(not THINKING.isdisjoint(words_in(one)) for one in history.flow.constants(test.comparators[0])):
             yield test
 
 
 def handles_thinking(function: ast.AST) -> bool:
     """Whether it leaves thinking out of something."""
-    return any(not THINKING.isdisjoint(tree.words_in(one)) for one in tree.within(function, ast.Compare))
+    return any(not THINKING.isdisjoint(words_in(one)) for one in tree.within(function, ast.Compare))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.tree import Function, brief, parent, scope_of
 from prefixlint.analyzer.facts.variables import assigned, mentions, reaching, uses_of, values_of, variable_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.judge import siblings
 from prefixlint.analyzer.judge.verdict import Kind, Verdict
 from prefixlint.analyzer.locate.flow import Move, Value
@@ -137,14 +138,14 @@ def _is_unsaved(text: Prompt, message: ast.AST, place: ast.AST) -> bool:
     content = tree.entry(message, "content") or (
         message.args[-1] if isinstance(message, ast.Call) and message.args else None
     )
-    if content is None or not RESULTS.isdisjoint(tree.words_in(message)):
+    if content is None or not RESULTS.isdisjoint(words_in(message)):
         return False
     for name in (one for one in (content, place) if isinstance(one, ast.Name)):
         others = (one for one in mentions(variable_of(name)) if one is not name and tree.is_loaded(one))
         if any(_is_handed_on(text.history, one) for one in others):
             return False
     nodes = _text_sources(text, content)
-    if any(not RESULTS.isdisjoint(tree.words_in(one)) for one in nodes if isinstance(one, ast.Dict | ast.Call)):
+    if any(not RESULTS.isdisjoint(words_in(one)) for one in nodes if isinstance(one, ast.Dict | ast.Call)):
         return False
     is_worded = any(len((tree.text_of(one) or "").split()) > 1 for one in nodes)
     is_joined = any(isinstance(one, ast.JoinedStr) and len(one.values) > 2 for one in nodes)

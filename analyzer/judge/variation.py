@@ -10,6 +10,7 @@ from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.tree import parent
 from prefixlint.analyzer.facts.types import is_self
 from prefixlint.analyzer.facts.variables import assigned, mentions, variable_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.locate.flow import Value
 from prefixlint.analyzer.locate.prompts import Prompt, Read
 from prefixlint.analyzer.model import UNPROVEN
@@ -87,7 +88,7 @@ def _measures_history(prompt: Prompt, node: ast.AST) -> bool:
     name, first, sequences = tree.last_name(node), node.args[0], prompt.history.sequences
     is_counted = name == "len" and isinstance(parent(node), ast.Compare) and first in sequences
     is_searched = name == "any" and isinstance(first, ast.GeneratorExp) and first.generators[0].iter in sequences
-    return (is_counted or (is_searched and "system" not in tree.words_in(node))) and prompt.turns.is_asked_again(node)
+    return (is_counted or (is_searched and "system" not in words_in(node))) and prompt.turns.is_asked_again(node)
 
 
 def _written_field(prompt: Prompt, read: ast.Attribute) -> Cause | None:

@@ -9,6 +9,7 @@ from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.tree import brief, module_of, parent, scope_of
 from prefixlint.analyzer.facts.variables import reaching, values_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.judge.losses import MARKERS
 from prefixlint.analyzer.judge.verdict import Kind, Verdict
 from prefixlint.analyzer.locate.prompts import Prompt, Read
@@ -91,7 +92,7 @@ def _calls_with_history(prompt: Prompt) -> Iterator[tuple[ast.Call, ast.AST]]:
             continue
         is_given = call not in history.given and any(given in history.sequences for given in tree.arguments_of(call))
         builders = [callee for callee, _ in history.calls.callees(call) if is_given and _writes_text(callee)]
-        words = {word.lower() for scope in history.calls.reached(builders, 1) for word in tree.words_in(scope)}
+        words = {word.lower() for scope in history.calls.reached(builders, 1) for word in words_in(scope)}
         if builders and words.isdisjoint(("system", "systemmessage", *MARKERS)) and not prompt.turns.is_sending(call):
             found.add(call)
             yield call, builders[0]

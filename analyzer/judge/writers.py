@@ -11,6 +11,7 @@ from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.tree import Def, brief, parent, scope_of
 from prefixlint.analyzer.facts.types import Field, classes, is_self
 from prefixlint.analyzer.facts.variables import Variable, reaching, uses_of, value_given, values_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.judge.verdict import PARTS, Kind, Verdict
 from prefixlint.analyzer.judge.volatile import entry_of
 from prefixlint.analyzer.locate.flow import Value
@@ -144,7 +145,7 @@ def _joins_rows(history: History) -> bool:
     files = {tree.module_of(one.node) for one in history.requests}
     texts = (one for one in history.items if tree.key_of(one) == "content" and tree.module_of(one) in files)
     tests = (test for text in texts if _is_gathered(text) for test in tree.tests_around(text))
-    return any("system" in map(str.lower, tree.words_in(one)) for one in tests)
+    return any("system" in map(str.lower, words_in(one)) for one in tests)
 
 
 def _is_gathered(text: ast.AST) -> bool:

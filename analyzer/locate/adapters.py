@@ -12,6 +12,7 @@ from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.tree import Comprehension, Function, module_of, parent, scope_of
 from prefixlint.analyzer.facts.types import classes, is_self, own_targets
 from prefixlint.analyzer.facts.variables import values_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.locate.histories import History
 from prefixlint.analyzer.locate.messages import role_of
 from prefixlint.analyzer.locate.vendors import vendor_of
@@ -54,19 +55,16 @@ class Adapter:
 
 def adapter_of(history: History) -> Adapter:
     code = list(_code(history))
-    words = {word for scope in code for word in tree.words_in(scope)}
+    words = {word for scope in code for word in words_in(scope)}
     models = tuple(dict.fromkeys(name for one in history.requests for name in _models(history, one.node)))
     has_tool_loop = not words.isdisjoint(
         ("tool_result", "tool_call_id", "toolResult", "ToolResultBlockParam", "tool_calls")
     )
-    carried = [node for scope in code if not SIGNED.isdisjoint(tree.words_in(scope)) for node in _signatures(scope)]
+    carried = [node for scope in code if not SIGNED.isdisjoint(words_in(scope)) for node in _signatures(scope)]
     taken = [node for node in carried if _is_taken_from_reply(history, node)]
     signed = taken[0] if taken and _sends_signatures(history, carried) else next(_graph_replies(history), None)
     compared = (
-        test
-        for scope in code
-        if not THINKING.isdisjoint(tree.words_in(scope))
-        for test in tree.within(scope, ast.Compare)
+        test for scope in code if not THINKING.isdisjoint(words_in(scope)) for test in tree.within(scope, ast.Compare)
     )
     names_thinking = any(not THINKING.isdisjoint(map(tree.text_of, tree.walk(test))) for test in compared)
     whole = tuple(whole_replies(history))
@@ -94,7 +92,7 @@ def _signatures(scope: ast.AST) -> Iterator[ast.AST]:
     for node in tree.walk(scope):
         word = tree.text_of(node) or getattr(node, "arg", None) or tree.last_name(node)
         if word in SIGNED and (not isinstance(node, ast.Name) or "Block" in node.id) and not _is_tested(node):
-            yield from [node] if any(map(THINKS.search, tree.words_in(scope_of(node)))) else ()
+            yield from [node] if any(map(THINKS.search, words_in(scope_of(node)))) else ()
 
 
 def _is_taken_from_reply(history: History, node: ast.AST) -> bool:
@@ -129,7 +127,7 @@ def _strips(history: History) -> Iterator[ast.AST]:
 
 
 def _leaves_out_thinking(history: History, test: ast.Compare) -> bool:
-    if not any("thinking" in tree.words_in(value) for value in history.flow.constants(test.comparators[0])):
+    if not any("thinking" in words_in(value) for value in history.flow.constants(test.comparators[0])):
         return False
     branch = tree.statement_of(test)
     if isinstance(test.ops[0], ast.NotIn | ast.NotEq):
@@ -140,7 +138,7 @@ def _leaves_out_thinking(history: History, test: ast.Compare) -> bool:
 def _always_runs(history: History, node: ast.AST, depth: int = 2) -> bool:
     """Whatever decides that it runs asks only for the kind of a message or a block."""
     tests = (condition.test for condition in conditions(node))
-    if not all(not tree.words_in(test).isdisjoint(("role", "type", "isinstance", "content")) for test in tests):
+    if not all(not words_in(test).isdisjoint(("role", "type", "isinstance", "content")) for test in tests):
         return False
     function = scope_of(node)
     callers = history.calls.callers(function) if isinstance(function, tree.Def) and depth else []
@@ -189,7 +187,7 @@ def _contents(reply: ast.AST) -> list[ast.expr]:
 def _is_choice(node: ast.expr) -> bool:
     """`response.choices[0].message`, in which LiteLLM and the gateways keep the thinking."""
     owners = values_of(node.value) if isinstance(node, ast.Attribute | ast.Subscript) else []
-    return tree.key_of(node) == "message" and any("choices" in tree.words_in(one) for one in owners)
+    return tree.key_of(node) == "message" and any("choices" in words_in(one) for one in owners)
 
 
 def is_opaque(history: History, reply: ast.AST) -> bool:
@@ -199,7 +197,7 @@ def is_opaque(history: History, reply: ast.AST) -> bool:
     return any(
         tree.key_of(one) == "content"
         and not any(inner in history.items for inner in tree.walk(one))
-        and "choices" not in tree.words_in(one)
+        and "choices" not in words_in(one)
         and _declares_list(history, one)
         for one in values
     )
@@ -244,7 +242,7 @@ def _is_text(history: History, content: ast.expr) -> bool:
 
 def _is_claude_reply(history: History, owner: ast.expr, depth: int = HELPER_DEPTH) -> bool:
     """Unlike an object of the project's own class, and a message in OpenAI's shape, whose `content` is a string."""
-    if classes(history.flow.typing.of(owner)) or "choices" in tree.words_in(owner):
+    if classes(history.flow.typing.of(owner)) or "choices" in words_in(owner):
         return False
     values = [value for value in values_of(owner) if value is not owner]
     callees = [callee for callee, _ in history.calls.callees(owner)] if isinstance(owner, ast.Call) else []
@@ -279,7 +277,7 @@ def takes_any_block(node: ast.AST) -> bool:
     guards = (one for one in tree.guards_before(node) if tree.contains(loops[0], one))
     tests += [one for one in guards if isinstance(one, ast.Compare) and isinstance(one.ops[0], ast.NotEq)]
     tests += [test for clause in getattr(loops[0], "generators", ()) for test in clause.ifs]
-    return is_kept and all({"text", "tool_use"}.isdisjoint(tree.words_in(one)) for one in tests)
+    return is_kept and all({"text", "tool_use"}.isdisjoint(words_in(one)) for one in tests)
 
 
 def _models(history: History, request: ast.AST) -> list[str]:

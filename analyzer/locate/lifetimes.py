@@ -149,7 +149,7 @@ def _is_sent_twice(call: ast.AST, uses: list[ast.AST]) -> bool:
     for other in (taker for taker in map(tree.call_with, uses) if taker and taker is not call):
         first, last = sorted(map(tree.start, (call, other)))
         in_rounds = (addition for addition in grown if tree.share_loop(other, addition))
-        is_request = tree.last_name(other) == tree.last_name(call) or tree.entry(other, "messages")
+        is_request = tree.same(other.func, getattr(call, "func", None)) or tree.entry(other, "messages")
         if is_request and any(first < tree.start(addition) < last for addition in (*replies, *in_rounds)):
             return True
     return False

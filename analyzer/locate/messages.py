@@ -13,11 +13,13 @@ from prefixlint.analyzer.facts.variables import (
     Path,
     Variable,
     mentions,
+    only_value,
     reaching,
     value_given,
     values_of,
     variable_of,
 )
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.locate.flow import COPYING, Flow, Move, Step, Value
 
 MESSAGE = "<message>"
@@ -32,7 +34,8 @@ SCALARS = frozenset({"str", "int", "float", "bool", "bytes", "Path"})
 def role_of(node: ast.AST) -> str | None:
     """Of a message that is written out here: its role, or "" if that is computed. None for anything else."""
     if role := tree.entry(node, "role"):
-        said = (tree.text_of(role) or tree.last_name(role)).lower()
+        spelled = only_value(role)
+        said = (tree.text_of(spelled) or tree.last_name(spelled)).lower()
         return next((one for one in ("system", "user", "assistant", "tool") if one in said), "")
     name = tree.last_name(node) if isinstance(node, ast.Call) else ""
     first = tree.text_of(node.args[0]) if isinstance(node, ast.Call) and node.args else None
@@ -112,7 +115,7 @@ class MessageFlow(Flow):
         targets = own_targets(field.owner, field.name) if field.owner else []
         annotations = [one.annotation for one in map(parent, targets) if isinstance(one, ast.AnnAssign)]
         is_declared = any(re.search("Message|[dD]ict|Turn", ast.unparse(one)) for one in annotations)
-        return is_declared or (field.owner is not None and "role" in tree.words_in(field.owner))
+        return is_declared or (field.owner is not None and "role" in words_in(field.owner))
 
     def operands(self, node: ast.AST, path: Path) -> Iterator[Value]:
         if not isinstance(node, ast.Call) or tree.last_name(node) in COPYING or MESSAGE in path:

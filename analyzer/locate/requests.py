@@ -12,6 +12,7 @@ from prefixlint.analyzer.facts.program import Program
 from prefixlint.analyzer.facts.tree import parent
 from prefixlint.analyzer.facts.types import is_self, own_targets
 from prefixlint.analyzer.facts.variables import assigned, mentions, values_of, variable_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.index import request_calls
 from prefixlint.analyzer.index.project import CLAUDE as NAMES_CLAUDE
 from prefixlint.analyzer.index.sites import Sought
@@ -58,7 +59,7 @@ def _calls(program: Program, module: Module, sought: Sought) -> Iterator[Request
 def _posted(call: ast.Call) -> ast.expr | None:
     """The body of an HTTP request for a message."""
     url = call.args[0] if call.args and tree.last_name(call) == "post" else None
-    is_ours = url is not None and any(word.endswith("/v1/messages") for word in tree.words_in(url))
+    is_ours = url is not None and any(word.endswith("/v1/messages") for word in words_in(url))
     body = tree.entry(call, "json") if is_ours else None
     return body if isinstance(body, ast.Name | ast.Dict) else None
 
@@ -131,7 +132,7 @@ def find_bodies(program: Program) -> Iterator[Request]:
 def _is_for_claude(body: ast.expr) -> bool:
     if NO_REQUEST.search(tree.dotted(body)) or _names_other_model(body):
         return False
-    words = tree.words_in(tree.class_of(body) or tree.module_of(body).tree)
+    words = words_in(tree.class_of(body) or tree.module_of(body).tree)
     return vendor_of(body) == "claude" or (
         not vendor_of(body) and any(" " not in one and CLAUDE.search(one) for one in words)
     )

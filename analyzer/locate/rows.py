@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from prefixlint.analyzer.facts import tree
 from prefixlint.analyzer.facts.tree import parent, scope_of
 from prefixlint.analyzer.facts.variables import uses_of, value_given, values_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.locate.flow import Value
 from prefixlint.analyzer.locate.histories import History
 from prefixlint.analyzer.locate.messages import role_of
@@ -56,7 +57,7 @@ def _has_history_behind(history: History, place: ast.AST) -> bool:
     """Whether earlier turns follow it, so that it is not the start of a new history."""
     holder, scope = parent(place), scope_of(place)
     if tree.last_name(holder) == "insert":
-        is_if_missing = any("role" in tree.words_in(one) for one in tree.tests_around(place))
+        is_if_missing = any("role" in words_in(one) for one in tree.tests_around(place))
         return not is_if_missing or not any(one.is_stored for one in history.messages[place])
     target = tree.receiver_of(holder) if isinstance(holder, ast.Call) else None
     if isinstance(target, ast.Attribute):
@@ -84,7 +85,7 @@ def row_writes(history: History) -> Iterator[tuple[ast.AST, ast.expr]]:
 
 
 def _is_prompt(history: History, write: ast.AST, value: ast.expr) -> bool:
-    words = {word.lower() for word in tree.words_in(scope_of(write))}
+    words = {word.lower() for word in words_in(scope_of(write))}
     keeps_text = isinstance(value, ast.Dict) and None in value.keys and not tree.entry(value, "content")
     is_system = (
         "system" in words

@@ -9,6 +9,7 @@ from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.tree import Function, scope_of
 from prefixlint.analyzer.facts.types import Field, is_bound, is_getter, is_self
 from prefixlint.analyzer.facts.variables import ANY, Path, uses_of, values_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.locate.flow import REMOVING, Flow, Move, Step, Value
 from prefixlint.analyzer.locate.messages import is_scalar
 from prefixlint.analyzer.locate.sources import source_kind
@@ -86,7 +87,7 @@ class TextFlow(Flow):
             return
         if isinstance(node, ast.Call) and tree.dotted(node) == "locals":
             names = (one for one in tree.within(scope_of(node), ast.Name) if tree.is_stored(one))
-            fields = " ".join(tree.words_in(tree.statement_of(node)))
+            fields = " ".join(words_in(tree.statement_of(node)))
             yield from (Value(one) for one in names if f"{{{one.id}" in fields or f"({one.id})" in fields)
         if isinstance(node, ast.Call) and not (path and path[0] in REQUEST_KEYS):
             yield from map(Value, tree.arguments_of(node))

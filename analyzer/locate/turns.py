@@ -11,6 +11,7 @@ from prefixlint.analyzer.facts.symbols import Outside
 from prefixlint.analyzer.facts.tree import Def, Function, Loop, parent, scope_of
 from prefixlint.analyzer.facts.types import Field
 from prefixlint.analyzer.facts.variables import reaching, value_given, values_of, variable_of
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.index.schedulers import SCHEDULERS
 from prefixlint.analyzer.locate.flow import ADDING, MERGING, REMOVING, Value
 from prefixlint.analyzer.locate.histories import History, State
@@ -355,7 +356,7 @@ def is_retry(loop: ast.AST) -> bool:
     is_trying = any(isinstance(option, ast.List | ast.Tuple) for option in options) and any(
         tree.within(loop, ast.Break)
     )
-    adds_nothing = tree.words_in(loop).isdisjoint(("append", "extend", "tool_use", "tool_calls"))
+    adds_nothing = words_in(loop).isdisjoint(("append", "extend", "tool_use", "tool_calls"))
     return _ends_on_success(loop) or ((is_trying or any(tree.within(loop, ast.ExceptHandler))) and adds_nothing)
 
 

@@ -10,6 +10,7 @@ from prefixlint.analyzer.facts.module import Module
 from prefixlint.analyzer.facts.tree import Def, parent
 from prefixlint.analyzer.facts.types import is_self, own_targets
 from prefixlint.analyzer.facts.variables import Variable, mentions
+from prefixlint.analyzer.facts.words import words_in
 from prefixlint.analyzer.locate.flow import Value
 from prefixlint.analyzer.locate.messages import MessageFlow, role_of
 from prefixlint.analyzer.locate.vendors import vendor_of
@@ -98,4 +99,4 @@ def _is_read_whole(flow: MessageFlow, target: ast.Attribute) -> bool:
     """A list that is only shown, or turned into text, is never given out."""
     uses = (one for field in flow.typing.fields(target.value, target.attr) for one in flow.typing.accesses(field))
     statements = (tree.statement_of(one) for one in uses if tree.is_loaded(one))
-    return any(isinstance(one, ast.Return) and not tree.words_in(one) & {"join", "len"} for one in statements)
+    return any(isinstance(one, ast.Return) and not words_in(one) & {"join", "len"} for one in statements)
