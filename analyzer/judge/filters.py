@@ -40,14 +40,16 @@ class Filters:
             sources = operands_of(lookup.comparators[0])
             is_own_field = is_self(getattr(lookup.comparators[0], "value", lookup))
             is_handed = is_own_field or not any(one in self.history.known for one in sources)
-            if keys - KINDS_AND_PAIRS and is_handed and any(map(self._is_changed_field, sources)):
+            fields = [one for one in sources if isinstance(one, ast.Attribute) and not tree.call_of(one)]
+            # The API's ids arise as the conversation goes on, so no collection of them is fixed ahead of it.
+            if keys - KINDS_AND_PAIRS and is_handed and any("id" in keys or self._is_changed(one) for one in fields):
                 return True
         return False
 
-    def _is_changed_field(self, read: ast.AST) -> bool:
+    def _is_changed(self, read: ast.Attribute) -> bool:
         """A fixed collection leaves out the same messages each time."""
         typing = self.history.flow.typing
-        fields = typing.fields(read.value, read.attr) if isinstance(read, ast.Attribute) else []
+        fields = typing.fields(read.value, read.attr)
         uses = (use for field in fields for use in typing.accesses(field) if not tree.is_in_constructor(use))
         return any(
             (isinstance(use, ast.Attribute) and tree.is_stored(use)) or tree.last_name(tree.method_call(use)) in FILLING

@@ -17,7 +17,7 @@ from prefixlint.analyzer.locate.flow import Value
 from prefixlint.analyzer.locate.histories import History
 from prefixlint.analyzer.locate.messages import role_of
 
-TOOL_USE = frozenset({"tool_use", "ToolUseBlock", "BetaToolUseBlock"})
+TOOL_USE = frozenset({"tool_use", "toolUse", "ToolUseBlock", "BetaToolUseBlock"})
 NOT_FOLLOWED = "that is, unless the signed blocks are kept in a way that could not be followed"
 TEXT = frozenset({"text", "TextBlock", "BetaTextBlock"})
 
