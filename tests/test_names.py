@@ -98,3 +98,27 @@ def test_a_constant_stands_for_its_value(name, past_tracing_limit):
 def test_a_client_may_be_called_as_another_vendors_resource_is(name):
     report = prefixlint.check_sources({"bot.py": CHAT.replace("client", name)})
     assert [request.status for request in report.requests] == ["followed"]
+
+
+TRIMS_AN_ALIAS = """\
+import anthropic
+
+class Bot:
+    def __init__(self):
+        self.turns, self.client = [], anthropic.Anthropic()
+
+    def ask(self, question):
+        self.turns.append({"role": "user", "content": question})
+        reply = self.client.messages.create(model="claude-fable-5-1", max_tokens=9, messages=self.turns)
+        self.turns.append({"role": "assistant", "content": reply.content})
+
+    def trim(self):
+        NAME = self.turns
+        while len(NAME) > 9:
+            NAME.pop(0)
+"""
+
+
+@pytest.mark.parametrize("name", ["turns", "kept"])
+def test_an_alias_need_not_be_called_as_its_field_is(name):
+    assert alarms(TRIMS_AN_ALIAS.replace("NAME", name)) == ["history-truncated"]

@@ -100,12 +100,12 @@ def base_names(cls: Node) -> list[str]:
 
 
 def type_sources(name: str, scope: Node) -> Iterator[Node]:
-    """The annotations and constructor calls that a variable or field of this name is given in a scope."""
+    """The annotations and constructor calls given to a function's variable, a class's field, or either in a module."""
     text = scope.source.text
     places = scope.source.places(name)
     inside = places[bisect_left(places, scope.start) : bisect_left(places, scope.end)]
     bindings = [at for at in inside if BOUND.match(text, at + len(name))]
-    for node in (one for one in scope.around(bindings) if one.text == name):
+    for node in (one for one in scope.around(bindings) if one.text == name and _belongs_to(one, scope)):
         holder = node.parent
         if "param" in node.kind and node.annotation.kind != "empty":
             yield node.annotation
@@ -113,6 +113,12 @@ def type_sources(name: str, scope: Node) -> Iterator[Node]:
             yield holder.annotation
         elif holder and holder.kind == "assign" and holder.target is node:
             yield from _given(holder.value)
+
+
+def _belongs_to(binding: Node, scope: Node) -> bool:
+    """A variable and a field that have one name have nothing else in common."""
+    is_field = binding.kind == "attr" or binding.scope is scope.scope
+    return is_field if scope.kind == "class" else scope.kind != "def" or binding.kind != "attr"
 
 
 def _given(value: Node) -> Iterator[Node]:

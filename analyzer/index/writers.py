@@ -15,6 +15,7 @@ GAP = r"(?:[\s\\)]|#.*\n)*"
 DECLARES = re.compile(r"\b(?:global|nonlocal|del)\b")
 CHANGED = re.compile(rf"\b(\w+)\b(?={GAP}(?:\[|\.{GAP}(?:{'|'.join(sorted(MUTATING))})\b))")
 SET_FIELD = re.compile(rf"\.{GAP}(\w+)\b{GAP}[-+*/|&%^@<>]*=(?!=)")
+ALIASED = re.compile(r"= *[\w.]*\.(\w+)")
 
 
 def writes(unit: Node, names: Collection[str], tables: Collection[str]) -> bool:
@@ -54,23 +55,34 @@ def _stores(unit: Node, tables: Collection[str]) -> bool:
 def _maybe_written(unit: Node) -> frozenset[str]:
     """At least the names of `_written`, by the text. Most functions of a large module then need not be parsed."""
     code = unit.code
-    return frozenset(WORD.findall(code) if DECLARES.search(code) else CHANGED.findall(code) + SET_FIELD.findall(code))
+    if DECLARES.search(code):
+        return frozenset(WORD.findall(code))
+    changed = CHANGED.findall(code)
+    return frozenset(changed + SET_FIELD.findall(code) + (ALIASED.findall(code) if changed else []))
 
 
 @lru_cache(maxsize=20_000)
 def _written(unit: Node) -> frozenset[str]:
-    names: set[str] = set()
-    for node in unit.walk():
-        if node.kind in ("global", "nonlocal"):
-            names.update(kid.text for kid in node.kids)
-        elif node.kind in ("assign", "augment", "delete") and node.first.kind in ("attr", "index"):
-            names.add(_holder(node.first))
-        elif node.kind == "call" and node.callee.kind == "attr" and node.callee.text in MUTATING:
-            names.add(_holder(node.callee.owner))
-    return frozenset(names - {""})
+    """Fields and globals. One of its own variables stands for the field that it is given, whatever it is called."""
+    nodes = list(unit.walk())
+    declared = {kid.text for node in nodes if node.kind in ("global", "nonlocal") for kid in node.kids}
+    bindings = [node for node in nodes if node.kind in ("assign", "declare") and node.first.kind == "name"]
+    own = {node.first.text for node in bindings} | {node.text for node in nodes if "param" in node.kind}
+    changed = [_holder(target) for target in map(_changed, nodes) if target]
+    variables = {holder.text for holder in changed if holder.kind == "name"}
+    aliased = (_holder(node.value) for node in bindings if node.first.text in variables)
+    fields = {holder.text for holder in (*changed, *aliased) if holder.kind == "attr"}
+    return frozenset(declared | fields | (variables - own))
 
 
-def _holder(target: Node) -> str:
+def _changed(node: Node) -> Node | None:
+    if node.kind in ("assign", "augment", "delete") and node.first.kind in ("attr", "index"):
+        return node.first
+    is_mutation = node.kind == "call" and node.callee.kind == "attr" and node.callee.text in MUTATING
+    return node.callee.owner if is_mutation else None
+
+
+def _holder(target: Node) -> Node:
     while target.kind == "index":
         target = target.owner
-    return target.text if target.kind in ("name", "attr") else ""
+    return target

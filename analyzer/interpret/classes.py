@@ -118,13 +118,7 @@ def type_field(m: Machine, cls: Class, name: str, value: Value) -> None:
 
 @lru_cache(maxsize=20_000)
 def _field_types(cls: Node, name: str) -> tuple[Node, ...]:
-    return tuple(
-        one for one in names.type_sources(name, cls) if "param" not in (one.parent or one).kind or _in_init(one)
-    )[:1]
-
-
-def _in_init(node: Node) -> bool:
-    return names.unit_of(node).text == "__init__"
+    return tuple(names.type_sources(name, cls))[:1]
 
 
 def annotated(m: Machine, annotation: Node, scope: Frame) -> Class | None:
