@@ -15,10 +15,10 @@ def words_in(node: ast.AST) -> set[str]:
     nodes = tree.walk(node)
     variables = {variable_of(name) for name in nodes if isinstance(name, ast.Name) and tree.is_variable(name)}
     given = (word for variable in variables if not tree.contains(node, variable.scope) for word in _given(variable))
-    return {word for word in (*map(_word, nodes), *given) if word}
+    return {word for word in (*map(word_of, nodes), *given) if word}
 
 
-def _word(node: ast.AST) -> str | None:
+def word_of(node: ast.AST) -> str | None:
     if isinstance(node, ast.Constant):
         return None if isinstance(tree.parent(node), ast.Expr) else tree.text_of(node)
     return node.arg if isinstance(node, ast.keyword) else tree.last_name(node)

@@ -164,16 +164,17 @@ def _is_called(use: Node, method: Node) -> bool:
 
 
 @lru_cache(maxsize=20_000)
-def _type_sources(name: str, scope: Node) -> list[Node]:
-    return list(names.type_sources(name, scope))
+def _type_sources(name: str, scope: Node, is_field: bool) -> list[Node]:
+    return list(names.type_sources(name, scope, is_field))
 
 
 def _declared(receiver: Node) -> Iterator[str]:
     if receiver.kind == "call" and receiver.callee.text[:1].isupper():
         yield receiver.callee.text
     elif receiver.kind in ("name", "attr"):
-        scope = receiver.inside("def" if receiver.kind == "name" else "class") or receiver.root
-        sources = _type_sources(receiver.text, scope) or _type_sources(receiver.text, receiver.root)
+        is_field = receiver.kind == "attr"
+        scope = receiver.inside("class" if is_field else "def") or receiver.root
+        sources = _type_sources(receiver.text, scope, is_field) or _type_sources(receiver.text, receiver.root, is_field)
         yield from (name for source in sources for name in names.type_names(source))
 
 

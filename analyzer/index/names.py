@@ -99,13 +99,13 @@ def base_names(cls: Node) -> list[str]:
     return [base.text for base in bases if base.kind in ("name", "attr")]
 
 
-def type_sources(name: str, scope: Node) -> Iterator[Node]:
-    """The annotations and constructor calls given to a function's variable, a class's field, or either in a module."""
+def type_sources(name: str, scope: Node, is_field: bool) -> Iterator[Node]:
+    """The annotations and constructor calls that a variable, or a field, of this name is given in a scope."""
     text = scope.source.text
     places = scope.source.places(name)
     inside = places[bisect_left(places, scope.start) : bisect_left(places, scope.end)]
     bindings = [at for at in inside if BOUND.match(text, at + len(name))]
-    for node in (one for one in scope.around(bindings) if one.text == name and _belongs_to(one, scope)):
+    for node in (one for one in scope.around(bindings) if one.text == name and _is_binding(one, scope, is_field)):
         holder = node.parent
         if "param" in node.kind and node.annotation.kind != "empty":
             yield node.annotation
@@ -115,10 +115,11 @@ def type_sources(name: str, scope: Node) -> Iterator[Node]:
             yield from _given(holder.value)
 
 
-def _belongs_to(binding: Node, scope: Node) -> bool:
-    """A variable and a field that have one name have nothing else in common."""
-    is_field = binding.kind == "attr" or binding.scope is scope.scope
-    return is_field if scope.kind == "class" else scope.kind != "def" or binding.kind != "attr"
+def _is_binding(node: Node, scope: Node, is_field: bool) -> bool:
+    """A field, a global and another function's variable may have one name, and nothing else in common."""
+    if is_field:
+        return node.kind == "attr" or (node.inside("class", "def") or scope.root).kind == "class"
+    return node.kind != "attr" and (scope.kind == "def" or node.inside("class", "def") is None)
 
 
 def _given(value: Node) -> Iterator[Node]:

@@ -118,7 +118,7 @@ def type_field(m: Machine, cls: Class, name: str, value: Value) -> None:
 
 @lru_cache(maxsize=20_000)
 def _field_types(cls: Node, name: str) -> tuple[Node, ...]:
-    return tuple(names.type_sources(name, cls))[:1]
+    return tuple(names.type_sources(name, cls, is_field=True))[:1]
 
 
 def annotated(m: Machine, annotation: Node, scope: Frame) -> Class | None:

@@ -71,7 +71,7 @@ def known(m: Machine, function: Function, parameter: Node, default: Value, depth
     if default.atoms and not is_open and not any(not one.items for one in default.each(Listing)):
         return default
     m.program.code.enter(function.node)
-    sources = names.type_sources(parameter.text, function.node) if depth < MAX_BUILDING else ()
+    sources = names.type_sources(parameter.text, function.node, is_field=False) if depth < MAX_BUILDING else ()
     cls = next(filter(None, (classes.annotated(m, source, function.closure) for source in islice(sources, 1))), None)
     has_init = cls and any("__init__" in owner.body.cells for owner in classes.concrete(m, cls).lineage())
     return just(instance(m, cls, parameter, depth + 1)) if cls and (has_init or cls in m.world.instances) else None

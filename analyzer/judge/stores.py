@@ -69,5 +69,5 @@ def _is_limit(call: ast.Call) -> bool:
 def _sorts_newest_first(node: ast.AST) -> bool:
     is_key = tree.last_name(parent(node)) in ("order_by", "sort")
     is_reversed = tree.number_of(node) == -1 or (tree.text_of(node) or "").startswith("-")
-    word = getattr(node, "arg", None) or tree.last_name(node)
+    word = node.arg if isinstance(node, ast.keyword) else tree.last_name(node)
     return (is_key and is_reversed) or (isinstance(word, str) and word.lower() in ("desc", "descending"))

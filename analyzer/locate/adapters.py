@@ -12,7 +12,7 @@ from prefixlint.analyzer.facts.dependence import operands_of
 from prefixlint.analyzer.facts.tree import Comprehension, Function, module_of, parent, scope_of
 from prefixlint.analyzer.facts.types import classes, is_self, own_targets
 from prefixlint.analyzer.facts.variables import values_of
-from prefixlint.analyzer.facts.words import words_in
+from prefixlint.analyzer.facts.words import word_of, words_in
 from prefixlint.analyzer.locate.histories import History
 from prefixlint.analyzer.locate.messages import role_of
 from prefixlint.analyzer.locate.vendors import vendor_of
@@ -90,8 +90,7 @@ def _code(history: History) -> Iterator[ast.AST]:
 def _signatures(scope: ast.AST) -> Iterator[ast.AST]:
     """Where the signature of thinking is handed on. A test only looks at it, and other things have signatures too."""
     for node in tree.walk(scope):
-        word = tree.text_of(node) or getattr(node, "arg", None) or tree.last_name(node)
-        if word in SIGNED and (not isinstance(node, ast.Name) or "Block" in node.id) and not _is_tested(node):
+        if word_of(node) in SIGNED and (not isinstance(node, ast.Name) or "Block" in node.id) and not _is_tested(node):
             yield from [node] if any(map(THINKS.search, words_in(scope_of(node)))) else ()
 
 
