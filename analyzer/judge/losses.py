@@ -78,7 +78,7 @@ def is_reworded(node: ast.AST) -> bool:
 
 def _texts(node: ast.AST) -> list[ast.expr]:
     updated = tree.entry(node, "update") or node
-    given = (tree.entry(updated, key) for key in ("content", "text", "output", "result"))
+    given = (tree.entry(updated, key) for key in ("content", "text", "output"))
     return [value for one in given if one for value in values_of(one)]
 
 

@@ -41,7 +41,7 @@ class TextFlow(Flow):
         owned = [one for one in found if one.owner]
         if self.typing.of(receiver) or tree.last_name(receiver) == "session_state":
             return owned if owned or tree.last_name(receiver) != "session_state" else found
-        return owned if len(self.typing.owners(name)) == 1 or (len(owned) == 1 and "_" in name) else []
+        return owned if len(self.typing.owners(name)) == 1 else []
 
     def writes(self, use: ast.AST, path: Path) -> Iterator[Value]:
         """Also through a variable that is given one entry of a field: `notes = self.notes.setdefault(key, [])`."""
