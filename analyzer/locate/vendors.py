@@ -42,13 +42,13 @@ class Vendors:
         return self.is_named_for_other(node) and module_of(node) not in self._gateways
 
     def is_named_for_other(self, node: ast.AST) -> bool:
-        """Whether it is in a class or a file that is named for another vendor, and stands beside one for Claude."""
+        """Whether it is in a class or a file that is named for another vendor, near or below one for Claude."""
         scope = scope_of(node)
         while not isinstance(scope, ast.ClassDef | ast.Module):
             scope = scope_of(scope)
         if scope not in self._others:
             module = module_of(scope)
-            has_sibling = not self._folders.isdisjoint(PurePosixPath(module.path).parents[:3])
+            has_sibling = not self._folders.isdisjoint(PurePosixPath(module.path).parents)
             is_beside = has_sibling or any(map(CLAUDE.search, module.definitions))
             self._others[scope] = is_beside and vendor_of(scope) == "other"
         return self._others[scope]
