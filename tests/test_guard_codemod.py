@@ -32,6 +32,8 @@ def grades():
     [
         ("import anthropic as sdk\nclient = sdk.AsyncClient()", "sdk.AsyncClient()"),
         ("from anthropic import AnthropicVertex as Claude\nclient = Claude()", "Claude()"),
+        ("sdk = __import__('anthropic')\nclient = sdk.Anthropic()", "sdk.Anthropic()"),
+        ("the_anthropic = __import__('anthropic')\nclient = the_anthropic.Client()", "the_anthropic.Client()"),
         ("from compat import Sdk\nclient = Sdk()", "Sdk()"),
         ("kind = anthropic.Anthropic if input() else anthropic.AnthropicBedrock\nclient = kind()", "kind()"),
         ("KINDS = {'a': anthropic.Anthropic}\nclient = KINDS[input()]()", "KINDS[input()]()"),

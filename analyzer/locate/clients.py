@@ -37,13 +37,16 @@ def references(program: Program, modules: Iterable[Module], package: str, names:
 
 
 def _is_from(program: Program, node: ast.expr, package: str, names: list[str]) -> bool:
-    """A package that is loaded lazily is held in a variable, which is then known only by its name."""
+    """A package that is loaded lazily is held in a variable. The member's name tells it, or else the variable's."""
     if symbols := program.symbols.resolve(node):
         outside = (symbol.name for symbol in symbols if isinstance(symbol, Outside))
         stars = [f"{origin.module}." for origin in module_of(node).imports.get("*", ())]
         spellings = (star * ("." not in name) + name for name in outside for star in ("", *stars))
         return any(name.startswith(f"{package}.") and name.rpartition(".")[2] in names for name in spellings)
-    return isinstance(node, ast.Attribute) and package in tree.last_name(node.value).lower()
+    if not isinstance(node, ast.Attribute):
+        return False
+    holder = node.value.id if isinstance(node.value, ast.Name) else tree.last_name(node.value)
+    return package in f"{holder}.{node.attr}".lower()
 
 
 def constructions(program: Program, classes: Iterable[ast.expr]) -> Iterator[ast.Call]:
