@@ -108,7 +108,7 @@ def with_variables_called(script, words):
     others = (node for node in nodes if node not in spelled)
     fixed = {value for node in others for field, value in ast.iter_fields(node) if field in ("arg", "attr", "name")}
     fields = (statement for node in nodes if isinstance(node, ast.ClassDef) for statement in node.body)
-    fixed |= {"self", "cls", *(field.target.id for field in fields if isinstance(field, ast.AnnAssign))}
+    fixed |= {"self", "cls", *(ast.unparse(field).split()[0].rstrip(":") for field in fields)}
     fixed |= {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
     taken = {*spelled.values(), *(getattr(node, "name", "") for node in nodes)}
     new = dict(zip(sorted(bound - fixed), (word for word in words if word not in taken), strict=False))
@@ -118,7 +118,7 @@ def with_variables_called(script, words):
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=range(len(SCRIPTS)))
-def test_variables_that_are_called_as_the_apis_fields_are(script, past_tracing_limit):
+def test_naming_variables_after_the_apis_fields(script, past_tracing_limit):
     expected = verdicts({"main.py": script})
     for seed in range(3):
         words = random.Random(seed).sample(LOOKED_FOR, len(LOOKED_FOR))

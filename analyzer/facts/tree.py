@@ -334,7 +334,7 @@ def name_of(scope: ast.AST) -> str:
 
 
 def same(first: ast.AST | None, second: ast.AST | None) -> bool:
-    return first is not None and second is not None and ast.unparse(first) == ast.unparse(second)
+    return first is not None and isinstance(second, type(first)) and ast.unparse(first) == ast.unparse(second)
 
 
 def brief(node: ast.AST) -> str:

@@ -15,7 +15,7 @@ GAP = r"(?:[\s\\)]|#.*\n)*"
 DECLARES = re.compile(r"\b(?:global|nonlocal|del)\b")
 CHANGED = re.compile(rf"\b(\w+)\b(?={GAP}(?:\[|\.{GAP}(?:{'|'.join(sorted(MUTATING))})\b))")
 SET_FIELD = re.compile(rf"\.{GAP}(\w+)\b{GAP}[-+*/|&%^@<>]*=(?!=)")
-ALIASED = re.compile(r"= *[\w.]*\.(\w+)")
+ALIASED = re.compile(r"\.(\w+)[ \t)]*(?:[#;\r\n]|\Z)")
 
 
 def writes(unit: Node, names: Collection[str], tables: Collection[str]) -> bool:
