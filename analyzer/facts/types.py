@@ -1,7 +1,7 @@
 """Which of the project's classes a value may be an instance of, or a container of, by annotation or construction."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -213,6 +213,10 @@ class Typing:
         if types and not is_self(receiver):
             return [Field(None, name)]
         return [Field(None, name), *nearest(self.symbols, receiver, self.owners(name))]
+
+    def uses(self, read: ast.Attribute) -> Iterator[ast.Attribute]:
+        """Every access to the fields that this attribute may be."""
+        return (access for field in self.fields(read.value, read.attr) for access in self.accesses(field))
 
     def _accesses(self, field: Field) -> list[ast.Attribute]:
         found = (

@@ -39,22 +39,17 @@ class Filters:
             keys = set(filter(None, map(tree.key_of, values_of(lookup.left))))
             sources = operands_of(lookup.comparators[0])
             is_own_field = is_self(getattr(lookup.comparators[0], "value", lookup))
-            is_handed = is_own_field or not any(one in self.history.known for one in sources)
-            fields = [one for one in sources if isinstance(one, ast.Attribute) and not tree.call_of(one)]
+            is_handed = is_own_field or not any(source in self.history.known for source in sources)
+            reads = [source for source in sources if isinstance(source, ast.Attribute) and not tree.call_of(source)]
             # The API's ids arise as the conversation goes on, so no collection of them is fixed ahead of it.
-            if keys - KINDS_AND_PAIRS and is_handed and any("id" in keys or self._is_changed(one) for one in fields):
+            if keys - KINDS_AND_PAIRS and is_handed and any("id" in keys or self._is_changed(read) for read in reads):
                 return True
         return False
 
     def _is_changed(self, read: ast.Attribute) -> bool:
         """A fixed collection leaves out the same messages each time."""
-        typing = self.history.flow.typing
-        fields = typing.fields(read.value, read.attr)
-        uses = (use for field in fields for use in typing.accesses(field) if not tree.is_in_constructor(use))
-        return any(
-            (isinstance(use, ast.Attribute) and tree.is_stored(use)) or tree.last_name(tree.method_call(use)) in FILLING
-            for use in uses
-        )
+        uses = (use for use in self.history.flow.typing.uses(read) if not tree.is_in_constructor(use))
+        return any(tree.is_stored(use) or tree.last_name(tree.method_call(use)) in FILLING for use in uses)
 
     def skipping_loops(self) -> Iterator[ast.AST]:
         """Loops that copy messages into a new list, and leave some out by their place."""

@@ -187,9 +187,8 @@ class LookAhead:
 
     def _is_counter(self, read: ast.Attribute) -> bool:
         """A field that counts the rounds, against which a message's own number gives its age."""
-        typing = self.history.flow.typing
-        fields = typing.fields(read.value, read.attr) if is_self(read.value) else []
-        return any(isinstance(parent(one), ast.AugAssign) for field in fields for one in typing.accesses(field))
+        uses = self.history.flow.typing.uses(read) if is_self(read.value) else ()
+        return any(isinstance(parent(use), ast.AugAssign) for use in uses)
 
     def _measures(self, call: ast.Call) -> bool:
         if isinstance(parent(call), tree.For | ast.comprehension) or call in self.history.sequences:

@@ -193,7 +193,7 @@ class Slices:
         found: list[ast.expr] = []
         if isinstance(bound, ast.Attribute):
             typing = self.history.flow.typing
-            accesses = (one for field in typing.fields(bound.value, bound.attr) for one in typing.accesses(field))
+            accesses = typing.uses(bound)
             found = [source[0] for one in accesses if tree.is_stored(one) and (source := assigned(one))]
         elif key := tree.key_of(bound):
             entries = (tree.entry(parent(one) or one, key) for one in tree.module_of(bound).strings[key])

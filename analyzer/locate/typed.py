@@ -97,6 +97,5 @@ def _is_declared(field: ast.Attribute) -> bool:
 
 def _is_read_whole(flow: MessageFlow, target: ast.Attribute) -> bool:
     """A list that is only shown, or turned into text, is never given out."""
-    uses = (one for field in flow.typing.fields(target.value, target.attr) for one in flow.typing.accesses(field))
-    statements = (tree.statement_of(one) for one in uses if tree.is_loaded(one))
+    statements = (tree.statement_of(use) for use in flow.typing.uses(target) if tree.is_loaded(use))
     return any(isinstance(one, ast.Return) and not words_in(one) & {"join", "len"} for one in statements)
