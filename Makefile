@@ -29,10 +29,7 @@ browser: $(VENV)/.product
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	@# mypy needs the folders as the wheel lays them out.
-	rm -rf build/typed/prefixlint && mkdir -p build/typed
-	cp -Rp prefixlint build/typed && cp -Rp analyzer checks build/typed/prefixlint
-	cd build/typed && $(abspath $(BIN))/mypy --strict --config-file ../../pyproject.toml
+	$(BIN)/mypy --strict
 
 docs: $(VENV)/.product
 	$(BIN)/python -c "from prefixlint.checks.explanations import reference; print(reference(), end='')" > docs/rules.md

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from prefixlint.analyzer.index.programs import programs
-from prefixlint.analyzer.index.project import CLAUDE, Project
+from prefixlint.analyzer.frontend.programs import programs
+from prefixlint.analyzer.frontend.project import CLAUDE, Project
 from prefixlint.analyzer.index.sites import COMPLETIONS, OTHER_COMPLETIONS, SDK_METHODS, Sought, request_files
 from prefixlint.analyzer.index.unmodelled import unmodelled_calls
 from prefixlint.analyzer.model import TRY_RUN, Analysis, Located, Site
@@ -24,8 +24,8 @@ def analyze(project: Project, focus: set[str], wrappers: Wrappers, target_model:
         return Analysis(sites=tuple(unmodelled))
     project.reader.prepare((path, project.files[path]) for path in project.files.changed or files)
     # Most projects make no request, and importing the rest takes longer than finding that out.
-    from prefixlint.analyzer.tracing.located import judged
-    from prefixlint.analyzer.tracing.whole import trace
+    from prefixlint.analyzer.interpreter.tracing.located import judged
+    from prefixlint.analyzer.interpreter.tracing.whole import trace
 
     untraced_findings = judged(project, files, senders, among, target_model)
     located = list(untraced_findings.located)

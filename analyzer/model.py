@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from prefixlint.analyzer.contract.models import THINKING, Model, betas_for
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, without
-from prefixlint.analyzer.syntax.node import Node
 
 TRY_RUN = "check it as it runs, with `prefixlint run`"
 UNPROVEN = "nothing here shows that it differs, but if it does, the prefix is edited"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index import recovery
 from prefixlint.analyzer.model import Conversation, Request, first_thinking
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks.rule import Problem, Rule
 
 MISMATCH = re.compile(r"different conversation|prefix_mismatch|signature")

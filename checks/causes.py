@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.libraries.catalog.volatility import ALWAYS_NEW
 from prefixlint.analyzer.model import Judgement
-from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.volatility import ALWAYS_NEW
 from prefixlint.checks.rule import SEVERITIES, Issue
 
 CUTS = ("history-truncated", "history-compacted")

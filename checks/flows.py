@@ -1,10 +1,10 @@
 """The steps from a problem's cause to its request, and the guesses that it rests on."""
 
 from prefixlint.analyzer import assumptions
-from prefixlint.analyzer.compare.matching import is_setting
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index.names import unit_of
+from prefixlint.analyzer.interpreter.compare.matching import is_setting
 from prefixlint.analyzer.model import Located
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks.rule import SENT_HERE, Issue, Problem
 
 Step = tuple[Node, str]

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from prefixlint.analyzer.compare.matching import is_setting
 from prefixlint.analyzer.contract.models import Model, platform_has
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index.recovery import is_recovered
+from prefixlint.analyzer.interpreter.compare.matching import is_setting
 from prefixlint.analyzer.model import UNPROVEN, Conversation, Edit, Request
 from prefixlint.analyzer.origins import CHANGING, Origin, of_kind
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks.rule import Problem
 
 CAUGHT = "the 400 is recovered from, but each time the request is sent twice and the model loses its reasoning"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from prefixlint.analyzer.locate.routes import Routes
+from prefixlint.analyzer.locator.routes import Routes
 from prefixlint.analyzer.model import Route
 from prefixlint.checks import stored_prefix
 from prefixlint.checks.causes import CUTS

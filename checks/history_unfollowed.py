@@ -1,7 +1,7 @@
 """A history that the trace never saw being built."""
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Site
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks.grading import named
 from prefixlint.checks.rule import Problem, Rule
 

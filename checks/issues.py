@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Analysis
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks import RULES, history_unfollowed, judged, request_refused, stored_prefix
 from prefixlint.checks.rule import SEVERITIES, Issue, Problem
 

@@ -3,10 +3,10 @@
 from collections.abc import Container, Iterator
 from dataclasses import replace
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index.recovery import is_recovered
 from prefixlint.analyzer.model import Analysis, Conversation, Judgement, Located
 from prefixlint.analyzer.origins import CHANGING, of_kind
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks import causes, flows
 from prefixlint.checks.grading import CAUGHT, Evidence, graded
 from prefixlint.checks.rule import SENT_HERE, SEVERITIES, Issue, Problem

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from prefixlint.analyzer.contract import refusals
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Refused
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks.rule import SENT_HERE, Issue, Problem, Rule
 
 WORDING = {

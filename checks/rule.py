@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Conversation, Edit, Place, Refused, Request
-from prefixlint.analyzer.syntax.node import Node
 
 SENT_HERE = "sent here"
 """The message of a related place that is a request."""

@@ -14,7 +14,7 @@ import click
 
 from prefixlint import report, signals
 from prefixlint.analyzer import VERSION, faults
-from prefixlint.analyzer.source import garbage
+from prefixlint.analyzer.frontend.source import garbage
 from prefixlint.check import baseline, monorepo, settings, writing
 from prefixlint.check.run import Options
 from prefixlint.check.settings import FAIL_ON, UsageError

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from prefixlint.analyzer.source.files import NEVER_SOURCE, SUFFIXES
+from prefixlint.analyzer.frontend.source.files import NEVER_SOURCE, SUFFIXES
 
 SAFE = ("core.hooksPath=" + os.devnull, "core.fsmonitor=false", "submodule.recurse=false")
 INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")

@@ -37,4 +37,4 @@ def without_guard(monkeypatch):
 @pytest.fixture
 def past_tracing_limit(monkeypatch):
     """Every history counts as too long to trace, so that only the judges see it."""
-    monkeypatch.setattr("prefixlint.analyzer.judge.results.MOST_TRACED", -1)
+    monkeypatch.setattr("prefixlint.analyzer.locator.judges.results.MOST_TRACED", -1)

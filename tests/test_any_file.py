@@ -9,13 +9,13 @@ import pytest
 from support import CHAT, CLOCKED, CORPUS, ROOT, TRIMMED, check_json, rules, write
 
 import prefixlint
-from prefixlint.analyzer.source.cache import Cache
-from prefixlint.analyzer.source.children import Child
-from prefixlint.analyzer.source.text import Source
-from prefixlint.analyzer.syntax import reader
-from prefixlint.analyzer.syntax.node import UNREAD
-from prefixlint.analyzer.syntax.trees import Tree
-from prefixlint.analyzer.tracing import scouting
+from prefixlint.analyzer.frontend import reader
+from prefixlint.analyzer.frontend.source.cache import Cache
+from prefixlint.analyzer.frontend.source.children import Child
+from prefixlint.analyzer.frontend.source.text import Source
+from prefixlint.analyzer.frontend.syntax.node import UNREAD
+from prefixlint.analyzer.frontend.syntax.trees import Tree
+from prefixlint.analyzer.interpreter.tracing import scouting
 
 
 def test_a_prompt_of_two_thousand_strings(project):
@@ -180,7 +180,7 @@ def test_a_body_that_is_parsed_late_gives_the_same_tree(end):
     def outline(tree):
         return [(node.kind, node.text, node.start, node.end) for node in tree.walk()]
 
-    paths = [*(ROOT / "analyzer/interpret").glob("c*.py"), ROOT / "analyzer/index/graph.py"]
+    paths = [*(ROOT / "analyzer/interpreter/semantics").glob("c*.py"), ROOT / "analyzer/index/graph.py"]
     text = "".join(path.read_text() for path in paths).replace("call", "cäll").replace("\n", end)
     source, facts = Source("a.py", text), reader.Reader(use_cache=False).parse
     assert all(f'"{UNREAD}","{kind}"'.encode() in facts(text, None) for kind in ("class", "def", "block"))

@@ -146,7 +146,7 @@ def test_litellm_does_not_retry_a_request_that_asks_for_the_error():
 @pytest.fixture
 def large_program(project, monkeypatch):
     """The search for a name stops as soon as one file is open."""
-    monkeypatch.setattr("prefixlint.analyzer.facts.symbols.MOST_SEARCHED", 1)
+    monkeypatch.setattr("prefixlint.analyzer.frontend.facts.symbols.MOST_SEARCHED", 1)
     write(project, {"prefixlint.toml": "", "app/__init__.py": ""})
     return project
 

@@ -10,9 +10,9 @@ import threading
 import pytest
 from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, programs, sources, write
 
-from prefixlint.analyzer.index import project as index
-from prefixlint.analyzer.syntax import skeleton
-from prefixlint.analyzer.tracing import packing, runner, runs
+from prefixlint.analyzer.frontend import project as index
+from prefixlint.analyzer.frontend.syntax import skeleton
+from prefixlint.analyzer.interpreter.tracing import packing, runner, runs
 from prefixlint.check import progress, run
 from prefixlint.check.lint import lint
 

@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.reader import Reader
 from prefixlint.analyzer.index.code import ProjectCode
 from prefixlint.analyzer.index.graph import CallGraph
-from prefixlint.analyzer.index.project import Project
-from prefixlint.analyzer.interpret import imports
-from prefixlint.analyzer.interpret.state import Lessons, Program
+from prefixlint.analyzer.interpreter.semantics import imports
+from prefixlint.analyzer.interpreter.semantics.state import Lessons, Program
+from prefixlint.analyzer.interpreter.tracing.interpreter import Interpreter
+from prefixlint.analyzer.interpreter.values.atoms import Const
+from prefixlint.analyzer.interpreter.values.inspect import origins_of
 from prefixlint.analyzer.slicing.callers import Callers
-from prefixlint.analyzer.syntax.reader import Reader
-from prefixlint.analyzer.tracing.interpreter import Interpreter
-from prefixlint.analyzer.values.atoms import Const
-from prefixlint.analyzer.values.inspect import origins_of
 
 
 def result(source, **others):

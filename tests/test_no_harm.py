@@ -219,7 +219,7 @@ def test_a_fault_in_a_fix_costs_that_fix(project, monkeypatch):
 
 
 def test_a_fault_in_a_trace_is_named_and_the_parts_are_still_judged(project, monkeypatch):
-    from prefixlint.analyzer.interpret import statements
+    from prefixlint.analyzer.interpreter.semantics import statements
 
     monkeypatch.delenv("PREFIXLINT_DEBUG")
     monkeypatch.setitem(statements.STATEMENTS, "delete", lambda *_: [][0])

@@ -6,14 +6,14 @@ import pytest
 from support import TRIMMED, cli, write
 
 import prefixlint
-from prefixlint.analyzer.facts.program import Program
-from prefixlint.analyzer.index.programs import programs
-from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.frontend.facts.program import Program
+from prefixlint.analyzer.frontend.programs import programs
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.reader import Reader
 from prefixlint.analyzer.index.sites import request_files
-from prefixlint.analyzer.judge.parts import judge
-from prefixlint.analyzer.judge.results import MOST_TRACED
-from prefixlint.analyzer.locate.parts import locate
-from prefixlint.analyzer.syntax.reader import Reader
+from prefixlint.analyzer.locator.judges.parts import judge
+from prefixlint.analyzer.locator.judges.results import MOST_TRACED
+from prefixlint.analyzer.locator.parts import locate
 
 PROVIDERS = {
     "llm/__init__.py": "",
@@ -263,6 +263,6 @@ def test_a_package_that_nothing_imports_is_another_program():
 
 
 def test_a_program_that_is_too_large_to_search_says_so(monkeypatch):
-    monkeypatch.setattr("prefixlint.analyzer.facts.symbols.MOST_SEARCHED", 1)
+    monkeypatch.setattr("prefixlint.analyzer.frontend.facts.symbols.MOST_SEARCHED", 1)
     [site] = prefixlint.check_sources(agent()).requests
     assert site.status == "unfollowed" and "its farthest sources were left out" in site.reason

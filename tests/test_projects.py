@@ -5,7 +5,7 @@ import threading
 
 from support import CLOCKED, TRIMMED, check_json, cli, commit, rules, write
 
-from prefixlint.analyzer.source import limits
+from prefixlint.analyzer.frontend.source import limits
 
 
 def test_a_malformed_ignore_pattern_matches_nothing(project):

@@ -7,11 +7,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.trees import Tree
 from prefixlint.analyzer.index import pieces, writers
 from prefixlint.analyzer.index.graph import CallGraph
 from prefixlint.analyzer.index.names import unit_of
-from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.syntax.trees import Tree
 
 Question = tuple[Any, ...]
 OF_ONE_FILE: dict[str, Callable[..., Any]] = {

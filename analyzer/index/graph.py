@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
 
+from prefixlint.analyzer.frontend.project import Project, closure
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index import names
-from prefixlint.analyzer.index.project import Project, closure
-from prefixlint.analyzer.syntax.node import Node
 
 MAX_REEXPORTS = 5
 READ_AHEAD = 6

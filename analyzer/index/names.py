@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 
 IMPORTED = re.compile(r"import\b(?=([ \t]*\((?:[^)#]+|#.*)*|(?:[^\r\n#\\]+|\\\s*)*))")
 BOUND = re.compile(r"\s*(?::|=(?!=))")

@@ -8,9 +8,9 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from functools import lru_cache
 
-from prefixlint.analyzer.source.contents import digest_of
-from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.syntax.trees import Tree
+from prefixlint.analyzer.frontend.source.contents import digest_of
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.trees import Tree
 
 COMMA = re.compile(r"[\s\\]*,")
 COMPUTED_DEFAULT = re.compile(r"= *(?!None\b|True\b|False\b)[^\d\s'\"]")

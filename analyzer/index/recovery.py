@@ -1,8 +1,8 @@
 """Recognises code that answers the mismatch 400 by giving up the thinking and trying again."""
 
 from prefixlint.analyzer.contract.models import THINKING
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index.names import definitions
-from prefixlint.analyzer.syntax.node import Node
 
 MISMATCH = "different conversation"
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index.names import attributes, import_of, is_renamed, mentions
-from prefixlint.analyzer.index.project import Project
-from prefixlint.analyzer.syntax.node import Node
 
 SDK_METHODS = frozenset({"create", "stream", "parse", "count_tokens", "tool_runner", "thread"})
 SDK_RESOURCES = frozenset({"messages", "batches", "with_raw_response", "with_streaming_response"})

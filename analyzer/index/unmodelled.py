@@ -3,9 +3,9 @@
 import re
 from collections.abc import Container, Iterator
 
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index.names import import_of
-from prefixlint.analyzer.index.project import Project
-from prefixlint.analyzer.syntax.node import Node
 
 LIBRARIES = (
     *(

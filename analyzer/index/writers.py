@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index.names import mentions, unit_of, units
-from prefixlint.analyzer.syntax.node import Node
 
 MUTATING = frozenset({"append", "extend", "insert", "pop", "popleft", "remove", "update", "add", "discard", "clear"})
 WRITES = re.compile(r"\s*(?:insert[\w\s]*?into|update)\s+(\w+)", re.I)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
+from prefixlint.analyzer.frontend.project import closure
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index import names
 from prefixlint.analyzer.index.graph import CallGraph
 from prefixlint.analyzer.index.names import unit_of
-from prefixlint.analyzer.index.project import closure
 from prefixlint.analyzer.slicing import one_shots
 from prefixlint.analyzer.slicing.chain import Chain
-from prefixlint.analyzer.syntax.node import Node
 
 
 class Callers:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index.names import qualified, unit_of
-from prefixlint.analyzer.syntax.node import Node
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 
 
 @lru_cache(maxsize=5_000)

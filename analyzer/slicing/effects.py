@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index.writers import MUTATING
-from prefixlint.analyzer.syntax.node import Node
 
 CONTENT = frozenset({"content", "text", "source", "input", "thinking", "signature", "data"})
 

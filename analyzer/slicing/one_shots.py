@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 
 
 def is_one_shot(site: Node) -> bool:

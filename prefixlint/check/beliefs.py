@@ -6,13 +6,13 @@ from pathlib import Path
 
 from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.analysis import analyze
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.reader import Reader
+from prefixlint.analyzer.frontend.source.limits import with_deep_stack
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index.names import qualified
-from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.model import Analysis, Message, Prompt, Request, Site
 from prefixlint.analyzer.origins import CHANGING, of_kind
-from prefixlint.analyzer.source.limits import with_deep_stack
-from prefixlint.analyzer.syntax.node import Node
-from prefixlint.analyzer.syntax.reader import Reader
 from prefixlint.check import settings, workspace
 from prefixlint.check.settings import UsageError
 from prefixlint.checks.grading import trigger

@@ -1,7 +1,7 @@
 """From an issue, which points into syntax trees, to a finding, which is plain data."""
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Site
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.check.patches import patch
 from prefixlint.check.workspace import Workspace
 from prefixlint.checks import flows

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
+from prefixlint.analyzer.frontend.source.text import Source
 from prefixlint.analyzer.origins import of_kind
-from prefixlint.analyzer.source.text import Source
 from prefixlint.check.fingerprints import scope_name, shape
 from prefixlint.check.lint import Linted
 from prefixlint.check.verifying import broken_file

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from prefixlint.analyzer.index.project import Project
-from prefixlint.analyzer.locate.routes import Routes
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.locator.routes import Routes
 from prefixlint.analyzer.model import Route
 from prefixlint.check.describe import related
 from prefixlint.check.lint import Linted

@@ -6,11 +6,11 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from prefixlint.analyzer.analysis import analyze
-from prefixlint.analyzer.index import guarding
-from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.frontend import guarding
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.reader import Reader, is_plain_python
+from prefixlint.analyzer.frontend.syntax.trees import BadHole
 from prefixlint.analyzer.model import Analysis, Conversation
-from prefixlint.analyzer.syntax.reader import Reader, is_plain_python
-from prefixlint.analyzer.syntax.trees import BadHole
 from prefixlint.check.settings import Settings, unknown
 from prefixlint.check.suppressions import MARK, Suppression, suppressions
 from prefixlint.checks import RULES, UNUSED_SUPPRESSION
@@ -18,7 +18,7 @@ from prefixlint.checks.issues import find_issues
 from prefixlint.checks.rule import Issue, Problem
 
 if TYPE_CHECKING:
-    from prefixlint.analyzer.locate.routes import Routes
+    from prefixlint.analyzer.locator.routes import Routes
 
 PARSE_ALL_BYTES = 100_000
 """A selection this small has its syntax checked, so that a broken file is named even if it makes no request."""
@@ -76,7 +76,7 @@ def _lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, re
 
 
 def _routes(project: Project) -> "Routes":
-    from prefixlint.analyzer.locate.routes import Routes  # Slow to import, and clean runs do not need it.
+    from prefixlint.analyzer.locator.routes import Routes  # Slow to import, and clean runs do not need it.
 
     return Routes(project)
 

@@ -9,8 +9,8 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
-from prefixlint.analyzer.source.files import Walker
-from prefixlint.analyzer.source.limits import with_deep_stack
+from prefixlint.analyzer.frontend.source.files import Walker
+from prefixlint.analyzer.frontend.source.limits import with_deep_stack
 from prefixlint.check import progress, settings, workspace
 from prefixlint.check.patches import patch
 from prefixlint.check.run import Options, Run

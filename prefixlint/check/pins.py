@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from prefixlint.analyzer.source.files import load
-from prefixlint.analyzer.source.text import Unreadable
+from prefixlint.analyzer.frontend.source.files import load
+from prefixlint.analyzer.frontend.source.text import Unreadable
 
 MANIFESTS = (".txt", ".in", ".lock", "pyproject.toml", "setup.cfg", "Pipfile", "environment.yml")
 LOCKED = re.compile(rb'name = "anthropic"\s+version = "(\d+)\.(\d+)|"anthropic": {[^{}]*"version": "==(\d+)\.(\d+)')

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Place
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.checks.rule import SENT_HERE, Issue
 
 Released = dict[str, list[str]]

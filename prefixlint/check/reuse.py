@@ -7,11 +7,11 @@ from typing import Any
 
 import prefixlint
 from prefixlint import analyzer, checks, findings
-from prefixlint.analyzer.index.project import Project
-from prefixlint.analyzer.source.cache import Cache
-from prefixlint.analyzer.source.limits import CRASHED
-from prefixlint.analyzer.source.searching import is_found_anew
-from prefixlint.analyzer.syntax.reader import Reader
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.reader import Reader
+from prefixlint.analyzer.frontend.source.cache import Cache
+from prefixlint.analyzer.frontend.source.limits import CRASHED
+from prefixlint.analyzer.frontend.source.searching import is_found_anew
 from prefixlint.check.lint import parses_all
 from prefixlint.check.pins import Pins
 from prefixlint.check.workspace import Workspace

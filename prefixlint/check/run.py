@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from prefixlint.analyzer import faults
-from prefixlint.analyzer.source.limits import with_deep_stack
-from prefixlint.analyzer.syntax.reader import Reader
-from prefixlint.analyzer.syntax.trees import BadHole
+from prefixlint.analyzer.frontend.reader import Reader
+from prefixlint.analyzer.frontend.source.limits import with_deep_stack
+from prefixlint.analyzer.frontend.syntax.trees import BadHole
 from prefixlint.check import baseline, reuse, writing
 from prefixlint.check.describe import describe, request_site
 from prefixlint.check.fingerprints import fingerprints

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from prefixlint import git
-from prefixlint.analyzer.source.files import SUFFIXES, Walker
-from prefixlint.analyzer.syntax.reader import Reader
+from prefixlint.analyzer.frontend.reader import Reader
+from prefixlint.analyzer.frontend.source.files import SUFFIXES, Walker
 from prefixlint.check.baseline import Known
 from prefixlint.check.fingerprints import fingerprints
 from prefixlint.check.lint import lint

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 
 MARK = b"prefixlint:"
 COMMENT = re.compile(r"#[ \t]*prefixlint:[ \t]*(ignore-file|ignore)(?![\w-])(?:[ \t]*\[([^\]\r\n]*)\]?)?")

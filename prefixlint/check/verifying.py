@@ -5,8 +5,8 @@ import symtable
 import warnings
 from collections.abc import Collection
 
-from prefixlint.analyzer.index.project import Project
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.syntax.node import Node
 
 
 def broken_file(before: Project, after: Project, changed: Collection[str]) -> str | None:

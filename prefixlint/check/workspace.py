@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from prefixlint.analyzer.source.files import Walker, load, project_root
-from prefixlint.analyzer.source.text import Unreadable
+from prefixlint.analyzer.frontend.source.files import Walker, load, project_root
+from prefixlint.analyzer.frontend.source.text import Unreadable
 from prefixlint.check.pins import MANIFESTS
 from prefixlint.check.settings import Settings, UsageError
 

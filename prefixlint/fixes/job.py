@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from prefixlint.analyzer.contract.models import Model, heeds_system_messages, model, platform_has
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Conversation, Edit, Request, Use
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import leftovers
 from prefixlint.fixes.edit.editor import Editor
 from prefixlint.fixes.edit.plan import Plan

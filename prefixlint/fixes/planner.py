@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.frontend.project import Project
 from prefixlint.analyzer.index.recovery import is_recovered
 from prefixlint.analyzer.model import Conversation, Refused, per_site
 from prefixlint.checks.rule import Issue

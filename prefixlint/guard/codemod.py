@@ -7,12 +7,12 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
-from prefixlint.analyzer.index import guarding
-from prefixlint.analyzer.index.guarding import FOR_CLIENT, FOR_PROCESS
-from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.frontend import guarding
+from prefixlint.analyzer.frontend.guarding import FOR_CLIENT, FOR_PROCESS
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.source.text import Source
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Route
-from prefixlint.analyzer.source.text import Source
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.lines import above_comments
 from prefixlint.fixes.edit.plan import Declined, Plan, Splice

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from prefixlint.analyzer.frontend.reader import Reader
+from prefixlint.analyzer.frontend.source.limits import with_deep_stack
 from prefixlint.analyzer.model import Route
-from prefixlint.analyzer.source.limits import with_deep_stack
-from prefixlint.analyzer.syntax.reader import Reader
 from prefixlint.check import monorepo, writing
 from prefixlint.check.guarding import Guarding
 from prefixlint.check.lint import Linted, lint

@@ -8,9 +8,9 @@ import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
-from prefixlint.analyzer.index.guarding import MODULE
-from prefixlint.analyzer.index.project import Project, stem
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.guarding import MODULE
+from prefixlint.analyzer.frontend.project import Project, stem
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit.syntax import need
 
 RUNS_ON_IMPORT = ("for", "while", "with")

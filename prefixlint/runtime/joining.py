@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from prefixlint.analyzer.source.files import project_root
+from prefixlint.analyzer.frontend.source.files import project_root
 from prefixlint.audit.auditor import Verdict
 from prefixlint.check import monorepo
 from prefixlint.check.run import Options

@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 from prefixlint.analyzer.contract.models import MISMATCH
 from prefixlint.analyzer.contract.wire import Json
-from prefixlint.analyzer.source.contents import digest_of
+from prefixlint.analyzer.frontend.source.contents import digest_of
 from prefixlint.audit import capture, traffic
 from prefixlint.audit.auditor import NAMED_CAUSES, Auditor, Verdict
 from prefixlint.audit.breaks import Break

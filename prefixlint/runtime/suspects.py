@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from prefixlint.analyzer.analysis import analyze
-from prefixlint.analyzer.index.project import Project
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.reader import Reader
+from prefixlint.analyzer.frontend.source.limits import with_deep_stack
 from prefixlint.analyzer.model import Located
-from prefixlint.analyzer.source.limits import with_deep_stack
-from prefixlint.analyzer.syntax.reader import Reader
 from prefixlint.check import workspace
 from prefixlint.check.settings import Settings
 from prefixlint.findings import Finding, Related, Report

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from prefixlint.analyzer import faults
-from prefixlint.analyzer.source.files import load, project_root
-from prefixlint.analyzer.source.limits import deep_thread
-from prefixlint.analyzer.source.text import Unreadable
-from prefixlint.analyzer.syntax.reader import Outdated, Reader
+from prefixlint.analyzer.frontend.reader import Outdated, Reader
+from prefixlint.analyzer.frontend.source.files import load, project_root
+from prefixlint.analyzer.frontend.source.limits import deep_thread
+from prefixlint.analyzer.frontend.source.text import Unreadable
 from prefixlint.check import monorepo
 from prefixlint.check.run import Options
 from prefixlint.check.settings import UsageError

@@ -8,7 +8,7 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from prefixlint.analyzer.source.text import LINE_END, Source, Unreadable
+from prefixlint.analyzer.frontend.source.text import LINE_END, Source, Unreadable
 from prefixlint.check.workspace import absolute
 from prefixlint.checks import explanations
 from prefixlint.findings import Finding, Fix, Related, TextEdit

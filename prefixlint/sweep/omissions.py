@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from prefixlint.analyzer.contract.models import FAMILIES
-from prefixlint.analyzer.index.project import CLAUDE
-from prefixlint.analyzer.source.files import NEVER_SOURCE, SUFFIXES, load
-from prefixlint.analyzer.source.text import Unreadable
+from prefixlint.analyzer.frontend.project import CLAUDE
+from prefixlint.analyzer.frontend.source.files import NEVER_SOURCE, SUFFIXES, load
+from prefixlint.analyzer.frontend.source.text import Unreadable
 from prefixlint.check.monorepo import Part
 from prefixlint.check.suppressions import COMMENT
 from prefixlint.checks import RULES

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from prefixlint import git
-from prefixlint.analyzer.source.files import SUFFIXES, Walker
+from prefixlint.analyzer.frontend.source.files import SUFFIXES, Walker
 from prefixlint.check import monorepo, settings
 from prefixlint.check.pins import MANIFESTS
 from prefixlint.check.run import Options

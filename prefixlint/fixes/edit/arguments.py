@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 
 from prefixlint.analyzer.contract.models import betas_for
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index.recovery import wrapper_of
 from prefixlint.analyzer.index.sites import SDK_METHODS
 from prefixlint.analyzer.model import Request, per_site
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.containers import MAX_LINE
 from prefixlint.fixes.edit.editor import Editor

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit.plan import Splice
 from prefixlint.fixes.edit.style import Style, indent_of, starts_line
 from prefixlint.fixes.edit.syntax import need, where

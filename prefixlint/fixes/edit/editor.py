@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import chain, count
 
-from prefixlint.analyzer.index.project import Project
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import helpers, imports, syntax
 from prefixlint.fixes.edit.containers import Addition, extended
 from prefixlint.fixes.edit.lines import above_comments, deletions, require_own_lines

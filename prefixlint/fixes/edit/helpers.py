@@ -1,7 +1,7 @@
 """The helpers that fixes add: typed where the file is typed, and imported where the project has one already."""
 
-from prefixlint.analyzer.index.project import Project
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.syntax.node import Node
 
 SIGNATURES = {
     "_without_thinking": "(turns: list[Any]) -> list[Any]",

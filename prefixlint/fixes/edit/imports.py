@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from itertools import dropwhile, pairwise, takewhile
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit.lines import require_own_lines
 from prefixlint.fixes.edit.plan import Splice
 

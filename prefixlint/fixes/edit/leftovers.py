@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from prefixlint.analyzer.index.project import stem
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.project import stem
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.editor import Editor
 

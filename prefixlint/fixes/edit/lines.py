@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.plan import Declined, Splice
 from prefixlint.fixes.edit.style import starts_line

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import accumulate
 
+from prefixlint.analyzer.frontend.source.text import Source
 from prefixlint.analyzer.model import Request
-from prefixlint.analyzer.source.text import Source
 
 
 class Declined(Exception):

@@ -5,8 +5,8 @@ from collections import Counter
 from functools import cached_property, lru_cache
 from string import Template
 
-from prefixlint.analyzer.source.text import LINE_END
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.source.text import LINE_END
+from prefixlint.analyzer.frontend.syntax.node import Node
 
 SHORT_STRING = re.compile(r'""".*?"""|"((?:[^"\\\n]|\\.)*)"', re.S)
 

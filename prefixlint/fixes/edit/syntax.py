@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit.plan import Declined
 
 PURE_CALLS = frozenset(

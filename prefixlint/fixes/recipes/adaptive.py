@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from prefixlint.analyzer.contract import refusals
 from prefixlint.analyzer.contract.models import MODEL_ID
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Refused
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.containers import fits
 from prefixlint.fixes.edit.editor import Editor

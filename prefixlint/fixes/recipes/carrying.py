@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Message, Request
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.arguments import argument
 from prefixlint.fixes.edit.plan import Declined

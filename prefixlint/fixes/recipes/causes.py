@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.origins import Origin
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import syntax, templates
 from prefixlint.fixes.edit.editor import Editor
 from prefixlint.fixes.edit.syntax import need, where

@@ -1,6 +1,6 @@
 """Blanking old tool results becomes the server's context editing."""
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.plan import Plan
 from prefixlint.fixes.edit.syntax import need

@@ -2,7 +2,7 @@
 
 import re
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.plan import Declined
 from prefixlint.fixes.edit.syntax import need, where

@@ -1,6 +1,6 @@
 """An unreliable order is sorted."""
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.plan import Plan
 from prefixlint.fixes.edit.syntax import need, where

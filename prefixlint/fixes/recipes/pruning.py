@@ -1,6 +1,6 @@
 """Takes out code whose only job is to shrink a history, once the server does that instead."""
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.plan import Declined
 from prefixlint.fixes.edit.syntax import need, where

@@ -2,7 +2,7 @@
 
 import re
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.containers import fits
 from prefixlint.fixes.edit.editor import Editor

@@ -1,7 +1,7 @@
 """`system` is frozen, and a system message follows whenever the wanted instructions differ from those in force."""
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.origins import CHANGING, of_kind
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.plan import Plan
 from prefixlint.fixes.edit.syntax import need

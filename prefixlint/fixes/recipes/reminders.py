@@ -1,7 +1,7 @@
 """What is sent once gets stored."""
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Message
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.plan import Declined, Plan
 from prefixlint.fixes.edit.syntax import need, where

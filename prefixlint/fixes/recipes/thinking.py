@@ -1,6 +1,6 @@
 """A reply is stored whole."""
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.plan import Declined, Plan
 from prefixlint.fixes.edit.syntax import need, where

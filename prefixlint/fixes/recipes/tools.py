@@ -1,7 +1,7 @@
 """`tools` is frozen, and system messages switch tools on and off."""
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import per_site
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import arguments, helpers, syntax
 from prefixlint.fixes.edit.plan import Declined, Plan
 from prefixlint.fixes.edit.syntax import need, where

@@ -1,7 +1,7 @@
 """A client-side cut becomes server compaction."""
 
 from prefixlint.analyzer.contract.models import compacts_on, first_sdk
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.plan import Declined, Plan
 from prefixlint.fixes.edit.syntax import need, where

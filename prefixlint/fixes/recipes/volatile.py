@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.origins import CHANGING, Origin, of_kind
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import arguments, syntax, templates
 from prefixlint.fixes.edit.plan import Plan
 from prefixlint.fixes.edit.syntax import need, where

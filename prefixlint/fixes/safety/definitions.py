@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index import names
-from prefixlint.analyzer.index.project import Project
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 
 Definition = tuple[Node, Node]

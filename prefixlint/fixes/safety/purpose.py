@@ -6,7 +6,7 @@ or the size of this history.
 
 from collections.abc import Callable, Iterator
 
-from prefixlint.analyzer.syntax.node import Node
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.plan import Declined
 from prefixlint.fixes.edit.syntax import need, where

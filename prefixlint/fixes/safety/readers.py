@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Use
-from prefixlint.analyzer.syntax.node import Node
 from prefixlint.fixes.edit import helpers, syntax
 from prefixlint.fixes.edit.syntax import need, where
 from prefixlint.fixes.job import Job

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.index import names
-from prefixlint.analyzer.index.project import Project
 from prefixlint.analyzer.model import Conversation, Holder, Use
-from prefixlint.analyzer.syntax.node import Node
 
 WRITERS = ("append", "extend", "clear")
 

@@ -1,0 +1,84 @@
+"""What an expression's value depends on within its function."""
+
+import ast
+from collections.abc import Container, Iterable, Iterator
+
+from prefixlint.analyzer.frontend.facts import tree
+from prefixlint.analyzer.frontend.facts.tree import parent
+from prefixlint.analyzer.frontend.facts.variables import (
+    assigned,
+    is_local,
+    may_precede,
+    mentions,
+    reaching,
+    variable_of,
+)
+
+FILLING = frozenset({"append", "appendleft", "add", "insert", "extend", "update", "setdefault"})
+
+
+def operands_of(*roots: ast.AST, with_controls: bool = False, stop: Container[ast.AST] = ()) -> list[ast.AST]:
+    """Every node of these expressions, and of all that is assigned or added to the variables in them.
+
+    `with_controls` adds what decides whether those assignments run. A variable in `stop` is not looked into.
+    """
+    queue, seen = list(roots), set(roots)
+    for node in queue:
+        if isinstance(node, ast.Name) and node in stop:
+            continue
+        for other in _controlled(node) if with_controls else _direct(node):
+            if other not in seen:
+                seen.add(other)
+                queue.append(other)
+    return queue
+
+
+@tree.remembered
+def _direct(node: ast.AST) -> list[ast.AST]:
+    return list(_sources(node, False)) if isinstance(node, ast.Name) and is_local(node) else _parts(node)
+
+
+@tree.remembered
+def _controlled(node: ast.AST) -> list[ast.AST]:
+    return list(_sources(node, True)) if isinstance(node, ast.Name) and is_local(node) else _parts(node)
+
+
+def _parts(node: ast.AST) -> list[ast.AST]:
+    children = () if isinstance(node, ast.arg) else ast.iter_child_nodes(node)
+    return [one for one in children if isinstance(one, ast.expr | ast.comprehension | ast.keyword)]
+
+
+def _sources(name: ast.Name, with_controls: bool) -> Iterator[ast.AST]:
+    if tree.is_stored(name):
+        source = assigned(name)
+        yield from [source[0]] if source else ()
+        yield from reaching(name) if isinstance(parent(name), ast.AugAssign) else ()
+        yield from _deciding(name) if with_controls else ()
+        return
+    yield from reaching(name)
+    for use in (one for one in mentions(variable_of(name)) if one is not name and may_precede(one, name)):
+        if given := list(_put_into(use)):
+            yield from given
+            yield from _deciding(use) if with_controls else ()
+
+
+def _deciding(node: ast.AST) -> Iterable[ast.expr]:
+    """With the tests that end its loops early."""
+    loops = tree.loops_around(node)
+    breaks = (one for loop in loops[:1] for one in tree.within(loop, ast.Break))
+    guards = (one for one in tree.guards_before(node) if tree.loops_around(one))
+    ends = (test for one in breaks for test in tree.tests_around(one))
+    return [*tree.tests_around(node), *tree.iterables_around(node), *guards, *ends]
+
+
+def _put_into(use: ast.Name) -> Iterator[ast.expr]:
+    holder = parent(use)
+    if (call := tree.method_call(use)) and tree.last_name(call) in FILLING:
+        yield from call.args
+    elif (
+        isinstance(holder, ast.Subscript)
+        and holder.value is use
+        and (source := assigned(holder))
+        and tree.is_stored(holder)
+    ):
+        yield from (holder.slice, source[0])

@@ -1,0 +1,159 @@
+"""Which variable a name means, and which assignments can reach a use of it."""
+
+import ast
+from typing import NamedTuple
+
+from prefixlint.analyzer.frontend.facts import tree
+from prefixlint.analyzer.frontend.facts.tree import Comprehension, For, Function, module_of, parent, scope_of
+
+Selector = str | int
+"""A key, a field's name, a place in a tuple, or `ANY`."""
+Path = tuple[Selector, ...]
+ANY = "*"
+
+
+class Variable(NamedTuple):
+    scope: ast.AST
+    name: str
+
+
+@tree.remembered
+def variable_of(name: ast.Name) -> Variable:
+    return Variable(_comprehension_binding(name) or _scope_binding(name), name.id)
+
+
+def _comprehension_binding(name: ast.Name) -> ast.AST | None:
+    for outer in tree.around(name):
+        if isinstance(outer, ast.stmt):
+            break
+        if isinstance(outer, Comprehension) and not tree.contains(outer.generators[0].iter, name):
+            targets = (one.id for clause in outer.generators for one in tree.within(clause.target, ast.Name))
+            if name.id in targets:
+                return outer
+    return None
+
+
+def _scope_binding(name: ast.Name) -> ast.AST:
+    module, scope = module_of(name), scope_of(name)
+    while not isinstance(scope, ast.Module):
+        is_visible = scope is scope_of(name) or not isinstance(scope, ast.ClassDef)
+        if is_visible and (scope, name.id) in module.bound and (scope, name.id) not in module.outer:
+            break
+        scope = scope_of(scope)
+    return scope
+
+
+def parameter(variable: Variable) -> ast.arg | None:
+    given = tree.parameters(variable.scope) if isinstance(variable.scope, Function) else []
+    return next((one for one in given if one.arg == variable.name), None)
+
+
+def mentions(variable: Variable) -> list[ast.Name]:
+    """In its own module, in order."""
+    known: dict[str, list[ast.Name]] = vars(variable.scope).setdefault("mentions", {})
+    if variable.name not in known:
+        names = module_of(variable.scope).names.get(variable.name, ())
+        first, last = getattr(variable.scope, "lineno", 0), getattr(variable.scope, "end_lineno", float("inf"))
+        near = (one for one in names if first <= one.lineno <= last)
+        known[variable.name] = [one for one in near if variable_of(one) == variable]
+    return known[variable.name]
+
+
+def is_local(name: ast.Name) -> bool:
+    scope = variable_of(name).scope
+    return scope is scope_of(name) or isinstance(scope, Comprehension)
+
+
+@tree.remembered
+def reaching(name: ast.Name) -> list[ast.Name | ast.arg]:
+    """The targets and the parameter whose value a use may see."""
+    variable = variable_of(name)
+    found: list[ast.Name | ast.arg] = [one for one in mentions(variable) if tree.is_stored(one) and one is not name]
+    given = parameter(variable)
+    if variable.scope is not scope_of(name):
+        return [*found, given] if given else found
+    found = [one for one in found if may_precede(one, name)]
+    last = next((one for one in reversed(found) if _dominates(one, name)), None)
+    if last is None:
+        return [*found, given] if given else found
+    return [one for one in found if one is last or _may_come_between(last, one, name)]
+
+
+def may_precede(earlier: ast.AST, node: ast.AST) -> bool:
+    return scope_of(earlier) is not scope_of(node) or _is_ahead(earlier, node) or tree.share_loop(earlier, node)
+
+
+def _is_ahead(earlier: ast.AST, node: ast.AST) -> bool:
+    """In `x = f(x)`, the target comes first in the text and last in time."""
+    statement = tree.statement_of(earlier)
+    if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Return) and tree.contains(
+        statement, node
+    ):
+        return isinstance(parent(earlier), ast.NamedExpr)
+    return tree.start(earlier) < tree.start(node)
+
+
+def _dominates(target: ast.AST, node: ast.AST) -> bool:
+    statement = tree.statement_of(target)
+    if isinstance(statement, For):
+        return tree.contains(statement.target, target) and statement in tree.loops_around(node)
+    if not isinstance(statement, ast.Assign | ast.AnnAssign) or not statement.value or not _is_ahead(target, node):
+        return False
+    return not {node, *tree.around(node)}.isdisjoint(tree.block_of(statement))
+
+
+def _may_come_between(last: ast.AST, target: ast.AST, node: ast.AST) -> bool:
+    if scope_of(target) is not scope_of(node) or (tree.start(last) < tree.start(target) and _is_ahead(target, node)):
+        return True
+    return any(tree.contains(loop, target) and not tree.contains(loop, last) for loop in tree.loops_around(node))
+
+
+def assigned(target: ast.AST) -> tuple[ast.expr, Path] | None:
+    """The expression that a target gets its value from, and which part of it."""
+    holder = parent(target)
+    if isinstance(holder, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.NamedExpr):
+        return (holder.value, ()) if holder.value else None
+    if isinstance(holder, ast.withitem):
+        return holder.context_expr, ()
+    if isinstance(holder, ast.For | ast.AsyncFor | ast.comprehension):
+        return holder.iter, (ANY,)
+    if isinstance(holder, ast.Starred) and (outer := parent(holder)):
+        return assigned(outer)
+    if isinstance(holder, ast.Tuple | ast.List) and (whole := assigned(holder)):
+        return whole[0], (*whole[1], next(at for at, one in enumerate(holder.elts) if one is target))
+    return None
+
+
+def uses_of(value: ast.AST) -> list[ast.AST]:
+    """An expression, and each read of the variable that it is given to."""
+    while isinstance(holder := parent(value), ast.IfExp):
+        value = holder
+    is_given = isinstance(holder, ast.Assign | ast.AnnAssign)
+    target = (getattr(holder, "targets", None) or [getattr(holder, "target", None)])[0] if is_given else None
+    return [value, *(filter(tree.is_loaded, mentions(variable_of(target))) if isinstance(target, ast.Name) else ())]
+
+
+def value_given(target: ast.AST) -> ast.expr | None:
+    """The right side of the assignment whose target this is."""
+    source = assigned(target) if tree.is_stored(target) else None
+    return source[0] if source else None
+
+
+def only_value(node: ast.expr) -> ast.expr:
+    """What a variable that is set in one place is set to. Anything else stands for itself."""
+    targets = reaching(node) if isinstance(node, ast.Name) else []
+    source = assigned(targets[0]) if len(targets) == 1 else None
+    return source[0] if source and not source[1] else node
+
+
+def values_of(node: ast.expr) -> list[ast.expr]:
+    """What a name is plainly assigned, with each arm of a choice. Anything else stands for itself."""
+    given = [assigned(one) for one in reaching(node) if isinstance(one, ast.Name)] if isinstance(node, ast.Name) else []
+    plain = [one[0] for one in given if one and not one[1]]
+    return [arm for one in plain or [node] for arm in _arms(one)]
+
+
+def _arms(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.IfExp):
+        return _arms(node.body) + _arms(node.orelse)
+    return _arms(node.value) if isinstance(node, ast.Await) else [node]

@@ -1,0 +1,30 @@
+"""The words that code uses, by which a judge knows the API's fields. What a variable is called is not among them."""
+
+import ast
+from collections.abc import Iterator
+
+from prefixlint.analyzer.frontend.facts import tree
+from prefixlint.analyzer.frontend.facts.variables import Variable, mentions, value_given, variable_of
+
+TEXTS = ast.Tuple | ast.List | ast.Set
+
+
+@tree.remembered
+def words_in(node: ast.AST) -> set[str]:
+    """Its strings, keywords, fields and callees. A variable stands for the key or the strings that it is given."""
+    nodes = tree.walk(node)
+    variables = {variable_of(name) for name in nodes if isinstance(name, ast.Name) and tree.is_variable(name)}
+    given = (word for variable in variables if not tree.contains(node, variable.scope) for word in _given(variable))
+    return {word for word in (*map(word_of, nodes), *given) if word}
+
+
+def word_of(node: ast.AST) -> str | None:
+    if isinstance(node, ast.Constant):
+        return None if isinstance(tree.parent(node), ast.Expr) else tree.text_of(node)
+    return node.arg if isinstance(node, ast.keyword) else tree.last_name(node)
+
+
+def _given(variable: Variable) -> Iterator[str | None]:
+    for value in filter(None, map(value_given, mentions(variable))):
+        yield tree.key_of(value)
+        yield from map(tree.text_of, value.elts if isinstance(value, TEXTS) else [value])

@@ -1,0 +1,174 @@
+"""The tree that the tracer reads. `kinds.py` has a class for each kind of node, which names its fields."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from prefixlint.analyzer.frontend.source.text import Source
+
+Raw = list[Any]
+"""A node as JSON: kind, text, start, end, then its children."""
+
+Hole = list[Any]
+"""A class, function or block that has yet to be parsed: kind, name, start, end, then a list of the holes in it."""
+
+UNREAD = "unread"
+"""In place of a node's kind, before its hole."""
+BRIEF = 48
+SCOPES = ("def", "lambda", "class")
+
+
+class Node:
+    __slots__ = ("end", "kids", "kind", "make_kids", "parent", "source", "start", "text")
+
+    kids: "list[Node]"
+    make_kids: "Callable[[Node], list[Node]]"
+
+    # Every field of any kind, so that code which has tested `kind` needs no cast. A node has only those of its class.
+    annotation: "Node"
+    arguments: "list[Node]"
+    bases: "Node"
+    body: "Node"
+    bound: "Node"
+    callee: "Node"
+    cases: "list[Node]"
+    caught: "Node"
+    clauses: "list[Node]"
+    decorators: "Node"
+    default: "Node"
+    element: "Node"
+    guard: "Node"
+    items: "list[Node]"
+    iterable: "Node"
+    key: "Node"
+    left: "Node"
+    lower: "Node"
+    otherwise: "Node"
+    owner: "Node"
+    params: "Node"
+    pattern: "Node"
+    returns: "Node"
+    right: "Node"
+    step: "Node"
+    subject: "Node"
+    target: "Node"
+    targets: "list[Node]"
+    test: "Node"
+    tests: "list[Node]"
+    upper: "Node"
+    value: "Node"
+
+    def __init__(self, raw: Raw, source: Source, parent: "Node | None" = None, shift: int = 0) -> None:
+        self.kind: str = raw[0]
+        self.text: str = raw[1]
+        self.start: int = raw[2] + shift
+        self.end: int = raw[3] + shift
+        self.source = source
+        self.parent = parent
+
+    @property
+    def first(self) -> "Node":
+        """Of a sequence, such as a block or a list, or whatever its kind."""
+        return self.kids[0]
+
+    @property
+    def last(self) -> "Node":
+        return self.kids[-1]
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self.source.path}:{self.source.position(self.start)[0]}>"
+
+    @property
+    def code(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def order(self) -> tuple[str, int, int]:
+        return self.source.path, self.start, self.end
+
+    def brief(self) -> str:
+        """The code on one line, for a message."""
+        code = " ".join(self.code.split())
+        return code if len(code) <= BRIEF else code[: BRIEF - 3] + "..."
+
+    def walk(self, into_scopes: bool = True) -> Iterator["Node"]:
+        stack = [self]
+        while stack:
+            node = stack.pop()
+            yield node
+            if into_scopes or node is self or node.kind not in SCOPES:
+                stack.extend(reversed(node.kids))
+
+    def spelling(self, word: str, after: str = "") -> Iterator["Node"]:
+        """The nodes with this text. Unlike `walk`, it enters only code that has the word, after a token if given."""
+        return (node for node in self.around(self.source.places(word, after)) if node.text == word)
+
+    def around(self, offsets: list[int]) -> Iterator["Node"]:
+        """The nodes that hold any of these offsets, which are in order."""
+        stack, count = [self] if self.spans_any(offsets) else [], len(offsets)
+        while stack:
+            node = stack.pop()
+            yield node
+            for kid in reversed(node.kids):
+                if (at := bisect_left(offsets, kid.start)) < count and offsets[at] < kid.end:
+                    stack.append(kid)
+
+    def spans_any(self, offsets: list[int]) -> bool:
+        at = bisect_left(offsets, self.start)
+        return at < len(offsets) and offsets[at] < self.end
+
+    def overlapping(self, start: int, end: int) -> Iterator["Node"]:
+        return self._descend(lambda kid: kid.start <= end and start <= kid.end)
+
+    def _descend(self, enters: Callable[["Node"], bool]) -> Iterator["Node"]:
+        stack = [self]
+        while stack:
+            node = stack.pop()
+            yield node
+            stack.extend(filter(enters, reversed(node.kids)))
+
+    def ancestors(self) -> Iterator["Node"]:
+        node = self.parent
+        while node:
+            yield node
+            node = node.parent
+
+    @property
+    def address(self) -> tuple[int, ...]:
+        """The way down from its module, which holds when code is moved up or down."""
+        return (*self.parent.address, self.parent.kids.index(self)) if self.parent else ()
+
+    def at(self, address: Iterable[int]) -> "Node":
+        node = self
+        for place in address:
+            node = node.kids[place]
+        return node
+
+    def inside(self, *kinds: str) -> "Node | None":
+        node = self.parent
+        while node and node.kind not in kinds:
+            node = node.parent
+        return node
+
+    def contains(self, other: "Node") -> bool:
+        return self.source is other.source and self.start <= other.start and other.end <= self.end
+
+    @property
+    def statement(self) -> "Node":
+        node = self
+        while node.parent and node.parent.kind not in ("block", "module"):
+            node = node.parent
+        return node
+
+    @property
+    def root(self) -> "Node":
+        return self.inside("module") or self
+
+    @property
+    def scope(self) -> "Node":
+        """The function or module whose body holds this node."""
+        return self.inside("def", "lambda", "module") or self
+
+    def keyword(self, name: str) -> "Node | None":
+        """The value of a call's keyword argument."""
+        return next((kid.value for kid in self.kids if kid.kind == "keyword" and kid.text == name), None)

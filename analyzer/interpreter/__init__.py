@@ -1,0 +1,1 @@
+"""Runs a program on abstract values, and compares each request that it makes with the one before."""

@@ -1,0 +1,55 @@
+"""Groups requests into conversations. A request continues the one whose reply it replays."""
+
+from collections.abc import Sequence
+
+from prefixlint.analyzer.interpreter.compare.matching import same_message
+from prefixlint.analyzer.model import Request
+
+Step = tuple[Request, Request]
+
+
+def steps(requests: Sequence[Request]) -> list[Step]:
+    by_tick = {request.tick: request for request in requests}
+    ancestors: dict[Request, set[Request]] = {}
+    latest: dict[object, Request] = {}
+    found = []
+    for request in requests:
+        ticks = sorted({tick for message in request.messages for tick in message.replies})
+        replayed = [by_tick[tick] for tick in ticks if tick in by_tick and _shares(by_tick[tick], request)]
+        sources = {(request.node, request.stack, one.foreign) for one in request.messages if one.foreign}
+        replayed = replayed or sorted({latest[one] for one in sources if one in latest}, key=lambda one: one.tick)
+        latest.update(dict.fromkeys(sources, request))
+        older = {one for parent in replayed for one in ancestors[parent]}
+        ancestors[request] = older | set(replayed)
+        found += [(parent, request) for parent in replayed if parent not in older]
+    return found
+
+
+def _shares(before: Request, after: Request) -> bool:
+    pairs = [(old, new) for old in before.messages for new in after.messages]
+    is_shared = any(same_message(old, new, after) for old, new in pairs)
+    return is_shared or any(old.has("image", "document") and new.substance < old.substance for old, new in pairs)
+
+
+def is_possible(before: Request, after: Request) -> bool:
+    """A test on a setting goes the same way all through a run, though the trace takes both ways each time."""
+    taken = {fork.place: fork for fork in before.forks}
+    again = {fork.place: fork for fork in after.forks if fork.place in taken}
+    return not any(fork.arm != taken[place].arm and fork.causes <= taken[place].causes for place, fork in again.items())
+
+
+def groups(requests: Sequence[Request], links: Sequence[Step]) -> list[list[Request]]:
+    """Linked requests belong together, and so do all those made along one path through the code."""
+    leader: dict[object, object] = {}
+
+    def find(item: object) -> object:
+        while leader.setdefault(item, item) != item:
+            item = leader[item]
+        return item
+
+    for first, second in [*links, *((request, (request.node, request.stack)) for request in requests)]:
+        leader[find(first)] = find(second)
+    found: dict[object, list[Request]] = {}
+    for request in requests:
+        found.setdefault(find(request), []).append(request)
+    return list(found.values())

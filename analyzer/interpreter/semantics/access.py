@@ -1,0 +1,247 @@
+"""Attributes and subscripts."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics import classes, copies, dicts, dispatch, imports, list_edits, lists, text
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import (
+    NONE,
+    UNSET,
+    Atom,
+    Class,
+    Const,
+    Function,
+    Listing,
+    Module,
+    Native,
+    Record,
+    Text,
+    Unknown,
+    Value,
+    const,
+    just,
+    union,
+)
+from prefixlint.analyzer.interpreter.values.atoms import text as opaque_text
+from prefixlint.analyzer.interpreter.values.frames import Arguments
+from prefixlint.analyzer.interpreter.values.inspect import block_type, elements, field, origins_of
+
+DUMPS = frozenset({"model_dump", "to_dict", "dict", "_asdict", "to_param", "model_copy", "_replace"})
+SERIALIZERS = ("model_dump_json", "to_json")
+
+
+def _across(value: Value, read: Callable[[Atom], Value]) -> Value:
+    """Which object it is matters only if the objects give different results."""
+    if len(value.atoms) == 1:
+        found = read(value.atoms[0])
+        if not found.atoms:
+            found = UNSET
+        return found.tainted(value.taint) if isinstance(value.atoms[0], (Const, Text, Unknown)) else found
+    results = [result for atom in value.atoms if (result := read(atom)).atoms]
+    found = union(results)
+    is_plain = any(isinstance(atom, (Const, Text, Unknown)) for atom in value.atoms)
+    return found.tainted(value.taint) if is_plain or len({one.atoms for one in results}) > 1 else found
+
+
+def attribute(m: Machine, value: Value, name: str, node: Node) -> Value:
+    found = _attribute_of_any(m, value, name, node)
+    if node in m.program.chain.sites:
+        m.names(node, found)
+    return dispatch.toward_request(m, node, found) if node in m.program.chain.targets else found
+
+
+def _attribute_of_any(m: Machine, value: Value, name: str, node: Node) -> Value:
+    if value.atoms == NONE.atoms:
+        # Code that reads a field of it knows that something out of sight has set it.
+        return m.world.memo.setdefault(node, m.config(node, f"?.{name}"))
+    versions = value.each(Listing) if name in list_edits.METHODS else ()
+    if len(versions) > 1 and any(lists.holds_messages(one.items) for one in versions):
+        # Whichever of these histories it is, that one is changed for certain.
+        methods = [_attribute(m, atom, name, node) for atom in value.atoms if isinstance(atom, (Listing, Unknown))]
+        return just(Native(lambda arguments: union([m.call(method, arguments) for method in methods])))
+    return _across(value, lambda atom: _attribute(m, atom, name, node))
+
+
+def _attribute(m: Machine, atom: Atom, name: str, node: Node) -> Value:
+    if isinstance(atom, Record):
+        return _record_attribute(m, atom, name, node)
+    if isinstance(atom, Unknown):
+        if known := imports.external_member(m, atom, name, node):
+            return known
+        if name == "reverse" and not atom.view:
+            lists.view(m, atom)
+        return _declared_attribute(m, atom, name, node) if atom.declared else dicts.read(m, atom, const(name), node)
+    if isinstance(atom, Listing):
+        return just(Native(partial(list_edits.method, m, atom, name)))
+    if isinstance(atom, Module):
+        return imports.member(m, atom.name, name, node)
+    if isinstance(atom, Class):
+        return classes.member(m, atom, atom, name, node) or classes.inherited(m, atom, name, node)
+    if isinstance(atom, (Const, Text)) and atom != Const(None):
+        is_called = node.parent and node.parent.kind == "call" and node.parent.callee is node
+        if is_called:
+            return just(Native(partial(text.method, m, atom, name)))
+        return just(atom) if name == "value" else opaque_text(atom.origins)
+    return m.config(node, name) if isinstance(atom, Function) else UNSET
+
+
+def _declared_attribute(m: Machine, unknown: Unknown, name: str, node: Node) -> Value:
+    """It has the methods of its class, and its fields are from outside as it is."""
+    cls = classes.class_of(m, unknown)
+    is_method = cls and any(owner.body.cell(name).value.each(Function) for owner in cls.lineage())
+    if cls and is_method and (method := classes.member(m, cls, unknown, name, node)):
+        return method
+    found = dicts.read(m, unknown, const(name), node)
+    if cls:
+        classes.type_field(m, cls, name, found)
+    return found
+
+
+def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Value:
+    if record.kind == "dict" and name in dicts.METHODS:
+        return just(Native(partial(dicts.method, m, record, name)))
+    if name in record.aliases:
+        whole = record.get(record.aliases[name])
+        return opaque_text(origins_of(whole)) if name == "text" else whole
+    m.reads(name, record.cls.node if record.cls else None)
+    if cell := record.fields.get(name):
+        m.seen.cells.append(cell)
+        if cell.value.atoms:
+            return record.get(name)
+    if found := m.method(record, name, node):
+        return found
+    if record.cls and not name.startswith("_") and (fallback := m.method(record, "__getattr__", node)):
+        return m.call(fallback, Arguments(node, [const(name)]))
+    if name in DUMPS and record.kind != "dict":
+        return just(Native(partial(_dump, m, record)))
+    if name == "__dict__":
+        return just(record)
+    if name in ("__enter__", "__aenter__") and record.kind == "sdk":
+        return just(Native(lambda _: just(record)))
+    if name in SERIALIZERS and record.cls:
+        return just(Native(lambda _: opaque_text(origins_of(just(record)))))
+    if record.kind == "sdk" and not record.rest:
+        m.seen.unready += [node] if block_type(record) == "compaction" and node.kind == "attr" else []
+        return just(Native(lambda _: opaque_text(origins_of(just(record))))) if name in SERIALIZERS else UNSET
+    if record.kind == "dict" and not record.rest and name in ("role", "type", "text", "content"):
+        return UNSET
+    return classes.missing(m, record, name, node)
+
+
+def _dump(m: Machine, record: Record, arguments: Arguments) -> Value:
+    if record.get("stop_reason").atoms and arguments.node.first.text == "to_param":
+        return just(m.record(arguments.node, role=record.get("role"), content=record.get("content")))
+    if arguments.node.first.text in ("model_copy", "_replace"):
+        copy = dicts.copy(m, record, arguments.node, record.kind)
+        copy.cls = record.cls
+        is_named = arguments.node.first.text == "_replace"
+        update = just(m.record(arguments.node, "dict", **arguments.named)) if is_named else arguments.get(0, "update")
+        dicts.merge(m, copy, update, arguments.node)
+        return just(copy)
+    return copies.deep(m, just(record), arguments.node, "plain")
+
+
+def index(m: Machine, node: Node) -> Value:
+    value = m.eval(node.owner)
+    if node.key.kind == "slice":
+        return _across(value, lambda atom: _slice(m, atom, node))
+    key = m.eval(node.key)
+    if (typing := value.only(Unknown)) and typing.name.endswith(".Annotated"):
+        annotated = m.unknown(node, name=typing.name + "[]")
+        annotated.settings = {"metadata": union(item.value for item in elements(key)[1:])}
+        return just(annotated)
+    return _across(value, lambda atom: _item(m, atom, key, node))
+
+
+def _slice(m: Machine, atom: Atom, node: Node) -> Value:
+    if isinstance(atom, Listing):
+        return lists.sliced(m, atom, node)
+    if not isinstance(atom, Unknown):
+        return text.derived(just(atom), node) if isinstance(atom, (Const, Text)) else UNSET
+    if atom.view or atom.table:
+        return lists.sliced(m, lists.view(m, atom), node)
+    # It may be a string or a list, so the result is another unknown that can serve as either.
+    result = m.unknown(node, origins_of(text.derived(just(atom), node)), atom.name)
+    result.view = lists.sliced(m, lists.view(m, atom), node).only(Listing)
+    return just(result)
+
+
+def _item(m: Machine, atom: Atom, key: Value, node: Node) -> Value:
+    if isinstance(atom, Unknown) and (lists.position(key) is not None or (atom.view and not key.strings)):
+        atom = lists.view(m, atom)
+    if isinstance(atom, Listing):
+        return UNSET if key.strings else lists.item_at(m, atom, key, node)
+    if isinstance(atom, Record) and atom.cls:
+        if method := m.method(atom, "__getitem__", node):
+            return m.call(method, Arguments(node, [key]))
+        if isinstance(key.constant, int):
+            return union(value for _, value in atom.entries()[key.constant :][:1])
+    if isinstance(atom, (Record, Unknown)):
+        return _entry(m, atom, key, node)
+    if isinstance(atom, (Const, Text)):
+        return UNSET if atom == Const(None) else opaque_text(atom.origins)
+    return just(atom)
+
+
+def _entry(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:
+    found = dicts.read(m, owner, key, node)
+    if found.atoms or not isinstance(owner, Record):
+        return found
+    if owner.factory:
+        made = m.call(owner.factory, Arguments(node))
+        dicts.write(m, [owner], dicts.key_of(key), made, node)
+        return made
+    is_plain = "role" in owner.fields or "type" in owner.fields
+    return UNSET if is_plain else classes.missing(m, owner, dicts.key_of(key), node)
+
+
+def assign(m: Machine, target: Node, value: Value | None, site: Node) -> None:
+    """Store into an attribute or a subscript or, with no value, delete it."""
+    owner = _with_tested_role(m.eval(target.owner), target)
+    if target.kind == "attr":
+        setters = {one: m.method(one, target.text + classes.SETTER, site) for one in dicts.owners_in(owner)}
+        dicts.write(m, [one for one, setter in setters.items() if not setter], target.text, value or UNSET, site)
+        for setter in filter(None, setters.values()):
+            m.call(setter, Arguments(site, [value or UNSET]))
+        for scope in [cls.body for cls in owner.each(Class)] + imports.frames(m, owner):
+            m.heap.write(scope.cell(target.text), value or UNSET, site)
+        if m.requests and any(function.marks for function in owner.each(Function)):
+            m.seen.unmodelled[site] = None  # A library's decorator has made an object of it, such as a tool.
+    elif target.key.kind == "slice":
+        for listing in lists.as_lists(m, owner, site):
+            list_edits.set_slice(m, listing, target, value, site)
+    else:
+        _assign_item(m, owner, m.eval(target.key), value, site)
+
+
+def _with_tested_role(owner: Value, target: Node) -> Value:
+    """Under `if turns[-1]["role"] == "user":`, `turns[-1]` is none of the other messages that it might be."""
+    branch = target.inside("if") if len(owner.atoms) > 1 else None
+    for test in branch.test.walk() if branch and branch.body.contains(target) else ():
+        is_lookup = test.kind == "compare" and test.text == "Equal" and test.left.kind == "index"
+        if (
+            is_lookup
+            and test.right.kind == "str"
+            and (test.left.owner.code, test.left.key.text) == (target.owner.code, "role")
+        ):
+            roles = (None, test.right.text)
+            return Value(tuple(one for one in owner.atoms if field(just(one), "role").constant in roles), owner.taint)
+    return owner
+
+
+def _assign_item(m: Machine, owner: Value, key: Value, value: Value | None, site: Node) -> None:
+    is_index = lists.position(key) is not None
+    viewed = [one for one in owner.each(Unknown) if is_index or (one.view and not key.strings)]
+    for listing in [] if key.strings else [*owner.each(Listing), *(lists.view(m, one) for one in viewed)]:
+        if value:
+            list_edits.set_item(m, listing, key, value, site)
+        else:
+            list_edits.remove_at(m, listing, lists.position(key), site)
+    owners = dicts.owners_in(replace(owner, atoms=tuple(atom for atom in owner.atoms if atom not in viewed)))
+    if value:
+        dicts.write(m, owners, dicts.key_of(key), value, site)
+    else:
+        dicts.remove(m, owners, key, site)

@@ -1,0 +1,279 @@
+"""Python's built-in functions."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics import access, classes, conditions, dicts, list_edits, lists, loops
+from prefixlint.analyzer.interpreter.semantics.imports import external
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import (
+    NONE,
+    Atom,
+    Class,
+    Const,
+    Item,
+    Listing,
+    Native,
+    Record,
+    Text,
+    Unknown,
+    Value,
+    just,
+    text,
+    union,
+)
+from prefixlint.analyzer.interpreter.values.frames import Arguments
+from prefixlint.analyzer.interpreter.values.inspect import elements, origins_of
+from prefixlint.analyzer.model import Cut
+from prefixlint.analyzer.origins import UNORDERED, without
+
+LIST_TYPES = frozenset({"list", "tuple", "set", "Sequence", "Iterable", "deque"})
+DICT_TYPES = frozenset({"dict", "Mapping", "Dict"})
+
+
+def builtin(m: Machine, node: Node) -> Value:
+    return external(m, f"builtins.{node.text}", node)
+
+
+def to_list(m: Machine, arguments: Arguments) -> Value:
+    return just(lists.flatten(m, arguments.get(0), arguments.node))
+
+
+def to_sorted(m: Machine, arguments: Arguments) -> Value:
+    source = lists.flatten(m, arguments.get(0), arguments.node)
+    return m.listing(arguments.node, source.items, without(source.taint, UNORDERED))
+
+
+def to_reversed(m: Machine, arguments: Arguments) -> Value:
+    source = lists.flatten(m, arguments.get(0), arguments.node)
+    return m.listing(arguments.node, reversed(source.items), source.taint)
+
+
+def to_dict(m: Machine, arguments: Arguments) -> Value:
+    node, given = arguments.node, arguments.get(0)
+
+    def build(source: Record | Unknown | None) -> Value:
+        record = dicts.copy(m, source, node) if source else m.record(node)
+        for key, value in arguments.named.items():
+            dicts.write(m, [record], key, value, node)
+        for pair in (item.value.only(Listing) for item in elements(given)):
+            if pair and len(pair.items) == 2:
+                dicts.write(m, [record], dicts.key_of(pair.items[0].value), pair.items[1].value, node)
+        dicts.adopt(m, record, node)
+        return just(record)
+
+    sources: list[Record | Unknown | None] = [*dicts.owners_in(given)]
+    return m.each(node, given, sources or [None], build)
+
+
+def to_text(m: Machine, arguments: Arguments) -> Value:
+    value = arguments.get(0)
+    for listing in value.each(Listing):
+        m.use(listing, "exports", arguments.node)
+    return value if value.only(Const) or value.only(Text) else text(origins_of(value))
+
+
+def enumerated(m: Machine, arguments: Arguments) -> Value:
+    node = arguments.node
+    if step := loops.stepper(arguments.get(0)):
+        numbered = Native(lambda given: m.list_of(node, [text(m.fresh("counter", node)), m.call(step, given)]))
+        return just(m.record(node, "sdk", __next__=just(numbered)))
+    source = lists.flatten(m, arguments.get(0), node)
+    start = arguments.get(1, "start").constant
+    offset = start if isinstance(start, int) else 0
+    items = [
+        item.but(value=m.list_of(node, [lists.index_of(m, source, at + offset, node), item.value]))
+        for at, item in enumerate(source.items)
+    ]
+    result = Listing(node, m.tick(), items, source.taint)
+    result.kind = "enumerate"
+    return just(result)
+
+
+def ranged(m: Machine, arguments: Arguments) -> Value:
+    node = arguments.node
+    bounds = [bound for value in arguments.positional[:2] for bound in value.each(Text)]
+    source = next((bound.counted for bound in bounds if bound.counted), None)
+    if not source:
+        result = Listing(node, m.tick(), [Item(text(m.fresh("position", node)))])
+        result.kind = "range"
+        return just(result)
+    items = lists.indexes(m, source, node)
+    if arguments.get(2).constant == -1:
+        items.reverse()
+    elif any(bound.position is not None for bound in bounds):
+        items = lists.marked(items, Cut("head", node, m.tick()))
+    if _is_from_end(node):
+        items = [item.but(maybe=True) for item in items]  # It starts further on in a longer list.
+    return m.listing(node, items)
+
+
+def _is_from_end(call: Node) -> bool:
+    return call.kind == "call" and len(call.arguments) == 2 and "len(" in call.arguments[0].code
+
+
+def zipped(m: Machine, arguments: Arguments) -> Value:
+    columns = [lists.flatten(m, value, arguments.node).items for value in arguments.positional]
+    rows = [
+        [column[min(at, len(column) - 1)] for column in columns if column]
+        for at in range(max(map(len, [(), *columns])))
+    ]
+    pairs = (row[0].but(value=m.list_of(arguments.node, (item.value for item in row))) for row in rows)
+    return m.listing(arguments.node, pairs)
+
+
+def mapped(keeps: bool, m: Machine, arguments: Arguments) -> Value:
+    node, function = arguments.node, arguments.get(0)
+    result = Listing(node, m.tick())
+
+    def body(element: Value) -> None:
+        outcome = element if function == NONE else m.call(function, Arguments(node, [element]))
+        add = partial(list_edits.add, m, result, [Item(element if keeps else outcome, node)], node)
+        verdict = conditions.truth(outcome) if keeps else True
+        if verdict is None:
+            m.maybe(m.guard(node, origins_of(outcome, depth=2)), add)
+        elif verdict:
+            add()
+
+    loops.iterate(m, node, arguments.get(1), body)
+    return just(result)
+
+
+def first(m: Machine, arguments: Arguments) -> Value:
+    items = lists.flatten(m, arguments.get(0), arguments.node).items
+    found = [items[at].value for at in lists.places(items, 0)]
+    return union(found if any(not item.maybe for item in items) else [*found, arguments.get(1)])
+
+
+def quantified(wanted: bool, m: Machine, arguments: Arguments) -> Value:
+    """`any` looks for a true item, `all` for a false one."""
+    source = lists.flatten(m, arguments.get(0), arguments.node)
+    verdicts = [(conditions.truth(item.value), item.maybe) for item in source.items]
+    if (wanted, False) in verdicts:
+        return conditions.answer(wanted)
+    verdict = (not wanted) if all(one is (not wanted) for one, _ in verdicts) else None
+    return conditions.answer(verdict, just(source))
+
+
+def is_instance(m: Machine, arguments: Arguments) -> Value:
+    kinds = arguments.get(1)
+    options = [atom for value in [kinds, *(item.value for item in elements(kinds))] for atom in value.atoms]
+    options = [option for option in options if not isinstance(option, Listing)]
+
+    def test(atom: Atom) -> conditions.Verdict:
+        verdicts = {_is_a(atom, option) for option in options}
+        return True if True in verdicts else conditions.agree(verdicts)
+
+    return conditions.answer(conditions.agree(map(test, arguments.get(0).atoms)), arguments.get(0))
+
+
+def _is_a(atom: Atom, kind: Atom) -> conditions.Verdict:
+    if isinstance(atom, Unknown) and not atom.view:
+        return None
+    if isinstance(kind, Class):
+        return isinstance(atom, Record) and atom.cls is not None and kind in atom.cls.lineage()
+    if not isinstance(kind, Unknown) or isinstance(atom, Unknown):
+        return None
+    name = kind.name.rpartition(".")[2]
+    if isinstance(atom, Const):
+        return type(atom.value).__name__ == name
+    if isinstance(atom, Text):
+        return True if name == "str" else False if name in LIST_TYPES | DICT_TYPES else None
+    if not isinstance(atom, Record):
+        return name in LIST_TYPES
+    if name in DICT_TYPES or atom.kind == "dict":
+        return name in DICT_TYPES and atom.kind == "dict"
+    if kind.name.startswith("builtins."):
+        return False
+    label = re.sub(r"^(beta|parsed|raw)+|(block|event|message|messagechunk|part)$", "", name.lower())
+    own = atom.get("type").constant
+    return label == own.replace("_", "") if isinstance(own, str) and label not in ("", "base", "basemodel") else None
+
+
+def has_attribute(m: Machine, arguments: Arguments) -> Value:
+    def test(atom: Atom) -> conditions.Verdict:
+        name = str(arguments.get(1).constant)
+        if isinstance(atom, Unknown) or (isinstance(atom, Record) and atom.rest and not atom.get(name).atoms):
+            return None
+        if not isinstance(atom, Record) or (atom.kind == "dict" and ("role" in atom.fields or "type" in atom.fields)):
+            return name in dicts.METHODS and isinstance(atom, Record)
+        in_class = atom.cls and any(name in owner.body.cells for owner in atom.cls.lineage())
+        dumps = name in access.DUMPS and (atom.kind == "sdk" or (atom.cls and classes.outside_bases(atom.cls)))
+        return bool(atom.get(name).atoms or in_class or dumps)
+
+    return conditions.answer(conditions.agree(map(test, arguments.get(0).atoms)), arguments.get(0))
+
+
+def get_attribute(m: Machine, arguments: Arguments) -> Value:
+    owner, name, default = arguments.get(0), arguments.get(1), arguments.get(2)
+    if not name.strings:
+        return just(m.unknown(arguments.node, origins_of(name)))
+    present = conditions.truth(has_attribute(m, arguments)) if owner.each(Record) else None
+    if default.atoms and (present is False or all(isinstance(atom, (Const, Text)) for atom in owner.atoms)):
+        return default
+    found = union(access.attribute(m, owner, one, arguments.node) for one in name.strings)
+    return found if found.atoms else default
+
+
+def set_attribute(m: Machine, arguments: Arguments) -> Value:
+    for name in arguments.get(1).strings:
+        dicts.write(m, dicts.owners_in(arguments.get(0)), name, arguments.get(2), arguments.node)
+    return NONE
+
+
+def total(m: Machine, arguments: Arguments) -> Value:
+    """A sum over a history grows with it."""
+    if arguments.get(1, "start").each(Listing):
+        return loops.chained(m, arguments.get(0), arguments.node)
+    counts_turns = any(item.is_derived and item.value.constant == 1 for item in elements(arguments.get(0)))
+    return text(origins_of(*arguments.values) | m.fresh("length" if counts_turns else "position", arguments.node))
+
+
+def extreme(m: Machine, arguments: Arguments) -> Value:
+    """With a `key`, any one of the items."""
+    items = elements(arguments.get(0)) if "key" in arguments.named else []
+    return union(item.value for item in items) if items else text(origins_of(*arguments.values))
+
+
+def show(m: Machine, arguments: Arguments) -> Value:
+    for listing in union(arguments.values).each(Listing):
+        m.use(listing, "exports", arguments.node)
+    return NONE
+
+
+BUILTINS: dict[str, Callable[[Machine, Arguments], Value]] = {
+    "list": to_list,
+    "tuple": to_list,
+    "iter": to_list,
+    "set": lambda m, given: loops.as_set(m, lists.flatten(m, given.get(0), given.node), given.node),
+    "frozenset": lambda m, given: loops.as_set(m, lists.flatten(m, given.get(0), given.node), given.node),
+    "sorted": to_sorted,
+    "reversed": to_reversed,
+    "dict": to_dict,
+    "vars": to_dict,
+    "str": to_text,
+    "repr": to_text,
+    "int": to_text,
+    "len": lambda m, given: conditions.length(m, given.get(0), given.node),
+    "bool": lambda m, given: conditions.answer(conditions.truth(given.get(0)), given.get(0)),
+    "enumerate": enumerated,
+    "range": ranged,
+    "zip": zipped,
+    "map": partial(mapped, False),
+    "filter": partial(mapped, True),
+    "next": first,
+    "any": partial(quantified, True),
+    "all": partial(quantified, False),
+    "isinstance": is_instance,
+    "hasattr": has_attribute,
+    "getattr": get_attribute,
+    "setattr": set_attribute,
+    "print": show,
+    "input": lambda m, given: text(m.fresh("typed", given.node)),
+    "sum": total,
+    "min": extreme,
+    "max": extreme,
+    **dict.fromkeys(["abs", "round", "float"], lambda m, given: text(origins_of(*given.values))),
+}

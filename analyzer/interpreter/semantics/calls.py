@@ -1,0 +1,248 @@
+"""Calls to the project's own functions."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache, partial
+
+from prefixlint.analyzer.frontend import guarding
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.index import recovery
+from prefixlint.analyzer.index.writers import MUTATING
+from prefixlint.analyzer.interpreter.semantics import classes, detours, dicts, dispatch, lists, memo, seams
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.semantics.text import spliced
+from prefixlint.analyzer.interpreter.values.atoms import (
+    ANY_KEY,
+    NONE,
+    UNSET,
+    Function,
+    Listing,
+    Record,
+    Text,
+    Unknown,
+    Value,
+    just,
+    union,
+)
+from prefixlint.analyzer.interpreter.values.frames import Arguments, Frame, capture
+from prefixlint.analyzer.interpreter.values.inspect import (
+    contents,
+    holds_history,
+    holds_talk,
+    known_lists,
+    origins_of,
+    was_sent,
+)
+from prefixlint.analyzer.slicing import effects
+
+MAX_DEPTH = 60
+MAX_REENTRIES = 6
+"""Agents that start agents would otherwise multiply the work by each way of doing so."""
+MAX_TURNS = 4
+"""A call that has taken this many whole turns of a conversation in one round has shown what it does."""
+MAX_ERRANDS = 2
+"""The same for a costly function with a conversation of its own, such as a sub-agent, in one call of an entry point."""
+COSTLY_ERRAND = 15_000
+CACHES = frozenset(
+    {"functools.cache", "functools.lru_cache", "functools.cached_property", "async_lru.alru_cache", "cachetools.cached"}
+    | {"streamlit.cache_resource", "streamlit.cache_data", "django.utils.functional.cached_property"}
+)
+CONTEXTS = frozenset({"contextlib.contextmanager", "contextlib.asynccontextmanager"})
+
+
+def define(m: Machine, node: Node) -> Value:
+    parameters = node.params.kids
+    defaults = tuple(UNSET if one.default.kind == "empty" else m.eval(one.default) for one in parameters)
+    return just(Function(node, capture(m.frame), defaults))
+
+
+def evaluate(m: Machine, node: Node, consumer: Callable[[Value], None] | None = None) -> Value:
+    if wrapper := recovery.wrapper_of(node):
+        m.program.code.enter(wrapper)
+        return m.eval(node.last)
+    if guarding.wraps_client(node):
+        return m.eval(node.last)
+    function = node.callee
+    if function.kind == "attr" and function.owner.kind == "call" and function.owner.callee.text == "super":
+        callee = classes.parent(m, function.text, function)
+    else:
+        callee = m.eval(function)
+    arguments = Arguments(node, consumer=consumer)
+    for kid in node.arguments:
+        if kid.kind == "keyword":
+            arguments.named[kid.text] = _argument(m, kid.value)
+        elif kid.kind == "star":
+            arguments.positional += [item.value for item in lists.flatten(m, m.eval(kid.value), kid).items]
+        elif kid.kind == "stars":
+            spread(m, arguments, m.eval(kid.value), kid)
+        else:
+            arguments.positional.append(_argument(m, kid))
+    before = len(m.requests)
+    result = m.call(callee, arguments) if m.heap.alive else UNSET
+    return (len(m.requests) == before and m.heap.alive and dispatch.handed_on(m, arguments)) or result
+
+
+def _argument(m: Machine, node: Node) -> Value:
+    value = m.eval(node)
+    for listing in known_lists(value):
+        m.use(listing, "argument", node)
+    if value.each(Text) and _is_added(node):
+        return union(
+            just(replace(one, origins=spliced(m, just(one), node))) if isinstance(one, Text) else just(one)
+            for one in value.atoms
+        ).tainted(value.taint)
+    return value
+
+
+def _is_added(argument: Node) -> bool:
+    """`builder.add(title, notes)` is where `notes` goes into a prompt, though the builder joins the parts later."""
+    call = argument.statement.last
+    is_command = argument.statement.kind == "expr" and call is argument.parent and call.callee.kind == "attr"
+    return (
+        is_command
+        and argument.kind == "name"
+        and call.callee.owner.kind == "name"
+        and call.callee.owner.text != "self"
+        and call.callee.text not in MUTATING
+    )
+
+
+def spread(m: Machine, arguments: Arguments, value: Value, node: Node) -> None:
+    merged = m.record(node)
+    dicts.merge(m, merged, value, node)
+    for key, cell in merged.fields.items():
+        if any(not record.get(key).atoms for record in value.each(Record)):
+            cell.value = union([cell.value, NONE])
+    arguments.open = arguments.open or merged.rest
+    arguments.named.update({"**" if key is ANY_KEY else str(key): one for key, one in merged.entries()})
+
+
+def invoke(m: Machine, function: Function, arguments: Arguments) -> Value:
+    node = function.node
+    m.program.code.enter(node, (function.wrapped or function).node)
+    on_chain = dispatch.leads(m, (function.wrapped or function).node)
+    # One wrapper around two functions is no recursion.
+    depth = len(
+        {one for one in m.stack if one.node is node and one.function and one.function.wrapped == function.wrapped}
+    )
+    m.budget.runs["reentry", node] += bool(depth and on_chain)
+    if depth >= _recursion_limit(m, arguments) or (depth and m.budget.runs["reentry", node] > MAX_REENTRIES):
+        # A function that recurses into data is taken to give that data back.
+        return next(iter(arguments.positional), None) or detours.unfollowed(m, function, arguments)
+    if len(m.stack) > MAX_DEPTH:
+        m.seen.bounded += [arguments.node] if on_chain or holds_history(union(arguments.values)) else []
+        return detours.unfollowed(m, function, arguments)
+    follow = partial(_lead if on_chain else _stray, m, function, arguments)
+    if function.marks.isdisjoint(CACHES):
+        return follow()
+    key = function, origins_of(*arguments.values)
+    if key not in m.world.memo:
+        m.world.memo[key] = follow()
+    return m.world.memo[key]
+
+
+def _stray(m: Machine, function: Function, arguments: Arguments) -> Value:
+    run = partial(_run, m, function, detour=m.frame.detour + 1)
+    return memo.recalled(m, function, arguments, partial(detours.follow, m, function, arguments, run))
+
+
+def _lead(m: Machine, function: Function, arguments: Arguments) -> Value:
+    site, before = arguments.node, len(m.requests)
+    if m.budget.runs["turn", site] >= MAX_TURNS:
+        return m.world.memo["turn", site]
+    is_errand = not holds_talk(union(arguments.values))
+    if is_errand and m.budget.runs["errand", function.node] >= MAX_ERRANDS:
+        return m.world.memo["errand", function.node]
+    steps = m.budget.steps
+    with m.budget.exempt():
+        cross = partial(seams.cross, m, function, arguments, lambda given: _run(m, function, given, 0))
+        result = memo.asked_once(m, function, arguments, cross)
+    if is_errand and m.budget.steps - steps > COSTLY_ERRAND and any(one.replays for one in m.requests[before:]):
+        m.budget.runs["errand", function.node] += 1
+        m.world.memo["errand", function.node] = result
+    is_whole_turn = len(m.requests) > before and m.requests[-1].replays and m.unanswered.value == NONE
+    if is_whole_turn and site.kind == "call" and not result.each(Record) and not result.each(Listing):
+        m.budget.runs["turn", site] += 1
+        m.world.memo["turn", site] = result
+    return result
+
+
+@lru_cache(maxsize=20_000)
+def is_generator(function: Node) -> bool:
+    return "yield" in function.code and any("yield" in node.kind for node in function.walk(into_scopes=False))
+
+
+def _recursion_limit(m: Machine, arguments: Arguments) -> int:
+    """A walk down known data ends by itself; five levels reach from a history to a block's fields."""
+    atoms = arguments.get(0).atoms
+    if atoms and all(isinstance(one, (Listing, Record)) and was_sent(one) for one in atoms):
+        return 5
+    return 1 if m.frame.detour > 2 else 2
+
+
+def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> Value:
+    node, heap = function.node, m.heap
+    frame = Frame(node, m.tick(), function.closure, function=function, call=arguments.node, detour=detour)
+    frame.feeds = arguments.feeds
+    _bind(m, frame, function, arguments)
+    frame.exit = heap.open()
+    frame.exit.ends = frame
+    if is_generator(node):
+        frame.yields = Listing(node, m.tick())
+        # What a loop does between two yields matters only if the generator makes requests.
+        frame.consumer = arguments.consumer if not detour else None
+    m.seen.executed.update([] if m.seam and not detour else [node])
+    m.seen.changers += not effects.only_reads(node)
+    m.stack.append(frame)
+    try:
+        if node.kind == "lambda":
+            heap.write(frame.result, m.eval(node.body), node)
+        else:
+            m.run(node.body)
+            if heap.alive:
+                heap.write(frame.result, NONE, None)
+    finally:
+        m.stack.pop()
+    if not heap.alive and not frame.exit.outcomes and not frame.consumer:
+        heap.rewind(frame.exit)  # It only raises, as an abstract method does.
+        return detours.unfollowed(m, function, arguments)
+    m.close(frame.exit)
+    frame.finished = not frame.captured
+    heap.compact(frame.exit)
+    return _result(frame, function)
+
+
+def _result(frame: Frame, function: Function) -> Value:
+    if not frame.yields:
+        returned: Value = frame.result.value
+        return returned
+    if function.marks & CONTEXTS:
+        return contents(frame.yields)
+    return just(frame.yields)
+
+
+def _bind(m: Machine, frame: Frame, function: Function, arguments: Arguments) -> None:
+    positional = [*([just(function.receiver)] if function.receiver else []), *arguments.positional]
+    named = dict(arguments.named)
+    for parameter, default in zip(function.node.params.kids, function.defaults, strict=True):
+        if parameter.kind == "star_param":
+            value, positional = m.list_of(parameter, positional), []
+        elif parameter.kind == "stars_param":
+            rest = Record(parameter, m.tick(), "dict", named)
+            rest.rest, value = arguments.open, just(rest)
+        elif parameter.kind == "param" and positional:
+            value = positional.pop(0)
+        else:
+            is_open = arguments.has_unknown_names
+            value = named.pop(parameter.text, classes.overridable(default, parameter) if is_open else default)
+        is_injected = any(one.name.endswith("Depends()") for one in value.each(Unknown))
+        frame.cell(parameter.text).value = (
+            value if value.atoms and not is_injected else _absent(m, parameter, arguments)
+        )
+        classes.declare(frame.cell(parameter.text).value, parameter.annotation, function.closure)
+
+
+def _absent(m: Machine, parameter: Node, arguments: Arguments) -> Value:
+    if arguments.open:
+        return just(dicts.child(arguments.open, parameter.text, parameter))
+    return m.config(parameter, f"?.{parameter.text}")

@@ -1,0 +1,235 @@
+"""Classes and their instances."""
+
+from functools import lru_cache
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.index import names
+from prefixlint.analyzer.interpreter.semantics import dicts, imports
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import (
+    UNSET,
+    Atom,
+    Cell,
+    Class,
+    Const,
+    Function,
+    Module,
+    Record,
+    Unknown,
+    Value,
+    just,
+    text,
+    union,
+)
+from prefixlint.analyzer.interpreter.values.frames import Arguments, Frame, capture, find_cell
+from prefixlint.analyzer.origins import Origin
+
+SETTER = ".setter"
+"""A property's setter is kept under the property's name with this after it."""
+
+
+PROPERTIES = frozenset({"builtins.property", "functools.cached_property", "django.utils.functional.cached_property"})
+WRAPPING = ("Optional", "Annotated", "Union", "Final", "ClassVar")
+
+
+def define(m: Machine, node: Node) -> Value:
+    bases = [atom for kid in node.bases.kids if kid.kind != "keyword" for atom in m.eval(kid).atoms]
+    body = capture(Frame(node, m.frame.born, m.frame))
+    cls = Class(node, bases, body)
+    m.stack.append(body)
+    try:
+        m.run(node.body)
+    finally:
+        m.stack.pop()
+    body.owner = cls
+    return just(cls)
+
+
+def member(m: Machine, cls: Class, receiver: Atom, name: str, node: Node, skip: int = 0) -> Value | None:
+    for owner in cls.lineage()[skip:]:
+        cell = owner.body.cells.get(name)
+        if cell and cell.value.atoms:
+            m.seen.cells.append(cell)
+            found = union(_bind(m, atom, cls, receiver, node) for atom in cell.value.atoms)
+            return found.tainted(cell.value.taint)
+    return None
+
+
+def _bind(m: Machine, atom: Atom, cls: Class, receiver: Atom, node: Node) -> Value:
+    if not isinstance(atom, Function) or atom.receiver:
+        return just(atom)
+    marks = atom.marks
+    if "builtins.classmethod" in marks:
+        return just(atom.bound_to(cls))
+    if "builtins.staticmethod" in marks or isinstance(receiver, Class):
+        return just(atom)
+    bound = just(atom.bound_to(receiver))
+    return m.call(bound, Arguments(node)) if marks & PROPERTIES else bound
+
+
+def outside_bases(cls: Class) -> list[Unknown]:
+    return [base for owner in cls.lineage() for base in owner.bases if isinstance(base, Unknown)]
+
+
+def inherited(m: Machine, cls: Class, name: str, node: Node) -> Value:
+    """A class attribute that an outside base supplies, such as an ORM's `objects`."""
+    found = m.unknown(node, name=f"{cls.node.text}.{name}")
+    found.table = cls.node.text
+    m.program.code.search(cls.node, "ordering")
+    if any(one.statement.code.replace("'", '"').count('"-') for one in cls.node.spelling("ordering")):
+        m.world.newest_first.add(found.table)
+    return just(found)
+
+
+def missing(m: Machine, record: Record, name: object, node: Node) -> Value:
+    """A field that nothing was seen to set."""
+    if "type" in record.fields and not record.cls and not record.rest:
+        return UNSET
+    cell = dicts.cell_of(m, record, name, node)
+    if not cell.value.atoms:
+        cell.value = m.config(node, f"?.{name if isinstance(name, str) else '*'}")
+        if record.cls and isinstance(name, str):
+            type_field(m, record.cls, name, cell.value)
+            cell.value.each(Unknown)[0].origins |= _skipped_setup(m, record.cls)
+        if record.cls and name == "save":
+            cell.value.each(Unknown)[0].settings = {"row": just(record)}
+    m.seen.cells.append(cell)
+    value: Value = cell.value
+    return value
+
+
+def _skipped_setup(m: Machine, cls: Class) -> set[Origin]:
+    inits = (one.node for owner in cls.lineage() for one in owner.body.cell("__init__").value.each(Function))
+    return {Origin("skipped", 0, cls.node.text, init) for init in inits if init in m.program.lessons.costly}
+
+
+def declare(value: Value, annotation: Node, scope: Frame) -> None:
+    """Something from outside is taken to be what its annotation says."""
+    for unknown in value.each(Unknown) if annotation.kind != "empty" else ():
+        unknown.declared = unknown.declared or (annotation, scope)
+
+
+def type_field(m: Machine, cls: Class, name: str, value: Value) -> None:
+    for owner in cls.lineage():
+        m.program.code.search(owner.node, name)
+        for annotation in _field_types(owner.node, name):
+            declare(value, annotation, owner.body)
+
+
+@lru_cache(maxsize=20_000)
+def _field_types(cls: Node, name: str) -> tuple[Node, ...]:
+    return tuple(names.type_sources(name, cls, is_field=True))[:1]
+
+
+def annotated(m: Machine, annotation: Node, scope: Frame) -> Class | None:
+    """The project class that an annotation names, if it is not a container of them."""
+    if annotation.kind == "index" and annotation.owner.text not in WRAPPING:
+        return annotated(m, annotation.owner, scope)
+    if annotation.kind in ("index", "binary", "tuple"):
+        parts = annotation.kids[annotation.kind == "index" :]
+        return next(filter(None, (annotated(m, part, scope) for part in parts)), None)
+    for name in names.type_names(annotation)[:1]:
+        cell = find_cell(scope, name)
+        return imports.resolve(m, cell.value, annotation).only(Class) if cell else None
+    return None
+
+
+def allowed(m: Machine, annotation: Node, scope: Frame, depth: int = 2) -> list[Class]:
+    """Each project class of a union, also where that has a name of its own."""
+    found = []
+    for name in names.type_names(annotation):
+        value = cell.value if (cell := find_cell(scope, name)) else UNSET
+        link = value.only(Module)
+        home = imports.load(m, link.name) if link and link.member else scope.module
+        alias = (
+            next((one for one in home.node.kids if one.kind == "assign" and one.target.text == name), None)
+            if home
+            else None
+        )
+        if alias and home and depth:
+            found += allowed(m, alias.value, home, depth - 1)
+        else:
+            found += imports.resolve(m, value, annotation).each(Class)
+    return found
+
+
+def class_of(m: Machine, unknown: Unknown) -> Class | None:
+    cls = annotated(m, *unknown.declared) if unknown.declared else None
+    return concrete(m, cls) if cls else None
+
+
+def concrete(m: Machine, cls: Class) -> Class:
+    """For a base class, the subclass that leads to a Claude request, if it overrides a method to do so."""
+    for node in m.program.chain.implementers(cls.node):
+        if found := of_node(m, node):
+            return found
+    return cls
+
+
+def of_node(m: Machine, node: Node) -> Class | None:
+    outer = node.inside("class")
+    scope = (cls := of_node(m, outer)) and cls.body if outer else imports.module_of(m, node)
+    found = imports.resolve(m, scope.cell(node.text).value, node).each(Class) if scope else []
+    return next((one for one in found if one.node is node), None)
+
+
+def declared(cls: Class) -> list[tuple[Class, Node]]:
+    """The annotated fields of a dataclass or model, in order."""
+    bodies = [(owner, owner.node.body.kids) for owner in reversed(cls.lineage())]
+    fields = {kid.target.text: (owner, kid) for owner, body in bodies for kid in body if kid.kind == "declare"}
+    return list(fields.values())
+
+
+def instantiate(m: Machine, cls: Class, arguments: Arguments) -> Value:
+    node = arguments.node
+    record = m.record(node, "object")
+    if any(base.name.endswith("TypedDict") for base in outside_bases(cls)):
+        return just(m.record(node, **arguments.named))
+    record.cls = cls
+    if init := member(m, cls, record, "__init__", node):
+        m.call(init, arguments)
+    else:
+        _fill(m, record, cls, arguments)
+        if hook := member(m, cls, record, "__post_init__", node):
+            m.call(hook, Arguments(node))
+    dicts.adopt(m, record, node)
+    m.world.instances.setdefault(cls, record)
+    return just(record)
+
+
+def _fill(m: Machine, record: Record, cls: Class, arguments: Arguments) -> None:
+    for at, (owner, field) in enumerate(declared(cls)):
+        name = field.target.text
+        value = arguments.get(at, name)
+        if not value.atoms:
+            value = _default(m, owner, name)
+            is_settings = any(base.name.endswith("Settings") for base in outside_bases(cls))
+            value = overridable(value, field) if is_settings or arguments.has_unknown_names else value
+        declare(value, field.annotation, owner.body)
+        record.fields[name] = Cell(value, record.born)
+    for name, value in arguments.named.items():
+        record.fields[name] = Cell(value, record.born)
+
+
+def overridable(default: Value, node: Node) -> Value:
+    """A plain default that configuration may replace."""
+    return union([default, text({Origin("config", 0, node.brief(), node)})]) if default.only(Const) else default
+
+
+def _default(m: Machine, owner: Class, name: str) -> Value:
+    value: Value = owner.body.cell(name).value
+    spec = value.only(Unknown)
+    if not spec or not spec.name.lower().endswith("field()"):
+        return value
+    factory = spec.settings.get("default_factory")
+    return m.call(factory, Arguments(spec.node)) if factory else spec.settings.get("default", UNSET)
+
+
+def parent(m: Machine, name: str, node: Node) -> Value:
+    """`super().name`"""
+    function = m.frame.function
+    receiver, owner = (function.receiver, function.closure.owner) if function else (None, None)
+    cls = receiver.cls if isinstance(receiver, Record) else receiver if isinstance(receiver, Class) else owner
+    if receiver and cls and owner in cls.lineage():
+        return member(m, cls, receiver, name, node, cls.lineage().index(owner) + 1) or m.config(node)
+    return m.config(node)

@@ -1,0 +1,52 @@
+"""Function definitions. A decorator of the project's own is applied, and one from outside is known by its import."""
+
+from dataclasses import replace
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics import calls, classes
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import Function, Unknown, Value, just
+from prefixlint.analyzer.interpreter.values.frames import Arguments, cell_to_write
+
+PLAIN = ("builtins.", "functools.", "abc.", "typing.", "typing_extensions.", "contextlib.")
+"""These register nothing, so nothing outside the project will call the function."""
+
+
+def run_def(m: Machine, node: Node) -> None:
+    if not node.decorators.kids and m.frame.node.kind == "module":
+        m.program.code.enter(node)  # Its signature is in the same piece as its body.
+    accessors = {one.text for one in node.decorators.kids if one.kind == "attr"} & {"setter", "deleter"}
+    function = written = calls.define(m, node).each(Function)[0]
+    for decorator in reversed(node.decorators.kids) if not accessors else ():
+        function = _apply(m, decorator, function, written)
+    if "deleter" not in accessors and "typing.overload" not in function.marks:
+        m.heap.write(cell_to_write(m.frame, node.text + classes.SETTER * bool(accessors)), just(function), None)
+
+
+def _apply(m: Machine, decorator: Node, function: Function, written: Function) -> Function:
+    maker = decorator.callee if decorator.kind == "call" else decorator
+    found = m.eval(maker)
+    if outside := found.only(Unknown):
+        function = replace(function, marks=function.marks | {outside.name})
+        if outside.name.startswith(PLAIN) or outside.name in calls.CACHES:
+            return function
+        for owner in m.eval(maker.owner).each(Unknown) if maker.kind == "attr" else ():
+            m.world.decorated.setdefault(owner, []).append((decorator, function))
+    elif wrapper := _wrapper(m, m.eval(decorator) if maker is not decorator else found, function, decorator):
+        return replace(wrapper, marks=function.marks, wrapped=written)
+    if m.frame.node.kind != "class":
+        m.world.handlers[written.node] = function
+    return function
+
+
+def _wrapper(m: Machine, decorator: Value, function: Function, node: Node) -> Function | None:
+    made = m.call(decorator, Arguments(node, [just(function)])).each(Function)
+    m.program.code.enter(*(one.node for one in made if one != function))
+    # One that serves both kinds of function has a wrapper for each.
+    is_async = (
+        function.node.source.text[function.node.decorators.end : function.node.params.start].lstrip()[:5] == "async"
+    )
+    wrappers = sorted(
+        (one for one in made if one != function), key=lambda one: ("async def" in one.node.code) != is_async
+    )
+    return wrappers[0] if wrappers else None

@@ -1,0 +1,175 @@
+"""Calls that lead to no request. Each gets a few steps, and one that needs more gives its summary instead.
+
+If a summary then turns up in a request, the job starts again and follows that function further.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.index.names import unit_of
+from prefixlint.analyzer.interpreter.semantics import classes, widening
+from prefixlint.analyzer.interpreter.semantics.budget import OutOfSteps
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import (
+    UNSET,
+    Const,
+    Function,
+    Listing,
+    Record,
+    Text,
+    Unknown,
+    Value,
+    just,
+    union,
+)
+from prefixlint.analyzer.interpreter.values.frames import Arguments
+from prefixlint.analyzer.interpreter.values.inspect import holds_talk, is_old, known_lists, origins_of
+from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, of_kind, without
+from prefixlint.analyzer.slicing import demand
+
+FEW_STEPS = 1_500
+SOME_STEPS = 6_000
+"""For a call in the slice: its result may reach a request."""
+MANY_STEPS = 20_000
+"""For a function that is handed messages or a reply, or that sets up the object of an entry point."""
+MOST_STEPS = 60_000
+"""For one that was skipped, and whose result then reached a request."""
+MAX_TOOL_RUNS = 3
+"""By then, whatever a tool does to the conversation has shown."""
+COSTLY_READ = 400
+
+
+def follow(m: Machine, function: Function, arguments: Arguments, run: Callable[[Arguments], Value]) -> Value:
+    node, given = (function.wrapped or function).node, union(arguments.values)
+    if function.receiver in m.world.made_up and _gives_nothing(node) and m.program.code.is_overridden(node):
+        return unfollowed(m, function, arguments)
+    history = next((one for one in known_lists(given) if holds_talk(just(one)) and one.items), None)
+    if history and not m.frame.detour and m.heap.guards and _is_other_vendor(m, arguments.node):
+        m.heap.alive = False
+        return UNSET
+    if history and node in m.program.lessons.readers:
+        return _like(m, m.program.lessons.readers[node], origins_of(given, depth=6), arguments.node)
+    is_tool = not m.frame.detour and not history and _is_tool_call(given) and not _builds_message(node)
+    m.budget.runs["tool", node] += is_tool
+    if is_tool and m.budget.runs["tool", node] > MAX_TOOL_RUNS:
+        return unfollowed(m, function, arguments)
+    is_handed = not is_tool and (holds_talk(given) or bool(function.receiver and holds_talk(just(function.receiver))))
+    feeds = _feeds(m, arguments.node)
+    allowance = MANY_STEPS if is_handed or arguments.node is node else SOME_STEPS if feeds else FEW_STEPS
+    allowance = MOST_STEPS if node in m.program.lessons.wanted else allowance
+    began, steps, changers = m.now, m.budget.steps, m.seen.changers
+    result = (
+        _attempt(m, node, allowance, partial(run, arguments.feeding(feeds)))
+        if m.program.lessons.costly.get(node, 0) < allowance
+        else None
+    )
+    if result is None:
+        return _summary(m, function, arguments, history)
+    if history and m.budget.steps - steps > COSTLY_READ and m.seen.changers == changers and _is_plain(result):
+        m.program.lessons.readers[node] = _kept(origins_of(result))
+    if is_tool and any(one.cls for one in result.each(Record)):
+        # Which fields a tool's result has set depends on more than the trace sees.
+        return union([result, unfollowed(m, function, arguments)])
+    return widening.tidied(m, history, result, began, arguments.node) if history else result
+
+
+def _gives_nothing(method: Node) -> bool:
+    """As a hook does that is there for subclasses to fill."""
+    body = [one for one in method.body.kids if one.kind != "expr"] if method.kind == "def" else []
+    return len(body) == 1 and body[0].kind == "return" and body[0].value.code in ("[]", "{}", "()", "None", "False")
+
+
+def _is_other_vendor(m: Machine, call: Node) -> bool:
+    """Whether the call is the twin, in another arm of a test, of one that leads to a request."""
+    statement = call.statement
+    twins = (use.statement for use in m.program.chain.steps.get(unit_of(call), ()) if use.scope is call.scope)
+    return statement.inside("if") is not None and any(
+        twin.parent is not statement.parent and _shape(twin) == _shape(statement) != () for twin in twins
+    )
+
+
+def _shape(statement: Node) -> tuple[str, ...]:
+    """Where a statement puts the result of its call, and the first thing that it passes."""
+    value = statement.last if statement.kind in ("return", "assign") else statement
+    call = value.value if value.kind == "await" else value
+    if call.kind != "call" or len(call.arguments) < 2:
+        return ()
+    return statement.first.code if statement.kind == "assign" else "", *(one.code for one in call.arguments[:2])
+
+
+def _feeds(m: Machine, call: Node) -> bool:
+    frame = next(one for one in reversed(m.stack) if one.node.kind != "comprehension")
+    if frame.detour:
+        return frame.feeds and call in demand.feeding(frame.node, ())
+    uses = tuple(use for use in m.program.chain.steps.get(unit_of(frame.node), ()) if frame.node.contains(use))
+    return bool(uses) and call in demand.feeding(frame.node, uses)
+
+
+def _is_plain(result: Value) -> bool:
+    """Text, a number other than an index, or a pair of these."""
+    pairs = [one for one in result.each(Listing) if one.node.kind == "tuple"]
+    parts = [item.value for one in pairs for item in one.items]
+    atoms = [atom for value in (result, *parts) for atom in value.atoms if atom not in pairs]
+    is_index = any(isinstance(one, Text) and one.position is not None for one in atoms)
+    return not is_index and all(
+        isinstance(one, (Text, Const)) or (isinstance(one, Unknown) and not is_old(one)) for one in atoms
+    )
+
+
+def _kept(origins: Origins) -> Origins:
+    """What a reader's result has for any history: its fixed parts, and whether it measures."""
+    size = [Origin("length")] if of_kind(origins, ["length", "position"]) else []
+    return frozenset([*size, *(Origin(one.kind, 0, one.detail, one.node) for one in origins if not one.tick)])
+
+
+def _like(m: Machine, kept: Origins, given: Origins, node: Node) -> Value:
+    """What a function that only reads gives for another history."""
+    size = m.fresh("length", node) if of_kind(kept, ["length"]) else NO_ORIGINS
+    return just(m.unknown(node, given | size | without(kept, ["length"])))
+
+
+def _attempt(m: Machine, node: Node, allowance: int, run: Callable[[], Value]) -> Value | None:
+    """None, with nothing changed, if it runs out of steps."""
+    start, depths = m.heap.open(), (len(m.stack), len(m.passes), len(m.catchers))
+    try:
+        with m.budget.within(allowance):
+            return run()
+    except OutOfSteps:
+        if m.budget.is_spent:
+            raise
+    del m.stack[depths[0] :], m.passes[depths[1] :], m.catchers[depths[2] :]
+    m.heap.rewind(start)
+    m.program.lessons.costly[node] = allowance
+    return None
+
+
+def _summary(m: Machine, function: Function, arguments: Arguments, history: Listing | None) -> Value:
+    """A pass over a history is taken to give that history back."""
+    written = (function.wrapped or function).node
+    m.seen.abandoned.add(written)
+    m.seen.bounded += [arguments.node] if history else []
+    returns = written.returns.code.lower() if written.kind == "def" else ""
+    if history and (not returns or returns.startswith(("list", "sequence", "generator", "itera"))):
+        return just(history)
+    result = unfollowed(m, function, arguments)
+    for unknown in result.each(Unknown):
+        unknown.origins |= {Origin("skipped", 0, function.node.text, (function.wrapped or function).node)}
+    return result
+
+
+def unfollowed(m: Machine, function: Function, arguments: Arguments) -> Value:
+    result = just(m.unknown(arguments.node, origins_of(*arguments.values, depth=4)))
+    if function.node.kind == "def":
+        classes.declare(result, function.node.returns.first, function.closure)
+    return result
+
+
+def _is_tool_call(given: Value) -> bool:
+    inputs = (*given.each(Unknown), *(record.rest for record in given.each(Record) if record.rest))
+    return any(one.name == "reply.input" for one in inputs)
+
+
+@lru_cache(maxsize=20_000)
+def _builds_message(function: Node) -> bool:
+    return any(node.kind == "str" and node.text in ("role", "tool_use", "tool_result") for node in function.walk())

@@ -1,0 +1,70 @@
+"""Picks the function for a call that the index has put on the way to a request, where the values leave that open."""
+
+from prefixlint.analyzer import assumptions
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.index.names import unit_of
+from prefixlint.analyzer.interpreter.semantics import classes, instances
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import Function, Unknown, Value, just
+from prefixlint.analyzer.interpreter.values.frames import Arguments
+from prefixlint.analyzer.interpreter.values.inspect import holds_talk, known_lists
+
+
+def leads(m: Machine, function: Node) -> bool:
+    """A function inside one of the chain is on it if it has a call that is."""
+    unit, chain = unit_of(function), m.program.chain
+    if unit is function or unit not in chain.units:
+        return unit in chain.units
+    return any(function.contains(use) for use in chain.steps.get(unit, ()))
+
+
+def toward_request(m: Machine, use: Node, found: Value) -> Value:
+    """Of several vendors' adapters, Claude's. Of an object that was not seen being made, the method on the chain."""
+    functions = found.each(Function)
+    if leading := [one for one in functions if leads(m, (one.wrapped or one).node)]:
+        best = min(leading, key=lambda method: m.program.chain.rank(unit_of((method.wrapped or method).node)))
+        # Objects that share the method are agents to choose among, and each brings its own prompt and tools.
+        agents = [other for other in leading if other.node is best.node and other.wrapped == best.wrapped]
+        return Value(tuple(agents), found.taint) if len(agents) > 1 else just(best)
+    m.program.code.enter(*(one.node for one in functions))
+    is_open = any(one.name.startswith("?") for one in found.each(Unknown)) or not found.atoms
+    if not is_open and not (functions and all(instances.is_abstract(one.node) for one in functions)):
+        return found
+    for target in m.program.chain.targets[use]:
+        is_running = any(frame.node is target for frame in m.stack)
+        if use.kind == "attr" and not is_running and (bound := instances.bound(m, target)):
+            m.seen.assumed.add(assumptions.DISPATCH)
+            return bound
+    return found
+
+
+def handed_on(m: Machine, arguments: Arguments) -> Value | None:
+    """`executor.run(send, request)`, where the trace did not see the executor call `send`."""
+    call, first = arguments.node, arguments.get(0).only(Function)
+    if not first or len(arguments.positional) < 2 or call.arguments[0] not in m.program.chain.targets:
+        return None
+    if call.statement.kind == "expr":  # Its result is not used, so this only registers the function.
+        return None
+    m.seen.assumed.add(assumptions.HANDED_ON)
+    return m.call(just(first), Arguments(call, arguments.positional[1:]))
+
+
+def plugged_in(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    """`history = process(history)`, with a `process` that settings pick: any class that its annotation allows."""
+    call, history = arguments.node, arguments.get(0)
+    statement = call.statement
+    is_pass = (
+        call.kind == "call"
+        and statement.kind == "assign"
+        and [statement.target.code] == [one.code for one in call.arguments[:1]]
+    )
+    if not is_pass or not callee.name.startswith("?") or not known_lists(history) or not holds_talk(history):
+        return None
+    allowed = (
+        [cls for cls in classes.allowed(m, *callee.declared) if "__call__" in cls.body.cells] if callee.declared else []
+    )
+    if not allowed:
+        m.seen.escapes[call] = None
+        return history
+    m.seen.assumed.add(assumptions.DISPATCH)
+    return m.each(call, Value(()), allowed, lambda cls: m.call(just(instances.instance(m, cls, call)), arguments))

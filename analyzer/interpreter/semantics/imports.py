@@ -1,0 +1,213 @@
+"""Modules. One is read only when a name from it is used."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+
+from prefixlint.analyzer.frontend.project import stem
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.index.pieces import is_plain_function
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import Atom, Deferred, Module, Unknown, Value, const, just, union
+from prefixlint.analyzer.interpreter.values.frames import Arguments, Frame, cell_to_write
+from prefixlint.analyzer.interpreter.values.inspect import origins_of
+from prefixlint.analyzer.origins import Origin, without
+
+MAX_DEPTH = 160
+READING_STEPS = 300
+"""What a module is taken to cost a call that leads to no request, so that such a call cannot read many."""
+
+SESSIONS = ("streamlit.session_state", "flask.session", "quart.session", "chainlit.user_session")
+REQUESTS = ("flask.request", "quart.request")
+"""Globals that stand for a handler's argument."""
+
+
+def run_import(m: Machine, node: Node) -> None:
+    for alias in node.kids:
+        bound = alias.bound.text
+        name = alias.text if bound else alias.text.partition(".")[0]
+        module = m.program.code.resolve(name, node)
+        value = just(Module(module)) if module else external(m, name, alias)
+        m.heap.write(cell_to_write(m.frame, bound or name), value, None)
+
+
+def run_from(m: Machine, node: Node) -> None:
+    module = m.program.code.resolve(node.text, node)
+    for alias in node.kids:
+        if alias.text == "*":
+            m.frame.stars += [module] if module else []
+            continue
+        value = just(Module(module, alias.text)) if module else external(m, f"{node.text}.{alias.text}", alias)
+        m.heap.write(cell_to_write(m.frame, alias.bound.text or alias.text), value, None)
+
+
+def external(m: Machine, name: str, node: Node) -> Value:
+    if name not in m.world.externals:
+        if name in SESSIONS:
+            m.world.externals[name] = just(m.record(node))
+        elif name == "sys.stdin":
+            m.world.externals[name] = just(m.unknown(node, m.fresh("typed", node), name))
+        else:
+            m.world.externals[name] = m.config(node, name)
+    return m.world.externals[name]
+
+
+def external_member(m: Machine, owner: Unknown, name: str, node: Node) -> Value | None:
+    """`import a; a.b` is the same thing as `from a import b`."""
+    is_import = (
+        owner.name in m.world.externals
+        and m.world.externals[owner.name].atoms == (owner,)
+        and owner.name not in REQUESTS
+    )
+    return external(m, f"{owner.name}.{name}", node) if is_import and name not in owner.fields else None
+
+
+def next_request(m: Machine) -> None:
+    for request in (
+        one for name in REQUESTS if name in m.world.externals for one in m.world.externals[name].each(Unknown)
+    ):
+        request.origins, request.fields = m.fresh("input", request.node, "request"), {}
+
+
+def resolve(m: Machine, value: Value, node: Node) -> Value:
+    for atom in value.atoms:
+        if isinstance(atom, Deferred) or (isinstance(atom, Module) and atom.member):
+            return union(_resolve(m, one, node) for one in value.atoms)
+    return value
+
+
+def _resolve(m: Machine, atom: Atom, node: Node) -> Value:
+    if isinstance(atom, Deferred):
+        return _define(m, atom)
+    return member(m, atom.name, atom.member, node) if isinstance(atom, Module) and atom.member else just(atom)
+
+
+def _define(m: Machine, deferred: Deferred) -> Value:
+    statement, frame = deferred.statement, deferred.frame
+    cell = frame.cell(statement.text or statement.target.text)
+    if deferred not in m.world.memo:
+        m.world.memo[deferred], before = m.config(statement), cell.value
+        with _inside(m, frame):
+            m.statement(statement)
+        m.world.memo[deferred] = cell.value
+        cell.value = cell.value if before == just(deferred) else before
+    return m.world.memo[deferred]
+
+
+@contextmanager
+def _inside(m: Machine, frame: Frame) -> Iterator[None]:
+    saved, m.stack = m.stack, [*m.stack, frame]
+    try:
+        with m.aside():
+            yield
+    finally:
+        m.stack = saved
+
+
+@lru_cache(maxsize=2_000)
+def _can_wait(tree: Node) -> frozenset[Node]:
+    """The classes, functions and constants of a module that are defined once, and do nothing else when they are."""
+    named = [
+        one
+        for one in tree.kids
+        if one.kind in ("class", "def") or (one.kind in ("assign", "declare") and one.target.kind == "name")
+    ]
+    counts = Counter(one.text or one.target.text for one in named)
+    return frozenset(one for one in named if counts[one.text or one.target.text] == 1 and _is_inert(one))
+
+
+def _is_inert(statement: Node) -> bool:
+    """A definition is judged by its text, so that it need not be parsed."""
+    if statement.kind == "def":
+        return statement.code[0] != "@"
+    if statement.kind == "class":  # A Django model tells the one that it refers to.
+        decorators = re.split(r"^class\b", statement.code, maxsplit=1, flags=re.M)[0].split("@")[1:]
+        return all("dataclass" in one for one in decorators) and "ForeignKey" not in statement.code
+    uses = (node for node in statement.value.walk() if node.kind == "name")
+    return (
+        statement.value.kind != "empty"
+        and len(statement.kids) < 3 + (statement.kind == "declare")
+        and all(one.text != statement.target.text for one in uses)
+    )
+
+
+def member(m: Machine, module: str, name: str, node: Node, seen: tuple[tuple[str, str], ...] = ()) -> Value:
+    frame = load(m, module)
+    cell = frame.cells.get(name) if frame else None
+    if frame and cell and cell.value.atoms and (module, name) not in seen:
+        m.reads(name, frame.node)
+        m.seen.cells.append(cell)
+        link = cell.value.only(Module)
+        value: Value = cell.value
+        return (
+            member(m, link.name, link.member, node, (*seen, (module, name)))
+            if link and link.member
+            else resolve(m, value, node)
+        )
+    if m.program.code.is_module(f"{module}/{name}"):
+        return just(Module(f"{module}/{name}"))
+    if frame and (found := _from_stars(m, frame, name, node, seen)):
+        return found
+    key = f"{module}:{name}"
+    return m.world.externals.setdefault(
+        key, just(m.unknown(node, frozenset({Origin("config", 0, module, node)}), f"?.{name}"))
+    )
+
+
+def starred(m: Machine, node: Node) -> Value | None:
+    return _from_stars(m, m.frame.module, node.text, node, ())
+
+
+def _from_stars(m: Machine, frame: Frame, name: str, node: Node, seen: tuple[tuple[str, str], ...]) -> Value | None:
+    for module in reversed(frame.stars):
+        path = m.program.code.file_of(module)
+        if path and (module, name) not in seen and m.program.code.spells(path, name):
+            source = load(m, module)
+            if not source or name in source.cells:
+                return member(m, module, name, node, (*seen, (stem(frame.node.source.path), name)))
+    return None
+
+
+def frames(m: Machine, value: Value) -> list[Frame]:
+    return [frame for module in value.each(Module) if (frame := load(m, module.name))]
+
+
+def module_of(m: Machine, node: Node) -> Frame | None:
+    return load(m, stem(node.source.path))
+
+
+def load(m: Machine, module: str) -> Frame | None:
+    if module in m.world.modules:
+        return m.world.modules[module]
+    path = m.program.code.file_of(module)
+    if not path or len(m.stack) > MAX_DEPTH:
+        return None
+    tree = m.program.code.tree(path)
+    return execute(m, tree) if tree else None
+
+
+def execute(m: Machine, tree: Node, is_main: bool = False) -> Frame:
+    """Run a module's body, once. Of one that is only imported, most is never needed."""
+    frame = m.world.modules.setdefault(stem(tree.source.path), Frame(tree, 0))
+    frame.cell("__name__").value = const("__main__" if is_main else "module")
+    is_imported = tree is not m.stack[0].node
+    m.program.code.search(tree, "ForeignKey")
+    m.budget.charge(READING_STEPS)
+    m.seen.executed.add(tree)
+    with _inside(m, frame):
+        for statement in tree.kids:
+            if (is_imported or is_plain_function(statement)) and statement in _can_wait(tree):
+                frame.cell(statement.text or statement.target.text).value = just(Deferred(statement, frame))
+            elif m.heap.alive:
+                m.statement(statement)
+    return frame
+
+
+def by_name(m: Machine, arguments: Arguments) -> Value:
+    """`importlib.import_module`"""
+    node = arguments.node
+    modules = {name: m.program.code.resolve(name, node) for name in arguments.get(0).strings}
+    found = union(just(Module(module)) if module else external(m, name, node) for name, module in modules.items())
+    return found if found.atoms else just(m.unknown(node, without(origins_of(arguments.get(0)), ["literal"])))

@@ -1,0 +1,77 @@
+"""Makes up an object for a method that is called without one in sight."""
+
+from itertools import islice
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.index import names
+from prefixlint.analyzer.interpreter.semantics import classes, imports
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import NONE, Class, Function, Listing, Record, Unknown, Value, just
+from prefixlint.analyzer.interpreter.values.frames import Arguments
+
+MAX_BUILDING = 2
+
+
+def is_abstract(function: Node) -> bool:
+    """Whether its body is only a docstring, `...`, `pass` or a `raise`."""
+    body = function.body.kids if function.kind == "def" else [function]
+    return all(
+        one.kind in ("pass", "raise") or (one.kind == "expr" and one.value.kind in ("str", "opaque")) for one in body
+    )
+
+
+def bound(m: Machine, unit: Node) -> Value | None:
+    """The function, or the method bound to the one instance of its class."""
+    owner = unit.inside("class")
+    if owner is None:
+        module = imports.module_of(m, unit)
+        functions = imports.resolve(m, module.cell(unit.text).value, unit).each(Function) if module else []
+        return next((just(one) for one in functions if (one.wrapped or one).node is unit), None)
+    cls = classes.of_node(m, owner)
+    if cls is None:
+        return None
+    record = instance(m, cls, unit)
+    return None if unit.text == "__init__" else classes.member(m, record.cls or cls, record, unit.text, unit)
+
+
+def instance(m: Machine, cls: Class, node: Node, depth: int = 0) -> Record:
+    made = m.world.instances
+    if found := next((record for kind, record in made.items() if cls in kind.lineage()), None):
+        return found
+    cls = classes.concrete(m, cls)
+    made[cls] = Record(node, m.tick(), "object")
+    made[cls].cls = cls
+    inits = (owner.body.cell("__init__").value.only(Function) for owner in cls.lineage())
+    with m.aside():
+        if init := next(filter(None, inits), None):
+            node = init.node
+            named = {one.text: given(m, init, one, default, depth) for one, default in parameters(init, is_bound=True)}
+        else:
+            required = [(owner, field) for owner, field in classes.declared(cls) if field.value.kind == "empty"]
+            named = {field.target.text: m.config(field, f"?.{field.target.text}") for _, field in required}
+        built = m.call(just(cls), Arguments(node, [], named)).only(Record)
+    made[cls] = built or made[cls]
+    m.world.made_up.add(made[cls])
+    return made[cls]
+
+
+def parameters(function: Function, is_bound: bool) -> list[tuple[Node, Value]]:
+    pairs = list(zip(function.node.params.kids, function.defaults, strict=True))[is_bound:]
+    return [(parameter, default) for parameter, default in pairs if parameter.kind in ("param", "keyword_param")]
+
+
+def given(m: Machine, function: Function, parameter: Node, default: Value, depth: int) -> Value:
+    """What a caller that is not seen passes, if it passes the same each time."""
+    return known(m, function, parameter, default, depth) or m.config(parameter, f"?.{parameter.text}")
+
+
+def known(m: Machine, function: Function, parameter: Node, default: Value, depth: int) -> Value | None:
+    """A default that says something, or an object of the class in the annotation, if that has behaviour."""
+    is_open = default == NONE or default.each(Unknown) or isinstance(default.constant, bool)
+    if default.atoms and not is_open and not any(not one.items for one in default.each(Listing)):
+        return default
+    m.program.code.enter(function.node)
+    sources = names.type_sources(parameter.text, function.node, is_field=False) if depth < MAX_BUILDING else ()
+    cls = next(filter(None, (classes.annotated(m, source, function.closure) for source in islice(sources, 1))), None)
+    has_init = cls and any("__init__" in owner.body.cells for owner in classes.concrete(m, cls).lineage())
+    return just(instance(m, cls, parameter, depth + 1)) if cls and (has_init or cls in m.world.instances) else None

@@ -1,0 +1,235 @@
+"""The state of one trace, and the operations that every part of the tracer shares."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics.budget import Budget
+from prefixlint.analyzer.interpreter.semantics.state import Program, Seen, World
+from prefixlint.analyzer.interpreter.values import resets
+from prefixlint.analyzer.interpreter.values.atoms import (
+    NONE,
+    UNSET,
+    Atom,
+    Cell,
+    Item,
+    Listing,
+    Record,
+    Thing,
+    Unknown,
+    Value,
+    just,
+)
+from prefixlint.analyzer.interpreter.values.frames import Arguments, Frame
+from prefixlint.analyzer.interpreter.values.heap import Guard, Heap, Junction
+from prefixlint.analyzer.interpreter.values.inspect import is_old, origins_of, sent_messages, was_sent
+from prefixlint.analyzer.interpreter.values.join import join_all
+from prefixlint.analyzer.model import Request, Use
+from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, causes
+
+T = TypeVar("T")
+NEAR = 3
+
+
+@dataclass(slots=True)
+class Pass:
+    """One time round a loop."""
+
+    node: Node
+    item: Item
+    subject: Thing | None
+    born: int
+    order: Origins
+    """What makes the order of its list unreliable."""
+    over_turns: bool
+    """Whether its list is a history."""
+    drives: bool = False
+    """Whether the loop makes requests."""
+
+
+@dataclass(frozen=True)
+class Seam:
+    history: Value
+    catchers: int
+    """How many handlers lie outside it. Those inside are the adapter's own affair."""
+
+
+class Machine(ABC):
+    def __init__(self, program: Program, main: Node) -> None:
+        self.program = program
+        self.heap = Heap()
+        self.world = World()
+        self.seen = Seen()
+        self.budget = Budget()
+        self.now = 0
+        self.stack = [Frame(main, 0)]
+        self.passes: list[Pass] = []
+        self.catchers: list[Junction] = []
+        self.requests: list[Request] = []
+        self.seam: Seam | None = None
+        self.site: Node | None = None
+        """Where the method from outside that is being called was named."""
+        self.steady = NO_ORIGINS
+        """Values that pick a history, or reset it when they change."""
+        self.caught = Cell(NONE, 0)
+        """The handler that the path went through since its last request."""
+        self.unanswered = Cell(NONE, 0)
+        """The tick of a request whose reply the path has not stored yet."""
+
+    @abstractmethod
+    def eval(self, node: Node) -> Value: ...
+
+    @abstractmethod
+    def run(self, block: Node) -> None: ...
+
+    @abstractmethod
+    def statement(self, node: Node) -> None: ...
+
+    @abstractmethod
+    def call(self, callee: Value, arguments: Arguments) -> Value: ...
+
+    @abstractmethod
+    def method(self, owner: Atom, name: str, node: Node) -> Value | None:
+        """The bound method, if the owner is of a project class that has it."""
+
+    @abstractmethod
+    def assign(self, target: Node, value: Value, site: Node) -> None: ...
+
+    @property
+    def frame(self) -> Frame:
+        return self.stack[-1]
+
+    @property
+    def last_request(self) -> int:
+        return self.requests[-1].tick if self.requests else 0
+
+    @property
+    def calls(self) -> tuple[Node, ...]:
+        return tuple(frame.call for frame in dict.fromkeys(self.stack) if frame.call)
+
+    def tick(self) -> int:
+        self.now += 1
+        self.budget.steps += 1
+        return self.now
+
+    def fresh(self, kind: str, node: Node, detail: str = "") -> Origins:
+        return frozenset({Origin(kind, self.tick(), detail, node)})
+
+    def config(self, node: Node, name: str = "?") -> Value:
+        """Something from outside that stays the same for the whole run."""
+        return just(self.unknown(node, frozenset({Origin("config", 0, name, node)}), name))
+
+    def listing(self, node: Node, items: Iterable[Item] = (), taint: Origins = NO_ORIGINS) -> Value:
+        return just(Listing(node, self.tick(), items, taint))
+
+    def list_of(self, node: Node, values: Iterable[Value]) -> Value:
+        return self.listing(node, (Item(value, node) for value in values))
+
+    def record(self, node: Node, kind: str = "dict", /, **fields: Value) -> Record:
+        return Record(node, self.tick(), kind, fields)
+
+    def unknown(self, node: Node, origins: Origins = NO_ORIGINS, name: str = "?") -> Unknown:
+        return Unknown(node, self.tick(), name, origins)
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """For what happens once whichever branch asks for it, and so is kept off the trail."""
+        saved = self.heap, self.passes, self.catchers
+        self.heap, self.passes, self.catchers = Heap(), [], []
+        try:
+            with self.budget.exempt():
+                yield
+        finally:
+            self.heap, self.passes, self.catchers = saved
+
+    def needs(self, origins: Iterable[Origin]) -> None:
+        """The calls that were skipped on the way to a value must be followed after all."""
+        self.seen.needed.update(origin.node for origin in origins if origin.kind == "skipped" and origin.node)
+
+    def names(self, site: Node, value: Value) -> None:
+        """A request's method may be called far from where it is named."""
+        self.seen.passed.add(site)
+        self.seen.sites.update(dict.fromkeys(value.each(Unknown), site))
+
+    def reads(self, name: str, home: Node | None = None) -> None:
+        """State that code near a request reads is worth finding the writers of."""
+        frame, seen = self.stack[-1], self.seen
+        if frame.detour <= NEAR:
+            seen.state_read.add(name)
+            seen.state_homes.add(frame.node.source.path)
+            if home:
+                seen.state_homes.add(home.source.path)
+
+    def use(self, listing: Listing, kind: str, node: Node) -> None:
+        """Remember who reads a history, since a fix must not surprise them."""
+        if messages := sent_messages(listing.items):
+            self.seen.touches += 1
+            self.seen.uses.setdefault((node, messages[0].root), Use(kind, node, messages[0].root))
+
+    def guard(self, node: Node, tested: Origins = NO_ORIGINS, passes: Origins = NO_ORIGINS) -> Guard:
+        subject = None
+        for turn in self.passes:
+            subject = turn.subject if turn.subject and not turn.drives else subject
+        if tested and subject and is_old(subject) and not _is_tool(subject):
+            # What a message holds, and how it came to be in the list, is the same at each request.
+            own, began, last = origins_of(just(subject), depth=2), self.passes[-1].born, self.last_request
+            tested = frozenset([one for one in tested - own if one.tick > (began if one.kind == "choice" else last)])
+        return Guard(node, self.tick(), causes(tested) if tested else NO_ORIGINS, passes, subject)
+
+    def close(self, junction: Junction) -> None:
+        """Continue from all the paths that reached the junction."""
+        heap = self.heap
+        if not junction.outcomes and heap.alive:
+            return
+        heap.leave(junction)
+        heap.rewind(junction)
+        if junction.outcomes:
+            for outcome in junction.outcomes:
+                self.budget.steps += len(outcome.writes)
+            kept = resets.continuing(junction.outcomes, len(junction.guards))
+            if len(kept) < len(junction.outcomes):
+                self.steady |= resets.held_equal(junction.outcomes, kept)
+            heap.apply(join_all(junction.outcomes, kept, self.tick))
+        else:
+            heap.alive = False
+
+    def branch(self, guard: Guard, paths: Sequence[Callable[[], Value | None]]) -> Value:
+        """Run each path from the current state, and join the states and the results."""
+        heap, result = self.heap, Cell(UNSET, self.now, self.frame)
+        junction = heap.open()
+        caller = self.frame.call
+        for arm, path in enumerate(paths):
+            heap.rewind(junction)
+            heap.guards += (Guard(guard.node, guard.tick, guard.causes, guard.passes, guard.subject, caller, arm),)
+            if (value := path()) is not None:
+                heap.write(result, value, guard.node)
+            heap.leave(junction)
+        self.close(junction)
+        value = result.value
+        assert isinstance(value, Value)
+        return value
+
+    def maybe(self, guard: Guard, path: Callable[[], object]) -> None:
+        def taken() -> None:
+            path()
+
+        self.branch(guard, [taken, lambda: None])
+
+    def each(
+        self, node: Node, value: Value, options: Sequence[T], path: Callable[[T], Value | None], tested: bool = False
+    ) -> Value:
+        """Run a path for each thing that a value may be or, if `tested`, for each case that it picks among."""
+        if len(options) == 1:
+            return path(options[0]) or UNSET
+        paths = [partial(path, option) for option in options]
+        guard = self.guard(node, value.taint) if tested else self.guard(node, passes=value.taint)
+        return self.branch(guard, paths) if paths else UNSET
+
+
+def _is_tool(item: Thing) -> bool:
+    """An item of a list from outside that is only ever asked for its name is no message."""
+    return isinstance(item, Unknown) and not was_sent(item) and item.fields.keys() == {"name"}

@@ -1,0 +1,70 @@
+"""`match` statements."""
+
+from collections.abc import Callable
+from functools import partial
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics import access, builtins, conditions, dicts, lists
+from prefixlint.analyzer.interpreter.semantics.conditions import Verdict
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import Value, just, union
+from prefixlint.analyzer.interpreter.values.frames import Arguments
+from prefixlint.analyzer.interpreter.values.inspect import contents, origins_of
+
+Bindings = list[tuple[Node, Value]]
+
+
+def run_match(m: Machine, node: Node) -> None:
+    subject = left = m.eval(node.subject)
+    paths: list[Callable[[], None]] = []
+    for case in node.cases:
+        verdicts = {atom: _matches(m, case.pattern, just(atom), []) for atom in left.atoms}
+        if taken := tuple(atom for atom, verdict in verdicts.items() if verdict is not False):
+            paths.append(partial(_run_case, m, case, Value(taken, subject.taint)))
+        if case.guard.kind == "empty":
+            left = Value(tuple(atom for atom, verdict in verdicts.items() if not verdict))
+    paths += [lambda: None] if left.atoms or not paths else []
+    m.each(node, Value((), origins_of(subject, depth=1)), paths, lambda path: path(), tested=True)
+
+
+def _run_case(m: Machine, case: Node, subject: Value) -> None:
+    bindings: Bindings = []
+    _matches(m, case.pattern, subject, bindings)
+    if case.parent and case.parent.subject.kind == "name" and case.parent.subject.text in m.frame.cells:
+        m.heap.write(m.frame.cell(case.parent.subject.text), subject, None)
+    for name, value in bindings:
+        m.assign(name, value, name)
+    if case.guard.kind == "empty":
+        m.run(case.body)
+    else:
+        conditions.decide(m, case.guard, partial(m.run, case.body), lambda: None)
+
+
+def _matches(m: Machine, pattern: Node, value: Value, bindings: Bindings) -> Verdict:
+    inner = [kid for kid in pattern.kids if kid.kind == "pattern"]
+    plain = [kid for kid in pattern.kids if kid.kind not in ("pattern", "opaque")]
+    match pattern.text:
+        case "MatchValue" | "MatchSingleton":
+            return conditions.equal(value, m.eval(plain[0]))
+        case "MatchOr":
+            verdicts = {_matches(m, one, value, bindings) for one in inner}
+            return True if True in verdicts else conditions.agree(verdicts)
+        case "MatchClass":
+            is_one = builtins.is_instance(m, Arguments(pattern, [value, m.eval(plain[0])]))
+            return _all([conditions.truth(is_one), *(_matches(m, one, value, bindings) for one in inner)])
+        case "MatchKeywordElement":
+            return _matches(m, inner[0], access.attribute(m, value, plain[0].text, plain[0]), bindings)
+        case "MatchMappingElement":
+            entry = union(dicts.read(m, owner, m.eval(plain[0]), pattern) for owner in dicts.owners_in(value))
+            return _matches(m, inner[0], entry, bindings) if entry.atoms else False
+        case "MatchList" | "MatchTuple":
+            items = lists.flatten(m, value, pattern)
+            for one in inner:
+                _matches(m, one, just(items) if one.text == "MatchStar" else contents(items), bindings)
+            return None
+    bindings += [(name, value) for name in plain if name.kind == "name"]
+    return _all([_matches(m, one, value, bindings) for one in inner])
+
+
+def _all(verdicts: list[Verdict]) -> Verdict:
+    return False if False in verdicts else None if None in verdicts else True

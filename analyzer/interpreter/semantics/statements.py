@@ -1,0 +1,258 @@
+"""Runs statements."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics import (
+    access,
+    classes,
+    conditions,
+    decorators,
+    dicts,
+    imports,
+    list_edits,
+    lists,
+    loops,
+    patterns,
+)
+from prefixlint.analyzer.interpreter.semantics.expressions import operate
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import Cell, Const, Listing, Record, Unknown, Value, just, text, union
+from prefixlint.analyzer.interpreter.values.frames import Arguments, cell_to_write, find_cell
+from prefixlint.analyzer.interpreter.values.heap import Junction
+from prefixlint.analyzer.interpreter.values.inspect import origins_of
+from prefixlint.analyzer.interpreter.values.join import MANY_PATHS
+
+LOG_LEVELS = frozenset({"debug", "info", "warning", "error", "exception", "critical", "trace"})
+LOGGERS = ("logging", "loguru.", "structlog.")
+
+
+def assign(m: Machine, target: Node, value: Value, site: Node) -> None:
+    if target.kind == "name":
+        m.heap.write(cell_to_write(m.frame, target.text), value, site)
+    elif target.kind in ("attr", "index"):
+        access.assign(m, target, value, site)
+    elif target.kind in ("tuple", "list"):
+        _unpack(m, target.kids, value, site)
+
+
+def _unpack(m: Machine, targets: Sequence[Node], value: Value, site: Node) -> None:
+    for listing in value.each(Listing):
+        m.use(listing, "unpacks", site)
+    star = next((at for at, target in enumerate(targets) if target.kind == "star"), len(targets))
+    for at, target in enumerate(targets):
+        if at == star:
+            items = lists.flatten(m, value, site).items
+            m.assign(target.value, m.listing(site, items[at : len(items) - (len(targets) - at - 1)]), site)
+            continue
+        index = at if at < star else at - len(targets)
+        parts = [_part(m, just(atom), index, target) for atom in value.atoms]
+        differ = len({part.atoms for part in parts if part.atoms}) > 1
+        m.assign(target, union(parts).tainted(value.taint if differ else frozenset()), site)
+
+
+def _part(m: Machine, value: Value, index: int, node: Node) -> Value:
+    if unknown := value.only(Unknown):
+        found: Value = dicts.cell_of(m, unknown, index, node).value
+        return found
+    record = value.only(Record)
+    if record and record.kind == "object":
+        return union(part for _, part in record.entries()[index:][:1])
+    items = lists.flatten(m, value, node).items
+    return union(items[at].value for at in lists.places(items, index) or range(len(items)))
+
+
+def run_assign(m: Machine, node: Node) -> None:
+    if node.value.kind == "empty":
+        return
+    value = m.eval(node.value)
+    for target in node.kids[:1] if node.kind == "declare" else node.targets:
+        if m.heap.alive:
+            m.assign(target, value, node)
+    if node.kind == "declare":
+        classes.declare(value, node.annotation, m.frame)
+
+
+def run_augment(m: Machine, node: Node) -> None:
+    target, operand = node.kids
+    old, new = m.eval(target), m.eval(operand)
+    if node.text == "Add" and (record := old.only(Record)) and (add := m.method(record, "__iadd__", node)):
+        m.assign(target, m.call(add, Arguments(node, [new])), node)
+        return
+    receivers = Value((*old.each(Listing), *old.each(Unknown)))
+    if node.text in ("Add", "BitOr") and receivers.atoms and union([old, new]).each(Listing):
+        for listing in lists.as_lists(m, receivers, node):
+            list_edits.extend(m, listing, new, node)
+        return
+    value = operate(m, node, node.text, [(old, target), (new, operand)])
+    if any(isinstance(atom.value, int) for side in (old, new) for atom in side.each(Const)) or _counts(old):
+        cell = _cell(m, target)
+        outlives = cell is not None and cell.born < m.last_request
+        value = text(origins_of(value) | m.fresh("counter" if outlives else "position", node))
+    order = frozenset(origin for turn in m.passes if not turn.drives for origin in turn.order)
+    m.assign(target, value.tainted(order), node)
+
+
+def _counts(value: Value) -> bool:
+    return any(origin.kind in ("counter", "position") for origin in origins_of(value, depth=1)) and not any(
+        origin.kind == "literal" and not origin.detail.isdigit() for origin in origins_of(value, depth=1)
+    )
+
+
+def _cell(m: Machine, target: Node) -> Cell | None:
+    if target.kind == "name":
+        return find_cell(m.frame, target.text)
+    owners = dicts.owners_in(m.eval(target.owner))
+    return next((cell for owner in owners for cell in owner.fields.values()), None)
+
+
+def run_delete(m: Machine, node: Node) -> None:
+    target = node.value
+    for each in target.kids if target.kind == "tuple" else [target]:
+        if each.kind in ("attr", "index"):
+            access.assign(m, each, None, node)
+
+
+def run_if(m: Machine, node: Node, start: int = 0) -> None:
+    rest = node.kids[start : start + 2]
+    if len(node.kids) > 2 * MANY_PATHS:
+        _run_long_if(m, node)
+    elif len(rest) == 1:
+        m.run(rest[0])
+    elif rest:
+        conditions.decide(m, rest[0], partial(m.run, rest[1]), partial(run_if, m, node, start + 2), rest[1])
+
+
+def _run_long_if(m: Machine, node: Node) -> None:
+    """All arms meet at one junction. Nested, each would be joined again for every arm above it."""
+    end = m.heap.open()
+
+    def arm(block: Node) -> None:
+        m.run(block)
+        m.heap.leave(end)
+
+    for test, block in zip(node.kids[::2], node.kids[1::2], strict=False):
+        if m.heap.alive:
+            conditions.decide(m, test, partial(arm, block), lambda: None, block)
+    if len(node.kids) % 2:
+        m.run(node.last)
+    m.close(end)
+
+
+def run_with(m: Machine, node: Node) -> None:
+    for item in node.items:
+        value = m.eval(item.value)
+        if record := value.only(Record):
+            enter = m.method(record, "__enter__", item) or m.method(record, "__aenter__", item)
+            value = m.call(enter, Arguments(item)) if enter else value
+        m.assign(item.target, value, item)
+    m.run(node.body)
+
+
+def run_try(m: Machine, node: Node) -> None:
+    """Handlers start from the state at each request or `raise` in the body, or else at its start."""
+    body, *handlers, otherwise, final = node.kids
+    heap, frame, before = m.heap, m.frame, len(m.requests)
+    raised, done = heap.open(), heap.open()
+    frame.finals.append(final)
+    m.catchers += [raised] if handlers else []
+    if any(map(_cuts, handlers)):
+        heap.note(raised)
+    try:
+        m.run(body)
+    finally:
+        del m.catchers[len(m.catchers) - bool(handlers) :]
+    m.run(otherwise)
+    if raised.outcomes:
+        heap.leave(done)
+        _handle(m, node, handlers, raised, failed_request=len(m.requests) > before)
+        heap.leave(done)
+        m.close(done)
+    frame.finals.pop()
+    m.run(final)
+
+
+@lru_cache(maxsize=20_000)
+def _cuts(handler: Node) -> bool:
+    """Whether a handler may take something out of a list. Running all the others would double the paths for nothing."""
+    edits = (
+        one for one in handler.walk() if one.kind in ("delete", "assign") or one.text in ("pop", "popleft", "remove")
+    )
+    return any(one.kind != "assign" or any(part.kind == "slice" for part in one.walk()) for one in edits)
+
+
+def _handle(m: Machine, node: Node, handlers: list[Node], raised: Junction, failed_request: bool) -> None:
+    def run(handler: Node) -> None:
+        if handler.text:
+            m.heap.write(m.frame.cell(handler.text), just(m.unknown(handler, reasons)), None)
+        if failed_request:
+            m.heap.write(m.caught, just(m.unknown(handler)), None)
+        m.run(handler.body)
+
+    reasons = m.fresh("event", node) if failed_request else frozenset()
+    m.close(raised)
+    m.branch(m.guard(node, reasons), [partial(run, handler) for handler in handlers])
+    m.heap.guards = (*raised.guards, m.guard(node, reasons))
+
+
+def run_return(m: Machine, node: Node) -> None:
+    value, frame = m.eval(node.value), m.frame
+    for final in reversed(list(frame.finals)):
+        if not final.contains(node):
+            m.run(final)
+    if frame.exit and m.heap.alive:
+        m.heap.write(frame.result, value, node)
+        m.heap.leave(frame.exit)
+
+
+def run_raise(m: Machine, node: Node) -> None:
+    if m.catchers:
+        m.heap.note(m.catchers[-1])
+    m.heap.alive = False
+
+
+def run_jump(m: Machine, node: Node) -> None:
+    if m.frame.loops:
+        m.heap.leave(m.frame.loops[-1][node.kind == "continue"])
+
+
+def run_expression(m: Machine, node: Node) -> None:
+    if node.value.kind != "str" and not _only_logs(m, node.value):
+        m.eval(node.value)
+
+
+def _only_logs(m: Machine, call: Node) -> bool:
+    """Building the text of log lines is a large part of what an agent's code does."""
+    if call.kind != "call" or call.callee.kind != "attr" or call.callee.text not in LOG_LEVELS:
+        return False
+    logger = m.eval(call.callee.owner).only(Unknown)
+    return bool(logger and logger.name.startswith(LOGGERS)) and not any(
+        one in m.program.chain.targets or one in m.program.chain.sites for one in call.walk()
+    )
+
+
+STATEMENTS: dict[str, Callable[[Machine, Node], None]] = {
+    "expr": run_expression,
+    "assign": run_assign,
+    "declare": run_assign,
+    "augment": run_augment,
+    "delete": run_delete,
+    "if": run_if,
+    "match": patterns.run_match,
+    "for": loops.run_for,
+    "while": loops.run_while,
+    "with": run_with,
+    "try": run_try,
+    "return": run_return,
+    "raise": run_raise,
+    "break": run_jump,
+    "continue": run_jump,
+    "def": decorators.run_def,
+    "class": lambda m, node: m.heap.write(m.frame.cell(node.text), classes.define(m, node), None),
+    "import": imports.run_import,
+    "from": imports.run_from,
+    "global": lambda m, node: m.frame.globals.update(kid.text for kid in node.kids),
+    "nonlocal": lambda m, node: m.frame.outer.update(kid.text for kid in node.kids),
+    "pass": lambda m, node: None,
+}

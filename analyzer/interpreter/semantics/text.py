@@ -1,0 +1,89 @@
+"""Strings and numbers."""
+
+from collections.abc import Iterable
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import Const, Item, Text, Value, const, just, text
+from prefixlint.analyzer.interpreter.values.frames import Arguments
+from prefixlint.analyzer.interpreter.values.inspect import origins_of
+from prefixlint.analyzer.origins import MAX_MARKS, NO_ORIGINS, Origin, Origins, of_kind
+
+MAX_CONSTANT = 4_000
+KEEP_TEXT = frozenset({"strip", "lstrip", "rstrip", "encode", "decode"})
+COMPOSING = frozenset({"format", "format_map", "join", "startswith", "endswith"})
+"""Their results say no more than their operands do. Any other method gives another text than it was called on."""
+FOLDED = KEEP_TEXT | {"lower", "upper", "startswith", "endswith", "removeprefix", "removesuffix"}
+
+
+def spliced(m: Machine, value: Value, node: Node) -> Origins:
+    """A value's origins, each noting where it went into other text."""
+    scope = m.frame.node.scope if m.frame.node.kind == "comprehension" else m.frame.node
+    # The place is in the outermost function that takes it in, not in one that only extends a finished text.
+    callers = {frame.node for frame in m.stack}
+    is_extended = bool(
+        node.parent and node.parent.kind == "binary" and node.parent.left is node and node.kind == "name"
+    )
+    return frozenset(
+        one
+        if one.scope is scope or (one.entry and (not one.tick or is_extended or one.scope in callers))
+        else Origin(one.kind, one.tick, one.detail, one.node, node, scope, one.causes, one.differs)
+        for one in origins_of(value)
+    )
+
+
+def newest_typed(origins: set[Origin]) -> set[Origin]:
+    """Text that grows by one input after another would otherwise carry them all. Only the newest can be news."""
+    typed = of_kind(origins, ["typed"]) if len(origins) > 2 * MAX_MARKS else []
+    return origins.difference(typed[:-MAX_MARKS])
+
+
+def concatenate(m: Machine, parts: Iterable[tuple[Value, Node]]) -> Value:
+    origins: set[Origin] = set()
+    known: list[str] | None = []
+    for value, node in parts:
+        origins |= spliced(m, value, node)
+        piece = value.only(Const)
+        known = [*known, str(piece.value)] if piece and known is not None and len(known) < 50 else None
+    if known is not None and sum(map(len, known)) < MAX_CONSTANT:
+        return just(Const("".join(known), frozenset(origins)))
+    return text(newest_typed(origins))
+
+
+def derived(value: Value, node: Node) -> Value:
+    """Other text than `value`, though with the same sources."""
+    return text(origins_of(value) | {Origin("literal", 0, node.brief(), node)})
+
+
+def method(m: Machine, receiver: Const | Text, name: str, arguments: Arguments) -> Value:
+    value, node = just(receiver), arguments.node
+    given = [argument.constant for argument in arguments.positional]
+    if isinstance(value.constant, str) and name in FOLDED and all(isinstance(one, str) for one in given):
+        return _fold(Const(value.constant, receiver.origins), name, given)
+    if name in KEEP_TEXT:
+        return value
+    if name == "split" and isinstance(value.constant, str) and given == [","]:
+        return m.list_of(node, (const(part.strip(), node) for part in value.constant.split(",")))
+    origins = NO_ORIGINS.union(receiver.origins, *(spliced(m, part, node) for part in arguments.values))
+    result = text(origins) if name in COMPOSING else derived(text(origins), node)
+    return m.listing(node, [Item(result, node, maybe=True)]) if name in ("split", "splitlines") else result
+
+
+def _fold(receiver: Const, name: str, given: list[str]) -> Value:
+    if name in ("encode", "decode") or len(given) != (name.startswith(("starts", "ends", "remove"))):
+        return just(receiver)
+    result = getattr(receiver.value, name)(*given)
+    return const(result) if isinstance(result, bool) else just(Const(result, receiver.origins))
+
+
+def arithmetic(operator: str, left: Value, right: Value) -> Value:
+    a, b = left.constant, right.constant
+    origins = origins_of(left, right, depth=2)
+    sign = {"Add": 1, "Subtract": -1}.get(operator)
+    if sign and isinstance(a, int) and isinstance(b, int):
+        return just(Const(a + sign * b, origins))
+    index = left.only(Text)
+    if sign and index and index.counted and isinstance(b, int):
+        start = len(index.counted.items) if index.position is None else index.position
+        return just(Text(origins, start + sign * b, index.counted, index.held))
+    return text(origins)

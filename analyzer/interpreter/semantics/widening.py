@@ -1,0 +1,105 @@
+"""Tidies what a pass over a history gives back, so that a row of passes does not multiply the versions of a message.
+
+Of each message one version stays, with the marks of all. What the pass cut or changed is still seen.
+"""
+
+from collections import defaultdict
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics import dicts
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values import halves
+from prefixlint.analyzer.interpreter.values.atoms import (
+    Item,
+    Listing,
+    Mark,
+    Record,
+    Thing,
+    Unknown,
+    Value,
+    just,
+    latest,
+    union,
+)
+from prefixlint.analyzer.interpreter.values.inspect import has_thinking, known_lists, things
+
+MAX_VERSIONS = 2
+Versions = list[tuple[Item, Thing]]
+
+
+def tidied(m: Machine, given: Listing, result: Value, began: int, node: Node) -> Value:
+    outputs = known_lists(result)
+    versions: dict[Thing, Versions] = defaultdict(list)
+    for item in (item for output in outputs for item in output.items):
+        for thing in item.value.each(Thing):
+            versions[thing.root].append((item, thing))
+    old = {thing.root for item in given.items for thing in item.value.each(Thing)}
+    repairs = {root for root, found in versions.items() if root.born > began and _is_repair(found)}
+    is_messy = repairs or any(len({thing for _, thing in found}) > MAX_VERSIONS for found in versions.values())
+    if (
+        old.isdisjoint(versions)
+        or not (is_messy or len(outputs) > 1)
+        or any(isinstance(one, Listing) for one in versions)
+    ):
+        return result
+    starts = set[str]().union(*(halves.lossless_starts(output.items, m.last_request) for output in outputs))
+    kept = [one for item in given.items if (one := _slot(m, item, versions, starts))]
+    ahead, behind = _added(outputs, old, repairs)
+    tidy = Listing(node, m.tick(), [*ahead, *kept, *behind], given.taint.union(*(one.taint for one in outputs)))
+    tidy.filters = next((one.filters for one in outputs if one.filters and len(outputs) == 1), ())
+    return just(tidy)
+
+
+def _is_repair(found: Versions) -> bool:
+    """A message that a loop adds only sometimes answers to what the history holds, the same way each time."""
+    return all(item.maybe and thing.node.inside("for") for item, thing in found)
+
+
+def _slot(m: Machine, item: Item, versions: dict[Thing, Versions], starts: set[str]) -> Item | None:
+    groups = [found for thing in item.value.each(Thing) if (found := versions.get(thing.root))]
+    if not groups:
+        return None
+    # A head that was copied, with the rest put behind it, has lost nothing.
+    made = (cut for found in groups for version, _ in found for cut in version.cuts if cut.kind != "head")
+    cuts = latest(item.cuts, halves.without_halves(made, starts))
+    value = union(just(one) for found in groups for one in _representatives(m, [thing for _, thing in found]))
+    return item.but(value=value, cuts=cuts)
+
+
+def _representatives(m: Machine, found: list[Thing]) -> list[Thing]:
+    """One with its thinking and one without, since a cut is harmless only where that is stripped."""
+    by_thinking: dict[bool, list[Thing]] = defaultdict(list)
+    for thing in dict.fromkeys(found):
+        by_thinking[has_thinking(just(thing))].append(thing)
+    return [_merged(m, group) for group in by_thinking.values()]
+
+
+def _merged(m: Machine, group: list[Thing]) -> Thing:
+    chosen = min(group, key=lambda thing: (len(_marks(thing)), thing.born))
+    missing = {mark: None for thing in group for mark in _marks(thing) if mark not in _marks(chosen)}
+    if not missing or not isinstance(chosen, (Record, Unknown)):
+        return chosen
+    copy = dicts.copy(m, chosen, chosen.node, chosen.kind if isinstance(chosen, Record) else "dict")
+    copy.cls = chosen.cls if isinstance(chosen, Record) else None
+    copy.changes.value = Value(tuple(missing))
+    return copy
+
+
+def _marks(thing: Thing) -> list[Mark]:
+    return [mark for part in things(just(thing), 4) for one in part.lineage() for mark in one.changes.value.each(Mark)]
+
+
+def _added(outputs: list[Listing], old: set[Thing], repairs: set[Thing]) -> tuple[list[Item], list[Item]]:
+    """The new messages ahead of the old ones, and those behind them."""
+    sides: tuple[dict[Node, Item], dict[Node, Item]] = {}, {}
+    for output in outputs:
+        last_old = max((at for at, item in enumerate(output.items) if not old.isdisjoint(_roots(item))), default=-1)
+        for at, item in enumerate(output.items):
+            if new := [one for one in item.value.each(Thing) if one.root not in old and one.root not in repairs]:
+                one = item.but(value=just(new[-1]), maybe=item.maybe or len(outputs) > 1)
+                sides[at > last_old].setdefault(new[-1].root.node, one)
+    return list(sides[0].values()), list(sides[1].values())
+
+
+def _roots(item: Item) -> set[Thing]:
+    return {thing.root for thing in item.value.each(Thing)}

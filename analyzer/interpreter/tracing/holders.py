@@ -1,0 +1,37 @@
+"""Where a trace left its histories, and what it skipped that can reach them."""
+
+from collections.abc import Iterator
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import Record, Value, union
+from prefixlint.analyzer.interpreter.values.inspect import known_lists, parts, sent_messages
+from prefixlint.analyzer.model import Holder
+
+
+def holders(m: Machine) -> Iterator[tuple[Holder, object]]:
+    """Each global or field that has a history, with one of its messages."""
+    for frame in m.world.modules.values():
+        for name, cell in frame.cells.items():
+            yield from _held(name, cell.value, is_field=False)
+    sessions = (one for value in m.world.externals.values() for one in value.each(Record))
+    for record in (*m.world.instances.values(), *sessions):
+        for key, value in record.entries():
+            yield from _held(key, value, is_field=True) if isinstance(key, str) else ()
+
+
+def _held(name: str, value: Value, is_field: bool) -> Iterator[tuple[Holder, object]]:
+    entries = union(part for one in value.each(Record) if not one.cls for part in parts(one))
+    for is_keyed, lists in enumerate((value, entries)):
+        for listing in known_lists(lists):
+            for message in sent_messages(listing.items)[-1:]:
+                yield Holder(name, is_field, bool(is_keyed)), message.root
+
+
+def skipped_writers(m: Machine, names: set[str]) -> list[Node]:
+    """A call that ran out of steps may have been on its way to any writer that has not run to its end."""
+    if not m.seen.abandoned or not names:
+        return []
+    trees = [frame.node for frame in m.world.modules.values() if frame.node.source.path in m.seen.state_homes]
+    writers = m.program.code.units("writing", trees, "\n".join(sorted(names)), "")
+    return [one for one in writers if one in m.seen.abandoned or one not in m.seen.executed]

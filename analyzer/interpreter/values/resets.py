@@ -1,0 +1,110 @@
+"""A path that discards the history, or loads another, starts another conversation. The trace stays with this one."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.values.atoms import Cell, Item, Items, Listing, Thing, Value
+from prefixlint.analyzer.interpreter.values.heap import Outcome
+from prefixlint.analyzer.interpreter.values.inspect import has_sent_message, known_lists, sent_messages, things
+from prefixlint.analyzer.origins import NO_ORIGINS, Origins, of_kind
+
+
+def continuing(outcomes: list[Outcome], shared: int) -> list[Outcome]:
+    """`shared` counts the tests that lie before the paths parted."""
+    if len(outcomes) == 1:
+        return outcomes
+    cells = dict.fromkeys([cell for one in outcomes for cell in one.writes if _may_hold_history(cell)])
+    if not cells:
+        return outcomes
+    # What was made after the paths parted is no history that they could have shared.
+    parted = min([guard.tick for one in outcomes for guard in one.guards[shared:]], default=math.inf)
+    # A list that is still empty here is a history if any of the paths makes it one.
+    filled = {
+        cell
+        for one in outcomes
+        for cell, (value, _) in one.writes.items()
+        if isinstance(value, Items) and cell.born <= parted and has_sent_message(value.items)
+    }
+    tails: dict[Outcome, bool] = {}
+    for cell in cells:
+        if cell.born <= parted and (cell in filled or _has_history(cell.value, filled)):
+            ended = [one for one in outcomes if not _goes_on(one, cell, filled, outcomes)]
+            tails.update((one, _keeps_tail(one)) for one in ended if one not in tails)
+            outcomes = [one for one in outcomes if one not in ended or tails[one]] or outcomes
+    return outcomes
+
+
+def _may_hold_history(cell: Cell) -> bool:
+    return isinstance(cell.value, Items) or bool(cell.value.each(Listing if cell.frame else Thing))
+
+
+def held_equal(outcomes: list[Outcome], kept: list[Outcome]) -> Origins:
+    """After `if persona != last: history = []`, whatever the test read has not changed."""
+    dropped = (one for one in outcomes if not any(one is other for other in kept))
+    tests = (guard for one in dropped for guard in one.guards[-1:] if guard.arm == 0)
+    return NO_ORIGINS.union(*(guard.causes for guard in tests if any(map(_is_unequal, guard.node.walk()))))
+
+
+def _is_unequal(node: Node) -> bool:
+    return node.kind == "compare" and node.text == "NotEqual" and all(kid.kind != "str" for kid in node.kids)
+
+
+def took_turn(outcome: Outcome, since: int) -> bool:
+    return any(message.root.sent > since for message in sent_messages(_stored(outcome)))
+
+
+def _goes_on(outcome: Outcome, cell: Cell, filled: set[Cell], others: list[Outcome]) -> bool:
+    if cell not in outcome.writes:
+        return True
+    value = outcome.writes[cell][0]
+    if not _has_history(value, filled):
+        return _is_moved(outcome, cell)
+    return not (_is_loaded(value) and _is_commanded(outcome, others))
+
+
+def _is_moved(outcome: Outcome, cell: Cell) -> bool:
+    """`earlier += current; current = []`, where requests are made of both."""
+    turns = {one.root for one in sent_messages(_items(cell.value))}
+    others = ((other, value) for other, (value, _) in outcome.writes.items() if other is not cell and not other.frame)
+    return any(
+        has_sent_message(_items(other.value)) and not turns.isdisjoint(one.root for one in sent_messages(_items(value)))
+        for other, value in others
+    )
+
+
+def _is_commanded(outcome: Outcome, others: list[Outcome]) -> bool:
+    """As `/load` is. A history that is read back at every turn is the same conversation."""
+    own = (guard for guard in outcome.guards if not all(guard in other.guards for other in others))
+    return any(of_kind(guard.causes, ["typed", "event", "widget"]) for guard in own)
+
+
+def _is_loaded(value: Value | Items) -> bool:
+    """Whether it is a whole history read from a store, with no turn taken since."""
+    messages = [thing for item in _items(value) for thing in item.value.each(Thing)]
+    return bool(messages) and all(one.reloaded for one in messages)
+
+
+def _keeps_tail(outcome: Outcome) -> bool:
+    """A path that cuts a history and empties its store to save it anew goes on with that conversation."""
+    since = min((guard.tick for guard in outcome.guards), default=0)
+    items = _stored(outcome)
+    return has_sent_message(item for item in items if any(cut.kind == "tail" and cut.tick > since for cut in item.cuts))
+
+
+def _stored(outcome: Outcome) -> Iterator[Item]:
+    written = (value for cell, (value, _) in outcome.writes.items() if not cell.frame)
+    return (item for value in written for item in _items(value))
+
+
+def _items(value: Value | Items) -> Sequence[Item]:
+    return value.items if isinstance(value, Items) else [item for one in known_lists(value) for item in one.items]
+
+
+def _has_history(value: Value | Items, filled: set[Cell]) -> bool:
+    if isinstance(value, Items):
+        return has_sent_message(value.items)
+    if not any(isinstance(atom, Thing) for atom in value.atoms):
+        return False
+    lists = (thing for thing in things(value, 3) if isinstance(thing, Listing))
+    return any(one.cell in filled or has_sent_message(one.items) for one in lists)

@@ -1,0 +1,1 @@
+"""What is known about code that is not the project's own."""

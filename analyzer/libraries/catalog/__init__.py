@@ -1,0 +1,1 @@
+"""Tables of libraries' calls, which both the locator and the interpreter read."""

@@ -1,0 +1,237 @@
+"""LangChain's chat models, prompt templates and chains."""
+
+import re
+from collections.abc import Callable
+
+from prefixlint.analyzer.contract.models import CLAUDE
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics import access, dicts, lists, text
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import (
+    UNSET,
+    Function,
+    Item,
+    Listing,
+    Native,
+    Record,
+    Unknown,
+    Value,
+    const,
+    just,
+    union,
+)
+from prefixlint.analyzer.interpreter.values.frames import Arguments
+from prefixlint.analyzer.interpreter.values.inspect import field, holds_talk, origins_of
+from prefixlint.analyzer.libraries.models.frameworks import langchain_messages as messages
+from prefixlint.analyzer.libraries.models.frameworks import parts
+from prefixlint.analyzer.libraries.models.llm.outgoing import ADDED_BY_LITELLM, Outgoing, hoist_system, send
+
+CHAT_MODEL = re.compile(
+    r"\.(ChatAnthropic\w*|ChatBedrock\w*|ChatLiteLLM|ChatOpenAI|ChatOpenRouter|init_chat_model)\(\)"
+)
+RUNS = re.compile(r"\)\.a?(invoke|stream|format_messages|format_prompt)$")
+VARIABLE = re.compile(r"(?<!\{)\{(\w+)[^{}]*\}")
+PASSED_ON = ("system", "thinking", "betas", "context_management", "cache_control", "extra_headers", "tools")
+SEQUENCE = "langchain_core.runnables.RunnableSequence()"
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    node, method = arguments.node, callee.name.rpartition(".")[2]
+    if CHAT_MODEL.search(f".{method}()") or method == "RunnableWithMessageHistory":
+        made = m.unknown(node, callee.origins, callee.name + "()")
+        made.settings = {**arguments.named, method: arguments.get(0), "second": arguments.get(1), "made": just(made)}
+        return just(made)
+    if not callee.parent or not (run := RUNS.search(callee.name)):
+        return None
+    given = just(m.record(node, **arguments.named)) if run[1].startswith("format") else arguments.get(0, "input")
+    if maker := CHAT_MODEL.search(callee.parent.name):
+        extra = {name: value for name, value in arguments.named.items() if name in PASSED_ON}
+        result = ask(m, callee.parent, maker[1], given, node, **extra)
+    else:
+        result = _step(m, callee.parent, given, node)
+    if result is None or run[1] != "stream":
+        return result
+    return m.listing(
+        node,
+        [Item(union(_chunk(m, one, node) for one in result.each(Record)) if result.each(Record) else result, node)],
+    )
+
+
+def pipe(m: Machine, _: Unknown, arguments: Arguments) -> Value | None:
+    if not any(one.name.startswith("langchain") for one in union(arguments.positional).each(Unknown)):
+        return None
+    chain = m.unknown(arguments.node, name=SEQUENCE)
+    chain.settings = {"steps": m.list_of(arguments.node, arguments.positional)}
+    return just(chain)
+
+
+def run(m: Machine, runnable: Value, given: Value, node: Node) -> Value:
+    def one(atom: object) -> Value:
+        if isinstance(atom, Function):
+            return parts.call_with(m, just(atom), node, given, m.config(node))
+        if isinstance(atom, Native):  # Such as a `partial`.
+            return m.call(just(atom), Arguments(node, [given]))
+        if isinstance(atom, Record) and atom.kind == "dict":
+            return just(m.record(node, **{str(key): run(m, step, given, node) for key, step in atom.entries()}))
+        if isinstance(atom, Record):
+            return m.call(access.attribute(m, just(atom), "invoke", node), Arguments(node, [given]))
+        result = _step(m, atom, given, node) if isinstance(atom, Unknown) else None
+        if result is None and holds_talk(given) and not (isinstance(atom, Unknown) and CHAT_MODEL.search(atom.name)):
+            parts.lose_trail(m, node)
+        return result or just(m.unknown(node, origins_of(given, depth=2)))
+
+    return m.each(node, runnable, runnable.atoms, one)
+
+
+def _step(m: Machine, runnable: Unknown, given: Value, node: Node) -> Value | None:
+    if maker := CHAT_MODEL.search(runnable.name):
+        return ask(m, runnable, maker[1], given, node)
+    step = next((step for name, step in STEPS.items() if name in runnable.name), None)
+    return step(m, runnable, given, node) if step else None
+
+
+def ask(m: Machine, model: Unknown, maker: str, given: Value, node: Node, **extra: Value) -> Value | None:
+    more = model.settings.get("model_kwargs", UNSET)
+    settings = {**model.settings, **{str(key): value for given in more.each(Record) for key, value in given.entries()}}
+    fields = {
+        **{name: settings[name] for name in PASSED_ON if name in settings},
+        "model": union(settings.get(name, UNSET) for name in (*parts.MODEL_NAMES, maker)),
+        "tools": union(settings.get(name, UNSET) for name in ("bind_tools", "tools")),
+        "messages": just(messages.listed(m, given, node)),
+        **extra,
+    }
+    if "with_structured_output" in model.name and settings.get("method", UNSET).constant != "json_schema":
+        fields["tools"] = m.list_of(node, [const("the schema", node)])  # It is offered as the only tool.
+    outgoing = Outgoing(node, "chat-openai" if maker == "ChatOpenAI" else "langchain", fields, default_headers=None)
+    outgoing.is_open = bool(more.each(Unknown))
+    if maker in ("ChatAnthropic", "init_chat_model"):
+        # Without `betas` it calls the SDK's plain method, which takes no `context_management`, whatever the headers.
+        outgoing.default_headers = UNSET if "context_management" in fields else settings.get("default_headers", UNSET)
+    else:
+        outgoing.adds_betas = ADDED_BY_LITELLM
+    is_gateway = maker in ("ChatOpenAI", "ChatOpenRouter")
+    is_claude = any(map(CLAUDE.search, outgoing.models)) if is_gateway else outgoing.is_for_claude(m)
+    if not maker.startswith("ChatAnthropic") and not is_claude:
+        return None
+    reply = send(m, hoist_system(m, outgoing))
+    if "with_structured_output" in model.name:
+        return just(reply.record().rest or model)
+    calls = reply.some([reply.record("dict") for _ in reply.of_type("tool_use")])
+    if maker != "ChatOpenAI":
+        return messages.message(m, node, "ai", reply.some(reply.blocks), tool_calls=calls)
+    # It drops whatever a gateway sends of the thinking, so choosing it is the edit.
+    made = next((one.node for one in settings.get("made", UNSET).each(Unknown)), node)
+    return messages.message(m, made, "ai", reply.text(), tool_calls=calls)
+
+
+def _chunk(m: Machine, whole: Record, node: Node) -> Value:
+    """One chunk stands for all: its `content` is text, and the sum of the chunks has the thinking."""
+    if "role" not in whole.fields:
+        return just(whole)
+    blocks = [item for one in whole.get("content").each(Listing) for item in one.items]
+    thinking = m.listing(node, [item for item in blocks if "thinking" in str(field(item.value, "type").constant)])
+    said = messages.spoken(just(whole))
+    return messages.message(m, whole.node, "ai", said, tool_calls=whole.get("tool_calls"), thinking_blocks=thinking)
+
+
+def _sequence(m: Machine, chain: Unknown, given: Value, node: Node) -> Value:
+    for step in parts.items(m, chain.settings["steps"], node):
+        given = run(m, step.value, given, node)
+    return given
+
+
+def _variable(m: Machine, template: Unknown, given: Value, name: str, node: Node) -> Value:
+    """`partial` takes a value, or a function that gives it anew each time."""
+    fixed = template.settings.get(name, UNSET)
+    if fixed.each(Function):
+        return m.call(fixed, Arguments(node))
+    return fixed if fixed.atoms else union(dicts.read(m, one, const(name), node) for one in dicts.owners_in(given))
+
+
+def _template(m: Machine, template: Unknown, given: Value, node: Node) -> Value:
+    names = ("from_messages", "ChatPromptTemplate", "messages", "from_template")
+    entries = messages.listed(m, union(template.settings.get(name, UNSET) for name in names), template.node)
+    pieces = []
+    for entry in entries.items:
+        if (name := _placeholder(entry.value)) is not None:
+            value = _variable(m, template, given, name, node)
+            pieces.append(messages.listed(m, value if value.atoms or given.each(Record) else given, node))
+        else:
+            pieces.append(Listing(node, 0, [entry.but(value=_filled(m, template, entry.value, given, node))]))
+    return lists.concatenate(m, node, pieces)
+
+
+def _placeholder(entry: Value) -> str | None:
+    for made in (one for one in entry.each(Unknown) if one.name.endswith("MessagesPlaceholder()")):
+        return str(union(made.settings.get(key, UNSET) for key in ("MessagesPlaceholder", "variable_name")).constant)
+    pair = entry.only(Listing)
+    is_short = pair and len(pair.items) == 2 and pair.items[0].value.constant == "placeholder"
+    return str(pair.items[1].value.constant).strip("{}") if pair and is_short else None
+
+
+def _filled(m: Machine, template: Unknown, entry: Value, given: Value, node: Node) -> Value:
+    made = entry.only(Unknown)
+    role = made and re.search(r"(System|Human|AI)MessagePromptTemplate", made.name)
+    kind = role[1].lower() if role else field(entry, "type").constant
+    wording = made.settings.get("from_template", UNSET) if made else field(entry, "content")
+    names = VARIABLE.findall(" ".join(wording.strings or [one.detail for one in origins_of(wording)]))
+    if kind not in messages.ROLES or not (names or role):
+        return entry
+    values = [_variable(m, template, given, name, node) for name in names]
+    values = [value if value.atoms or given.each(Record) else given for value in values]
+    places = [_given_at(given, name) or node for name in names]
+    is_bare = len(names) == 1 and wording.strings == [f"{{{names[0]}}}"]
+    content = text.concatenate(m, [*([] if is_bare else [(wording, template.node)]), *zip(values, places, strict=True)])
+    return messages.message(m, next((one.node for one in entry.each(Record)), template.node), kind, content)
+
+
+def _given_at(given: Value, name: str) -> Node | None:
+    return next((one.fields[name].site for one in given.each(Record) if name in one.fields), None)
+
+
+def _passthrough(m: Machine, runnable: Unknown, given: Value, node: Node) -> Value:
+    steps = {key: step for key, step in runnable.settings.items() if step.atoms}
+    if not steps:
+        return given
+    result = m.record(node)
+    dicts.merge(m, result, given, node)
+    dicts.merge(m, result, run(m, just(m.record(node, **steps)), given, node), node)
+    return just(result)
+
+
+def _with_history(m: Machine, runnable: Unknown, given: Value, node: Node) -> Value:
+    settings = runnable.settings
+    opener = union(settings.get(name, UNSET) for name in ("second", "get_session_history"))
+    store = parts.call_with(m, opener, node, m.config(runnable.node, "?.session_id"))
+    key, place = (settings.get(f"{name}_messages_key", UNSET).constant for name in ("input", "history"))
+    asked = messages.listed(m, field(given, key) if key else given, node)
+    past = lists.flatten(m, access.attribute(m, store, "messages", node), node)
+    shown = just(past) if place else lists.concatenate(m, node, [past, asked])
+    if key:
+        filled = m.record(node)
+        dicts.merge(m, filled, given, node)
+        dicts.write(m, [filled], place or key, shown, node)
+        shown = just(filled)
+    answer = run(
+        m, union(settings.get(name, UNSET) for name in ("RunnableWithMessageHistory", "runnable")), shown, node
+    )
+    said = answer if answer.each(Record) else messages.message(m, node, "ai", answer)
+    turn = parts.extended(m, just(asked), node, said)
+    if all(m.method(own, "add_message", node) and not m.method(own, "add_messages", node) for own in store.atoms):
+        for item in parts.items(m, turn, node):  # As the base class does.
+            m.call(access.attribute(m, store, "add_message", node), Arguments(node, [item.value]))
+    else:
+        m.call(access.attribute(m, store, "add_messages", node), Arguments(node, [turn]))
+    return answer
+
+
+STEPS: dict[str, Callable[[Machine, Unknown, Value, Node], Value]] = {
+    SEQUENCE: _sequence,
+    "ChatPromptTemplate": _template,
+    "RunnablePassthrough": _passthrough,
+    "RunnableWithMessageHistory": _with_history,
+    "RunnableLambda": lambda m, made, given, node: run(m, made.settings.get("RunnableLambda", UNSET), given, node),
+    "StrOutputParser": lambda m, made, given, node: messages.spoken(given),
+    "trim_messages": lambda m, made, given, node: messages.trimmed(m, given, made.settings, made.node),
+    "itemgetter": lambda m, made, given, node: field(given, made.settings["itemgetter"].constant),
+}

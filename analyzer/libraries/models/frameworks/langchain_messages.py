@@ -1,0 +1,159 @@
+"""LangChain's message classes, chat histories, and the reducer that LangGraph merges messages with."""
+
+import re
+from functools import partial
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics import dicts, list_edits, lists
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import (
+    NONE,
+    UNSET,
+    Const,
+    Item,
+    Listing,
+    Record,
+    Text,
+    Thing,
+    Unknown,
+    Value,
+    const,
+    just,
+    union,
+)
+from prefixlint.analyzer.interpreter.values.frames import Arguments
+from prefixlint.analyzer.interpreter.values.inspect import field, origins_of
+from prefixlint.analyzer.libraries.models.frameworks import parts
+from prefixlint.analyzer.model import Cut
+from prefixlint.analyzer.origins import literals, of_kind
+
+ROLES = {"system": "system", "human": "user", "ai": "assistant", "tool": "tool"}
+KINDS = {**{role: kind for kind, role in ROLES.items()}, **{kind: kind for kind in ROLES}}
+CLASS = re.compile(r"(System|Human|AI|Tool)Message")
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    node, name = arguments.node, callee.name.rpartition(".")[2]
+    if kind := CLASS.fullmatch(name):
+        named = {key: value for key, value in arguments.named.items() if key != "content"}
+        if kind[1] == "System":
+            named.pop("additional_kwargs", None)  # They are not sent.
+        made = message(m, node, kind[1].lower(), arguments.get(0, "content"), **named)
+        dicts.adopt(m, made.each(Record)[0], node)
+        return made
+    if name == "RemoveMessage":
+        return just(m.record(node, "sdk", removes=arguments.get(0, "id")))
+    if name == "trim_messages" and arguments.get(0, "messages").atoms:
+        return trimmed(m, arguments.get(0, "messages"), arguments.named, node)
+    if name in ("convert_to_messages", "messages_from_dict", "messages_to_dict"):
+        return arguments.get(0)
+    return _history(m, name, arguments) if name.endswith("ChatMessageHistory") else None
+
+
+def message(m: Machine, node: Node, kind: str, content: Value, /, **others: Value) -> Value:
+    fields = {**others, "role": const(ROLES[kind]), "type": const(kind), "content": content}
+    record = m.record(node, "sdk", **fields)
+    record.rest = m.unknown(node, name="message")
+    record.aliases = {"text": "content", "content_blocks": "content"}
+    return just(record)
+
+
+def trimmed(m: Machine, given: Value, settings: dict[str, Value], node: Node) -> Value:
+    kind = "head" if settings.get("strategy", UNSET).constant == "first" else "tail"
+    return m.listing(node, lists.marked(parts.items(m, given, node), Cut(kind, node, m.tick())))
+
+
+def listed(m: Machine, given: Value, node: Node) -> Listing:
+    """Messages in any form that LangChain takes: a text, a pair, a dict, an object, or a list of these."""
+    is_single = all(isinstance(one, Record) or _is_text(one) or _is_pair(one) for one in given.atoms)
+    source = (
+        Listing(node, 0, [Item(given, node)] if given.atoms else []) if is_single else lists.flatten(m, given, node)
+    )
+    result = Listing(
+        node, m.tick(), (one.but(value=_converted(m, one.value, node)) for one in source.items), source.taint
+    )
+    result.filters = source.filters
+    return result
+
+
+def _is_text(atom: object) -> bool:
+    is_typed = isinstance(atom, Unknown) and not atom.view and bool(of_kind(atom.origins, ["typed"]))
+    return is_typed or isinstance(atom, Const | Text)
+
+
+def _is_pair(atom: object) -> bool:
+    return isinstance(atom, Listing) and len(atom.items) == 2 and atom.items[0].value.constant in KINDS
+
+
+def _converted(m: Machine, value: Value, node: Node) -> Value:
+    if (pair := value.only(Listing)) and _is_pair(pair):
+        made = message(m, pair.node, KINDS[pair.items[0].value.constant], pair.items[1].value)
+        made.each(Record)[0].source = pair
+        return made
+    return message(m, node, "human", value) if all(map(_is_text, value.atoms)) else value
+
+
+def merged(m: Machine, history: Value, update: Value, node: Node) -> Value:
+    """`add_messages`: a known message is replaced, a `RemoveMessage` removes, and the rest are appended."""
+    kept, given = list(parts.items(m, history, node)), listed(m, update, node)
+    for item in given.items:
+        if removal := next((one for one in item.value.each(Record) if "removes" in one.fields), None):
+            kept = _after_removal(m, kept, removal, item, given)
+        elif (at := _place_of(kept, item)) is None:
+            if _may_take_an_id(kept, item):
+                parts.lose_trail(m, item.value.each(Record)[0].node)
+            kept.append(item)
+        elif not item.cuts:
+            kept[at] = kept[at].but(value=item.value)
+    return m.listing(node, lists.capped(m, kept))
+
+
+def _may_take_an_id(kept: list[Item], item: Item) -> bool:
+    """A new message replaces the one that has its id. Only a new id, or that of a reply not yet kept, is no other's."""
+    given, others = field(item.value, "id"), [record for old in kept for record in old.value.each(Record)]
+    owners = {source.parent for source in given.each(Unknown) if source.name.startswith("message")}
+    is_taken = any(record.rest in owners or record.get("id").atoms == given.atoms for record in others)
+    is_new = owners or of_kind(origins_of(given), ["random"])
+    return bool(given.atoms and others and given != NONE) and (is_taken or not is_new)
+
+
+def _place_of(kept: list[Item], item: Item) -> int | None:
+    roots = {one.root for one in item.value.each(Thing)}
+    return next((at for at, old in enumerate(kept) if any(one.root in roots for one in old.value.each(Thing))), None)
+
+
+def _after_removal(m: Machine, kept: list[Item], removal: Record, item: Item, update: Listing) -> list[Item]:
+    is_all = any(one.name.endswith("REMOVE_ALL_MESSAGES") for one in removal.get("removes").each(Unknown))
+    is_each = removal.node.inside("comprehension", "for") and not item.cuts and not update.filters
+    if is_all or is_each:
+        return []
+    is_newest = "[-1]" in removal.node.code or (item.cuts and all(cut.kind == "tail" for cut in item.cuts))
+    return kept[:-1] if is_newest else lists.marked(kept, Cut("tail", removal.node, m.tick()))
+
+
+def _history(m: Machine, name: str, arguments: Arguments) -> Value:
+    """One that is kept outside the process is the same each time that it is opened."""
+    is_stored = name not in ("ChatMessageHistory", "InMemoryChatMessageHistory")
+    node, key = arguments.node, (name, literals(origins_of(*arguments.values)))
+    if is_stored and key in m.world.memo:
+        return m.world.memo[key]
+    history = parts.actor(m, node, {}, messages=just(Listing(node, 0 if is_stored else m.tick())))
+
+    def add(kind: str, arguments: Arguments) -> Value:
+        given = arguments.get(0, "message")
+        given = given if given.each(Record) or not kind else message(m, arguments.node, kind, given)
+        for listing in history.get("messages").each(Listing):
+            list_edits.extend(m, listing, just(listed(m, given, arguments.node)), arguments.node)
+        return NONE
+
+    adders = {"add_message": "", "add_messages": "", "add_user_message": "human", "add_ai_message": "ai"}
+    methods = parts.actor(m, node, {method: partial(add, kind) for method, kind in adders.items()})
+    history.fields.update(methods.fields)
+    return m.world.memo.setdefault(key, just(history)) if is_stored else just(history)
+
+
+def spoken(given: Value) -> Value:
+    """The text of a message, without its thinking."""
+    content = field(given, "content")
+    blocks = union(item.value for one in content.each(Listing) for item in one.items)
+    return union([field(blocks, "text"), *(just(one) for one in content.atoms if not isinstance(one, Listing))])

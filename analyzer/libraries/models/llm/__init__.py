@@ -1,0 +1,16 @@
+"""The ways to the API. Each module says where one library keeps its system, tools, messages, model and reply."""
+
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import Unknown, Value
+from prefixlint.analyzer.interpreter.values.frames import Arguments
+from prefixlint.analyzer.libraries.models.llm import any_llm, bedrock, http, litellm, openai, sdk, wrappers
+
+LIBRARIES = (wrappers, sdk, litellm, any_llm, openai, bedrock, http)
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    for library in LIBRARIES:
+        result: Value | None = library.call(m, callee, arguments)
+        if result is not None:
+            return result
+    return None

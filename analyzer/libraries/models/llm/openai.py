@@ -1,0 +1,24 @@
+"""The OpenAI SDK, only where its model shows that a gateway passes the request to Claude."""
+
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import UNSET, Unknown, Value
+from prefixlint.analyzer.interpreter.values.frames import Arguments
+from prefixlint.analyzer.interpreter.values.inspect import origins_of
+from prefixlint.analyzer.libraries.catalog import request_calls
+from prefixlint.analyzer.libraries.models.llm.completions import completion
+from prefixlint.analyzer.libraries.models.llm.outgoing import Outgoing, hoist_system, send
+from prefixlint.analyzer.origins import literals
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    is_openai = callee.name.startswith(("openai.", "?")) and request_calls.CHAT_COMPLETIONS.search(callee.name)
+    if callee not in m.seen.sites or not is_openai:
+        return None
+    outgoing = Outgoing(
+        arguments.node, "openai", dict(arguments.named), is_open=bool(arguments.open), default_headers=None
+    )
+    if not outgoing.is_for_claude(m):
+        return None
+    # Anthropic's own compatible endpoint does not return the thinking.
+    address = literals(origins_of(callee.settings.get("base_url", UNSET)))
+    return completion(m, send(m, hoist_system(m, outgoing)), not any("api.anthropic.com" in one for one in address))

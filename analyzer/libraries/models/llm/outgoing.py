@@ -1,0 +1,291 @@
+"""A request in the Messages API's own terms, whichever library sends it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from prefixlint.analyzer.contract.models import CLAUDE, betas_for, is_other_vendor
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics import lists
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values import inspect
+from prefixlint.analyzer.interpreter.values.atoms import (
+    NONE,
+    UNSET,
+    Const,
+    Item,
+    Listing,
+    Record,
+    Thing,
+    Unknown,
+    Value,
+    const,
+    just,
+    union,
+)
+from prefixlint.analyzer.interpreter.values.frames import Arguments, find_cell
+from prefixlint.analyzer.interpreter.values.inspect import block_type, elements, origins_of, things
+from prefixlint.analyzer.libraries.models.llm import snapshot
+from prefixlint.analyzer.libraries.models.llm.replies import Reply
+from prefixlint.analyzer.model import Betas, Fork, Message, Prompt, Request
+from prefixlint.analyzer.origins import UNORDERED, causes, literals, of_kind
+
+HEADER = "anthropic-beta"
+ADDED_BY_LITELLM = ("compact_", "clear_t", "block_binding")
+
+
+@dataclass
+class Outgoing:
+    node: Node
+    api: str
+    fields: dict[str, Value]
+    method: str = "create"
+    platform: str = "api"
+    is_open: bool = False
+    """Whether arguments that could not be followed may add fields."""
+    default_headers: Value | None = field(default=UNSET)
+    """None if the client was not seen being made."""
+    has_own_client: bool = False
+    adds_betas: tuple[str, ...] = ()
+    """The features whose betas the library adds, by the start of their names."""
+    is_retried: bool = False
+
+    def get(self, name: str) -> Value:
+        return union([self.fields.get(name, UNSET), inspect.field(self.fields.get("extra_body", UNSET), name)])
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        model = self.get("model")
+        return tuple(sorted(model.strings or filter(CLAUDE.search, literals(origins_of(model)))))
+
+    def is_for_claude(self, m: Machine) -> bool:
+        """For a library that serves many vendors."""
+        named = self.get("model").strings or sorted(literals(origins_of(self.get("model"))))
+        if any(map(CLAUDE.search, named)):
+            return True
+        return not any(map(is_other_vendor, named)) and m.program.code.names_claude()
+
+
+def hoist_system(m: Machine, outgoing: Outgoing) -> Outgoing:
+    """For libraries that take the system prompt as the first messages."""
+    source = lists.flatten(m, outgoing.get("messages"), outgoing.node)
+    items = list(source.items)
+    leading: list[Item] = []
+    while items and inspect.field(items[0].value, "role").constant == "system":
+        leading.append(items[0].but(value=inspect.field(items.pop(0).value, "content")))
+    messages = Listing(outgoing.node, m.tick(), items, source.taint)
+    messages.filters = source.filters
+    system = {"system": m.listing(outgoing.node, leading)} if leading else {}
+    return replace(outgoing, fields={**outgoing.fields, **system, "messages": just(messages)})
+
+
+def send(m: Machine, outgoing: Outgoing) -> Reply:
+    if m.seam:
+        outgoing = hoist_system(m, replace(outgoing, fields={**outgoing.fields, "messages": m.seam.history}))
+    for turn in m.passes:
+        turn.drives = True
+        if turn.subject:
+            root = turn.subject.root
+            turn.subject.drives = root.drives = isinstance(root, Unknown)
+    histories = lists.as_lists(m, outgoing.get("messages"), outgoing.node)
+    request = _request(m, outgoing, histories)
+    m.seen.steps_to_request = m.seen.steps_to_request if m.requests else m.budget.steps
+    m.requests.append(request)
+    _ask_for_skipped(m, outgoing, request)
+    _note_unknown_sources(m, request)
+    if outgoing.method != "count_tokens":
+        snapshot.mark_sent(Value(tuple(histories)), request.tick)
+    for catcher in m.catchers[: m.seam.catchers if m.seam else None][-1:]:
+        m.heap.note(catcher)
+    m.heap.write(m.caught, NONE, None)
+    m.heap.write(m.unanswered, const(request.tick), None)
+    m.tick()
+    _fire_timers(m)
+    # Tools that are passed, and seem to be none, are filled in somewhere out of sight.
+    with_tools = bool(outgoing.get("tools").atoms) or not request.tools.known
+    return Reply(
+        m,
+        outgoing.node,
+        request.tick,
+        with_tools,
+        "compact_20260112" in request.features,
+    )
+
+
+def _note_unknown_sources(m: Machine, request: Request) -> None:
+    """Unknown code that is asked anew for a part of the prompt may give something else each time."""
+    calls, m.seen.unknown_calls = m.seen.unknown_calls, {}
+    prompt = request.system.origins | request.tools.origins if request.replays else ()
+    m.seen.unmodelled.update(dict.fromkeys(call for origin, call in calls.items() if origin in prompt))
+
+
+def _fire_timers(m: Machine) -> None:
+    timers, m.world.timers = m.world.timers, {}
+    for node, function in timers.items():
+        m.call(function, Arguments(node))
+
+
+def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Request:
+    frozen = tuple(snapshot.history(m, history) for history in histories)
+    settings = [value for name, value in outgoing.fields.items() if name != "messages"]
+    features = {name for history in frozen for message in history for name in message.features}
+    marks = snapshot.features(list(things(union(settings), 3)))
+    thinking = inspect.field(outgoing.get("thinking"), "type").strings
+    thinking = [] if Const(None) in outgoing.get("thinking").atoms and "disabled" in thinking else thinking
+    binding = inspect.field(outgoing.get("thinking"), "block_binding", "prefix_mismatch_behavior")
+    chosen = origins_of(outgoing.get("model"), inspect.field(outgoing.get("thinking"), "type"))
+    caught = m.caught.value.each(Unknown)
+    return Request(
+        node=outgoing.node,
+        tick=m.tick(),
+        stack=m.calls,
+        api="seam" if m.seam else outgoing.api,
+        method=outgoing.method,
+        platforms=frozenset({outgoing.platform}),
+        models=outgoing.models,
+        system=replace(_prompt(outgoing, "system"), assigned=_assigned(m, outgoing.node.keyword("system"))),
+        tools=_prompt(outgoing, "tools"),
+        histories=frozen,
+        betas=_with_added(_betas(outgoing), outgoing),
+        features=frozenset(features - {"cache_control", "cachePoint"}) | _features(outgoing),
+        arguments=frozenset(outgoing.fields) | ({"**"} if outgoing.is_open else set()),
+        caching=bool((features | marks) & {"cache_control", "cachePoint"})
+        or any("cache_control" in name for name in outgoing.fields),
+        thinking=_thinking(set(thinking), outgoing),
+        settings=tuple(one.node for one in of_kind(chosen, ["literal"]) if one.node),
+        binding=frozenset(binding.strings or (["?"] if binding.atoms else [])),
+        caught=tuple(one.node for one in caught) if len(caught) == len(m.caught.value.atoms) else (),
+        unanswered=frozenset(one.value for one in m.unanswered.value.each(Const) if one.value),
+        lists=tuple(histories),
+        steady=m.steady,
+        first_try=next(
+            (one.first_try or one.tick for one in m.requests[-1:] if caught and one.node is outgoing.node), 0
+        ),
+        site=m.site,
+        assumes=frozenset(m.seen.assumed),
+        is_model_open=not all(isinstance(atom, Const) for atom in outgoing.get("model").atoms),
+        is_retried=outgoing.is_retried,
+        has_own_client=outgoing.has_own_client,
+        is_shelved=_is_shelved(m, frozen),
+        forks=tuple(
+            Fork((one.node, one.caller), one.arm, one.causes | causes(one.passes))
+            for one in m.heap.guards
+            if one.arm is not None
+        ),
+    )
+
+
+def _is_shelved(m: Machine, histories: tuple[tuple[Message, ...], ...]) -> bool:
+    items = (item for listing in m.world.shelved for item in listing.items)
+    shelved = {thing.root for item in items for thing in item.value.each(Thing)}
+    return any(message.identity in shelved for history in histories for message in history)
+
+
+def _thinking(types: set[str], outgoing: Outgoing) -> str | None:
+    if not types or types - {"disabled", "between_tools"}:
+        return "on" if types else None
+    return "between" if "between_tools" in types and outgoing.get("tools").atoms else "off"
+
+
+def _features(outgoing: Outgoing) -> frozenset[str]:
+    edits = elements(inspect.field(outgoing.get("context_management"), "edits"))
+    found = {block_type(record) or "" for item in edits for record in item.value.each(Record)}
+    found |= {name for name in ("compaction", "thread") if outgoing.get(name).each(Record)}
+    if inspect.field(outgoing.get("thinking"), "block_binding").atoms:
+        found.add("block_binding")
+    return frozenset(found)
+
+
+def _prompt(outgoing: Outgoing, name: str) -> Prompt:
+    passed = outgoing.get(name)
+    value = Value(tuple(atom for atom in passed.atoms if not _is_omitted(atom)), passed.taint)
+    items = elements(value)
+    taint = frozenset(origin for listing in value.each(Listing) for origin in listing.taint)
+    return Prompt(
+        origins=origins_of(value),
+        given=bool(items) or any(not isinstance(atom, Listing) for atom in value.atoms),
+        known=bool(value.atoms) or not outgoing.is_open,
+        items=tuple((origins_of(item.value), item.placed or outgoing.node) for item in items),
+        order=frozenset(of_kind(taint, UNORDERED)),
+        definitions=tuple(_definitions(value)),
+        is_text=not value.each(Listing),
+        may_be_omitted=value.atoms != passed.atoms,
+        has_toolset=any(_is_nameless(tool) for item in items for tool in item.value.each(Record)),
+    )
+
+
+def _is_nameless(tool: Record) -> bool:
+    return "type" in tool.fields and "name" not in tool.fields and not tool.rest
+
+
+def _assigned(m: Machine, argument: Node | None) -> Node | None:
+    """Where a field that is passed as it stands was last set."""
+    if not argument or argument.kind != "attr" or argument.owner.kind != "name":
+        return None
+    cell = find_cell(m.frame, argument.owner.text)
+    owner = cell and cell.value.only(Record)
+    return owner.fields[argument.text].site if owner and argument.text in owner.fields else None
+
+
+def _definitions(tools: Value) -> Iterator[tuple[Node | None, bool]]:
+    options = tools.each(Listing)
+    if len(options) < len(tools.atoms):
+        yield None, True
+    for item in elements(tools):
+        is_certain = all(any(one.value == item.value and not one.maybe for one in other.items) for other in options)
+        for atom in item.value.atoms:
+            is_written = isinstance(atom, Record) and atom.get("name").strings and not atom.source
+            yield atom.node if isinstance(atom, Record) and is_written else None, not is_certain
+
+
+def _is_omitted(atom: object) -> bool:
+    if isinstance(atom, Unknown):
+        return atom.name.lower().endswith(("not_given", "omit", "omit()", "notgiven()"))
+    return atom in (Const(None), Const(""))
+
+
+def _betas(outgoing: Outgoing) -> Betas:
+    """The three ways to set the header replace each other."""
+    headers, defaults = outgoing.get("extra_headers"), outgoing.default_headers or UNSET
+    ways = [_header(headers), union([outgoing.get("betas"), outgoing.get("anthropic_beta")]), _header(defaults)]
+    ways = [Value(tuple(atom for atom in way.atoms if not _is_omitted(atom))) for way in ways]
+    given = [way for way in ways if way.atoms]
+    is_hidden = outgoing.is_open or _is_opaque(headers)
+    if not ways[0].atoms and not ways[1].atoms:
+        is_hidden |= outgoing.default_headers is None or _is_opaque(defaults)
+    is_readable = outgoing.default_headers is not None and not _is_opaque(defaults) and _is_spelled_out(ways[2])
+    own = tuple(sorted(_names(ways[2]))) if is_readable else None
+    if not given:
+        return Betas(known=not is_hidden, defaults=own)
+    built = next((atom.node for atom in given[0].each(Listing)), None)
+    replaced = frozenset(name for way in given[1:] for name in _names(way)) - _names(given[0])
+    return Betas(_names(given[0]), not is_hidden and _is_spelled_out(given[0]), built, replaced, own)
+
+
+def _with_added(betas: Betas, outgoing: Outgoing) -> Betas:
+    features = (one for one in _features(outgoing) if one.startswith(outgoing.adds_betas))
+    return replace(betas, names=betas.names.union(*map(betas_for, features)))
+
+
+def _header(headers: Value) -> Value:
+    entries = (entry for record in headers.each(Record) for entry in record.entries())
+    return union(value for key, value in entries if str(key).lower() == HEADER)
+
+
+def _is_opaque(headers: Value) -> bool:
+    return bool(headers.each(Unknown)) or any(record.rest for record in headers.each(Record))
+
+
+def _is_spelled_out(value: Value) -> bool:
+    return all(origin.kind in ("literal", "choice", "set") for origin in origins_of(value))
+
+
+def _names(value: Value) -> frozenset[str]:
+    spelled = [*value.strings, *(name for item in elements(value) for name in item.value.strings)]
+    pieces = (piece.strip() for text in [*spelled, *literals(origins_of(value))] for piece in text.split(","))
+    return frozenset(filter(None, pieces))
+
+
+def _ask_for_skipped(m: Machine, outgoing: Outgoing, request: Request) -> None:
+    origins = set(origins_of(*(outgoing.get(name) for name in ("system", "tools", "betas"))))
+    origins.update(origin for one in request.messages if one.role is None or one.foreign for origin in one.content)
+    m.needs(origins)

@@ -1,0 +1,153 @@
+"""Freezes the messages of a request, since the program goes on changing them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values import halves
+from prefixlint.analyzer.interpreter.values.atoms import ANY_KEY, Item, Listing, Mark, Record, Thing, Value, just
+from prefixlint.analyzer.interpreter.values.heap import Guard
+from prefixlint.analyzer.interpreter.values.inspect import (
+    block_type,
+    elements,
+    field,
+    foreign_element,
+    has_thinking,
+    origins_of,
+    parts,
+    things,
+)
+from prefixlint.analyzer.model import Block, Change, Message
+from prefixlint.analyzer.origins import CHANGING, POSITIONAL, literals, of_kind
+
+MESSAGE_FEATURES = frozenset({"clear_at", "output_config", "cache_control", "cachePoint"})
+BLOCK_FEATURES = frozenset({"tool_addition", "tool_removal", "tool_definition"})
+OTHER_SPELLINGS = {"toolUse": "tool_use", "toolResult": "tool_result", "text": "text"}
+
+
+def history(m: Machine, listing: Listing) -> tuple[Message, ...]:
+    messages = [
+        _message(m, listing, slot, item, thing)
+        for slot, item in enumerate(listing.items)
+        for thing in item.value.each(Thing)
+        if not isinstance(thing, Listing)
+    ]
+    return tuple(_once(messages, halves.lossless_starts(listing.items, m.last_request)))
+
+
+def _once(messages: Sequence[Message], starts: set[str]) -> Iterator[Message]:
+    """A cut keeps every item, so `head + tail` holds each message twice. The tail is where it is read."""
+    choices = Counter(one.slot for one in messages)
+    for at, message in enumerate(messages):
+        twins = [one for one in messages if one.identity is message.identity and one.slot != message.slot]
+        is_sure = all(choices[one.slot] == 1 for one in [*twins, message])
+        if twins and is_sure and all(cut.kind == "head" for one in [*twins, message] for cut in one.cuts):
+            message = replace(message, is_repeated=True)
+        twins = [one for one in twins if one.cuts or message.cuts]
+        if not any(one in messages[at + 1 :] for one in twins):
+            cuts = halves.without_halves((cut for version in [*twins, message] for cut in version.cuts), starts)
+            yield replace(message, cuts=cuts) if cuts != message.cuts else message
+
+
+def _message(m: Machine, listing: Listing, slot: int, item: Item, thing: Thing) -> Message:
+    value = just(thing)
+    inner = list(things(value, 6))
+    role = field(value, "role")
+    cell = thing.fields.get("content") or thing.fields.get("parts") if isinstance(thing, Record) else None
+    element = foreign_element(thing)
+    blocks = tuple(_blocks(value))
+    return Message(
+        role=role.constant if isinstance(role.constant, str) else None,
+        node=thing.node,
+        placed=item.placed or thing.node,
+        identity=thing.root,
+        born=thing.root.born,
+        slot=slot,
+        maybe=item.maybe or len(item.value.atoms) > 1,
+        content=origins_of(value),
+        content_node=cell.site if cell else None,
+        blocks=blocks,
+        lost_thinking=not has_thinking(value) and _had_thinking(thing),
+        cuts=item.cuts,
+        changes=tuple(_changes(m, inner, item)),
+        filtered_by=next((guard.node for guard in listing.one_sided_filters), None),
+        foreign=element.node if element else None,
+        reloaded=any(one.reloaded for one in thing.lineage()),
+        is_derived=item.is_derived,
+        features=features(inner),
+        urls=tuple(_urls(inner)),
+    )
+
+
+def _had_thinking(thing: Thing) -> bool:
+    was_stripped = any(mark.change.only_thinking for one in thing.lineage() for mark in one.changes.value.each(Mark))
+    return was_stripped or any(has_thinking(just(earlier)) for earlier in thing.lineage() if not earlier.reloaded)
+
+
+def features(found: Sequence[Thing]) -> frozenset[str]:
+    records = [thing for thing in found if isinstance(thing, Record)]
+    keys = {key for record in records for key, value in record.entries() if key in MESSAGE_FEATURES}
+    return frozenset(keys | {kind for record in records if (kind := block_type(record)) in BLOCK_FEATURES and kind})
+
+
+def _blocks(message: Value) -> Iterator[Block]:
+    for key in ("thinking_blocks", "reasoning_details", "content", "parts", "tool_calls"):
+        lists = field(message, key).each(Listing)
+        for item in max((one.items for one in lists), key=len, default=()):
+            for record in item.value.each(Record):
+                spelled = next((kind for name, kind in OTHER_SPELLINGS.items() if name in record.fields), None)
+                kind = "tool_use" if key == "tool_calls" else block_type(record) or spelled
+                position = _position(record) if key == "content" else None
+                is_unsigned = record.get("type").constant == "thinking" and not record.rest
+                is_unsigned &= {"signature", ANY_KEY}.isdisjoint(record.fields)
+                if record.get("signature").constant == "" and (thinking := record.fields.get("thinking")):
+                    yield Block(kind, position, item.placed, thinking.site or item.loop, True)
+                elif key == "tool_calls":  # They stand beside the thinking, so what picks them has not dropped it.
+                    yield Block(kind, position, item.placed, None)
+                else:
+                    yield Block(kind, position, item.placed, item.loop, is_unsigned, item.first_loop)
+
+
+def _position(block: Record) -> int | None:
+    for earlier in block.lineage():
+        if isinstance(earlier, Record) and earlier.position is not None:
+            return earlier.position
+    places = {one.detail for one in of_kind(origins_of(*parts(block)), ["reply"]) if one.detail}
+    return int(places.pop()) if len(places) == 1 else None
+
+
+def _changes(m: Machine, inner: Sequence[Thing], item: Item) -> Iterator[Change]:
+    marks = {mark: None for thing in inner for one in thing.lineage() for mark in one.changes.value.each(Mark)}
+    for mark in marks:
+        ended = [guard for guard in mark.guards if guard not in m.heap.guards]
+        is_partial = mark.slices - {cut.node for cut in item.cuts}
+        if not mark.repeats or is_partial or any(_is_selective(guard, mark.change) for guard in ended):
+            yield mark.change
+
+
+def _is_selective(guard: Guard, change: Change) -> bool:
+    """Whether a test may treat one message differently at different requests."""
+    if guard.subject:
+        return bool(of_kind(guard.causes, POSITIONAL))
+    statement = guard.node.statement
+    encloses = statement.kind in ("if", "while") and any(map(statement.contains, (change.node, *change.stack)))
+    return bool(of_kind(guard.causes, CHANGING | POSITIONAL if encloses else ["length", "position"]))
+
+
+def _urls(inner: Sequence[Thing]) -> Iterator[tuple[str, Node]]:
+    for thing in inner:
+        if isinstance(thing, Record) and block_type(thing) == "url" and (cell := thing.fields.get("url")):
+            origins = origins_of(cell.value)
+            if not of_kind(origins, CHANGING | {"input"}):
+                yield "".join(cell.value.strings or sorted(literals(origins))), cell.site or thing.node
+
+
+def mark_sent(value: Value, tick: int) -> None:
+    for item in elements(value):
+        for message in item.value.each(Thing):
+            message.root.is_turn = True
+        for thing in things(item.value, 6):
+            for earlier in thing.lineage():
+                earlier.sent = earlier.sent or tick

@@ -1,0 +1,105 @@
+"""Calls to things that are not the project's own functions."""
+
+import sys
+
+from prefixlint.analyzer.interpreter.semantics import dicts, dispatch, list_edits, lists, text
+from prefixlint.analyzer.interpreter.semantics.builtins import BUILTINS
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import Function, Listing, Text, Unknown, Value, just, union
+from prefixlint.analyzer.interpreter.values.frames import Arguments
+from prefixlint.analyzer.interpreter.values.inspect import (
+    foreign_element,
+    has_sent_message,
+    holds_history,
+    known_lists,
+    origins_of,
+)
+from prefixlint.analyzer.libraries.catalog.volatility import kind_of_call
+from prefixlint.analyzer.libraries.models import dynamodb, frameworks, llm, memories, sql, stdlib, stores
+from prefixlint.analyzer.libraries.models.frameworks.parts import AGENT
+from prefixlint.analyzer.origins import NO_ORIGINS
+
+STRING_METHODS = frozenset({"strip", "rstrip", "lower", "format", "strftime", "isoformat", "startswith"})
+MODELS = (frameworks.call, llm.call, dynamodb.call, memories.call, stdlib.call, sql.call, stores.call)
+SAME_TEXT = frozenset({"encode", "decode", "strip", "read", "json"})
+OTHER_TEXT = frozenset(dir(str)) - frozenset(dir(list)) - SAME_TEXT - text.COMPOSING - {"find"}
+"""On a value that may be a string, these give another. `find` is more often a store's."""
+READERS = frozenset(
+    {"anthropic", "openai", "litellm", "tiktoken", "flask", "quart", "fastapi", "starlette", "django", "streamlit"}
+    | {"gradio", "rich", "loguru", "structlog", "yaml", "requests", "httpx", "httpx2", "aiohttp", "pandas", "pydantic"}
+)
+"""Packages that show, send or save a list that they are handed, and leave it as it is."""
+HARMLESS = ("get_", "generate_", "close", "cleanup", "cancel", "__")
+"""Of the methods that a model of an agent leaves out, those that are known to change no request."""
+STEADY = ("jinja2", "dotenv", "tomli")
+"""Packages whose results depend only on what they are given."""
+REORDERING = ("random", "heapq", "bisect", "operator")
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value:
+    m.site = m.seen.sites.get(callee, m.site)
+    if builtin := BUILTINS.get(callee.name.removeprefix("builtins.") if callee.name.startswith("builtins.") else ""):
+        return builtin(m, arguments)
+    for handler in (*MODELS, _container):
+        if (result := handler(m, callee, arguments)) is not None:
+            return result
+    return dispatch.plugged_in(m, callee, arguments) or _opaque(m, callee, arguments)
+
+
+def _container(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    """An unknown value is a list or a dict once the program treats it as one."""
+    owner, method = callee.parent, callee.name.rpartition(".")[2]
+    if owner is None:
+        return None
+    is_keyed = bool(arguments.get(0).strings)
+    if method in list_edits.ADDERS or (method in list_edits.METHODS and owner.view and not is_keyed):
+        return list_edits.method(m, lists.view(m, owner), method, arguments)
+    if method == "pop" and not is_keyed:
+        return list_edits.method(m, lists.view(m, owner), method, arguments)
+    if method in STRING_METHODS and not owner.payload and not owner.table:
+        return text.method(m, Text(owner.origins), method, arguments)
+    if method == "copy":
+        return just(dicts.copy(m, owner, arguments.node)) if owner.is_element else _copy(m, owner, arguments)
+    if method in ("get", "setdefault", "pop") and arguments.positional:
+        return dicts.method(m, owner, method, arguments)
+    return None
+
+
+def _copy(m: Machine, owner: Unknown, arguments: Arguments) -> Value:
+    result = m.unknown(arguments.node, owner.origins, owner.name)
+    result.view = lists.flatten(m, just(owner), arguments.node)
+    return just(result)
+
+
+def _only_reads(name: str) -> bool:
+    package = name.partition(".")[0].removesuffix("()")
+    return package in READERS or (package in sys.stdlib_module_names and package not in REORDERING)
+
+
+def _opaque(m: Machine, callee: Unknown, arguments: Arguments) -> Value:
+    given, method = union(arguments.values), callee.name.rpartition(".")[2]
+    for function in given.each(Function):
+        m.world.handlers[function.node] = function
+    if holds_history(given):
+        m.needs(callee.origins)
+        for listing in given.each(Listing):
+            m.use(listing, "passes", arguments.node)
+    # A list that is made for the call, such as a slice, is not the one that the program keeps.
+    kept = (one for one in known_lists(given) if not arguments.node.contains(one.node))
+    if any(has_sent_message(one.items) for one in kept) and not _only_reads(callee.name):
+        m.seen.escapes[arguments.node] = None
+    if callee.name in (f"{AGENT}.{method}", f"runner.{method}") and not method.startswith(HARMLESS):
+        m.seen.escapes[arguments.node] = None
+    if not callee.name.startswith(("?", "builtins.", *frameworks.PREFIXES, *STEADY)) and not _only_reads(callee.name):
+        m.seen.unknown_calls.update({origin: arguments.node for origin in callee.origins if origin.kind == "config"})
+    store = None if callee.payload else kind_of_call(callee.name, len(arguments.positional))
+    read = m.fresh(store, arguments.node) if store else NO_ORIGINS
+    if callee.parent and method in OTHER_TEXT:
+        given = text.derived(given, arguments.node)
+    result = m.unknown(arguments.node, callee.origins | origins_of(given) | read, callee.name + "()")
+    result.settings = {**callee.settings, method: arguments.get(0), **arguments.named}
+    if callee.parent and foreign_element(callee.parent) and not arguments.positional:
+        result.parent = callee.parent  # As `message.to_dict()` is that message.
+    if method in SAME_TEXT:
+        result.payload = callee.payload
+    return just(result)

@@ -1,0 +1,266 @@
+"""Files, key-value stores and ORMs: what the program saves is what it loads."""
+
+import re
+from dataclasses import replace
+
+from prefixlint.analyzer import assumptions
+from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.interpreter.semantics import copies, lists
+from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.interpreter.values.atoms import (
+    NONE,
+    UNSET,
+    Cell,
+    Class,
+    Item,
+    Listing,
+    Record,
+    Unknown,
+    Value,
+    just,
+    union,
+)
+from prefixlint.analyzer.interpreter.values.frames import Arguments
+from prefixlint.analyzer.interpreter.values.inspect import elements, field, holds_history, origins_of
+from prefixlint.analyzer.libraries.models import stdlib
+from prefixlint.analyzer.model import Cut
+from prefixlint.analyzer.origins import Origins, literals, without
+
+MAX_ROWS = 40
+QUERIES = frozenset({"query", "select", "table", "from_", "collection"})
+MOVES = frozenset({"os.replace", "os.rename", "shutil.move"})
+INSERTS = frozenset({"insert", "insert_one", "create", "acreate", "add"})
+REDIS = frozenset({"rpush", "lpush", "lpop", "rpop", "ltrim", "lrem", "lrange", "get", "set", "setex"})
+DESCENDING = re.compile(r"""\bdesc\b(?!=False)|["']-\w|-1\b|DESCENDING""")
+
+
+def slot(m: Machine, key: str) -> Cell:
+    m.seen.cells.append(m.world.saved.setdefault(key, Cell(UNSET, 0)))
+    return m.seen.cells[-1]
+
+
+def key_from(origins: Origins) -> str:
+    return "/".join(sorted(literals(origins)))
+
+
+def save(m: Machine, key: str, value: Value, site: Node) -> Value:
+    m.seen.changers += 1
+    m.heap.write(slot(m, key), value, site)
+    return NONE
+
+
+def load(m: Machine, key: str, kind: str, node: Node) -> Value:
+    """The text that was last saved, or else something from before the run."""
+    saved: Value = slot(m, key).value
+    if not saved.atoms:
+        return just(m.unknown(node, m.fresh(kind, node, "jsonb" if "jsonb" in key else key), kind))
+    result = m.unknown(node, m.fresh("written", node, key), kind)
+    payloads = [unknown.payload for unknown in saved.each(Unknown) if unknown.payload]
+    result.payload = union(payloads) if payloads else None
+    return just(result)
+
+
+def add_row(m: Machine, table: str, row: Value, site: Node, replaces: bool = False) -> Value:
+    kept = stored(m, table)
+    if replaces:
+        for new in row.each(Record):
+            old = (entry for item in kept for one in item.value.each(Record) for entry in one.fields.items())
+            new.fields = {**dict(old), **new.fields}
+        kept = []
+    return save(m, table, m.listing(site, [*kept, Item(row, site)][-MAX_ROWS:]), site)
+
+
+def stored(m: Machine, table: str) -> list[Item]:
+    return list(lists.flatten(m, slot(m, table).value, m.frame.node).items)
+
+
+def trim(m: Machine, table: str, site: Node) -> Value:
+    return save(m, table, m.listing(site, lists.marked(stored(m, table), Cut("tail", site, m.tick()))), site)
+
+
+def rows(m: Machine, table: str, node: Node, newest_first: bool = False, limit: Node | None = None) -> Unknown:
+    """A query. Until the program has stored a row, the table holds only what it held before the run."""
+    result = m.unknown(node, m.fresh("written" if slot(m, table).value.atoms else "database", node, table), "rows")
+    result.table = table
+    if items := stored(m, table):
+        listed = m.listing(node, reversed(items) if newest_first else items)
+        result.payload = copies.deep(m, listed, node, "loaded")
+    if limit:
+        result.cuts = (Cut("tail", limit, m.tick()),)
+    return result
+
+
+def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    method = callee.name.rpartition(".")[2]
+    for handler in (_file, _redis_hash, _redis, _document, _django_cache, _orm, _repository):
+        if (result := handler(m, callee, method, arguments)) is not None:
+            return result
+    return None
+
+
+def _file(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+    node, first = arguments.node, arguments.get(0)
+    if method == "open":
+        is_function = callee.parent is None
+        file = m.unknown(node, origins_of(first) if is_function else callee.origins, "file")
+        file.settings = {"mode": arguments.get(is_function, "mode")}
+        if lines := _lines(m, key_from(file.origins), node):
+            file.view = lines.only(Listing)
+        return just(file)
+    if callee.name in ("json.load", "pickle.load", "yaml.safe_load"):
+        loaded = load(m, key_from(origins_of(first)), "file", node)
+        return stdlib.deserialize(m, replace(arguments, positional=[loaded]))
+    if callee.name in ("json.dump", "pickle.dump", "yaml.safe_dump"):
+        return save(m, key_from(origins_of(arguments.get(1))), stdlib.serialize(m, arguments), node)
+    is_move = callee.name in MOVES or (method in ("replace", "rename") and len(arguments.positional) == 1)
+    if is_move:
+        draft = slot(m, key_from(origins_of(first) if callee.name in MOVES else callee.origins)).value
+        target = origins_of(arguments.get(callee.name in MOVES))
+        return save(m, key_from(target), draft, node) if draft.atoms else None
+    is_file = callee.name == f"file.{method}"
+    if method in ("read_text", "read_bytes") or (is_file and method in ("read", "readlines")):
+        return _read_file(m, key_from(callee.origins), node)
+    if method in ("splitlines", "split") and callee.parent and callee.parent.name == "lines":
+        return just(lists.view(m, callee.parent))
+    if is_file and method == "write" and "a" in callee.settings.get("mode", UNSET).strings and (line := _line(m, node)):
+        return add_row(m, "lines:" + key_from(callee.origins), line, node)
+    if method in ("write_text", "write_bytes") or (is_file and method in ("write", "writelines")):
+        return save(m, key_from(callee.origins), first, node)
+    return None
+
+
+def _line(m: Machine, write: Node) -> Value | None:
+    """The JSON of `file.write(json.dumps(row) + "\\n")`."""
+    dumps = next((one for one in write.walk() if one.kind == "call" and one.callee.text == "dumps"), None)
+    return m.eval(dumps) if dumps else None
+
+
+def _lines(m: Machine, key: str, node: Node) -> Value | None:
+    return m.listing(node, items) if (items := stored(m, "lines:" + key)) else None
+
+
+def _read_file(m: Machine, key: str, node: Node) -> Value:
+    """A file that the program appends JSON lines to is a list of them."""
+    if not (lines := _lines(m, key, node)):
+        return load(m, key, "file", node)
+    result = m.unknown(node, m.fresh("written", node, key), "lines")
+    result.view = lines.only(Listing)
+    return just(result)
+
+
+def _redis_hash(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+    if method not in ("hget", "hset") or (method == "hset" and not arguments.get(2, "value").atoms):
+        return None
+    key = "redis:" + key_from(origins_of(arguments.get(0, "name"), arguments.get(1, "key")))
+    if method == "hget":
+        return load(m, key, "database", arguments.node)
+    return save(m, key, arguments.get(2, "value"), arguments.node)
+
+
+def newest(m: Machine, table: str, node: Node) -> Value:
+    """The row that was last stored, if any was."""
+    return union(item.value for item in elements(rows(m, table, node).payload or UNSET)[-1:])
+
+
+def _document(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+    """One Mongo document that holds the whole history."""
+    node, table = arguments.node, callee.name.rpartition(".")[0]
+    if method == "find_one":
+        return found if (found := newest(m, table, node)).atoms else just(m.unknown(node, rows(m, table, node).origins))
+    written = {"update_one": field(arguments.get(1, "update"), "$set"), "replace_one": arguments.get(1, "replacement")}
+    row = written.get(method, UNSET)
+    return add_row(m, table, copies.deep(m, row, node), node, replaces=True) if row.each(Record) else None
+
+
+def _redis(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+    if method not in REDIS or (method in ("get", "set", "setex") and "redis" not in callee.name.lower()):
+        return None
+    node, key = arguments.node, "redis:" + key_from(origins_of(arguments.get(0, "name")))
+    if method in ("rpush", "lpush"):
+        added = [Item(value, node) for value in arguments.positional[1:]]
+        items = [*stored(m, key), *added] if method == "rpush" else [*reversed(added), *stored(m, key)]
+        m.world.newest_first.update([key] if method == "lpush" else [])
+        return save(m, key, m.listing(node, items), node)
+    if method in ("lpop", "rpop") and (key in m.world.newest_first) == (method == "lpop"):
+        return save(m, key, m.listing(node, stored(m, key)[:-1] if method == "rpop" else stored(m, key)[1:]), node)
+    if method in ("ltrim", "lpop", "rpop", "lrem"):
+        trim(m, key, node)
+        return m.config(node)
+    if method == "lrange":
+        is_whole = (arguments.get(1, "start").constant, arguments.get(2, "end").constant) == (0, -1)
+        return just(rows(m, key, node, limit=None if is_whole else node))
+    if method == "get":
+        return load(m, key, "database", node)
+    return save(m, key, arguments.get(2 if method == "setex" else 1, "value"), node)
+
+
+def _django_cache(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+    if not callee.name.startswith("django.core.cache.") or method not in ("get", "set"):
+        return None
+    node, key = arguments.node, "cache:" + key_from(origins_of(arguments.get(0)))
+    if method == "set":
+        return save(m, key, copies.deep(m, arguments.get(1), node), node)
+    saved = slot(m, key).value
+    return copies.deep(m, saved, node, "loaded") if saved.atoms else load(m, key, "database", node)
+
+
+def _orm(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+    node, first = arguments.node, arguments.get(0)
+    model = first.only(Class)
+    if method in QUERIES and (model or (first.strings and method not in ("query", "select"))):
+        return just(rows(m, model.node.text if model else first.strings[0], node))
+    row = (callee.settings.get("row") or first).only(Record)
+    if method in ("add", "save") and row and row.cls and not (callee.parent and callee.parent.view):
+        return add_row(m, row.cls.node.text, just(row), node)
+    if method == "ForeignKey" and m.frame.node.kind == "class":
+        owner = m.frame.node.text
+        m.world.related[arguments.keyword("related_name").constant or f"{owner.lower()}_set"] = owner
+    table = callee.table or _table_of(m, callee.name, method)
+    if table and method in INSERTS:
+        return add_row(m, table, first if first.atoms else just(m.record(node, "sdk", **arguments.named)), node)
+    query = first.only(Unknown)
+    if method in ("execute", "exec", "scalars") and query and query.table:
+        return first
+    return _refine(m, callee, table, method, arguments) if table else None
+
+
+def _table_of(m: Machine, name: str, method: str) -> str:
+    """A Mongo collection, or the table behind a Django related manager."""
+    holder = name.rpartition(".")[0]
+    return holder if method in ("insert_one", "find") else m.world.related.get(holder.rpartition(".")[2], "")
+
+
+def _refine(m: Machine, query: Unknown, table: str, method: str, arguments: Arguments) -> Value | None:
+    node = arguments.node
+    if method in ("first", "get", "one", "one_or_none", "scalar_one_or_none", "fetchone") and query.name[:4] == "rows":
+        return union(item.value for item in elements(query.payload or UNSET)[-1:]) if query.payload else None
+    if method in ("append", "extend", "reverse", "copy"):
+        return None
+    is_limit = method == "limit" and arguments.get(0).constant != 1
+    result = rows(m, table, node, limit=node.last if is_limit else None)
+    result.cuts += query.cuts
+    result.payload = query.payload or result.payload
+    if table in m.world.newest_first and (not query.payload or method == "order_by"):
+        # A Django model has the order of its `Meta`, until `order_by` replaces that.
+        result.payload = rows(m, table, node, newest_first=method != "order_by").payload
+    own = node.source.text[node.first.end : node.end]
+    if method in ("order_by", "order", "sort") and DESCENDING.search(own) and result.payload:
+        result.payload = m.listing(node, reversed(elements(result.payload)))
+    return just(result)
+
+
+def _repository(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+    """An object from outside with methods such as `save_history` and `load_history`."""
+    match, node = assumptions.SAVE_OR_LOAD.fullmatch(method), arguments.node
+    if not match or callee.parent is None:
+        return None
+    key = f"{callee.parent.name}:{match[2] or ''}"
+    if match[1] in ("save", "store"):
+        histories = [value for value in arguments.values if holds_history(value) or value.each(Listing)]
+        return save(m, key, copies.deep(m, histories[0], node, "plain"), node) if histories else None
+    if slot(m, key).value.atoms:
+        m.seen.assumed.add(assumptions.STORE_BY_METHOD)
+        return copies.deep(m, slot(m, key).value, node, "loaded")
+    loaded = load(m, key, "database", node).each(Unknown)[0]
+    loaded.origins |= callee.origins | without(origins_of(*arguments.values), ["literal"])
+    return just(loaded)

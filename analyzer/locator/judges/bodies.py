@@ -1,0 +1,39 @@
+"""A request's parameters that are put together once, and changed while a loop sends them again and again."""
+
+import ast
+from collections.abc import Iterator
+
+from prefixlint.analyzer.frontend.facts import tree
+from prefixlint.analyzer.frontend.facts.variables import reaching, value_given
+from prefixlint.analyzer.locator.aliases import Alias
+from prefixlint.analyzer.locator.judges.verdict import PARTS, Kind, Verdict
+from prefixlint.analyzer.locator.prompts import Prompt
+
+
+def changed_in_loop(prompt: Prompt, kind: Kind) -> Iterator[Verdict]:
+    history, key = prompt.history, "tools" if kind is Kind.TOOLS else "system"
+    for send, values in history.sends.items():
+        loops = [loop for loop in tree.loops_around(send) if loop in prompt.turns.tool_loops]
+        bodies = [value.node for value in values if value.path == ("messages",) and isinstance(value.node, ast.Name)]
+        made = (target for body in bodies if loops for target in reaching(body) if not tree.contains(loops[0], target))
+        for alias in history.lifetimes.aliases.same_list(Alias(target, ("messages",), is_lent=True) for target in made):
+            change = _change(alias.node, key) if alias.path else None
+            if change and _is_at_times(change) and prompt.turns.runs_within(change, loops):
+                what = f"`{tree.brief(tree.statement_of(change))}` changes {PARTS[kind]} as the loop goes on"
+                yield Verdict(kind, change, what, ((send, "it is sent again here"),))
+
+
+def _change(body: ast.AST, key: str) -> ast.AST | None:
+    """The code that sets or removes this entry."""
+    entry, call = tree.parent(body), tree.method_call(body)
+    if call:
+        return call if tree.last_name(call) == "pop" and tree.key_of(call) == key else None
+    return (
+        entry if isinstance(entry, ast.Subscript) and tree.key_of(entry) == key and not tree.is_loaded(entry) else None
+    )
+
+
+def _is_at_times(change: ast.AST) -> bool:
+    """`if tools: body["tools"] = tools` does the same in each round."""
+    tests = (test for test in tree.tests_around(change) if isinstance(tree.parent(test), ast.If))
+    return any(not tree.same(test, value_given(change)) for test in tests)

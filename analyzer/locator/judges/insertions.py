@@ -1,0 +1,69 @@
+"""Code that puts a new message ahead of those that were sent."""
+
+import ast
+from collections.abc import Iterator
+
+from prefixlint.analyzer.frontend.facts import tree
+from prefixlint.analyzer.frontend.facts.variables import reaching, values_of
+from prefixlint.analyzer.frontend.facts.words import words_in
+from prefixlint.analyzer.locator.histories import History
+from prefixlint.analyzer.locator.judges.losses import NEAREST
+from prefixlint.analyzer.locator.judges.verdict import Kind, Verdict
+from prefixlint.analyzer.locator.messages import role_of
+from prefixlint.analyzer.locator.prompts import Prompt
+
+
+def judge(text: Prompt) -> Iterator[Verdict]:
+    history = text.history
+    calls = (tree.method_call(one.node) for one in history.aliases if not one.depth and not one.path)
+    for call in (one for one in calls if one and tree.last_name(one) == "insert" and len(one.args) == 2):
+        if (
+            _is_new(*call.args)
+            and not _is_at_end(history, call.args[0])
+            and not _is_repair(call)
+            and _comes_or_goes(text, call)
+        ):
+            yield Verdict(Kind.INSERT, call, f"`{tree.brief(call)}` puts a message ahead of those that were sent")
+
+
+def _is_new(index: ast.expr, message: ast.expr) -> bool:
+    roles = set(map(role_of, values_of(message)))
+    is_prompt = roles == {"system"} and tree.number_of(index) == 0
+    return None not in roles and not is_prompt
+
+
+def _is_at_end(history: History, index: ast.expr) -> bool:
+    values = values_of(index)
+    helpers = [callee for value in values if isinstance(value, ast.Call) for callee, _ in history.calls.callees(value)]
+    values = [result for helper in helpers for result in tree.results_of(helper)] or values
+    return all(tree.number_of(value) == -1 or tree.last_name(value) == "len" for value in values)
+
+
+def _is_repair(call: ast.Call) -> bool:
+    """It supplies a missing tool result, or the user's turn that must come first."""
+    is_result = not words_in(tree.scope_of(call)).isdisjoint(("tool_result", "tool_call_id"))
+    return is_result or any("role" in words_in(one) for one in tree.tests_around(call))
+
+
+def _comes_or_goes(text: Prompt, call: ast.Call) -> bool:
+    """It is put into the stored history, or into some of the copies that are sent."""
+    states = text.history.messages.get(call.args[1], ())
+    loops = tree.loops_around(call)
+    if not states or (loops and loops[0] not in text.turns.tool_loops):
+        return False
+    tests = (one for one in tree.tests_around(call) if isinstance(one, ast.Name | ast.Attribute))
+    receiver = tree.receiver_of(call)
+    made = reaching(receiver) if loops and isinstance(receiver, ast.Name) else []
+    is_kept = bool(made) and not any(tree.contains(loops[0], target) for target in made)
+    return is_kept or any(one.is_stored for one in states) or any(_may_be_absent(text, one) for one in tests)
+
+
+def _may_be_absent(text: Prompt, test: ast.expr) -> bool:
+    """Whether code that runs for each request gives it a value only at times."""
+    queue = [text.flow.whole(test)]
+    for value in queue:
+        if isinstance(value.node, ast.IfExp) and any(map(tree.is_empty, (value.node.body, value.node.orelse))):
+            return text.turns.leads_to_send(tree.scope_of(value.node))
+        sources = [*(one for one, _ in text.flow.steps(value)), *(one for _, one in text.flow.arguments(value))]
+        queue += [one for one in sources if one not in queue and len(queue) < NEAREST]
+    return False

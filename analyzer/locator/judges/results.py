@@ -1,0 +1,159 @@
+"""Located parts and their verdicts, moved from the facts' trees to those that rules, reports and fixes read."""
+
+import ast
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+from prefixlint.analyzer import faults
+from prefixlint.analyzer.contract.models import model
+from prefixlint.analyzer.frontend.facts import tree
+from prefixlint.analyzer.frontend.facts.parsing import lowered
+from prefixlint.analyzer.frontend.facts.program import Program
+from prefixlint.analyzer.frontend.facts.tree import module_of
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.syntax.trees import BadHole
+from prefixlint.analyzer.index.sites import Sought
+from prefixlint.analyzer.locator import outline
+from prefixlint.analyzer.locator.histories import History
+from prefixlint.analyzer.locator.judges import bystanders
+from prefixlint.analyzer.locator.judges.model_code import has_one_model, model_in_scope
+from prefixlint.analyzer.locator.judges.parts import judge
+from prefixlint.analyzer.locator.judges.refusals import Refusal, find_refusals
+from prefixlint.analyzer.locator.judges.subjects import subject_of
+from prefixlint.analyzer.locator.judges.thinking import replay_of
+from prefixlint.analyzer.locator.judges.verdict import Kind, Verdict
+from prefixlint.analyzer.locator.parts import Parts, is_made_on_the_spot, locate
+from prefixlint.analyzer.model import TRY_RUN, Judged, Judgement, Located, Place, Refused, Site
+
+MOST_TRACED = 18
+"""A trace from an entry point does not get through a history that passes more functions than this."""
+ONE_SHOT = "one-shot", "its messages are made for this one request, so it has no prefix to edit"
+
+
+def judge_program(program: Program, files: Mapping[str, Sought], among: set[str], target_model: str | None) -> Judged:
+    project, found, refused = program.project, [], []
+    with _reporting_faults(project, min(files or among)):
+        for parts in locate(program, files):
+            path = module_of(parts.history.requests[0].node).path
+            with _reporting_faults(project, path):
+                found += [_located(project, parts, target_model)] if path in among else []
+        refused += [_refused(project, refusal) for refusal in find_refusals(program, files, target_model)]
+    return Judged(tuple(found), tuple(filter(None, refused)))
+
+
+def _refused(project: Project, refusal: Refusal) -> Refused | None:
+    node, request = lowered(project, refusal.node), lowered(project, refusal.sender.node)
+    if not node or not request:
+        return None
+    written = [value.node for value in (*refusal.route, *refusal.models) if isinstance(value.node, ast.AST)]
+    paths = frozenset(module_of(found).path for found in written)
+    source, key = model_in_scope(refusal) or (None, "")
+    code = lowered(project, source) if source else None
+    return Refused(refusal.kind, node, request, refusal.model, paths, has_one_model(refusal), code, key)
+
+
+@contextmanager
+def _reporting_faults(project: Project, path: str) -> Iterator[None]:
+    try:
+        yield
+    except BadHole:
+        raise
+    except Exception as error:
+        project.errors[path] = faults.internal(error)
+
+
+def _located(project: Project, parts: Parts, target_model: str | None) -> Located:
+    history, adapter, verdicts = parts.history, parts.adapter, judge(parts)
+    made = parts.via or history.requests
+    sent = [one.node for one in made if one.node in history.sends] or [one.node for one in made]
+    is_vast = history.flow.symbols.is_cut_short
+    is_traceable = len(history.functions - _self_contained(history)) <= MOST_TRACED and (
+        not is_vast or _is_local(history)
+    )
+    why = "no trace came to it" if is_traceable else "it passes through too many functions to be traced whole"
+    why += ", and its farthest sources were left out" * (history.is_cut_short or is_vast)
+    is_open = history.sends or (is_vast and not is_made_on_the_spot(history))
+    status = ("unfollowed", f"{why}, so its parts were judged one by one; {TRY_RUN}") if is_open else ONE_SHOT
+    requests = [node for one in sent if (node := lowered(project, one))]
+    return Located(
+        sites=tuple(Site(one, *status) for one in requests),
+        is_traceable=is_traceable,
+        is_vast=is_vast,
+        is_routed=all(one.is_routed for one in made),
+        is_kept=bool(history.holders or history.loads),
+        is_loaded=bool(history.loads),
+        texts=tuple(dict.fromkeys(_texts(parts))),
+        judgements=tuple(_judgements(project, parts, verdicts)) if requests else (),
+        passes=_spans(history.functions),
+        converters=_lines(bystanders.converters(history)),
+        appends=_lines(bystanders.appends(history)),
+        thinking=lowered(project, adapter.thinking) if verdicts and adapter.thinking else None,
+        caching=adapter.caching,
+        models=tuple(map(model, [target_model] if target_model else adapter.models)),
+        senders=frozenset(module_of(one).path for one in history.sends),
+        outline=tuple((part, _place(node, text)) for part, node, text in outline.of(parts)),
+    )
+
+
+def _self_contained(history: History) -> set[ast.AST]:
+    """The functions that each hold a whole conversation. Many of them in one file make no long history."""
+    return set() if history.holders else {tree.scope_of(one.node) for one in history.requests} - _takers(history)
+
+
+def _takers(history: History) -> set[ast.AST]:
+    """The functions that are passed the list."""
+    return {tree.scope_of(given) for given in history.given if isinstance(given, ast.arg) and given in history.lists}
+
+
+def _is_local(history: History) -> bool:
+    """Whether it begins and ends in the file with its requests."""
+    home = module_of(history.requests[0].node)
+    are_called = (history.calls.callers(taker) for taker in _takers(history) if isinstance(taker, tree.Def))
+    return all(module_of(function) is home for function in history.functions) and all(are_called)
+
+
+def _texts(parts: Parts) -> Iterator[Place]:
+    for node in (read.value.node for prompt in (parts.system, parts.tools) for read in prompt.reads):
+        if isinstance(node, ast.Constant | ast.JoinedStr | ast.Dict):
+            yield from (_place(one, text) for one in tree.within(node, ast.Constant) if (text := tree.text_of(one)))
+
+
+def _lines(statements: Iterable[ast.AST]) -> frozenset[tuple[str, int]]:
+    return frozenset((module_of(one).path, tree.start(one)[0]) for one in statements)
+
+
+def _place(node: ast.AST, text: str) -> Place:
+    return Place(module_of(node).path, tree.start(node)[0], text)
+
+
+def _judgements(project: Project, parts: Parts, verdicts: list[Verdict]) -> Iterable[Judgement]:
+    is_dropped = any(verdict.kind is Kind.DROPPED and not verdict.doubt for verdict in verdicts)
+    for verdict in verdicts:
+        related = tuple((node, text) for place, text in verdict.related if (node := lowered(project, place)))
+        subject = subject_of(parts, verdict)
+        replay = replay_of(parts, subject.lists)
+        if node := lowered(project, verdict.node):
+            yield Judgement(
+                verdict.kind.value,
+                node,
+                verdict.what,
+                related,
+                _behind(parts, verdict),
+                verdict.is_clock,
+                verdict.doubt,
+                verdict.is_traceable,
+                thinking=lowered(project, replay.thinking) if replay.thinking else None,
+                is_text_only=not replay.thinking and (replay.is_text_only or is_dropped),
+                calls=tuple(filter(None, (lowered(project, send) for send in subject.sends))),
+                assumes=(*verdict.assumes, *replay.assumes),
+            )
+
+
+def _behind(parts: Parts, verdict: Verdict) -> frozenset[tuple[str, int, int]]:
+    prompt = {Kind.VOLATILE: parts.system, Kind.REASSIGNED: parts.system, Kind.TOOLS: parts.tools}.get(verdict.kind)
+    return _spans(prompt.behind(verdict.node) if prompt else ())
+
+
+def _spans(scopes: Iterable[ast.AST]) -> frozenset[tuple[str, int, int]]:
+    functions = (scope for scope in scopes if isinstance(scope, tree.Def))
+    return frozenset((module_of(one).path, one.lineno, one.end_lineno or one.lineno) for one in functions)

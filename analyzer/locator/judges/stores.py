@@ -1,0 +1,73 @@
+"""Limits on how much of a stored history is loaded or kept."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from prefixlint.analyzer.frontend.facts import tree
+from prefixlint.analyzer.frontend.facts.dependence import operands_of
+from prefixlint.analyzer.frontend.facts.tree import module_of, parent
+from prefixlint.analyzer.locator.histories import History
+from prefixlint.analyzer.locator.judges.lookahead import is_negative
+
+NEWEST_ROWS = re.compile(r"\bSELECT\b.*\bDESC\b.*\bLIMIT\s+(?!1\b)", re.I | re.S)
+SEARCHES = (
+    "search",
+    "cosine_distance",
+    "l1_distance",
+    "l2_distance",
+    "max_inner_product",
+    "CosineDistance",
+    "L2Distance",
+)
+SAVING = ("execute", "dump", "set", "setex", "hset", "write", "write_text", "update_one", "put_item")
+
+
+def limits(history: History) -> Iterator[ast.AST]:
+    for load in history.loads:
+        nodes = [*operands_of(load), *_earlier_calls(load)]
+        if any(isinstance(node, ast.Call) and tree.last_name(node) in SEARCHES for node in nodes):
+            continue  # The nearest few of a search are no window on a history.
+        is_newest_first = any(map(_sorts_newest_first, nodes))
+        for node in nodes:
+            if NEWEST_ROWS.search(_sql(node)):
+                yield node
+            elif isinstance(node, ast.Call) and _is_limit(node):
+                yield node.args[0] if tree.last_name(node) == "limit" else node
+        sliced = parent(load)
+        if is_newest_first and isinstance(sliced, ast.Subscript) and getattr(sliced.slice, "upper", None):
+            yield sliced
+    for module in dict.fromkeys(map(module_of, history.loads)):
+        yield from (call for one in module.attributes.get("ltrim", ()) if (call := tree.call_of(one)))
+        saves = [call for name in SAVING for one in module.attributes.get(name, ()) if (call := tree.call_of(one))]
+        for node in operands_of(*(one for call in saves for one in tree.arguments_of(call))):
+            if node in history.sequences and is_negative(getattr(getattr(node, "slice", None), "lower", None)):
+                yield node
+
+
+def _earlier_calls(load: ast.Call) -> Iterator[ast.AST]:
+    """A cursor is given its query in one statement, and asked for rows in the next."""
+    if tree.last_name(load).startswith("fetch"):
+        calls = module_of(load).calls[tree.scope_of(load)]
+        queries = [one for one in calls if tree.last_name(one) == "execute" and tree.start(one) < tree.start(load)]
+        yield from operands_of(*queries[-1:])
+
+
+def _sql(node: ast.AST) -> str:
+    parts = node.values if isinstance(node, ast.JoinedStr) else [node] * (not isinstance(parent(node), ast.JoinedStr))
+    return "".join(tree.text_of(one) or "?" for one in parts)
+
+
+def _is_limit(call: ast.Call) -> bool:
+    if tree.last_name(call) == "lrange":
+        return len(call.args) > 1 and is_negative(call.args[1])
+    if limit := tree.entry(call, "limit"):
+        return not tree.is_empty(limit) and tree.number_of(limit) != 1 and not tree.entry(call, "offset")
+    return tree.last_name(call) == "limit" and bool(call.args) and tree.number_of(call.args[0]) != 1
+
+
+def _sorts_newest_first(node: ast.AST) -> bool:
+    is_key = tree.last_name(parent(node)) in ("order_by", "sort")
+    is_reversed = tree.number_of(node) == -1 or (tree.text_of(node) or "").startswith("-")
+    word = node.arg if isinstance(node, ast.keyword) else tree.last_name(node)
+    return (is_key and is_reversed) or (isinstance(word, str) and word.lower() in ("desc", "descending"))

@@ -1,0 +1,54 @@
+"""Tells Claude's adapter from those of other vendors, which share its callers."""
+
+import ast
+import re
+from pathlib import PurePosixPath
+
+from prefixlint.analyzer.contract.models import is_other_vendor
+from prefixlint.analyzer.frontend.facts.tree import module_of, name_of, scope_of
+from prefixlint.analyzer.frontend.project import Project
+
+CLAUDE = re.compile("claude|anthropic", re.I)
+
+
+def _titles(node: ast.AST) -> list[str]:
+    """The names of the functions, classes, file and folder around it, innermost first."""
+    found = []
+    while not isinstance(node, ast.Module):
+        found.append(name_of(node))
+        node = scope_of(node)
+    return [*filter(None, found), *reversed(PurePosixPath(module_of(node).path).parts[-2:])]
+
+
+def vendor_of(node: ast.AST) -> str:
+    """`claude`, `other`, or nothing, by the nearest title that names one."""
+    for title in _titles(node):
+        if CLAUDE.search(title):
+            return "claude"
+        if is_other_vendor(re.sub("gpt(?=[a-z])", "", title)):
+            return "other"
+    return ""
+
+
+class Vendors:
+    def __init__(self, project: Project, requests: list[ast.AST]) -> None:
+        self._gateways = {module_of(one) for one in requests if vendor_of(one) == "other"}
+        paths = [PurePosixPath(one) for one in project.files if not project.is_test(one)]
+        self._folders = {one.parent for path in paths for one in (path, path.parent) if CLAUDE.search(one.name)}
+        self._others: dict[ast.AST, bool] = {}
+
+    def is_foreign(self, node: ast.AST) -> bool:
+        """Whether it is another vendor's, and no gateway through which Claude may be reached."""
+        return self.is_named_for_other(node) and module_of(node) not in self._gateways
+
+    def is_named_for_other(self, node: ast.AST) -> bool:
+        """Whether it is in a class or a file that is named for another vendor, near or below one for Claude."""
+        scope = scope_of(node)
+        while not isinstance(scope, ast.ClassDef | ast.Module):
+            scope = scope_of(scope)
+        if scope not in self._others:
+            module = module_of(scope)
+            has_sibling = not self._folders.isdisjoint(PurePosixPath(module.path).parents)
+            is_beside = has_sibling or any(map(CLAUDE.search, module.definitions))
+            self._others[scope] = is_beside and vendor_of(scope) == "other"
+        return self._others[scope]
