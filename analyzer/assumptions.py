@@ -12,7 +12,6 @@ CHECKING_MODEL = "checking-model"
 DISPATCH = "dispatch"
 HANDED_ON = "handed-on"
 HOSTED = "hosted"
-SEAM = "seam"
 STORE_BY_METHOD = "store-by-method"
 SIGNATURES_KEPT = "signatures-kept"
 BETWEEN_TURNS = "between-turns"
@@ -26,7 +25,6 @@ MEANINGS = {
     DISPATCH: "an object that was not seen being made is of the class whose method leads to a Claude request",
     HANDED_ON: "a function that is passed with arguments after it is called with them",
     HOSTED: "an agent that is built, and not seen being run, is given one question after another",
-    SEAM: "an adapter sends the messages that it is given, and their thinking",
     STORE_BY_METHOD: "an object from outside loads what it was given to save",
     SIGNATURES_KEPT: "where an adapter reads a signature from a reply and sends one again, the history keeps it",
     BETWEEN_TURNS: "a command, a route or a callback runs between two requests of one conversation",

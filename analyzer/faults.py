@@ -1,8 +1,18 @@
 """A fault of our own costs the file or fix that met it, and the run goes on."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 INTERNAL = "internal fault"
+
+
+@contextmanager
+def reported_as_error(errors: dict[str, str], path: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        errors[path] = internal(error)
 
 
 def internal(error: Exception) -> str:

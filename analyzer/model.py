@@ -398,8 +398,6 @@ class Located:
     sites: tuple[Site, ...]
     """How each request stands if no trace comes to it."""
     is_traceable: bool
-    is_vast: bool
-    """Whether its program is too large to be searched whole."""
     is_routed: bool
     """Whether its requests may turn out to go to another vendor."""
     is_kept: bool
@@ -440,14 +438,6 @@ class Refused:
     model_code: Node | None
     """What gives the model at `node`, under `model_key` if there is one."""
     model_key: str
-
-
-@dataclass(frozen=True)
-class Judged:
-    """All that is found in a program without a trace."""
-
-    located: tuple[Located, ...] = ()
-    refused: tuple[Refused, ...] = ()
 
 
 @dataclass(frozen=True)

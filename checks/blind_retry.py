@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index import recovery
+from prefixlint.analyzer.locator import recovery
 from prefixlint.analyzer.model import Conversation, Request, first_thinking
 from prefixlint.checks.rule import Problem, Rule
 

@@ -1,8 +1,8 @@
 """The steps from a problem's cause to its request, and the guesses that it rests on."""
 
 from prefixlint.analyzer import assumptions
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.names import unit_of
 from prefixlint.analyzer.interpreter.compare.matching import is_setting
 from prefixlint.analyzer.model import Located
 from prefixlint.checks.rule import SENT_HERE, Issue, Problem
@@ -29,7 +29,7 @@ def _traced(problem: Problem) -> tuple[list[Step], list[Node]]:
     steps.append((problem.node, EDITED if problem.edit and problem.edit.before else "the finding"))
     steps += [(cause.entry, "it goes into the prompt") for cause in causes if cause.entry]
     calls = [node for node in problem.request.stack if node.kind == "call"]
-    inner = max((at for at, call in enumerate(calls) if unit_of(call) is unit_of(steps[-1][0])), default=0)
+    inner = max((at for at, call in enumerate(calls) if ir.top_level(call) is ir.top_level(steps[-1][0])), default=0)
     return steps, [*calls[inner:], problem.request.node]
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from prefixlint.analyzer.contract.models import Model, platform_has
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.recovery import is_recovered
 from prefixlint.analyzer.interpreter.compare.matching import is_setting
+from prefixlint.analyzer.locator.recovery import is_recovered
 from prefixlint.analyzer.model import UNPROVEN, Conversation, Edit, Request
 from prefixlint.analyzer.origins import CHANGING, Origin, of_kind
 from prefixlint.checks.rule import Problem

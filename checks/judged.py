@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.recovery import is_recovered
+from prefixlint.analyzer.locator.recovery import is_recovered
 from prefixlint.analyzer.model import Analysis, Conversation, Judgement, Located
 from prefixlint.analyzer.origins import CHANGING, of_kind
 from prefixlint.checks import causes, flows
@@ -115,7 +115,11 @@ def _without_converters(issues: list[Issue], analysis: Analysis) -> list[Issue]:
     """A converter is never the line to change. It stands for an edit only where a complete trace has no better."""
     converters = {place for one in analysis.located for place in one.converters}
     blamed = [one for one in issues if one.cases and _line(one.node) in converters and one.rule in ON_A_MESSAGE]
-    better = {one.rule for one in issues if one not in blamed}
+    others = [issue for issue in issues if issue not in blamed]
+    better = {issue.rule for issue in others}
+    better |= (
+        {"ephemeral-message"} if not better.isdisjoint(causes.CUTS) else set()
+    )  # A cut message is not kept either.
     unsure = [one for one in blamed if _is_cut_short(one, analysis) and _kind(one) != "flattened"]
     return [one for one in issues if one not in unsure and not (one in blamed and one.rule in better)]
 

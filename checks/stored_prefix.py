@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.recovery import is_recovered
+from prefixlint.analyzer.locator.recovery import is_recovered
 from prefixlint.analyzer.model import Conversation, Located, Place, Request, first_thinking
 from prefixlint.analyzer.origins import STORES, of_kind
 from prefixlint.checks.grading import is_switched_off, named

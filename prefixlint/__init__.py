@@ -32,7 +32,7 @@ __all__ = [
 __version__ = VERSION
 _Fixes = Literal["none", "safe", "unsafe"]
 
-# Everything is imported on first use: the parser's process and every pytest run import this package, and need none.
+# Everything is imported on first use: every pytest run imports this package, and needs none of it.
 
 
 def __getattr__(name: str) -> Any:
@@ -48,12 +48,12 @@ def check_paths(
     paths: Iterable[str | Path], settings: Settings | None = None, *, fixes: _Fixes = "none", cache: bool = True
 ) -> Report:
     """Analyze files and folders, by default with the settings found beside them. Nothing is written to them."""
-    from prefixlint.check import monorepo, run, workspace
+    from prefixlint.check import job, monorepo, session, workspace
 
     paths = [paths] if isinstance(paths, str) else list(paths)
-    options = run.Options(fix=fixes != "none", unsafe=fixes == "unsafe", cache=cache)
+    options = job.Options(fix=fixes != "none", unsafe=fixes == "unsafe", cache=cache)
     if settings:
-        return run.run(workspace.from_paths(paths, settings, Path.cwd()), settings, options)
+        return session.check(workspace.from_paths(paths, settings, Path.cwd()), settings, options)[0]
     return monorepo.run_parts(monorepo.split(paths, Path.cwd(), lambda found: found), options)[0]
 
 
@@ -61,11 +61,11 @@ def check_sources(
     sources: Mapping[str, str | bytes], settings: Settings | None = None, *, fixes: _Fixes = "none"
 ) -> Report:
     """Analyze a project held in memory, as relative paths and their contents. The cache is not used."""
-    from prefixlint.check import run, workspace
+    from prefixlint.check import job, session, workspace
     from prefixlint.check.settings import Settings
 
-    options = run.Options(fix=fixes != "none", unsafe=fixes == "unsafe", cache=False)
-    return run.run(workspace.from_sources(sources), settings or Settings(), options)
+    options = job.Options(fix=fixes != "none", unsafe=fixes == "unsafe", cache=False)
+    return session.check(workspace.from_sources(sources), settings or Settings(), options)[0]
 
 
 def render(report: Report, format: str = "text") -> str:

@@ -16,7 +16,7 @@ from prefixlint import report, signals
 from prefixlint.analyzer import VERSION, faults
 from prefixlint.analyzer.frontend.source import garbage
 from prefixlint.check import baseline, monorepo, settings, writing
-from prefixlint.check.run import Options
+from prefixlint.check.job import Options
 from prefixlint.check.settings import FAIL_ON, UsageError
 from prefixlint.check.workspace import absolute
 from prefixlint.checks import RULES, explanations
@@ -100,9 +100,7 @@ def main() -> None:
 @click.option("--require-coverage", is_flag=True, help="Exit 1 if the history of any request was not followed.")
 @click.option("--stdin-filename", metavar="PATH", help="Check standard input as this file of its project.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
-@click.option(
-    "--jobs", type=click.IntRange(1), default=min(os.cpu_count() or 1, 8), help="Processes that parse and trace."
-)
+@click.option("--jobs", type=click.IntRange(1), default=min(os.cpu_count() or 1, 8), help="Programs to check at once.")
 @_exits
 def check(paths: tuple[str, ...], form: str, output: Path | None, write_baseline: Path | None, **given: Any) -> bool:
     """Check files and folders; by default, the working directory."""

@@ -1,5 +1,6 @@
 """Large, deep and odd input, and the cache."""
 
+import ast
 import os
 import subprocess
 import sys
@@ -9,13 +10,13 @@ import pytest
 from support import CHAT, CLOCKED, CORPUS, ROOT, TRIMMED, check_json, rules, write
 
 import prefixlint
-from prefixlint.analyzer.frontend import reader
-from prefixlint.analyzer.frontend.source.cache import Cache
-from prefixlint.analyzer.frontend.source.children import Child
 from prefixlint.analyzer.frontend.source.text import Source
-from prefixlint.analyzer.frontend.syntax.node import UNREAD
-from prefixlint.analyzer.frontend.syntax.trees import Tree
-from prefixlint.analyzer.interpreter.tracing import scouting
+from prefixlint.analyzer.frontend.syntax import ir
+from prefixlint.analyzer.frontend.syntax.lower import lower
+from prefixlint.analyzer.frontend.syntax.skeleton import holes_of
+from prefixlint.analyzer.locator import entry_points
+from prefixlint.check import workers
+from prefixlint.check.cache import Cache, Entry
 
 
 def test_a_prompt_of_two_thousand_strings(project):
@@ -45,18 +46,15 @@ def test_input_past_a_limit_is_refused(project, tail, why):
     assert why in report["errors"][0]["message"]
 
 
-def test_a_parser_crash_costs_one_file(project, monkeypatch):
-    exchange = Child.exchange
-
-    def crashing(self, message):
-        if "boom" in message[0]:
-            self.process.kill()
-        return exchange(self, message)
-
-    monkeypatch.setattr(Child, "exchange", crashing)
-    write(project, {"a.py": CHAT + "boom = 1\n" * 9, "b.py": TRIMMED})
+@pytest.mark.parametrize(
+    "tail",
+    ["x = " + "lambda:" * 250_000 + "1", "x = " + "1 if 1 else " * 150_000 + "1", "if 1:0\n" + "elif 1:0\n" * 200_000],
+    ids=["lambda", "conditional", "elif"],
+)
+def test_input_that_would_overflow_the_parser_s_stack_costs_one_file(project, tail):
+    write(project, {"a.py": CHAT + "print 'old'\n" + tail, "b.py": TRIMMED})
     report = check_json("--no-cache")
-    assert "crashed" in report["errors"][0]["message"]
+    assert [(error["path"], "limit" in error["message"]) for error in report["errors"]] == [("a.py", True)]
     assert len(report["findings"]) == 1
 
 
@@ -93,7 +91,7 @@ def test_a_module_that_is_imported_and_never_used_is_not_read():
 
 def test_results_do_not_depend_on_the_cache_or_the_jobs(project, monkeypatch):
     monkeypatch.setenv("PREFIXLINT_CACHE_DIR", str(project))
-    monkeypatch.setattr(reader, "PARALLEL_BYTES", 0)
+    monkeypatch.setattr(workers, "WORTH_A_PROCESS", 0)
     cold = check_json(CORPUS / "faulty", "--jobs", 1)
     entries = list((project / "facts").iterdir())
     assert check_json(CORPUS / "faulty") == check_json(CORPUS / "faulty", "--no-cache", "--jobs", 4) == cold
@@ -103,10 +101,11 @@ def test_results_do_not_depend_on_the_cache_or_the_jobs(project, monkeypatch):
     assert len(cold["findings"]) >= len(list((CORPUS / "faulty").glob("*.py")))
 
 
-def test_the_cache_is_bounded(tmp_path):
-    cache = Cache(tmp_path, max_bytes=5_000)
+def test_the_cache_is_bounded(tmp_path, monkeypatch):
+    monkeypatch.setenv("PREFIXLINT_CACHE_DIR", str(tmp_path))
+    cache = Cache(max_bytes=5_000)
     for number in range(20):
-        cache.put(str(number), os.urandom(1_000))
+        cache.put(str(number), Entry(conditions=os.urandom(1_000).hex()))
     cache.prune()
     assert 0 < sum(entry.stat().st_size for entry in os.scandir(cache.folder)) <= 5_000
 
@@ -141,7 +140,7 @@ def test_the_search_among_many_costly_callers_ends_with_a_note(monkeypatch):
     )
     users = {f"use_{n}.py": "from a import ask\n\ndef go():\n    ask('Hi', [])\n" for n in range(30)}
     assert not prefixlint.check_sources({"a.py": code, **users}).findings
-    monkeypatch.setattr(scouting, "MAX_TOTAL", 0)
+    monkeypatch.setattr(entry_points, "MAX_CALLERS", 0)
     (finding,) = prefixlint.check_sources({"a.py": code, **users}).findings
     assert (finding.path, finding.rule) == ("a.py", "history-unfollowed")
 
@@ -180,11 +179,12 @@ def test_a_body_that_is_parsed_late_gives_the_same_tree(end):
     def outline(tree):
         return [(node.kind, node.text, node.start, node.end) for node in tree.walk()]
 
-    paths = [*(ROOT / "analyzer/interpreter/semantics").glob("c*.py"), ROOT / "analyzer/index/graph.py"]
+    paths = [*(ROOT / "analyzer/interpreter/semantics").glob("c*.py"), ROOT / "analyzer/frontend/facts/calls.py"]
     text = "".join(path.read_text() for path in paths).replace("call", "cäll").replace("\n", end)
-    source, facts = Source("a.py", text), reader.Reader(use_cache=False).parse
-    assert all(f'"{UNREAD}","{kind}"'.encode() in facts(text, None) for kind in ("class", "def", "block"))
-    assert outline(Tree(source, facts)) == outline(Tree(source, lambda code, _: facts(code, [])))
+    source = Source("a.py", text)
+    holes = holes_of(source, ast.parse(text))
+    assert {hole.kind for outer in holes for hole in (outer, *outer.inner)} == {ir.ClassDef, ir.FunctionDef, ir.Block}
+    assert outline(lower(source, holes)) == outline(lower(source))
 
 
 def test_a_function_that_only_libcst_refuses_is_an_error_of_its_file():

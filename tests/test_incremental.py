@@ -1,19 +1,20 @@
 """The cache and other processes change how long a run takes, and nothing else."""
 
-import pickle
+import ast
 import random
 import re
 import subprocess
 import sys
 import threading
+from functools import partial
 
+import libcst
 import pytest
 from support import CHAT, CLOCKED, CORPUS, TRIMMED, check_json, programs, sources, write
 
-from prefixlint.analyzer.frontend import project as index
 from prefixlint.analyzer.frontend.syntax import skeleton
-from prefixlint.analyzer.interpreter.tracing import packing, runner, runs
-from prefixlint.check import progress, run
+from prefixlint.analyzer.interpreter.tracing import runs
+from prefixlint.check import progress, run, workers
 from prefixlint.check.lint import lint
 
 PACKAGES = [CORPUS / "demo", *(one for one in (CORPUS / "static").iterdir() if one.is_dir())]
@@ -23,12 +24,6 @@ CALLERS = [
     "from chat import ask, history\n\ndef go(text):\n    history.pop(0)\n    ask(text)\n",
     "def ask(text):\n    return text\n",
 ]
-
-
-@pytest.fixture(autouse=True)
-def eager(monkeypatch):
-    monkeypatch.setattr(index, "WORTH_KEEPING", 0)
-    monkeypatch.setattr(runner, "WORTH_WORKERS", 0)
 
 
 def change(project, chance):
@@ -138,31 +133,25 @@ def test_a_change_counts_in_a_method_that_left_no_mark_on_the_result(project):
     assert len(check_json("--select", "history-truncated")["findings"]) == 1
 
 
-def test_a_change_to_a_function_that_no_job_entered_runs_none_and_moves_the_findings(project, monkeypatch):
-    spare = "def spare():\n    total = 1\n\n"
-    write(project, {"a.py": padded(spare + TRIMMED)})
-    (before,) = check_json("--select", "history-truncated")["findings"]
-    monkeypatch.setattr(runs, "perform", None)
-    write(project, {"a.py": padded(spare.replace("1", "2\n    print(total)") + TRIMMED)})
-    (after,) = check_json("--select", "history-truncated", "--jobs", 1)["findings"]
-    assert (after["line"], after["fix"]["title"]) == (before["line"] + 1, before["fix"]["title"])
+def test_a_change_analyzes_only_its_own_program_and_moves_its_findings(project, monkeypatch):
+    write(project, {"first/a.py": TRIMMED, "second/a.py": TRIMMED})
+    before = check_json("--select", "history-truncated")["findings"]
+    analyzed = set()
+    monkeypatch.setattr(run, "lint", lambda part, *rest: analyzed.update(part.files) or lint(part, *rest))
+    write(project, {"second/a.py": "x = 1\n" + TRIMMED, "third/new.py": ""})
+    after = check_json("--select", "history-truncated")["findings"]
+    assert {path.split("/")[-2] for path in analyzed} == {"second", "third"}
+    assert (after[0], after[1]["line"]) == (before[0], before[1]["line"] + 1)
 
 
 def test_results_do_not_depend_on_the_number_of_processes(project, monkeypatch):
-    write(project, {one.name: one.read_text() for one in programs("faulty")[::3]})
+    monkeypatch.setattr(workers, "WORTH_A_PROCESS", 0)
+    write(project, {f"{program.stem}/main.py": program.read_text() for program in programs("faulty")[::3]})
+    # A worker that started in the project's folder would import this in place of the standard library's.
+    write(project, {"multiprocessing.py": "raise SystemExit('analyzed code was run')\n"})
     alone = check_json("--no-cache", "--jobs", 1)
     assert len(alone["findings"]) > 8
     assert check_json("--no-cache", "--jobs", 3) == alone
-
-
-def test_a_change_runs_only_the_jobs_that_read_it(project, monkeypatch):
-    write(project, {"a.py": CHAT, "b.py": CHAT + "# Another.\n"})
-    check_json()
-    started, perform = [], runs.perform
-    monkeypatch.setattr(runs, "perform", lambda task, *rest: started.extend(task.tops) or perform(task, *rest))
-    write(project, {"b.py": CHAT + "x = 1\n", "new.py": ""})
-    check_json("--jobs", 1)
-    assert {node.source.path.rpartition("/")[2] for node in started} == {"b.py"}
 
 
 def test_the_last_report_holds_until_a_file_that_it_only_searched_gives_another_answer(project, monkeypatch):
@@ -185,17 +174,11 @@ def test_the_last_of_many_conversations_in_a_module_is_traced_like_the_first(pro
     ] * 10
 
 
-def test_a_cache_entry_cannot_name_code_to_run():
-    with pytest.raises(KeyError):
-        packing.unpack(pickle.dumps(print), lambda path: None)
-
-
 def test_a_hook_on_a_file_that_no_job_reads_parses_nothing(project):
     write(project, {"a.py": CHAT, "far.py": "x = 1\n", "prefixlint.toml": ""})
     program = "from prefixlint.cli import main; main(['check', 'far.py'])"
     done = subprocess.run([sys.executable, "-X", "importtime", "-c", program], capture_output=True, text=True)
     assert done.returncode == 0
-    assert "syntax.parser" not in done.stderr
     assert "libcst" not in done.stderr
 
 
@@ -210,9 +193,24 @@ def test_progress_is_shown_on_a_terminal_and_then_cleared(monkeypatch, capsys):
     assert shown.endswith(progress.CLEAR)
 
 
+def test_no_file_is_parsed_twice_by_one_parser(project, monkeypatch):
+    texts = []
+    for module, name in ((ast, "parse"), (libcst, "parse_module")):
+        parse = getattr(module, name)
+        monkeypatch.setattr(
+            module, name, partial(lambda parse, text: texts.append((parse, text)) or parse(text), parse)
+        )
+    write(project, sources(CORPUS / "layered"))
+    assert any(finding["fix"] for finding in check_json("--no-cache")["findings"])
+    whole_files = [(parse, text) for parse, text in texts if "import " in text]
+    assert len(whole_files) == len(set(whole_files)) > 4
+
+
 def test_no_state_of_the_files_is_analyzed_twice(project, monkeypatch):
     seen = []
-    monkeypatch.setattr(run, "lint", lambda files, *rest: seen.append(frozenset(files.items())) or lint(files, *rest))
+    monkeypatch.setattr(
+        run, "lint", lambda part, *rest: seen.append(frozenset(part.files.items())) or lint(part, *rest)
+    )
     write(project, sources(CORPUS / "demo"))
     assert [bool(finding["fix"]) for finding in check_json("--no-cache")["findings"]] == [True] * 3
     assert len(seen) == len(set(seen))

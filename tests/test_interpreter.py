@@ -7,23 +7,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from prefixlint.analyzer.frontend.facts.program import resolver
 from prefixlint.analyzer.frontend.project import Project
-from prefixlint.analyzer.frontend.reader import Reader
-from prefixlint.analyzer.index.code import ProjectCode
-from prefixlint.analyzer.index.graph import CallGraph
 from prefixlint.analyzer.interpreter.semantics import imports
-from prefixlint.analyzer.interpreter.semantics.state import Lessons, Program
+from prefixlint.analyzer.interpreter.semantics.state import Context
 from prefixlint.analyzer.interpreter.tracing.interpreter import Interpreter
 from prefixlint.analyzer.interpreter.values.atoms import Const
 from prefixlint.analyzer.interpreter.values.inspect import origins_of
-from prefixlint.analyzer.slicing.callers import Callers
+from prefixlint.analyzer.locator.call_chain import CallChain
 
 
 def result(source, **others):
     files = {f"/p/{name}.py": text.encode() for name, text in {"main": source, **others}.items()}
-    graph = CallGraph(Project(files, Reader(use_cache=False)))
-    tree = graph.project.tree("/p/main.py")
-    machine = Interpreter(Program(ProjectCode(graph), Callers(graph, []).chain(), {}, Lessons()), tree)
+    project = Project.of(files)
+    tree = project.tree("/p/main.py")
+    machine = Interpreter(Context(resolver(project), CallChain(), {}), tree)
     return imports.execute(machine, tree, is_main=True).cell("result").value
 
 

@@ -6,9 +6,9 @@ from support import ROOT
 
 LAYERS = [
     "analyzer.faults analyzer.contract analyzer.libraries.catalog",
-    "analyzer.frontend analyzer.index",
+    "analyzer.frontend",
     "analyzer.origins analyzer.assumptions",
-    "analyzer.model analyzer.slicing",
+    "analyzer.model",
     "analyzer.locator",
     "analyzer.locator.judges",
     "analyzer.interpreter.values",
@@ -16,6 +16,7 @@ LAYERS = [
     "analyzer.libraries.models",
     "analyzer.interpreter.compare",
     "analyzer.interpreter.tracing",
+    "analyzer.pipeline",
     "analyzer.analysis",
     "checks",
     "fixes",
@@ -41,6 +42,5 @@ def test_each_layer_imports_only_earlier_ones():
         for path in paths
         for module in imported(path)
     }
-    edges -= {("analyzer.index", "analyzer.frontend"), ("analyzer.frontend", "analyzer.index")}
     assert len(edges) > len(LAYERS)
     assert [(own, used) for own, used in edges if own != used and RANK.get(used, len(LAYERS)) >= RANK[own]] == []

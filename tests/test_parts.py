@@ -9,11 +9,10 @@ import prefixlint
 from prefixlint.analyzer.frontend.facts.program import Program
 from prefixlint.analyzer.frontend.programs import programs
 from prefixlint.analyzer.frontend.project import Project
-from prefixlint.analyzer.frontend.reader import Reader
-from prefixlint.analyzer.index.sites import request_files
 from prefixlint.analyzer.locator.judges.parts import judge
 from prefixlint.analyzer.locator.judges.results import MOST_TRACED
 from prefixlint.analyzer.locator.parts import locate
+from prefixlint.analyzer.locator.request_files import request_files
 
 PROVIDERS = {
     "llm/__init__.py": "",
@@ -87,8 +86,8 @@ def agent(tools="self.offer", stored="reply.content", **bodies):
 
 def verdicts(files):
     contents = {f"/project/{name}": code.encode() for name, code in files.items()}
-    project = Project(contents, Reader(use_cache=False))
-    located = locate(Program(project, frozenset(contents)), request_files(project, {}, contents))
+    project = Project.of(contents)
+    located = locate(Program(project), request_files(project, {}, contents))
     assert located and not project.errors
     lines = files["agent.py"].splitlines()
     return [(one.kind.value, lines[one.node.lineno - 1].strip()) for parts in located for one in judge(parts)]
@@ -258,7 +257,7 @@ def test_a_package_that_nothing_imports_is_another_program():
         "/p/c/__init__.py": b"",
         "/p/c/x/jwt.py": b"",
     }
-    found = programs(Project(files, Reader(use_cache=False)), set(files))
+    found = programs(Project.of(files), set(files))
     assert [sorted({path[3] for path in one}) for one in found] == [["a", "b"], ["c"]]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,7 @@ def heeds_system_messages(one: Model) -> bool:
     return bool(one.id) and one.system_role and not re.search(r"(sonnet|haiku)-5[-.]5|5[-.]5-(sonnet|haiku)", one.id)
 
 
+@lru_cache(maxsize=20_000)
 def is_other_vendor(name: str) -> bool:
     return bool(OTHER_VENDOR.search(name)) and not CLAUDE.search(name)
 

@@ -1,10 +1,9 @@
 """Recognises the guard in a project. The analysis looks through it, so that the same edits are found behind it."""
 
 import re
+from collections.abc import Mapping
 
 from prefixlint.analyzer.frontend.source.files import GUARD
-from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.names import import_of
 
 MODULE = GUARD
 FOR_CLIENT, FOR_PROCESS = "guard", "guard_process"
@@ -21,10 +20,5 @@ def means(qualified_name: str, function: str) -> bool:
     return qualified_name.split(".")[-2:] == [MODULE, function]
 
 
-def wraps_client(call: Node) -> bool:
-    """Whether it is `guard(client)`."""
-    if len(call.kids) != 2 or not call.source.places(MODULE):
-        return False
-    is_member = call.callee.kind == "attr"
-    origin = import_of(call.callee.owner.text if is_member else call.callee.text, call.root) or ()
-    return means(".".join(filter(None, [*origin, call.callee.text * is_member])), FOR_CLIENT)
+def without_guards(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {path: data for path, data in files.items() if not version_of(path, data)}

@@ -1,20 +1,20 @@
 """A project's files, and which of them an import means."""
 
-import json
 import posixpath
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property, partial
-from typing import TypeVar
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
-from prefixlint.analyzer.frontend.guarding import version_of
-from prefixlint.analyzer.frontend.reader import Reader
-from prefixlint.analyzer.frontend.source.contents import Contents, digest_of
+from prefixlint.analyzer.frontend.facts.module import Module
+from prefixlint.analyzer.frontend.guarding import without_guards
+from prefixlint.analyzer.frontend.reader import File, Reader
+from prefixlint.analyzer.frontend.source.contents import Answers, Contents
+from prefixlint.analyzer.frontend.source.files import GUARD
 from prefixlint.analyzer.frontend.source.text import Unreadable
-from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.frontend.syntax.trees import Tree
+from prefixlint.analyzer.frontend.syntax import ir
 
 T = TypeVar("T")
 # Described rather than read, even where the project holds a copy or a module of the same name.
@@ -28,12 +28,7 @@ EXTERNAL |= {
     "httpx",
     "any_llm",
 }
-IMPORT = re.compile(  # At the start of a line of a file, which may open with a BOM, or of a notebook's JSON.
-    rb'[ \t"\xef\xbb\xbf]*(?:from[ \t]+([\w.\x80-\xff]+)[ \t]+)?import[ \t]+(\([^)]*\)|[^\r\n#;]*)'
-)
 CLAUDE = b"laude|nthropic|ANTHROPIC"
-WORTH_KEEPING = 500_000
-"""Fewer bytes are searched again in less time than their index takes to load."""
 TEST_CODE = re.compile(
     rb"(?m)^[ \t\xef\xbb\xbf]*(?:(?:async )?def test|class Test|(?:from|import) [\w., ]*(?:py|unit)test\b)"
 )
@@ -45,71 +40,79 @@ def stem(path: str) -> str:
     return path.removesuffix(".py").removesuffix("/__init__")
 
 
+class Layout(NamedTuple):
+    """What each program of a project has to know of the rest."""
+
+    top: str
+    """The folder that holds all the files."""
+    guards: frozenset[str]
+    """The paths of the guard's copies, which are not analyzed."""
+    loads_by_path: bool
+    """Whether some file loads a module from a path, so that any file may be run outside its package."""
+    landmarks: dict[str, bytes]
+    """The files that bear on where the guard can go: each `setup.py`, and other modules with the guard's name."""
+
+
+def top_folder(paths: Iterable[str]) -> str:
+    return posixpath.dirname(posixpath.commonprefix(list(paths)))
+
+
 class Project:
     """Paths are absolute, with `/`."""
 
-    def __init__(self, files: Mapping[str, bytes], reader: Reader) -> None:
-        self.guards = {path for path, data in files.items() if version_of(path, data)}
-        """The copies of the guard, which are not analyzed."""
-        self.files = Contents({path: files[path] for path in files if path not in self.guards}, reader.digests)
-        self.reader = reader
-        self.trees: dict[str, Tree] = {}
+    def __init__(self, files: Contents, reader: Reader, layout: Layout) -> None:
+        self.files, self.reader, self.layout = files, reader, layout
+        self.top, self.guards = layout.top, layout.guards
+        self.trees: dict[str, ir.Module] = {}
         self.errors: dict[str, str] = {}
-        self.known_imports: dict[str, set[str]] = {}
+        self._imports: dict[str, set[str]] = {}
         self._tests: dict[str, bool] = {}
-        self._known: set[str] = set()
         self._resolved: dict[tuple[str, str, bool], str | None] = {}
-        self._path_users: dict[str, bool] = {}
         self._programs: dict[str, set[str]] = {}
 
-    def resume(self) -> None:
-        """Takes up what the last analysis of this folder found in the files that are still the same."""
-        if self.files.size > WORTH_KEEPING and (kept := self.reader.recall(f"index of {self._top}")):
-            earlier = json.loads(kept)
-            self.files.resume(earlier)
-            if earlier["digests"].keys() != set(self.files):
-                self.files.forget("imports")  # A new or deleted file can change what any import means.
+    @classmethod
+    def of(cls, files: Mapping[str, bytes], earlier: Answers | None = None, changed: Collection[str] = ()) -> "Project":
+        """The whole of a project. `earlier` and `changed` are as for `Contents`."""
+        analyzed = without_guards(files)
+        contents = Contents(analyzed, earlier, analyzed.keys() & changed)
+        landmarks = {path: analyzed[path] for path in sorted(analyzed) if path.endswith(("/setup.py", f"/{GUARD}.py"))}
+        guards, loaders = frozenset(files.keys() - analyzed.keys()), contents.matching(rb"spec_from_file_location\b")
+        return cls(contents, Reader(), Layout(top_folder(analyzed), guards, bool(loaders), landmarks))
 
-    def remember(self) -> None:
-        if self.files.size > WORTH_KEEPING:
-            self.reader.keep(f"index of {self._top}", json.dumps(self.files.index()).encode())
+    def edited(self, changed: Mapping[str, bytes]) -> "Project":
+        """The project after a fix."""
+        analyzed = without_guards(changed)
+        layout = self.layout._replace(guards=self.guards.union(changed.keys() - analyzed.keys()))
+        return Project(self.files.edited(analyzed), self.reader, layout)
 
-    def tree(self, path: str) -> Tree | None:
-        if path not in self.trees and path not in self.errors:
-            try:
-                self.trees[path] = self.reader.read(path, self.files[path])
-            except Unreadable as error:
-                self.errors[path] = str(error)
+    def file(self, path: str) -> File:
+        return self.reader.file(path, self.files[path])
+
+    def tree(self, path: str) -> ir.Module | None:
+        """None for a file that cannot be read, which then is among the errors."""
+        if path not in self.trees and (tree := self._read(path, lambda file: file.tree)):
+            self.trees[path] = tree
         return self.trees.get(path)
 
-    def read_all(self, paths: Iterable[str]) -> list[Node]:
-        ordered = sorted(paths)
-        self.reader.read_ahead((path, self.files[path]) for path in ordered)
-        return [tree for path in ordered if (tree := self.tree(path))]
+    def module(self, path: str) -> Module | None:
+        """The file's facts. None as for `tree`."""
+        return self._read(path, lambda file: file.module)
 
-    def about(self, questions: Mapping[str, str], find: Callable[[Tree], T]) -> dict[str, T]:
-        """Puts a question to the tree of each path. A file for which the last run knew the answer stays unread."""
-        self.read_all(path for path, question in questions.items() if not self.files.knows(question, path))
-        found = {}
-        for path, question in sorted(questions.items()):
-            self.files.opened.add(path)
-            if self.files.knows(question, path) or path in self.trees:
-                found[path] = self.files.fact(question, path, partial(self._answer, find, path))
-        self._known.update(found)
-        return found
+    def read_all(self, paths: Iterable[str]) -> list[ir.Module]:
+        return [tree for path in sorted(paths) if (tree := self.tree(path))]
 
-    def _answer(self, find: Callable[[Tree], T], path: str) -> T:
-        return find(self.trees[path])
+    def check_syntax(self, path: str) -> None:
+        self._read(path, lambda file: file.native_tree or file.tree)
 
-    @property
-    def parsed(self) -> int:
-        """How many files' syntax the analysis rests on."""
-        return len(self._known.union(self.trees))
-
-    @cached_property
-    def layout(self) -> str:
-        """A digest of the paths, on which it depends what an import means."""
-        return digest_of(ascii(sorted(self.files)).encode())
+    def _read(self, path: str, part: Callable[[File], T]) -> T | None:
+        file = self.file(path)
+        if not file.problem:
+            try:
+                return part(file)
+            except Unreadable as error:
+                file.problem = str(error)
+        self.errors[path] = file.problem
+        return None
 
     def file_of(self, module: str) -> str | None:
         return self._files_by_module.get(module) or (module if module in self.files else None)
@@ -124,29 +127,24 @@ class Project:
         """A module that is only named like one, and that the program imports, is none."""
         if path not in self._tests:
             is_like_one = self._is_named_as_test(path) and TEST_CODE.search(self.files[path])
-            self._tests[path] = "/tests/" in path[len(self._top) :] or bool(
+            self._tests[path] = "/tests/" in path[len(self.top) :] or bool(
                 is_like_one and all(map(self._is_named_as_test, self.importers(path)))
             )
         return self._tests[path]
 
     def _is_named_as_test(self, path: str) -> bool:
-        return bool(TEST_FILE.search(path[len(self._top) :]))
+        return bool(TEST_FILE.search(path[len(self.top) :]))
 
-    @cached_property
+    @property
     def names_claude(self) -> bool:
-        is_near = any(re.search(CLAUDE, self.files[path]) for path in self.trees)
-        return is_near or bool(self.files.matching(CLAUDE))
-
-    @cached_property
-    def _top(self) -> str:
-        return posixpath.dirname(posixpath.commonprefix(list(self.files)))
+        return bool(self.files.matching(CLAUDE))
 
     @cached_property
     def modules(self) -> set[str]:
         """Every module, and every folder as a namespace package."""
         found = {stem(path) for path in self.files}
         folders = {posixpath.dirname(module) for module in found}
-        while folders := {folder for folder in folders if len(folder) >= max(len(self._top), 2)}:
+        while folders := {folder for folder in folders if len(folder) >= max(len(self.top), 2)}:
             found |= folders
             folders = {posixpath.dirname(folder) for folder in folders}
         return found
@@ -160,16 +158,17 @@ class Project:
 
     def resolve(self, name: str, importer: str) -> str | None:
         """The module that `import name` means in the file `importer`, if it is the project's own."""
-        key = name, posixpath.dirname(importer), self._extends_path(importer)
+        if name.rpartition(".")[2] not in self._by_name and not name.endswith("."):
+            return None
+        key = name, importer.rpartition("/")[0], importer in self._path_users
         if key not in self._resolved:
             self._resolved[key] = self._relative(*key[:2]) if name.startswith(".") else self._absolute(*key)
         return self._resolved[key]
 
-    def _extends_path(self, path: str) -> bool:
-        """Such a file can import from any folder, also one that is a package."""
-        if path not in self._path_users:
-            self._path_users[path] = b"sys.path" in self.files.for_imports(path)
-        return self._path_users[path]
+    @cached_property
+    def _path_users(self) -> set[str]:
+        """These files can import from any folder, also one that is a package."""
+        return set(self.files.matching(rb"sys\.path"))
 
     def _relative(self, name: str, folder: str) -> str | None:
         rest = name.lstrip(".")
@@ -194,20 +193,10 @@ class Project:
 
     def imports(self, path: str) -> set[str]:
         """The project files that a file imports, found without parsing it."""
-        if path not in self.known_imports:
-            self.known_imports[path] = set(self.files.fact("imports", path, lambda: self._scan_imports(path)))
-        return self.known_imports[path]
-
-    def _scan_imports(self, path: str) -> list[str]:
-        data, names = self.files.for_imports(path), set()
-        at = data.find(b"import ")
-        while at >= 0:
-            start = data.rfind(b"\n", 0, at) + 1
-            if match := IMPORT.match(data, max(start, data.rfind(b"\r", start, at) + 1)):
-                names |= _imported(match[1], match[2])
-            at = data.find(b"import ", at + 7)
-        modules = (self.resolve(name, path) for name in names)
-        return list({file for module in modules if module and (file := self.file_of(module))})
+        if path not in self._imports:
+            modules = (self.resolve(name, path) for name in self.files.imported_names(path))
+            self._imports[path] = {file for module in modules if module and (file := self.file_of(module))}
+        return self._imports[path]
 
     def importers(self, path: str) -> set[str]:
         return self._importers.get(path, set())
@@ -238,13 +227,3 @@ def closure(start: set[T], neighbours: Callable[[T], set[T]]) -> set[T]:
     while level := {other for one in level for other in neighbours(one)} - found:
         found |= level
     return found
-
-
-def _imported(module: bytes | None, names: bytes) -> set[str]:
-    members = set(re.findall(r"[\w.]+", names.decode(errors="replace")))
-    if module is None:
-        return members
-    package = module.decode(errors="replace")
-    if package.partition(".")[0] in EXTERNAL:
-        return set()
-    return {package, *(package + "." * (not package.endswith(".")) + member for member in members)}

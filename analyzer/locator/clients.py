@@ -6,12 +6,14 @@ from itertools import islice
 
 from prefixlint.analyzer.frontend import guarding
 from prefixlint.analyzer.frontend.facts import tree
+from prefixlint.analyzer.frontend.facts.lowering import lifted
 from prefixlint.analyzer.frontend.facts.module import Module
 from prefixlint.analyzer.frontend.facts.program import Program
 from prefixlint.analyzer.frontend.facts.symbols import Outside
 from prefixlint.analyzer.frontend.facts.tree import Def, Function, module_of, parent, scope_of
 from prefixlint.analyzer.frontend.facts.types import Field, is_self
 from prefixlint.analyzer.frontend.facts.variables import Path, Variable, mentions, variable_of
+from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.locator.flow import LOOKUPS, Flow, Move, Step, Value
 
 RESOURCES = frozenset(
@@ -110,6 +112,12 @@ def _places(program: Program, target: ast.AST | Field) -> Sequence[Field | Varia
 
 def is_guard_call(program: Program, node: ast.AST | None, function: str = guarding.FOR_CLIENT) -> bool:
     return isinstance(node, ast.Call) and guarding.means(program.symbols.outside_name(node.func), function)
+
+
+def wraps_client(program: Program, call: Node) -> bool:
+    """Whether it is `guard(client)`."""
+    is_possible = len(call.kids) == 2 and call.source.places(guarding.MODULE)
+    return bool(is_possible) and is_guard_call(program, lifted(program.project, call))
 
 
 class ClientFlow(Flow):

@@ -21,9 +21,7 @@ SYSTEM_KEYS = ("system_message", "system_prompt")
 def find_requests(program: Program) -> Iterator[Request]:
     project = program.project
     paths = project.files.matching(rb"\.(?:a?invoke|a?stream|override)\b|@dynamic_prompt")
-    for module in (
-        program.symbols.module(one) for one in paths if one in program.symbols.paths and not project.is_test(one)
-    ):
+    for module in (program.symbols.module(one) for one in paths if not project.is_test(one)):
         yield from (*_runnables(program, module), *_middleware(module)) if module else ()
 
 

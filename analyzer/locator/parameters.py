@@ -46,7 +46,7 @@ def find_senders(program: Program, flow: "ParameterFlow", requests: Iterable[Req
     for request in requests:
         body = request.body or request.node
         yield Sender(request.node, body, _models(body), request.messages)
-    paths = program.symbols.matching(rb"langchain|pydantic_ai|strands|partial\(\s*[\w.]*\.messages\.")
+    paths = program.project.files.matching(rb"langchain|pydantic_ai|strands|partial\(\s*[\w.]*\.messages\.")
     modules = (program.symbols.module(path) for path in paths if not program.project.is_test(path))
     for call in (call for module in modules if module for calls in module.calls.values() for call in calls):
         is_partial = tree.last_name(call) == "partial" and any(

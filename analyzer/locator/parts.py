@@ -10,7 +10,6 @@ from pathlib import PurePosixPath
 from prefixlint.analyzer.frontend.facts import tree
 from prefixlint.analyzer.frontend.facts.program import Program
 from prefixlint.analyzer.frontend.facts.tree import module_of
-from prefixlint.analyzer.index.sites import Sought
 from prefixlint.analyzer.locator import langchain, typed
 from prefixlint.analyzer.locator.adapters import Adapter, adapter_of
 from prefixlint.analyzer.locator.aliases import Aliases
@@ -20,6 +19,7 @@ from prefixlint.analyzer.locator.lifetimes import Lifetimes
 from prefixlint.analyzer.locator.lineage import Lineage
 from prefixlint.analyzer.locator.messages import MessageFlow
 from prefixlint.analyzer.locator.prompts import Prompt
+from prefixlint.analyzer.locator.request_files import Sought
 from prefixlint.analyzer.locator.requests import Request, find_bodies, find_handovers, find_requests
 from prefixlint.analyzer.locator.rows import row_writes, system_rows
 from prefixlint.analyzer.locator.side_calls import SideCalls
@@ -56,7 +56,7 @@ class Parts:
 
 def locate(program: Program, files: Mapping[str, Sought]) -> list[Parts]:
     requests = find_requests(program, files)
-    if any("ainvoke" in one.methods for one in files.values()) or program.symbols.matching(rb"AgentMiddleware"):
+    if any("ainvoke" in one.methods for one in files.values()) or program.project.files.matching(rb"AgentMiddleware"):
         requests += langchain.find_requests(program)
     vendors = Vendors(program.project, [one.node for one in requests])
     flow = MessageFlow(program, vendors)

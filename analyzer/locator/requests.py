@@ -7,16 +7,17 @@ from dataclasses import dataclass, replace
 
 from prefixlint.analyzer.contract.models import is_other_vendor
 from prefixlint.analyzer.frontend.facts import tree
-from prefixlint.analyzer.frontend.facts.module import Module
+from prefixlint.analyzer.frontend.facts.module import Module, children
 from prefixlint.analyzer.frontend.facts.program import Program
 from prefixlint.analyzer.frontend.facts.tree import parent
 from prefixlint.analyzer.frontend.facts.types import is_self, own_targets
 from prefixlint.analyzer.frontend.facts.variables import assigned, mentions, values_of, variable_of
 from prefixlint.analyzer.frontend.facts.words import words_in
+from prefixlint.analyzer.frontend.memo import remembered
 from prefixlint.analyzer.frontend.project import CLAUDE as NAMES_CLAUDE
-from prefixlint.analyzer.index.sites import Sought
 from prefixlint.analyzer.libraries.catalog import request_calls
 from prefixlint.analyzer.locator.flow import Value
+from prefixlint.analyzer.locator.request_files import Sought
 from prefixlint.analyzer.locator.vendors import CLAUDE, Vendors, vendor_of
 
 NO_REQUEST = re.compile(r"count_tokens|token_counter|completions\.|partial$|ollama|threads\.")
@@ -120,7 +121,7 @@ def _names_other_model(node: ast.expr) -> bool:
 
 def find_bodies(program: Program) -> Iterator[Request]:
     """Whatever is given `messages` and a model in code for Claude, however it is then sent."""
-    for module in program.symbols.naming("messages", among=set(program.symbols.matching(NAMES_CLAUDE))):
+    for module in program.symbols.naming("messages", among=set(program.project.files.matching(NAMES_CLAUDE))):
         keys = (*module.strings.get("messages", ()), *module.keywords.get("messages", ()))
         for body in (one for one in map(parent, keys) if isinstance(one, ast.Dict | ast.Call)):
             has_model = any(tree.entry(body, key) for key in ("model", "max_tokens", "anthropic_version"))
@@ -132,10 +133,16 @@ def find_bodies(program: Program) -> Iterator[Request]:
 def _is_for_claude(body: ast.expr) -> bool:
     if NO_REQUEST.search(tree.dotted(body)) or _names_other_model(body):
         return False
-    words = words_in(tree.class_of(body) or tree.module_of(body).tree)
     return vendor_of(body) == "claude" or (
-        not vendor_of(body) and any(" " not in one and CLAUDE.search(one) for one in words)
+        not vendor_of(body) and _names_claude(tree.class_of(body) or tree.module_of(body).tree)
     )
+
+
+@remembered
+def _names_claude(scope: ast.AST) -> bool:
+    # All the words of a large module take long to gather, and one of its statements mostly settles it.
+    words = (word for part in children(scope) for word in words_in(part))
+    return any(" " not in word and CLAUDE.search(word) for word in words)
 
 
 def _last_use(body: ast.expr) -> ast.expr:
@@ -148,7 +155,7 @@ def _last_use(body: ast.expr) -> ast.expr:
 
 def find_handovers(program: Program, vendors: Vendors) -> Iterator[Request]:
     """Where no request leads to a history: the calls that are given `messages` and another of a request's parts."""
-    for module in program.symbols.naming("messages") if program.symbols.matching(NAMES_CLAUDE) else ():
+    for module in program.symbols.naming("messages") if program.project.files.matching(NAMES_CLAUDE) else ():
         for call in (one for one in map(parent, module.keywords.get("messages", ())) if isinstance(one, ast.Call)):
             has_part = any(tree.entry(call, key) for key in ("model", "tools", "system", "system_prompt"))
             is_other = vendor_of(call) == "other" or vendors.is_foreign(call) or _names_other_model(call)

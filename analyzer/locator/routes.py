@@ -2,12 +2,11 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 
 from prefixlint.analyzer.frontend.facts import tree
 from prefixlint.analyzer.frontend.facts.module import Module
-from prefixlint.analyzer.frontend.programs import programs
-from prefixlint.analyzer.frontend.project import CLAUDE, Project
+from prefixlint.analyzer.frontend.project import Project
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.locator.setups import BY_OTHER_HTTP, Setups
 from prefixlint.analyzer.model import Request, Route
@@ -31,7 +30,7 @@ SENDS = re.compile("|".join([r"\.messages\.(with_\w+\.)?\w+$", *OBSTACLES_BY_CAL
 class Routes:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._programs: list[Setups] = []
+        self.setups = Setups(project)
         self._of_site: dict[Node, list[Route]] = {}
 
     def of(self, site: Node, request: Request | None = None) -> list[Route]:
@@ -44,22 +43,14 @@ class Routes:
 
     def within(self, paths: set[str]) -> list[Route]:
         """Those that are set up in these files."""
-        named = paths.intersection(self.project.files.matching(CLAUDE + b"|litellm|any_llm|lang(?:chain|graph)"))
-        around = dict.fromkeys(map(self._setups, sorted(named)))
-        found = (route for setups in around for route in (*setups.clients.values(), *setups.others))
-        return list(dict.fromkeys(route for route in found if route.node.source.path in paths))
-
-    def _setups(self, path: str) -> Setups:
-        if not any(path in known.paths for known in self._programs):
-            self._programs.append(Setups(self.project, programs(self.project, {path})[0]))
-        return next(known for known in self._programs if path in known.paths)
+        return list(dict.fromkeys([*self._clients_in(paths), *self.setups.others(paths)]))
 
     def _find(self, site: Node, api: str) -> list[Route]:
-        path, setups = site.source.path, self._setups(site.source.path)
+        path, setups = site.source.path, self.setups
         others, whole = self._nearest(path, setups.others), Route(site, "process", setups.guards_process(path))
         if api == "http":
             return others or [Route(site, "none", obstacle=BY_OTHER_HTTP)]
-        if api not in ("", "sdk", "wrapper", "seam"):  # A library's model may be passed in, or be a setting.
+        if api not in ("", "sdk", "wrapper"):  # A library's model may be passed in, or be a setting.
             return others or [Route(site, "none", obstacle=BY_AWS) if api == "strands" else whole]
         module = setups.program.symbols.module(path)
         own = _methods_in([site], module) if module else []
@@ -77,15 +68,15 @@ class Routes:
 
     def _unknown(self, whole: Route, others: list[Route], setups: Setups) -> list[Route]:
         """Which client a request has is not known, so guarding the likely ones is not enough."""
-        likely = [*others, *self._nearest(whole.node.source.path, list(setups.clients.values()))]
+        likely = [*others, *self._nearest(whole.node.source.path, self._clients_in)]
         return [*likely, whole] if likely else [Route(whole.node, "none", whole.is_guarded, NOT_FOUND)]
 
-    def _nearest(self, path: str, routes: list[Route]) -> list[Route]:
+    def _clients_in(self, paths: Container[str]) -> list[Route]:
+        return [route for route in self.setups.clients.values() if route.node.source.path in paths]
+
+    def _nearest(self, path: str, routes_in: Callable[[Collection[str]], list[Route]]) -> list[Route]:
         """Those in a file, or else in the files that are connected with it, or else all."""
-        for paths in ({path}, self.project.program_of(path)):
-            if found := [route for route in routes if route.node.source.path in paths]:
-                return found
-        return routes
+        return routes_in({path}) or routes_in(self.project.program_of(path)) or routes_in(self.project.files)
 
 
 def _methods_in(places: Iterable[Node], module: Module) -> list[ast.expr]:

@@ -4,25 +4,25 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from prefixlint.analyzer.contract.models import is_other_vendor
 from prefixlint.analyzer.frontend import guarding
 from prefixlint.analyzer.frontend.facts import tree
+from prefixlint.analyzer.frontend.facts.lowering import lowered
 from prefixlint.analyzer.frontend.facts.module import Module
-from prefixlint.analyzer.frontend.facts.parsing import lowered
-from prefixlint.analyzer.frontend.facts.program import Program
+from prefixlint.analyzer.frontend.facts.program import resolver
 from prefixlint.analyzer.frontend.facts.tree import module_of, parent
 from prefixlint.analyzer.frontend.facts.variables import uses_of
 from prefixlint.analyzer.frontend.project import CLAUDE, Project
-from prefixlint.analyzer.index.unmodelled import unmodelled_calls
 from prefixlint.analyzer.locator.clients import ClientFlow, constructions, is_guard_call, references
+from prefixlint.analyzer.locator.unmodelled import unmodelled_calls
 from prefixlint.analyzer.locator.vendors import Vendors
 from prefixlint.analyzer.model import Route
 
 PLATFORMS = ("", "Bedrock", "BedrockMantle", "Vertex", "Foundry", "AWS", "GoogleCloud")
 SDK_CLIENTS = [f"{kind}{name}" for kind in ("", "Async") for name in ("Client", *(f"Anthropic{p}" for p in PLATFORMS))]
-SDK_MARKS = rb"Anthropic(?:%s)\b|(?:from|import) anthropic\b" % "|".join(PLATFORMS).encode()
+SDK_MARKS = rb"Anthropic(?:%s)\b|from anthropic\b|import anthropic\b" % "|".join(PLATFORMS).encode()
 LIBRARIES = {
     "litellm": "completion acompletion completion_with_retries acompletion_with_retries Router acreate",
     "any_llm": "completion acompletion messages amessages AnyLLM",
@@ -51,27 +51,33 @@ BY_OTHER_HTTP = "it is not sent through httpx or requests; use one of those, or 
 class Setups:
     """Of one program."""
 
-    def __init__(self, project: Project, paths: frozenset[str]) -> None:
-        self.project, self.paths, self.program = project, paths, Program(project, paths)
+    def __init__(self, project: Project) -> None:
+        self.project, self.program = project, resolver(project)
         self._flow = ClientFlow(self.program, Vendors(project, []))
+        self._others_in = cache(self._find_others)
+        self._files_with = cache(lambda pattern: set(project.files.matching(pattern)))
 
     @cached_property
     def clients(self) -> dict[ast.Call, Route]:
         """The SDK's, by the call that builds each."""
-        classes = references(self.program, self._modules("nthropic", SDK_MARKS), "anthropic", SDK_CLIENTS)
+        classes = references(
+            self.program, self._modules("nthropic", SDK_MARKS, self.project.files), "anthropic", SDK_CLIENTS
+        )
         return {call: route for call in constructions(self.program, classes) for route in self._route(call, "client")}
 
-    @cached_property
-    def others(self) -> list[Route]:
-        """One for each file that sets up a library, and those of plain HTTP."""
-        by_name = self.program.symbols.matching(MODEL_BY_NAME)
-        named = self._mentions(LIBRARIES) + [it for it in self._mentions(AGENTS) if module_of(it).path in by_name]
-        first = {module_of(node): node for node in sorted(named, key=tree.order, reverse=True)}
-        found = [route for node in first.values() for route in self._route(node, "process")]
-        found += [route for module in self._modules("/messages", API_MARKS) for route in self._plain_http(module)]
-        unmodelled = (call for call, _ in unmodelled_calls(self.project, self.paths))
-        own = (call for call in unmodelled if not self.project.is_test(call.source.path))
-        return found + [Route(call, "process", self.guards_process(call.source.path)) for call in own]
+    def others(self, paths: Iterable[str]) -> list[Route]:
+        """One for each of these files that sets up a library, and those of plain HTTP."""
+        return [route for path in sorted(paths) if not self.project.is_test(path) for route in self._others_in(path)]
+
+    def _find_others(self, path: str) -> list[Route]:
+        named = self._mentions(LIBRARIES, path)
+        named += self._mentions(AGENTS, path) if path in self._files_with(MODEL_BY_NAME) else []
+        found = self._route(min(named, key=tree.start), "process") if named else []
+        found += [
+            route for module in self._modules("/messages", API_MARKS, [path]) for route in self._plain_http(module)
+        ]
+        unmodelled = unmodelled_calls(self.program, [path])
+        return found + [Route(call, "process", self.guards_process(path)) for call, _ in unmodelled]
 
     def sources(self, method: ast.expr, built: Iterable[ast.Call]) -> list[Route]:
         """Those of the built clients that the method of a request is followed back to."""
@@ -82,18 +88,19 @@ class Setups:
         calls = module.calls.get(module.tree, []) if module else []
         return any(self._calls_guard(call, guarding.FOR_PROCESS) for call in calls)
 
-    def _modules(self, word: str, pattern: bytes) -> list[Module]:
+    def _modules(self, word: str, pattern: bytes, among: Iterable[str]) -> list[Module]:
         """Those with the word anywhere, and the pattern in their code."""
-        paths = (path for path in self.program.symbols.matching(word.encode()) if not self.project.is_test(path))
+        named = self._files_with(word.encode())
+        paths = (path for path in among if path in named and not self.project.is_test(path))
         in_code = (path for path in paths if self.project.files.has_in_code(path, pattern))
         return list(filter(None, map(self.program.symbols.module, in_code)))
 
-    def _mentions(self, table: dict[str, str]) -> list[ast.expr]:
+    def _mentions(self, table: dict[str, str], path: str) -> list[ast.expr]:
         found: list[ast.expr] = []
         for package, names in table.items():
-            modules = self._modules(package, rb"(?:%s)\b" % names.replace(" ", "|").encode())
-            found += references(self.program, modules, package, names.split())
-        return [node for node in found if not _is_for_other_vendor(node)]
+            pattern = b"|".join(rb"%s\b(?<!\w%s)" % (name, name) for name in names.encode().split())
+            found += references(self.program, self._modules(package, pattern, [path]), package, names.split())
+        return [node for node in found if module_of(node).path == path and not _is_for_other_vendor(node)]
 
     def _plain_http(self, module: Module) -> Iterator[Route]:
         """A client that is seen being given the address is guarded by itself. Otherwise the process is."""

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from prefixlint.analyzer.contract.models import is_other_vendor
 from prefixlint.analyzer.frontend.facts.tree import module_of, name_of, scope_of
+from prefixlint.analyzer.frontend.memo import remembered
 from prefixlint.analyzer.frontend.project import Project
 
 CLAUDE = re.compile("claude|anthropic", re.I)
@@ -17,7 +18,7 @@ def _titles(node: ast.AST) -> list[str]:
     while not isinstance(node, ast.Module):
         found.append(name_of(node))
         node = scope_of(node)
-    return [*filter(None, found), *reversed(PurePosixPath(module_of(node).path).parts[-2:])]
+    return [*filter(None, found), *reversed(module_of(node).path.split("/")[-2:])]
 
 
 def vendor_of(node: ast.AST) -> str:
@@ -30,11 +31,17 @@ def vendor_of(node: ast.AST) -> str:
     return ""
 
 
+@remembered
+def _folders_with_claude(project: Project) -> set[PurePosixPath]:
+    """Those that hold a file or a folder which is named for it."""
+    paths = (PurePosixPath(path) for path in project.files if CLAUDE.search(path) and not project.is_test(path))
+    return {entry.parent for path in paths for entry in (path, path.parent) if CLAUDE.search(entry.name)}
+
+
 class Vendors:
     def __init__(self, project: Project, requests: list[ast.AST]) -> None:
         self._gateways = {module_of(one) for one in requests if vendor_of(one) == "other"}
-        paths = [PurePosixPath(one) for one in project.files if not project.is_test(one)]
-        self._folders = {one.parent for path in paths for one in (path, path.parent) if CLAUDE.search(one.name)}
+        self._folders = _folders_with_claude(project)
         self._others: dict[ast.AST, bool] = {}
 
     def is_foreign(self, node: ast.AST) -> bool:

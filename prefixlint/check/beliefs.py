@@ -6,11 +6,11 @@ from pathlib import Path
 
 from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.analysis import analyze
+from prefixlint.analyzer.frontend.programs import divided
 from prefixlint.analyzer.frontend.project import Project
-from prefixlint.analyzer.frontend.reader import Reader
 from prefixlint.analyzer.frontend.source.limits import with_deep_stack
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.names import qualified
 from prefixlint.analyzer.model import Analysis, Message, Prompt, Request, Site
 from prefixlint.analyzer.origins import CHANGING, of_kind
 from prefixlint.check import settings, workspace
@@ -25,8 +25,10 @@ def lines(place: str) -> list[str]:
     assert match
     chosen = settings.for_paths([match[1]])
     files = workspace.from_paths([match[1]], chosen, Path.cwd())
-    project = Project(files.files, Reader())
-    traced = with_deep_stack(lambda: analyze(project, files.selected, chosen.wrappers, chosen.target_model))
+    project = next(divided(files.files, files.selected), None) or Project.of({})
+    traced = with_deep_stack(
+        lambda: analyze(project, files.selected.intersection(project.files), chosen.wrappers, chosen.target_model)
+    )
     sites = [one for one in traced.sites if one.node.source.path in files.selected and _is_on(one.node, match[2])]
     if not sites:
         problems = [
@@ -66,7 +68,7 @@ class Beliefs:
 
     def _request(self, request: Request) -> Iterator[str]:
         calls = [*request.stack, request.node]
-        yield f"  starts in: {qualified(calls[0])} ({self.at(calls[0])})"
+        yield f"  starts in: {ir.qualified_name(calls[0])} ({self.at(calls[0])})"
         yield from (f"    then {self.at(call)} `{call.first.brief()}`" for call in calls if call.kind == "call")
         yield f"  model: {', '.join(request.models) or 'not resolved'}" + ", or as configured" * bool(
             request.models and request.is_model_open

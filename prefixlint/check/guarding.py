@@ -1,9 +1,8 @@
 """The guard as the last fix: which routes a finding needs it on, and whether the result holds."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
-from prefixlint.analyzer.frontend.project import Project
 from prefixlint.analyzer.locator.routes import Routes
 from prefixlint.analyzer.model import Route
 from prefixlint.check.describe import related
@@ -14,7 +13,7 @@ from prefixlint.check.workspace import Workspace, absolute
 from prefixlint.checks.guarded import routes_of
 from prefixlint.checks.rule import Issue
 from prefixlint.fixes.edit.plan import Declined, Plan
-from prefixlint.guard.codemod import Codemod, source
+from prefixlint.guard.codemod import Codemod
 from prefixlint.report.text import place
 
 
@@ -67,7 +66,7 @@ class Guarding:
         return place(related(route.node, "", self.workspace))
 
     def _build_settings(self, folder: Path) -> list[bytes]:
-        script, files = f"{folder.as_posix()}/setup.py", self.project.files
+        script, files = f"{folder.as_posix()}/setup.py", self.project.layout.landmarks
         manifests = Pins(self.workspace.manifests).manifests_in(folder)
         # A lock file names every package, the project's own too.
         return [*(data for data in manifests if b"[[package]]" not in data), files.get(script, b"")]
@@ -75,8 +74,7 @@ class Guarding:
     def _fault(self, plan: Plan, routes: frozenset[Route]) -> str | None:
         """The analysis looks through the guard and would find the same again, so only the routes are found anew."""
         changed = plan.apply()
-        after = Project({**self._files(), **changed}, self.project.reader)
-        after.files.resume(self.project.files.index())  # Searching all files again for each plan is slow.
+        after = self.project.edited(changed)
         edited = changed.keys() - plan.creates
         for path in sorted(edited):
             if fault := broken_file(self.project, after, [path]):
@@ -84,10 +82,6 @@ class Guarding:
         placed = (route for route in self.routes.within(edited) if route in routes and not route.is_guarded)
         left = _unguarded(self.routes, edited) - sum(route not in self.codemod.obstacles for route in placed)
         return "it leaves a route unguarded" if _unguarded(Routes(after), edited) > left else None
-
-    def _files(self) -> Mapping[str, bytes]:
-        own = {path: self.project.files.for_imports(path) for path in self.project.files}
-        return own | dict.fromkeys(self.project.guards, source())
 
 
 def _unguarded(routes: Routes, paths: set[str]) -> int:

@@ -1,6 +1,6 @@
 """Runs the rules over a set of files, and leaves one issue for each edit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from prefixlint.analyzer.analysis import analyze
 from prefixlint.analyzer.frontend import guarding
 from prefixlint.analyzer.frontend.project import Project
-from prefixlint.analyzer.frontend.reader import Reader, is_plain_python
-from prefixlint.analyzer.frontend.syntax.trees import BadHole
+from prefixlint.analyzer.frontend.source.text import UnreadablePart
 from prefixlint.analyzer.model import Analysis, Conversation
 from prefixlint.check.settings import Settings, unknown
 from prefixlint.check.suppressions import MARK, Suppression, suppressions
@@ -19,9 +18,6 @@ from prefixlint.checks.rule import Issue, Problem
 
 if TYPE_CHECKING:
     from prefixlint.analyzer.locator.routes import Routes
-
-PARSE_ALL_BYTES = 100_000
-"""A selection this small has its syntax checked, so that a broken file is named even if it makes no request."""
 
 
 @dataclass(frozen=True)
@@ -36,20 +32,17 @@ class Linted:
     routes: Callable[[], "Routes"]
 
 
-def lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, reader: Reader) -> Linted:
+def lint(project: Project, selected: set[str], settings: Settings, checks_syntax: bool = False) -> Linted:
     try:
-        return _lint(files, selected, settings, reader)
-    except BadHole as error:
-        reader.read_whole(str(error), files[str(error)])
-        return lint(files, selected, settings, reader)
+        return _lint(project, selected.intersection(project.files), settings, checks_syntax)
+    except UnreadablePart as error:
+        project.file(error.path).problem = error.cause
+        return lint(project.edited({}), selected, settings, checks_syntax)
 
 
-def _lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, reader: Reader) -> Linted:
-    project = Project(files, reader)
-    project.resume()
-    selected = selected - project.guards
-    if parses_all(files, selected):
-        project.read_all(path for path in selected if not is_plain_python(path, project.files[path]))
+def _lint(project: Project, selected: set[str], settings: Settings, checks_syntax: bool) -> Linted:
+    for path in selected if checks_syntax else ():
+        project.check_syntax(path)
     traced = analyze(project, selected, settings.wrappers, settings.target_model)
     issues = find_issues(traced, settings.rules)
     others = [name for name, rule in RULES.items() if rule.default and name not in settings.rules]
@@ -69,8 +62,6 @@ def _lint(files: Mapping[str, bytes], selected: set[str], settings: Settings, re
     shown = [issue for issue in kept if not selected.isdisjoint(issue.paths)]
     sites = [{request.node for request in one.requests} for one in traced.conversations if _touches(one, selected)]
     errors = {**project.errors, **_misspelled(comments)}
-    if traced.sites:
-        project.remember()
     shown.sort(key=lambda issue: (issue.node.order, issue.rule))
     return Linted(project, traced, shown, kept + unselected, errors, len(set(map(frozenset, sites))), routes)
 
@@ -79,10 +70,6 @@ def _routes(project: Project) -> "Routes":
     from prefixlint.analyzer.locator.routes import Routes  # Slow to import, and clean runs do not need it.
 
     return Routes(project)
-
-
-def parses_all(files: Mapping[str, bytes], selected: set[str]) -> bool:
-    return sum(len(files[path]) for path in selected) < PARSE_ALL_BYTES
 
 
 def _touches(conversation: Conversation, selected: set[str]) -> bool:

@@ -3,17 +3,16 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from pathlib import Path
 
 from prefixlint.analyzer.frontend.source.files import Walker
-from prefixlint.analyzer.frontend.source.limits import with_deep_stack
-from prefixlint.check import progress, settings, workspace
+from prefixlint.check import settings, workspace
+from prefixlint.check.job import Options
 from prefixlint.check.patches import patch
-from prefixlint.check.run import Options, Run
+from prefixlint.check.session import check, joined
 from prefixlint.check.settings import Settings
 from prefixlint.check.workspace import Workspace
 from prefixlint.findings import Report
@@ -64,27 +63,11 @@ def run_parts(parts: Sequence[Part], options: Options) -> tuple[Report, bool]:
     first = parts[0][0]
     files, reports, fails = first.files, [], False
     for part, chosen in parts:
-        run = Run(replace(part, files=files), chosen, options)
-        with progress.shown(run.status) if options.progress else nullcontext():
-            report = with_deep_stack(run.report)
-        files = {**files, **run.changed}
+        report, changed = check(replace(part, files=files), chosen, options)
+        files = {**files, **changed}
         reports.append(report)
         unwritten = () if options.write else report.fixed
         fails |= replace(report, findings=report.findings + unwritten).fails(chosen.fail_on)
     if len(reports) == 1:
         return reports[0], fails
-    return replace(_joined(reports), patch=patch(first.files, files, first.top).decode(errors="surrogateescape")), fails
-
-
-def _joined(reports: Sequence[Report]) -> Report:
-    findings = {finding.fingerprint: finding for report in reports for finding in report.findings}
-    return Report(
-        findings=tuple(sorted(findings.values(), key=lambda one: (one.path, one.line, one.column))),
-        errors=tuple(dict.fromkeys(error for report in reports for error in report.errors)),
-        files=sum(report.files for report in reports),
-        parsed=max(report.parsed for report in reports),
-        conversations=sum(report.conversations for report in reports),
-        fixed=tuple(finding for report in reports for finding in report.fixed),
-        requests=tuple(site for report in reports for site in report.requests),
-        known=sum(report.known for report in reports),
-    )
+    return replace(joined(reports), patch=patch(first.files, files, first.top).decode(errors="surrogateescape")), fails

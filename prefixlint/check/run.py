@@ -1,24 +1,26 @@
-"""One run of `check`, from files to a report."""
+"""Checks one program: finds its issues, applies or offers their fixes, and describes them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from prefixlint.analyzer import faults
+from prefixlint.analyzer.frontend.project import Project
 from prefixlint.analyzer.frontend.reader import Reader
-from prefixlint.analyzer.frontend.source.limits import with_deep_stack
-from prefixlint.analyzer.frontend.syntax.trees import BadHole
-from prefixlint.check import baseline, reuse, writing
+from prefixlint.analyzer.frontend.source.contents import IMPORTS, Contents
+from prefixlint.analyzer.frontend.source.text import UnreadablePart
+from prefixlint.check import baseline, writing
+from prefixlint.check.cache import Entry
 from prefixlint.check.describe import describe, request_site
 from prefixlint.check.fingerprints import fingerprints
 from prefixlint.check.fixing import Fixer, Refusals, key
+from prefixlint.check.job import Job, Outcome
 from prefixlint.check.lint import Linted, lint
-from prefixlint.check.patches import patch
 from prefixlint.check.pins import Pins
-from prefixlint.check.releases import Released, with_edits
-from prefixlint.check.settings import Settings, UsageError
-from prefixlint.check.workspace import Workspace, absolute
+from prefixlint.check.releases import with_edits
+from prefixlint.check.settings import UsageError
+from prefixlint.check.workspace import absolute
 from prefixlint.checks import stored_prefix
 from prefixlint.checks.rule import Issue
 from prefixlint.findings import FileError, Report
@@ -31,76 +33,31 @@ REMEMBERED_LINTS = 8
 """Findings of one conversation try the same fixes in the same order, and so come to the same files."""
 
 
-@dataclass(frozen=True)
-class Options:
-    fix: bool = False
-    unsafe: bool = False
-    write: bool = False
-    since: str | None = None
-    cache: bool = True
-    jobs: int = 1
-    progress: bool = False
-    at: str | None = None
-    """`PATH:LINE` of the one finding to fix."""
-    reader: Reader | None = None
-    """One that outlives the run, and so remembers what it has read."""
-
-
-def run(workspace: Workspace, settings: Settings, options: Options) -> Report:
-    return with_deep_stack(Run(workspace, settings, options).report)
-
-
 class Run:
-    def __init__(self, workspace: Workspace, settings: Settings, options: Options) -> None:
-        self.workspace, self.settings, self.options = workspace, settings, options
-        self.reader = options.reader or Reader(options.cache, options.jobs)
-        self.known: list[baseline.Known] = []
-        self.released: Released = {}
-        self.errors = dict(workspace.errors)
-        self.pins = Pins(workspace.manifests)
-        self.changed: dict[str, bytes] = {}
+    def __init__(self, job: Job) -> None:
+        self.workspace, self.settings, self.options = job.workspace, job.settings, job.options
+        self.known, self.released, self.checks_syntax = job.known, job.released, job.checks_syntax
+        files = Contents(job.workspace.files, job.last.answers, job.changed)
+        files.answers.facts[IMPORTS] = job.imports
+        self.project = Project(files, job.options.reader or Reader(), job.layout)
+        self.errors: dict[str, str] = {}
+        self.pins = Pins(job.workspace.manifests)
         self._last_guarding: Guarding | None = None
         self._lint_with = lru_cache(REMEMBERED_LINTS)(self._lint_anew)
 
-    def status(self) -> str:
-        return f"Read {self.reader.parsed} files, ran {self.reader.traced} traces"
-
-    def report(self) -> Report:
-        workspace, settings = self.workspace, self.settings
-        if settings.baseline:
-            self.known.append(baseline.load((settings.folder or workspace.base) / settings.baseline))
-        if self.options.since:
-            from prefixlint.check.since import known_at  # Few runs need git.
-
-            known, self.released = known_at(self.options.since, workspace, settings, self.reader)
-            self.known.append(known)
-        if not self.reader.cache or self.options.fix or self.options.reader:
-            report = self._analyze()[0]
-        else:
-            last = reuse.LastReport(
-                workspace, self.reader, self.reader.cache, self.pins, settings, self.known, self.released
-            )
-            if (reused := last.load()) is not None:
-                return reused
-            report, linted = self._analyze()
-            last.save(report, linted.project)
-        self.reader.close()
-        return report
-
-    def _analyze(self) -> tuple[Report, Linted]:
-        workspace = self.workspace
-        first = self._lint(workspace.files)
-        fixer = Fixer(dict(workspace.files), first, self._lint, self._wanted)
+    def outcome(self) -> Outcome:
+        files = self.workspace.files
+        fixer = Fixer(dict(files), self._lint(files), self._lint, self._wanted)
         if self.options.at:
             fixer = self._fix_one(fixer, self.options.at)
         elif self.options.fix:
             fixer.run()
             self._add_guard(fixer, fixer.linted.issues)
-        self.changed = {path: data for path, data in fixer.files.items() if data is not workspace.files.get(path)}
-        if self.options.write and (obstacles := writing.write_all(self.changed, workspace)):
-            self.errors.update({path: f"no fix was written, because {why}" for path, why in obstacles.items()})
-            fixer, self.changed = replace(fixer, files=dict(workspace.files), linted=first, fixed=[]), {}
-        return self._describe(fixer), fixer.linted
+        report = self._describe(fixer)
+        changed = {path: data for path, data in fixer.files.items() if data is not files.get(path)}
+        pins = {path: list(pin or ()) for path, pin in self.pins.asked.items()}
+        asked = self.project.files
+        return Outcome(report, changed, Entry(answers=asked.answers, opened=sorted(asked.opened), pins=pins))
 
     def _at(self, place: str, linted: Linted) -> list[Issue]:
         path, _, line = place.rpartition(":")
@@ -137,7 +94,8 @@ class Run:
         )
 
     def _lint_anew(self, changed: frozenset[tuple[str, bytes]]) -> Linted:
-        linted = lint({**self.workspace.files, **dict(changed)}, self.workspace.selected, self.settings, self.reader)
+        project = self.project.edited(dict(changed)) if changed else self.project
+        linted = lint(project, self.workspace.selected, self.settings, self.checks_syntax)
         issues = with_edits(linted.issues, self.released, linted.project) if self.released else linted.issues
         return replace(linted, issues=[one for one in issues if self._is_own(one.node.source.path, linted)])
 
@@ -174,9 +132,9 @@ class Run:
             return None
         try:
             found = plan()
-        except BadHole as error:
-            self.errors[str(error)] = "a fix was left out, because libcst cannot parse a function of this file"
-            return Declined(f"{self.workspace.shown(str(error))} cannot be parsed")
+        except UnreadablePart as error:
+            self.errors[error.path] = f"a fix was left out, because of a {error.cause}"
+            return Declined(f"{self.workspace.shown(error.path)} cannot be parsed")
         except Exception as error:
             self.errors[issue.node.source.path] = f"a fix was left out after an {faults.internal(error)}"
             return Declined(faults.internal(error))
@@ -234,8 +192,7 @@ class Run:
         return Report(
             findings=tuple(describe(issue, plans[issue], names[issue], workspace) for issue in new),
             errors=tuple(FileError(workspace.shown(path), errors[path]) for path in sorted(errors)),
-            files=len(workspace.selected),
-            parsed=linted.project.parsed,
+            parsed=len(linted.project.trees),
             conversations=linted.conversations,
             fixed=tuple(describe(issue, plan, old_names[issue], workspace) for issue, plan in fixer.fixed),
             requests=tuple(
@@ -244,7 +201,6 @@ class Run:
                 if one.node.source.path in workspace.selected
             ),
             known=len(linted.issues) - len(new),
-            patch=patch(workspace.files, self.changed, workspace.top).decode(errors="surrogateescape"),
         )
 
 

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from prefixlint import git
-from prefixlint.analyzer.frontend.reader import Reader
+from prefixlint.analyzer.frontend.programs import divided
 from prefixlint.analyzer.frontend.source.files import SUFFIXES, Walker
 from prefixlint.check.baseline import Known
 from prefixlint.check.fingerprints import fingerprints
@@ -17,7 +17,7 @@ from prefixlint.check.workspace import Workspace, absolute, relative
 RENAME_SIMILARITY = 0.5
 
 
-def known_at(reference: str, workspace: Workspace, settings: Settings, reader: Reader) -> tuple[Known, Released]:
+def known_at(reference: str, workspace: Workspace, settings: Settings) -> tuple[Known, Released]:
     """The findings there, and the text that its stored conversations are bound to."""
     top = workspace.top
     try:
@@ -32,7 +32,7 @@ def known_at(reference: str, workspace: Workspace, settings: Settings, reader: R
         if any(Path(path).is_relative_to(root) for root in workspace.roots) and not walker.is_excluded(path)
     }
     selected = {path for path in files if path in workspace.selected or path not in workspace.files}
-    issues = lint(files, selected, settings, reader).issues
+    issues = [issue for project in divided(files, selected) for issue in lint(project, selected, settings).issues]
     gone = {issue.node.source.path for issue in issues} - set(workspace.files)
     added = {path: data for path, data in workspace.files.items() if path not in files}
     renamed = {path: new for path in gone if (new := _successor(files[path], added))}

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 
 MARK = b"prefixlint:"
@@ -38,16 +39,10 @@ def suppressions(tree: Node) -> list[Suppression]:
     strings = [node for node in tree.around([match.start() for match in matches]) if node.kind == "str"]
     return [
         Suppression(
-            _comment(match, tree),
+            ir.Comment(tree.source, match[0], *match.span(), []),
             tuple(filter(None, (name.strip() for name in (match[2] or "").split(",")))),
             match[1] == "ignore-file",
         )
         for match in matches
         if not any(one.start <= match.start() < one.end and "prefixlint:" in one.text for one in strings)
     ]
-
-
-def _comment(match: re.Match[str], tree: Node) -> Node:
-    node = Node(["comment", match[0], *match.span()], tree.source)
-    node.kids = []
-    return node

@@ -5,27 +5,30 @@ import symtable
 import warnings
 from collections.abc import Collection
 
+from prefixlint.analyzer.frontend.facts.parsing import REFUSALS
+from prefixlint.analyzer.frontend.memo import remembered
 from prefixlint.analyzer.frontend.project import Project
-from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.frontend.reader import File
 
 
 def broken_file(before: Project, after: Project, changed: Collection[str]) -> str | None:
-    after.read_all(changed)
-    if any(path in after.errors for path in changed):
-        return "the result does not parse"
     for path in changed:
-        if names := _undefined(after.trees[path]) - _undefined(before.trees[path]):
+        after.check_syntax(path)
+        if path in after.errors:
+            return "the result does not parse"
+        if (names := _undefined(after.file(path))) and (names := names - _undefined(before.file(path))):
             return f"it would leave `{min(names)}` undefined"
     return None
 
 
-def _undefined(tree: Node) -> set[str]:
+@remembered
+def _undefined(file: File) -> set[str]:
     """Names that nothing binds; none, if the file's syntax is newer than this Python."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            tables = [symtable.symtable(tree.source.code, tree.source.path, "exec")]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+            tables = [symtable.symtable(file.source.code, file.path, "exec")]
+    except REFUSALS:
         return set()
     for table in tables:
         tables += table.get_children()

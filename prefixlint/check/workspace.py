@@ -1,7 +1,7 @@
 """The files of one run: those to report on, and the rest of their projects as context."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from prefixlint.analyzer.frontend.source.text import Unreadable
 from prefixlint.check.pins import MANIFESTS
 from prefixlint.check.settings import Settings, UsageError
 
+SMALL_SELECTION_BYTES = 100_000
 UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -48,6 +49,25 @@ class Workspace:
     def top(self) -> Path:
         """What fingerprints and patches are relative to, so that they hold from any folder of a repository."""
         return next((one for one in (self.base, *self.base.parents) if (one / ".git").exists()), self.base)
+
+    @property
+    def has_small_selection(self) -> bool:
+        """Then the syntax of each selected file is checked, so that a broken one is named even with no request."""
+        return sum(len(self.files[path]) for path in self.selected) < SMALL_SELECTION_BYTES
+
+    def part(self, paths: Collection[str]) -> "Workspace":
+        own = set(paths)
+        files = {path: self.files[path] for path in paths}
+        return Workspace(
+            self.base,
+            files,
+            self.selected & own,
+            self.walked & own,
+            self.elsewhere & own,
+            {},
+            self.roots,
+            self.manifests,
+        )
 
     def add(self, path: str, is_selected: bool) -> None:
         try:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from prefixlint.analyzer.frontend.project import Project
-from prefixlint.analyzer.index.recovery import is_recovered
+from prefixlint.analyzer.locator.recovery import is_recovered
 from prefixlint.analyzer.model import Conversation, Refused, per_site
 from prefixlint.checks.rule import Issue
 from prefixlint.fixes.edit.editor import Editor
@@ -44,7 +44,7 @@ RECIPES: dict[str, tuple[Recipe, ...]] = {
     "binding-unmonitored": (betas.set_binding,),
 }
 """The best first."""
-BEYOND_THE_SDK = {"tools-omitted": {"openai", "litellm"}, "indexed": {"sdk", "http", "any-llm", "wrapper", "seam"}}
+BEYOND_THE_SDK = {"tools-omitted": {"openai", "litellm"}, "indexed": {"sdk", "http", "any-llm", "wrapper"}}
 """The kinds of edit that are fixed in other libraries too."""
 CHANGE_THE_PROMPT = ("system-volatile", "system-reassigned", "system-misplaced", "tools-changed", "unstable-order")
 STORED = (

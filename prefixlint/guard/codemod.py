@@ -8,10 +8,12 @@ from itertools import groupby
 from pathlib import Path
 
 from prefixlint.analyzer.frontend import guarding
+from prefixlint.analyzer.frontend.facts.program import resolver
 from prefixlint.analyzer.frontend.guarding import FOR_CLIENT, FOR_PROCESS
 from prefixlint.analyzer.frontend.project import Project
 from prefixlint.analyzer.frontend.source.text import Source
 from prefixlint.analyzer.frontend.syntax.node import Node
+from prefixlint.analyzer.locator.clients import wraps_client
 from prefixlint.analyzer.model import Route
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.lines import above_comments
@@ -56,7 +58,9 @@ class Codemod:
             own = list(group)
             try:
                 placement = place(self.project, syntax.top_statement(own[0].node), self.roots, copies)
-                syntax.need(placement.path not in self.project.files, f"another `{guarding.MODULE}.py` is in the way")
+                syntax.need(
+                    placement.path not in self.project.layout.landmarks, f"another `{guarding.MODULE}.py` is in the way"
+                )
                 self._require_shipping(placement, own[0].node.source.path)
                 splices += list(self._edits(own, placement))
                 copies.add(placement.path)
@@ -98,7 +102,9 @@ class Codemod:
         called = {node.value.callee.text for node in use.root.kids if node.kind == "expr" and node.value.kind == "call"}
         if FOR_PROCESS in names and names[FOR_PROCESS] not in called:
             yield _after_imports(use, f"{names[FOR_PROCESS]}()")
-        for node in (route.node for route in routes if route.kind == "client" and not _is_wrapped(route.node)):
+        for node in (
+            route.node for route in routes if route.kind == "client" and not _is_wrapped(self.project, route.node)
+        ):
             yield Splice(node.source, node.start, node.start, f"{names[FOR_CLIENT]}(")
             yield Splice(node.source, node.end, node.end, ")")
 
@@ -154,8 +160,10 @@ def _imported_from_guard(use: Node) -> dict[str, str]:
     return {alias.text: alias.bound.text or alias.text for statement in own for alias in statement.kids}
 
 
-def _is_wrapped(client: Node) -> bool:
-    return any(node and node.kind == "call" and guarding.wraps_client(node) for node in (client, client.parent))
+def _is_wrapped(project: Project, client: Node) -> bool:
+    return any(
+        node and node.kind == "call" and wraps_client(resolver(project), node) for node in (client, client.parent)
+    )
 
 
 def _line_end(statement: Node) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from prefixlint.analyzer.frontend.reader import Reader
+from prefixlint.analyzer.frontend.programs import divided
 from prefixlint.analyzer.frontend.source.limits import with_deep_stack
 from prefixlint.analyzer.model import Route
 from prefixlint.check import monorepo, writing
@@ -30,39 +30,39 @@ def guard(paths: Sequence[str], write: bool) -> Outcome:
 
 
 def _guard(paths: Sequence[str], write: bool) -> Outcome:
-    parts, reader = monorepo.split(paths, Path.cwd(), lambda found: found), Reader()
+    parts = monorepo.split(paths, Path.cwd(), lambda found: found)
     files, chosen = replace(parts[0][0], selected=set[str]().union(*(part.selected for part, _ in parts))), parts[0][1]
-    linted = lint(files.files, files.selected, chosen, reader)
-    guarding, routes = Guarding(linted, files), _routes(linted, files)
-    plan, obstacles = guarding.plan(routes), guarding.codemod.obstacles
-    reader.close()
-    if isinstance(plan, Declined):
-        return Outcome("", [], [f"Nothing was changed: {plan}."])
+    guarded: dict[str, bytes] = {}
+    changes, failures, errors, has_routes = [], [], dict(files.errors), False
+    for project in divided(files.files, files.selected):
+        linted = lint(project, files.selected, chosen, checks_syntax=files.has_small_selection)
+        guarding, routes = Guarding(linted, files), _routes(linted, files)
+        plan, obstacles = guarding.plan(routes), guarding.codemod.obstacles
+        if isinstance(plan, Declined):
+            return Outcome("", [], [f"Nothing was changed: {plan}."])
+        guarded |= plan.apply()
+        covered = (guarding.shown(route) for route in routes if not route.is_guarded and route not in obstacles)
+        changes += [f"{'Guarded' if write else 'Would guard'} {place}" for place in dict.fromkeys(covered)]
+        blocked = (route for route in routes if route in obstacles)
+        failures += [f"{guarding.shown(route)} is not guarded: {obstacles[route]}." for route in blocked]
+        errors |= linted.project.errors
+        has_routes |= bool(routes)
     renewed = dict.fromkeys(files.selected.intersection(codemod.outdated(files.files)), codemod.source())
-    changed = {**plan.apply(), **renewed}
+    changed = guarded | renewed
     if unwritten := writing.write_all(changed, files) if write else {}:
         return Outcome(
             "", [], [f"{files.shown(path)}: nothing was written, because {why}" for path, why in unwritten.items()]
         )
-    covered = dict.fromkeys(
-        guarding.shown(route) for route in routes if not route.is_guarded and route not in obstacles
-    )
-    changes = [f"{'Guarded' if write else 'Would guard'} {place}" for place in covered]
-    changes += [new_file(files.shown(path)) for path in sorted(plan.creates)]
+    changes += [new_file(files.shown(path)) for path in sorted(guarded.keys() - files.files.keys())]
     changes += [f"{'Renewed' if write else 'Would renew'} {files.shown(path)}" for path in sorted(renewed)]
-    failures = [
-        f"{guarding.shown(route)} is not guarded: {obstacles[route]}." for route in routes if route in obstacles
-    ]
-    failures += [
-        f"{files.shown(path)}: {why}" for path, why in sorted({**files.errors, **linted.project.errors}.items())
-    ]
-    idle = "Nothing to change." if routes else "Found no Claude client outside tests."
+    failures += [f"{files.shown(path)}: {why}" for path, why in sorted(errors.items())]
+    idle = "Nothing to change." if has_routes else "Found no Claude client outside tests."
     return Outcome(patch(files.files, changed, files.top).decode(errors="surrogateescape"), changes or [idle], failures)
 
 
 def _routes(linted: Linted, files: Workspace) -> list[Route]:
     """Those that are set up in the selected files, and those that their requests take."""
-    own = {path for path in files.selected - linted.project.guards if not linted.project.is_test(path)}
+    own = {path for path in files.selected.intersection(linted.project.files) if not linted.project.is_test(path)}
     found = dict.fromkeys([*linted.routes().within(own), *_of_requests(linted, own)])
     return sorted(found, key=lambda route: route.node.order)
 

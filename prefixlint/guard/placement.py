@@ -9,12 +9,12 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from prefixlint.analyzer.frontend.guarding import MODULE
+from prefixlint.analyzer.frontend.programs import loaders_of
 from prefixlint.analyzer.frontend.project import Project, stem
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit.syntax import need
 
 RUNS_ON_IMPORT = ("for", "while", "with")
-LOADS_BY_PATH = "spec_from_file_location"
 RELATIVELY = r"from \.(?:[\w.]*\b%s import|\.* import.*\b%s\b)"
 
 
@@ -46,7 +46,7 @@ def place(project: Project, use: Node, roots: Container[str], copies: Container[
     names = [name for statement in imports_ahead(use) for name in imported_names(statement)]
     imported = list(_own_imports(project, names, path))
     package = _package(project, path, roots) if path.endswith(".py") else ""
-    if package in ("", folder) and _is_loaded_by_name(project, folder):
+    if package in ("", folder) and any(loaders_of(project, folder, project.files)):
         return Placement(posixpath.dirname(folder), MODULE)  # In that folder, the copy would be loaded as a plug-in.
     if package in dict(imported) and not _is_package(project, posixpath.dirname(package)):
         return _absolute(project, package, path)
@@ -54,7 +54,7 @@ def place(project: Project, use: Node, roots: Container[str], copies: Container[
     on_path = sorted({posixpath.dirname(top) for top, _ in imported if _holds(posixpath.dirname(top), path)})[::-1]
     is_bare = project.resolve(posixpath.basename(stem(path)), path) == stem(path)  # And not a library's name.
     is_top_level = folder in on_path or (is_bare and _is_imported_as(project, path, r"(?:from|import) %s\b"))
-    is_plug_in = not project.importers(path) and project.files.naming(LOADS_BY_PATH) and not _is_script(use.root)
+    is_plug_in = not project.importers(path) and project.layout.loads_by_path and not _is_script(use.root)
     is_member = package and (project.importers(path) or not (is_plug_in or _calls_on_import(use.root)))
     if any(name.startswith(".") for name in names) or (is_member and not is_top_level and not _is_script(use.root)):
         home = _home(project, package or folder, path)
@@ -127,7 +127,7 @@ def _package(project: Project, path: str, roots: Container[str]) -> str:
 
 def _is_imported_by_name(project: Project, folder: str) -> bool:
     name = posixpath.basename(folder)
-    importers = project.files.naming(name)
+    importers = (path for word in (b"from ", b"import ") for path in project.files.naming(name, word))
     statement = rb"(?m)^[ \t]*(?:from|import) %s\b" % re.escape(name).encode()
     own = (path for path in importers if not project.is_test(path) and project.resolve(name, path) == folder)
     return any(project.files.has_in_code(path, statement) for path in own)
@@ -138,14 +138,6 @@ def _is_imported_as(project: Project, path: str, statement: str) -> bool:
     name = re.escape(posixpath.basename(path).removesuffix(".py"))
     pattern = rb"(?m)^[ \t]*" + statement.replace("%s", name).encode()
     return any(project.files.has_in_code(importer, pattern) for importer in project.importers(path))
-
-
-def _is_loaded_by_name(project: Project, folder: str) -> bool:
-    """As by `import_module(f"plugins.{name}")`, which shows that the folder above it is on `sys.path`."""
-    pattern = rb"""["']%s\.(?:\{|%%s|["'] *\+)""" % re.escape(posixpath.basename(folder)).encode()
-    above = posixpath.dirname(folder)
-    loaders = (path for path in project.files if path.rpartition("/")[0] == above)
-    return any(project.files.has_in_code(path, pattern) for path in loaders)
 
 
 def _calls_on_import(tree: Node) -> bool:

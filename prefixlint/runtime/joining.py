@@ -10,7 +10,7 @@ from pathlib import Path
 from prefixlint.analyzer.frontend.source.files import project_root
 from prefixlint.audit.auditor import Verdict
 from prefixlint.check import monorepo
-from prefixlint.check.run import Options
+from prefixlint.check.job import Options
 from prefixlint.check.settings import Settings
 from prefixlint.check.workspace import relative
 from prefixlint.checks import RULES, guarded

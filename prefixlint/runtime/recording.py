@@ -12,10 +12,10 @@ from typing import BinaryIO, NamedTuple
 
 from prefixlint.analyzer.contract.models import MISMATCH
 from prefixlint.analyzer.contract.wire import Json
-from prefixlint.analyzer.frontend.source.contents import digest_of
 from prefixlint.audit import capture, traffic
 from prefixlint.audit.auditor import NAMED_CAUSES, Auditor, Verdict
 from prefixlint.audit.breaks import Break
+from prefixlint.check.cache import digest_of
 from prefixlint.check.settings import Settings
 from prefixlint.checks.causes import CUTS
 from prefixlint.runtime.probe.log import INTACT, ORDER

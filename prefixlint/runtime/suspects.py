@@ -1,11 +1,11 @@
 """For a break that `check` has no finding for: the located code that can have made it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from prefixlint.analyzer.analysis import analyze
-from prefixlint.analyzer.frontend.project import Project
-from prefixlint.analyzer.frontend.reader import Reader
+from prefixlint.analyzer.frontend.programs import divided
 from prefixlint.analyzer.frontend.source.limits import with_deep_stack
 from prefixlint.analyzer.model import Located
 from prefixlint.check import workspace
@@ -23,12 +23,15 @@ def named(report: Report, static: Report, settings: Settings, base: Path) -> Rep
     if not unplaced:
         return report
     files = workspace.from_paths([one.path for one in unplaced], settings, base)
-    project = Project(files.files, Reader())
-    located = with_deep_stack(
-        lambda: analyze(project, files.selected, settings.wrappers, settings.target_model)
-    ).located
+    located = with_deep_stack(lambda: tuple(_located(files, settings)))
     findings = (_with_suspects(one, located, base) if one in unplaced else one for one in report.findings)
     return replace(report, findings=tuple(findings))
+
+
+def _located(files: workspace.Workspace, settings: Settings) -> Iterator[Located]:
+    for project in divided(files.files, files.selected):
+        focus = files.selected.intersection(project.files)
+        yield from analyze(project, focus, settings.wrappers, settings.target_model).located
 
 
 def _with_suspects(finding: Finding, located: tuple[Located, ...], base: Path) -> Finding:

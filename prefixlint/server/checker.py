@@ -16,7 +16,7 @@ from prefixlint.analyzer.frontend.source.files import load, project_root
 from prefixlint.analyzer.frontend.source.limits import deep_thread
 from prefixlint.analyzer.frontend.source.text import Unreadable
 from prefixlint.check import monorepo
-from prefixlint.check.run import Options
+from prefixlint.check.job import Options
 from prefixlint.check.settings import UsageError
 from prefixlint.check.workspace import absolute
 from prefixlint.findings import Report
@@ -25,7 +25,6 @@ PAUSE = 0.1
 """Seconds without a keystroke before a check starts."""
 IDLE = 5
 """Seconds without one before garbage is collected, which holds up everything."""
-KEPT_FACTS = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,6 @@ class Checker:
     def __init__(self, deliver: Callable[[Checked], object]) -> None:
         self._deliver = deliver
         self._reader = Reader()
-        self._reader.most_facts = KEPT_FACTS
         self._texts: Mapping[str, str] = {}
         self._asked = threading.Event()
         deep_thread(self._serve)

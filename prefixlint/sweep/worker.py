@@ -14,8 +14,8 @@ from typing import Any
 from prefixlint import git
 from prefixlint.analyzer.frontend.source.files import SUFFIXES, Walker
 from prefixlint.check import monorepo, settings
+from prefixlint.check.job import Options
 from prefixlint.check.pins import MANIFESTS
-from prefixlint.check.run import Options
 from prefixlint.check.settings import Settings, UsageError
 from prefixlint.check.workspace import Workspace, absolute
 from prefixlint.sweep import omissions

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prefixlint.analyzer.frontend.facts import tree
+from prefixlint.analyzer.frontend.memo import remembered
 
 
 class Condition(NamedTuple):
@@ -12,7 +13,7 @@ class Condition(NamedTuple):
     holds: bool
 
 
-@tree.remembered
+@remembered
 def conditions(node: ast.AST) -> list[Condition]:
     """Within its function: of the branches around it, and of the early exits ahead of it."""
     chain = [node, *tree.around(node)]

@@ -3,11 +3,16 @@
 import ast
 from collections import defaultdict
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from prefixlint.analyzer.frontend.source.text import Source
 
 SCOPES = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef})
+EXITS = (ast.Return, ast.Yield, ast.YieldFrom)
+DECLARATIONS = (
+    *(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom),
+    *(ast.Global, ast.Nonlocal, ast.Raise, ast.Assert),
+)
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -20,8 +25,9 @@ class Import(NamedTuple):
 class Module:
     """The walk gives each node a `parent` and a `scope`, which `tree.py` reads."""
 
-    def __init__(self, source: Source, code: str, tree: ast.Module) -> None:
-        self.source, self.path, self.tree, self._code = source, source.path, tree, code
+    def __init__(self, source: Source, tree: ast.Module, parsed: Source) -> None:
+        """`parsed` is the text that `tree` was made from, which differs if newer syntax had to be respelled."""
+        self.source, self.path, self.tree, self.offset = source, source.path, tree, parsed.offset
         self.names: dict[str, list[ast.Name]] = defaultdict(list)
         self.attributes: dict[str, list[ast.Attribute]] = defaultdict(list)
         self.keywords: dict[str, list[ast.keyword]] = defaultdict(list)
@@ -39,42 +45,45 @@ class Module:
         vars(tree).update(parent=None, scope=tree, facts=self)
         self._walk()
 
-    def offset(self, line: int, column: int) -> int:
-        """In the source's text. The parser counts a line's bytes."""
-        first = self.source.line_starts[line - 1]
-        return first + len(self._code[first : first + column].encode()[:column].decode())
+    def has(self, word: str) -> bool:
+        """Whether its code has this name, attribute or string."""
+        return any(index.get(word) for index in (self.names, self.attributes, self.strings, self.imports))
 
     def _walk(self) -> None:
-        stack: list[tuple[ast.AST, ast.AST]] = [(self.tree, self.tree)]
+        """A large program has millions of nodes, so the commonest kinds are indexed here without a call."""
+        stack: list[Any] = [self.tree]
         while stack:
-            node, scope = stack.pop()
-            self._index(node, scope)
-            if type(node) is ast.Name or type(node) is ast.Constant:  # Most nodes are.
-                continue
-            inner = node if type(node) in SCOPES and not _is_thunk(node) else scope
-            for child in reversed(children(node)):
-                child.parent, child.scope = node, inner  # type: ignore[attr-defined]
-                stack.append((child, inner))
+            node = stack.pop()
+            kind, scope = type(node), node.scope
+            if kind is ast.Name:
+                self.names[node.id].append(node)
+                if type(node.ctx) is ast.Store:
+                    self.bound.add((scope, node.id))
+            elif kind is ast.Constant:
+                if type(node.value) is str:
+                    self.strings[node.value].append(node)
+            elif kind is ast.Attribute:
+                self.attributes[node.attr].append(node)
+                node.value.parent, node.value.scope = node, scope
+                stack.append(node.value)
+            else:
+                self._index(node, scope)
+                inner = node if kind in SCOPES and not _is_thunk(node) else scope
+                below: list[Any] = children(node)[::-1]
+                for child in below:
+                    child.parent, child.scope = node, inner
+                stack += below
 
     def _index(self, node: ast.AST, scope: ast.AST) -> None:
-        if type(node) is ast.Name:
-            self.names[node.id].append(node)
-            if type(node.ctx) is ast.Store:
-                self.bound.add((scope, node.id))
-        elif type(node) is ast.arg:
-            self.bound.add((scope, node.arg))
-        elif type(node) is ast.Constant:
-            if isinstance(node.value, str):
-                self.strings[node.value].append(node)
-        elif type(node) is ast.Attribute:
-            self.attributes[node.attr].append(node)
-        elif type(node) is ast.Call:
+        if type(node) is ast.Call:
             self.calls[scope].append(node)
         elif type(node) is ast.keyword:
             self.keywords[node.arg or "**"].append(node)
-        elif isinstance(node, ast.Return | ast.Yield | ast.YieldFrom):
+        elif type(node) is ast.arg:
+            self.bound.add((scope, node.arg))
+        elif isinstance(node, EXITS):
             self.exits[scope].append(node)
-        elif isinstance(node, ast.stmt):
+        elif isinstance(node, DECLARATIONS):
             self._index_statement(node, scope)
 
     def _index_statement(self, node: ast.stmt, scope: ast.AST) -> None:
@@ -101,19 +110,25 @@ def _is_thunk(node: ast.AST) -> bool:
 
 LEAVES = frozenset({"ctx", "op", "ops", "id", "attr", "arg", "kind", "type_comment", "conversion"})
 """Fields that hold a word, or a context or an operator, which all trees share."""
+MIXED_LISTS = frozenset({"keys", "kw_defaults", "names", "kwd_attrs"})
+"""Fields whose lists may hold `None` or a word."""
 
 
 @cache
-def _branches(fields: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name for name in fields if name not in LEAVES)
+def _branches(kind: type[ast.AST]) -> tuple[str, ...]:
+    return tuple(name for name in kind._fields if name not in LEAVES)
 
 
 def children(node: ast.AST) -> list[ast.AST]:
     found: list[ast.AST] = []
-    for name in _branches(node._fields):
+    kind: type = type(node)
+    for name in _branches(kind):
         value = getattr(node, name)
-        if type(value) is list:
-            found += [item for item in value if isinstance(item, ast.AST)] if value else ()
-        elif isinstance(value, ast.AST):
-            found.append(value)
+        if type(value) is not list:
+            if isinstance(value, ast.AST):
+                found.append(value)
+        elif name in MIXED_LISTS:
+            found += [item for item in value if isinstance(item, ast.AST)]
+        else:
+            found += value
     return found

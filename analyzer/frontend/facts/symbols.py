@@ -7,7 +7,6 @@ from functools import cache
 
 from prefixlint.analyzer.frontend.facts import tree
 from prefixlint.analyzer.frontend.facts.module import Import, Module
-from prefixlint.analyzer.frontend.facts.parsing import load
 from prefixlint.analyzer.frontend.facts.tree import Def, module_of, scope_of
 from prefixlint.analyzer.frontend.facts.variables import Variable, variable_of
 from prefixlint.analyzer.frontend.project import Project
@@ -28,8 +27,8 @@ MOST_SEARCHED = 8_000_000
 
 
 class Symbols:
-    def __init__(self, project: Project, paths: frozenset[str]) -> None:
-        self.project, self.paths = project, paths
+    def __init__(self, project: Project) -> None:
+        self.project = project
         self.size = 0
         """Of the files that are loaded, in bytes."""
         self.is_cut_short = False
@@ -41,7 +40,7 @@ class Symbols:
 
     def module(self, path: str) -> Module | None:
         if path not in self._modules:
-            self._modules[path] = load(self.project, path)
+            self._modules[path] = self.project.module(path)
             self.size += len(self.project.files[path])
         return self._modules[path]
 
@@ -53,13 +52,9 @@ class Symbols:
             named = [path for path in self.project.files.naming(name) if path in self._modules]
         else:
             named = self.project.files.naming(name, before)
-        wanted = (path for path in named if path in self.paths and (among is None or path in among))
+        wanted = (path for path in named if among is None or path in among)
         paths = (path for path in wanted if not self.project.is_test(path) and self._may_open(path))
         return [module for path in paths if (module := self.module(path))]
-
-    def matching(self, pattern: bytes) -> list[str]:
-        """The program's own files with a pattern. No other may count, since its judgements are cached by its files."""
-        return [path for path in self.project.files.matching(pattern) if path in self.paths]
 
     def _may_open(self, path: str) -> bool:
         has_room = path in self._modules or self.size < MOST_SEARCHED

@@ -1,13 +1,12 @@
 """Questions about where a node stands in its tree."""
 
 import ast
-from collections.abc import Callable, Iterator
-from functools import wraps
+from collections.abc import Iterator
 from typing import TypeVar
 
 from prefixlint.analyzer.frontend.facts.module import Module, children
+from prefixlint.analyzer.frontend.memo import remembered
 
-T = TypeVar("T")
 N = TypeVar("N", bound=ast.AST)
 Def = ast.FunctionDef | ast.AsyncFunctionDef
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -17,20 +16,6 @@ Loop = ast.For | ast.AsyncFor | ast.While
 Jump = ast.Return | ast.Continue | ast.Break | ast.Raise
 CONSTRUCTORS = ("__init__", "__post_init__", "__new__", "model_post_init", "__aenter__", "__enter__")
 BRIEF = 48
-
-
-def remembered(find: Callable[[N], T]) -> Callable[[N], T]:
-    """Keeps the answer on the node, so that it goes when its tree does."""
-    key = f"{find.__module__}.{find.__name__}"
-
-    @wraps(find)
-    def recall(node: N) -> T:
-        known: dict[str, T] = vars(node)
-        if key not in known:
-            known[key] = find(node)
-        return known[key]
-
-    return recall
 
 
 def parent(node: ast.AST) -> ast.AST | None:
@@ -77,6 +62,13 @@ def class_of(node: ast.AST) -> ast.ClassDef | None:
     while isinstance(scope, Function):
         scope = scope_of(scope)
     return scope if isinstance(scope, ast.ClassDef) else None
+
+
+@remembered
+def top_level(node: ast.AST) -> ast.AST:
+    """The outermost function or method that is or holds a node, or else its module."""
+    outer = node if isinstance(node, ast.Module) else top_level(scope_of(node))
+    return node if isinstance(node, Def) and isinstance(outer, ast.Module) else outer
 
 
 @remembered

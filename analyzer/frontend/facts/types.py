@@ -10,6 +10,7 @@ from prefixlint.analyzer.frontend.facts import tree
 from prefixlint.analyzer.frontend.facts.symbols import Outside, Symbol, Symbols
 from prefixlint.analyzer.frontend.facts.tree import Def, Function, module_of, parent, scope_of
 from prefixlint.analyzer.frontend.facts.variables import Variable, assigned, mentions, parameter, reaching, variable_of
+from prefixlint.analyzer.frontend.memo import remembered
 
 Types = frozenset[ast.ClassDef | Outside]
 """Empty where nothing is known."""
@@ -34,7 +35,7 @@ def classes(types: Types) -> list[ast.ClassDef]:
     return sorted((one for one in types if isinstance(one, ast.ClassDef)), key=tree.order)
 
 
-@tree.remembered
+@remembered
 def is_self(node: ast.AST) -> bool:
     given = node if isinstance(node, ast.arg) else parameter(variable_of(node)) if isinstance(node, ast.Name) else None
     function = given and scope_of(given)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from prefixlint.analyzer.frontend.facts import tree
 from prefixlint.analyzer.frontend.facts.tree import Comprehension, For, Function, module_of, parent, scope_of
+from prefixlint.analyzer.frontend.memo import remembered
 
 Selector = str | int
 """A key, a field's name, a place in a tuple, or `ANY`."""
@@ -17,7 +18,7 @@ class Variable(NamedTuple):
     name: str
 
 
-@tree.remembered
+@remembered
 def variable_of(name: ast.Name) -> Variable:
     return Variable(_comprehension_binding(name) or _scope_binding(name), name.id)
 
@@ -64,7 +65,7 @@ def is_local(name: ast.Name) -> bool:
     return scope is scope_of(name) or isinstance(scope, Comprehension)
 
 
-@tree.remembered
+@remembered
 def reaching(name: ast.Name) -> list[ast.Name | ast.arg]:
     """The targets and the parameter whose value a use may see."""
     variable = variable_of(name)

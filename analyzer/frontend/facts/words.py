@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from prefixlint.analyzer.frontend.facts import tree
 from prefixlint.analyzer.frontend.facts.variables import Variable, mentions, value_given, variable_of
+from prefixlint.analyzer.frontend.memo import remembered
 
 TEXTS = ast.Tuple | ast.List | ast.Set
 
 
-@tree.remembered
+@remembered
 def words_in(node: ast.AST) -> set[str]:
     """Its strings, keywords, fields and callees. A variable stands for the key or the strings that it is given."""
     nodes = tree.walk(node)

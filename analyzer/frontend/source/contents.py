@@ -1,53 +1,52 @@
-"""A project's bytes, with a record of how they were used, so that a later run can tell if a change matters.
+"""A project's bytes, with a record of every question that was asked about them.
 
-What was found in a file is also handed to the next run, which then searches only the files that differ.
+There are two kinds of question: a search of all files for a pattern, and a fact about one file. Any other use of a
+file's bytes counts as opening it. An answer depends on nothing but the bytes of its file, so after a change only the
+changed files are asked again.
 """
 
-import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
-from prefixlint.analyzer.frontend.source.searching import code_has, words_of
+from prefixlint.analyzer.frontend.source.searching import code_has, imported_names, searcher, words_of
 
-T = TypeVar("T")
 WORTH_WORDS = 5
 """After searching all files for so many names, it pays to split them into words."""
+IMPORTS = ""
+"""The question that gives a file's imports. Any other is a pattern, and asks whether the file's code has it."""
 
 
-def digest_of(data: bytes) -> str:
-    return hashlib.sha1(data, usedforsecurity=False).hexdigest()
+@dataclass
+class Answers:
+    """As JSON can hold them, with patterns in Latin-1."""
 
-
-class Digests:
-    """Hashes a file once in a run, however often the project is analyzed."""
-
-    def __init__(self) -> None:
-        self._last: dict[str, tuple[bytes, str]] = {}
-
-    def of(self, path: str, data: bytes) -> str:
-        if path not in self._last or self._last[path][0] is not data:
-            self._last[path] = data, digest_of(data)
-        return self._last[path][1]
+    searches: dict[str, list[str]] = field(default_factory=dict)
+    words: dict[str, str] = field(default_factory=dict)
+    """For each search, a word that a match must have."""
+    facts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By question, and then by path."""
 
 
 class Contents(Mapping[str, bytes]):
-    def __init__(self, files: Mapping[str, bytes], digests: Digests) -> None:
-        self._files, self._digests = files, digests
-        self._matches: dict[bytes, list[str]] = {}
-        self._facts: dict[str, dict[str, Any]] = {}
-        self._earlier: dict[str, list[str]] = {}
-        self.changed: list[str] = []
-        """Since the run that this one resumes."""
-        self._words: dict[str, set[bytes]] = {}
+    def __init__(
+        self, files: Mapping[str, bytes], earlier: Answers | None = None, changed: Collection[str] = ()
+    ) -> None:
+        """`earlier` holds for all files but the `changed` ones."""
+        self._files, self._earlier, self._changed = files, earlier or Answers(), changed
+        self._original: Contents | None = None
         self._names_sought = 0
+        self.answers = Answers()
         self.opened: set[str] = set()
-        self._needs: dict[bytes, bytes] = {}
-        """Each pattern that all files were searched for, with a word that a match must have."""
-        self._probes: dict[bytes, set[str]] = {}
-        """Each pattern that was sought in the code of single files, with those files."""
+
+    def edited(self, changed: Mapping[str, bytes]) -> "Contents":
+        """With a fix applied. Questions about the other files go to this object, and so are in its record."""
+        after = Contents({**self._files, **changed}, changed=changed)
+        after._original, after.opened = self, self.opened
+        return after
 
     def __getitem__(self, path: str) -> bytes:
         self.opened.add(path)
@@ -62,107 +61,81 @@ class Contents(Mapping[str, bytes]):
     def __len__(self) -> int:
         return len(self._files)
 
-    @property
-    def size(self) -> int:
-        return sum(map(len, self._files.values()))
-
     def matching(self, pattern: bytes) -> list[str]:
-        """In order. Fast if the pattern starts with plain text."""
-        return self._search(pattern, b"", lambda: self._files)
+        """The files that have a pattern, in order. Fast if it starts with plain text."""
+        return self._search(pattern.decode("latin-1"), "")
 
     def naming(self, name: str, before: bytes = b"") -> list[str]:
         """The files that have this whole word, after a pattern if one is given."""
-        word = name.encode()
-        return self._search(rb"%s%s(?!\w)" % (before, re.escape(word)), word, lambda: self._with_word(word))
+        word = name.encode().decode("latin-1")
+        return self._search(rf"{before.decode()}{re.escape(word)}(?!\w)" if before else f"(?#{word})", word)
 
-    def _search(self, pattern: bytes, word: bytes, candidates: Callable[[], Iterable[str]]) -> list[str]:
-        if pattern not in self._matches:
-            earlier = self._earlier.get(pattern.decode("latin-1"))
-            paths = candidates() if earlier is None else self._having(word, self.changed)
-            is_word = bool(word) and pattern.startswith(re.escape(word) + b"(?!")
-            search = re.compile(pattern).search if paths and not is_word else None
-            found = [path for path in paths if not search or search(self._files[path])]
-            self._matches[pattern] = sorted([*(earlier or ()), *found])
-            self._needs[pattern] = word
-        return self._matches[pattern]
+    def has_in_code(self, path: str, pattern: bytes) -> bool:
+        """Whether a file has a pattern outside its comments and docstrings."""
+        return bool(self._fact(pattern.decode("latin-1"), path))
 
-    def _with_word(self, word: bytes) -> list[str]:
+    def imported_names(self, path: str) -> list[str]:
+        names: list[str] = self._fact(IMPORTS, path)
+        return names
+
+    def known_imports(self, paths: Iterable[str]) -> dict[str, list[str]]:
+        known = self.answers.facts.get(IMPORTS, {})
+        return {path: known[path] for path in paths if path in known}
+
+    def has_same_answers(self) -> bool:
+        """Whether the changed files answer each earlier question as they did before."""
+        earlier = self._earlier
+        asked = (
+            (question, path) for question, known in earlier.facts.items() for path in self._changed if path in known
+        )
+        return all(self._fact(question, path) == earlier.facts[question][path] for question, path in asked) and all(
+            self._search(pattern, earlier.words[pattern]) == paths for pattern, paths in earlier.searches.items()
+        )
+
+    def _fact(self, question: str, path: str) -> Any:
+        if self._original and path not in self._changed:
+            return self._original._fact(question, path)
+        known = self.answers.facts.setdefault(question, {})
+        if path not in known:
+            earlier, data = self._earlier.facts.get(question, {}), self._files[path]
+            if path in earlier and path not in self._changed:
+                known[path] = earlier[path]
+            else:
+                known[path] = code_has(data, question.encode("latin-1")) if question else imported_names(data)
+        return known[path]
+
+    def _search(self, pattern: str, word: str) -> list[str]:
+        if pattern not in self.answers.searches:
+            earlier = self._original._search(pattern, word) if self._original else self._earlier.searches.get(pattern)
+            kept = [path for path in earlier or () if path in self._files and path not in self._changed]
+            paths = self._with_word(word.encode("latin-1"), self._files if earlier is None else self._changed)
+            if paths and not pattern.startswith("(?#"):
+                search = searcher(pattern.encode("latin-1"))
+                paths = [path for path in paths if search(self._files[path])]
+            self.answers.searches[pattern], self.answers.words[pattern] = sorted(kept + paths), word
+        return self.answers.searches[pattern]
+
+    def _with_word(self, word: bytes, paths: Iterable[str]) -> list[str]:
+        if not word:
+            return list(paths)
+        if paths is self._changed:
+            return self._changed_by_word.get(word, [])
         self._names_sought += 1
         if self._names_sought < WORTH_WORDS:
-            return self._having(word, self._files)
+            return [path for path, data in self._files.items() if word in data and word in words_of(data, path)]
         return self._by_word.get(word, [])
-
-    def _having(self, word: bytes, paths: Iterable[str]) -> list[str]:
-        files = self._files
-        return [path for path in paths if not word or (word in files[path] and word in self._words_of(path))]
-
-    def _words_of(self, path: str) -> set[bytes]:
-        if path not in self._words:
-            self._words[path] = words_of(self._files[path], path)
-        return self._words[path]
 
     @cached_property
     def _by_word(self) -> dict[bytes, list[str]]:
+        return self._index(self._files)
+
+    @cached_property
+    def _changed_by_word(self) -> dict[bytes, list[str]]:
+        return self._index(self._changed)
+
+    def _index(self, paths: Iterable[str]) -> dict[bytes, list[str]]:
         found = defaultdict(list)
-        for path, data in self._files.items():
-            for word in words_of(data, path):
+        for path in paths:
+            for word in words_of(self._files[path], path):
                 found[word].append(path)
         return found
-
-    def has_in_code(self, path: str, pattern: bytes) -> bool:
-        """Rather than in a comment or a docstring."""
-        self._probes.setdefault(pattern, set()).add(path)
-        return self.fact(f"code with {pattern!r}", path, lambda: code_has(self._files[path], pattern))
-
-    def digest(self, path: str) -> str:
-        self.opened.add(path)
-        return self._digest(path)
-
-    def digest_of_all(self, paths: Iterable[str]) -> str:
-        """Not recorded."""
-        return digest_of(ascii([(path, self._digest(path)) for path in sorted(paths)]).encode())
-
-    def _digest(self, path: str) -> str:
-        return self._digests.of(path, self._files[path]) if path in self._files else ""
-
-    def for_imports(self, path: str) -> bytes:
-        """Not recorded: the project keeps the imports that it finds."""
-        return self._files[path]
-
-    def fact(self, question: str, path: str, find: Callable[[], T]) -> T:
-        """An answer, as JSON could hold it, that depends only on the question and the file's bytes."""
-        answers = self._facts.setdefault(question, {})
-        if path not in answers:
-            answers[path] = find()
-        answer: T = answers[path]
-        return answer
-
-    def knows(self, question: str, path: str) -> bool:
-        return path in self._facts.get(question, ())
-
-    def found(self, numbers: Mapping[str, int]) -> dict[str, Any]:
-        """For `is_found_anew`, as JSON: the patterns that this run sought, and in which files it found them."""
-        searches = [
-            [pattern.decode("latin-1"), self._needs[pattern].decode("latin-1"), [numbers[path] for path in paths]]
-            for pattern, paths in self._matches.items()
-        ]
-        probes = {
-            pattern.decode("latin-1"): {numbers[path]: self.has_in_code(path, pattern) for path in paths}
-            for pattern, paths in self._probes.items()
-        }
-        return {"searches": searches, "probes": probes}
-
-    def index(self) -> dict[str, Any]:
-        """For `resume`, as JSON."""
-        matches = {pattern.decode("latin-1"): paths for pattern, paths in self._matches.items()}
-        return {"digests": {path: self._digest(path) for path in self}, "matches": matches, "facts": self._facts}
-
-    def resume(self, earlier: dict[str, Any]) -> None:
-        same = {path for path, digest in earlier["digests"].items() if self._digest(path) == digest}
-        self.changed = [path for path in self if path not in same]
-        self._earlier = {key: [one for one in paths if one in same] for key, paths in earlier["matches"].items()}
-        for question, answers in earlier["facts"].items():
-            self._facts[question] = {path: answer for path, answer in answers.items() if path in same}
-
-    def forget(self, question: str) -> None:
-        self._facts.pop(question, None)

@@ -1,5 +1,8 @@
-"""When a process of ours collects garbage. Trees live to the end of the run, and a trace's values to its own end,
-so Python's usual rounds would mostly visit what is still in use."""
+"""When a process of ours collects garbage.
+
+A program's syntax trees live until it is checked, so Python's usual rounds would mostly visit what is still in use.
+As a library, prefixlint leaves the collector alone.
+"""
 
 import atexit
 import gc
@@ -8,11 +11,29 @@ MANY_OBJECTS = 300_000
 
 
 def take_over() -> None:
-    gc.set_threshold(10 * MANY_OBJECTS, 50, 50)
+    gc.set_threshold(0)
     atexit.register(gc.freeze)  # Spares the round at exit.
 
 
+def keep_all() -> None:
+    """Exempts all that exists now from `collect`."""
+    if _is_taken_over() and not gc.get_freeze_count():
+        gc.freeze()
+
+
 def collect() -> None:
-    """Between two traces."""
-    if gc.get_count()[0] > MANY_OBJECTS:
+    """Frees the values of traces that have ended."""
+    if _is_taken_over() and gc.get_count()[0] > MANY_OBJECTS:
         gc.collect(0)
+
+
+def collect_earlier_program() -> None:
+    if _is_taken_over() and gc.get_freeze_count() + gc.get_count()[0] > 5 * MANY_OBJECTS:
+        gc.unfreeze()
+        gc.collect()
+    elif _is_taken_over():
+        gc.unfreeze()
+
+
+def _is_taken_over() -> bool:
+    return gc.get_threshold()[0] == 0

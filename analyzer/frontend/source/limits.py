@@ -14,15 +14,13 @@ MAX_BYTES = 2_000_000
 MAX_NOTEBOOK_BYTES = 100_000_000
 MAX_NESTING = 200
 MAX_CHAIN = 3_000
-PARSE_SECONDS = 120
+MAX_BRANCHES = 10_000
 STACK_BYTES = 255 * 1024 * 1024
 """CPython on Windows refuses 256 MiB and more."""
 FRAME_WORDS = 2**19
-CRASHED = f"the parser crashed, or ran past its limit of {PARSE_SECONDS} seconds"
-
 TOKEN = re.compile(
     r"""#[^\r\n]*|"{3}(?:[^"\\]+|\\.|"(?!""))*(?:"{3}|\\?\Z)|'{3}(?:[^'\\]+|\\.|'(?!''))*(?:'{3}|\\?\Z)"""
-    r"""|"(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?|\\\r?\n|[][(){},\r\n+\-*/%|&.~]|\b(?:and|or|not)\b""",
+    r"""|"(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?|\\\r?\n|[][(){},\r\n+\-*/%|&.~]|\b(?:and|or|not|if|elif|lambda|await|yield)\b""",
     re.S,
 )
 
@@ -34,8 +32,10 @@ def check_size(size: int, limit: int = MAX_BYTES) -> None:
 
 def check_shape(text: str) -> None:
     """Refuse brackets nested too deeply, and one expression with too many operators or adjacent strings."""
-    chains = [[0, 0]]
-    for token in TOKEN.findall(text):
+    chains, tokens = [[0, 0]], TOKEN.findall(text)
+    if tokens.count("elif") > MAX_BRANCHES:
+        raise Unreadable(f"it has more `elif` branches than the limit of {MAX_BRANCHES}")
+    for token in tokens:
         first = token[0]
         if first in "([{":
             chains.append([0, 0])

@@ -16,6 +16,16 @@ class Unreadable(Exception):
     """A file cannot be analyzed; the message names the cause."""
 
 
+class UnreadablePart(BaseException):
+    """libcst refuses a function that was parsed late. The analysis has to start again without that file.
+
+    It is no `Exception`, so that the handlers of internal faults let it through.
+    """
+
+    def __init__(self, path: str, cause: str) -> None:
+        self.path, self.cause = path, cause
+
+
 class Source:
     """Text with its line ends as saved, so that an edit can be spliced into the original bytes."""
 
@@ -23,7 +33,7 @@ class Source:
         self.path = path
         self.text = text
         self.encoding = encoding
-        self._places: dict[tuple[str, str], list[int]] = {}
+        self._places: dict[str, list[int]] = {}
 
     @classmethod
     def decode(cls, path: str, data: bytes) -> "Source":
@@ -42,17 +52,12 @@ class Source:
         """The bytes of this file if its text were `text`."""
         return text.encode(self.encoding)
 
-    def places(self, word: str, after: str = "") -> list[int]:
-        """Where it may stand as code, after a token if one is given."""
-        if (word, after) not in self._places:
-            found, text = [], self.text
-            at = text.find(word) if word else -1
-            while at >= 0:
-                if (not after or self._may_follow(after, at)) and self._may_be_code(word, at):
-                    found.append(at)
-                at = text.find(word, at + 1)
-            self._places[word, after] = found
-        return self._places[word, after]
+    def places(self, word: str) -> list[int]:
+        """The offsets at which a word may stand as code."""
+        if word not in self._places:
+            starts = (match.start() for match in re.finditer(re.escape(word), self.text)) if word else ()
+            self._places[word] = [at for at in starts if self._may_be_code(word, at)]
+        return self._places[word]
 
     def _may_be_code(self, word: str, at: int) -> bool:
         """Not as part of a longer word, nor in prose: in code, two words in a row have a keyword among them."""
@@ -63,11 +68,6 @@ class Source:
         after = text[end + 1 : end + 16].partition(" ")[0] if text[end : end + 1] == " " else ""
         is_prose = (before.isalpha() and before not in KEYWORDS) or (after.isalpha() and after not in KEYWORDS)
         return not is_prose or word in KEYWORDS
-
-    def _may_follow(self, token: str, at: int) -> bool:
-        """At the start of a line, it may follow a token that ends a line above."""
-        before = self.text[max(at - 200, 0) : at].rstrip(" \t")
-        return not before or before.endswith((token, "\n", "\r"))
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -84,6 +84,11 @@ class Source:
     def next_line(self, offset: int) -> int:
         match = LINE_END.search(self.text, offset)
         return match.end() if match else len(self.text)
+
+    def offset(self, line: int, column: int) -> int:
+        """Converts a position of `ast`, whose columns count bytes."""
+        first = self.line_starts[line - 1]
+        return first + len(self.code[first : first + column].encode()[:column].decode())
 
     def position(self, offset: int) -> tuple[int, int]:
         """Line and column in code points, both from 1."""

@@ -1,1 +1,1 @@
-"""The libcst pass: text to a small tree."""
+"""The libcst pass: from text to the intermediate representation that the interpreter, the rules and the fixes read."""

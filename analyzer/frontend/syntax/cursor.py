@@ -10,9 +10,8 @@ WORD = re.compile(r"\w\w")
 
 
 class Cursor:
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.at = 0
+    def __init__(self, text: str, at: int) -> None:
+        self.text, self.at = text, at
 
     def take(self, token: str) -> int:
         """Move past the next `token`, skipping punctuation, keywords and comments. Returns its start."""

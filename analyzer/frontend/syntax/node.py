@@ -1,28 +1,18 @@
-"""The tree that the tracer reads. `kinds.py` has a class for each kind of node, which names its fields."""
+"""What every node of the intermediate representation has. `ir.py` has a class for each kind of node."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
 from prefixlint.analyzer.frontend.source.text import Source
 
-Raw = list[Any]
-"""A node as JSON: kind, text, start, end, then its children."""
-
-Hole = list[Any]
-"""A class, function or block that has yet to be parsed: kind, name, start, end, then a list of the holes in it."""
-
-UNREAD = "unread"
-"""In place of a node's kind, before its hole."""
 BRIEF = 48
-SCOPES = ("def", "lambda", "class")
 
 
 class Node:
-    __slots__ = ("end", "kids", "kind", "make_kids", "parent", "source", "start", "text")
-
+    kind: ClassVar[str]
+    is_scope: ClassVar[bool] = False
     kids: "list[Node]"
-    make_kids: "Callable[[Node], list[Node]]"
 
     # Every field of any kind, so that code which has tested `kind` needs no cast. A node has only those of its class.
     annotation: "Node"
@@ -31,14 +21,14 @@ class Node:
     body: "Node"
     bound: "Node"
     callee: "Node"
-    cases: "list[Node]"
+    cases: "list[Any]"
     caught: "Node"
-    clauses: "list[Node]"
+    clauses: "list[Any]"
     decorators: "Node"
     default: "Node"
     element: "Node"
     guard: "Node"
-    items: "list[Node]"
+    items: "list[Any]"
     iterable: "Node"
     key: "Node"
     left: "Node"
@@ -58,13 +48,17 @@ class Node:
     upper: "Node"
     value: "Node"
 
-    def __init__(self, raw: Raw, source: Source, parent: "Node | None" = None, shift: int = 0) -> None:
-        self.kind: str = raw[0]
-        self.text: str = raw[1]
-        self.start: int = raw[2] + shift
-        self.end: int = raw[3] + shift
-        self.source = source
-        self.parent = parent
+    def __init__(self, source: Source, text: str, start: int, end: int, kids: "list[Node] | None") -> None:
+        """`kids` is None for a node that is parsed later."""
+        self.source, self.text, self.start, self.end = source, text, start, end
+        self.parent: Node | None = None
+        if kids is not None:
+            self.kids = self.adopt(kids)
+
+    def adopt(self, kids: "list[Node]") -> "list[Node]":
+        for kid in kids:
+            kid.parent = self
+        return kids
 
     @property
     def first(self) -> "Node":
@@ -96,12 +90,12 @@ class Node:
         while stack:
             node = stack.pop()
             yield node
-            if into_scopes or node is self or node.kind not in SCOPES:
+            if into_scopes or node is self or not node.is_scope:
                 stack.extend(reversed(node.kids))
 
-    def spelling(self, word: str, after: str = "") -> Iterator["Node"]:
-        """The nodes with this text. Unlike `walk`, it enters only code that has the word, after a token if given."""
-        return (node for node in self.around(self.source.places(word, after)) if node.text == word)
+    def spelling(self, word: str) -> Iterator["Node"]:
+        """The nodes with this text. Unlike `walk`, it parses only the functions that have the word."""
+        return (node for node in self.around(self.source.places(word)) if node.text == word)
 
     def around(self, offsets: list[int]) -> Iterator["Node"]:
         """The nodes that hold any of these offsets, which are in order."""
@@ -118,31 +112,17 @@ class Node:
         return at < len(offsets) and offsets[at] < self.end
 
     def overlapping(self, start: int, end: int) -> Iterator["Node"]:
-        return self._descend(lambda kid: kid.start <= end and start <= kid.end)
-
-    def _descend(self, enters: Callable[["Node"], bool]) -> Iterator["Node"]:
         stack = [self]
         while stack:
             node = stack.pop()
             yield node
-            stack.extend(filter(enters, reversed(node.kids)))
+            stack += [kid for kid in reversed(node.kids) if kid.start <= end and start <= kid.end]
 
     def ancestors(self) -> Iterator["Node"]:
         node = self.parent
         while node:
             yield node
             node = node.parent
-
-    @property
-    def address(self) -> tuple[int, ...]:
-        """The way down from its module, which holds when code is moved up or down."""
-        return (*self.parent.address, self.parent.kids.index(self)) if self.parent else ()
-
-    def at(self, address: Iterable[int]) -> "Node":
-        node = self
-        for place in address:
-            node = node.kids[place]
-        return node
 
     def inside(self, *kinds: str) -> "Node | None":
         node = self.parent

@@ -2,34 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.names import qualified, unit_of
+from prefixlint.analyzer.locator.call_chain import CallChain
 from prefixlint.analyzer.model import TRY_RUN, Message, Request, Site, Trace
 from prefixlint.analyzer.origins import of_kind
-from prefixlint.analyzer.slicing import one_shots
-from prefixlint.analyzer.slicing.callers import Callers
 
 FOLLOWED, ONE_SHOT, UNFOLLOWED = "followed", "one-shot", "unfollowed"
 
 
-def sites(callers: Callers, traces: Sequence[Trace]) -> list[Site]:
-    made: dict[Node, list[tuple[Request, Trace]]] = {site: [] for site in callers.sites}
+def sites(chain: CallChain, traces: Sequence[Trace]) -> list[Site]:
+    made: dict[Node, list[tuple[Request, Trace]]] = {site: [] for site in chain.sites}
     for trace in traces:
         for request in trace.requests:
             made.setdefault(request.site or request.node, []).append((request, trace))
     passed = frozenset().union(*(trace.passed for trace in traces))
     # A site that was run and made no Claude request is another vendor's.
     found = [
-        _judge(callers, site, cases)
+        _judge(chain, site, cases)
         for site, cases in made.items()
         if cases or (site not in passed and not _is_other_vendors(site))
     ]
-    return list(_with_siblings(callers, found) if found else _unasked_models(callers))
+    return list(_with_siblings(chain, found) if found else _unasked_models(chain))
 
 
-def _unasked_models(callers: Callers) -> Iterator[Site]:
+def _unasked_models(chain: CallChain) -> Iterator[Site]:
     """A program that makes a model which can only be Claude, and was not seen to use it, is not another vendor's."""
-    for tree in dict.fromkeys(site.root for site in callers.sites):
+    for tree in dict.fromkeys(site.root for site in chain.sites):
         for name in tree.spelling("ChatAnthropic"):
             if name.parent and name.parent.kind == "call" and name.parent.callee is name:
                 yield Site(name.parent, UNFOLLOWED, f"no trace saw this model being asked; {TRY_RUN}")
@@ -40,18 +39,18 @@ def _is_other_vendors(site: Node) -> bool:
     return site.kind == "attr" and site.owner.text == "completions"
 
 
-def _judge(callers: Callers, site: Node, cases: list[tuple[Request, Trace]]) -> Site:
+def _judge(chain: CallChain, site: Node, cases: list[tuple[Request, Trace]]) -> Site:
     if not cases:
         call = site.parent if site.parent and site.parent.kind == "call" else site
         return Site(call, UNFOLLOWED, f"no trace came to it; {TRY_RUN}")
-    verdicts = [_verdict(callers, request, trace) for request, trace in cases]
+    verdicts = [_verdict(chain, request, trace) for request, trace in cases]
     replaying = [verdict for verdict in verdicts if verdict.request and verdict.request.replays]
     order = (UNFOLLOWED, FOLLOWED, ONE_SHOT)
     verdict = min(reversed(replaying or verdicts), key=lambda one: order.index(one.status))
     traced = {call for request, _ in cases for call in request.stack}
-    missed = next((one for one in _calls(callers, site) if one not in traced), None)
+    missed = next((one for one in _calls(chain, site) if one not in traced), None)
     if verdict.status == FOLLOWED and missed:
-        why = f"the call in `{qualified(unit_of(missed))}` was not traced; {TRY_RUN}"
+        why = f"the call in `{ir.qualified_name(ir.top_level(missed))}` was not traced; {TRY_RUN}"
         return Site(verdict.node, UNFOLLOWED, why, verdict.request, missed)
     unmodelled = next((use for _, trace in cases for use in trace.unmodelled), None)
     if verdict.status != UNFOLLOWED and unmodelled:
@@ -60,19 +59,17 @@ def _judge(callers: Callers, site: Node, cases: list[tuple[Request, Trace]]) -> 
     return verdict
 
 
-def _calls(callers: Callers, site: Node) -> Iterator[Node]:
+def _calls(chain: CallChain, site: Node) -> Iterator[Node]:
     """Of the function with the request, where they may bring a history or a store with them."""
-    for use in (use for use, targets in callers.targets.items() if targets[0] is unit_of(site)):
+    for use in (use for use, targets in chain.targets.items() if targets[0] is ir.top_level(site)):
         call = use.parent
-        if call and call.kind == "call" and call.callee is use and not one_shots.only_asks([use], unit_of(site)):
+        if call and call.kind == "call" and call.callee is use and use not in chain.questions:
             yield from [call] * (len(call.arguments) > 1)
 
 
-def _verdict(callers: Callers, request: Request, trace: Trace) -> Site:
+def _verdict(chain: CallChain, request: Request, trace: Trace) -> Site:
     source = next((message.foreign for message in request.messages if message.foreign), None)
-    untraced = next(
-        (one.foreign for one in request.messages if one.foreign and _is_cut_off(callers, one.foreign)), None
-    )
+    untraced = next((one.foreign for one in request.messages if one.foreign and _is_cut_off(chain, one.foreign)), None)
 
     def unfollowed(why: str, at: Node | None = None) -> Site:
         return Site(request.node, UNFOLLOWED, f"{why}; {TRY_RUN}", request, at)
@@ -85,7 +82,9 @@ def _verdict(callers: Callers, request: Request, trace: Trace) -> Site:
     if loader := next(filter(None, map(_unknown_loader, request.messages)), None):
         return unfollowed(f"the history comes from `{loader.first.brief()}`, whose code was not found", loader)
     if untraced:
-        return unfollowed(f"the history is passed to `{qualified(untraced)}` by code that was not traced", untraced)
+        return unfollowed(
+            f"the history is passed to `{ir.qualified_name(untraced)}` by code that was not traced", untraced
+        )
     if request.replays:
         return Site(request.node, FOLLOWED, "its replies are stored and sent again", request)
     if source or not request.histories:
@@ -101,17 +100,17 @@ def _unknown_loader(message: Message) -> Node | None:
     return message.foreign if is_unknown and message.foreign and message.foreign.kind == "call" else None
 
 
-def _is_cut_off(callers: Callers, source: Node) -> bool:
-    return "param" in source.kind and unit_of(source) in callers.called
+def _is_cut_off(chain: CallChain, source: Node) -> bool:
+    return "param" in source.kind and ir.top_level(source) in chain.called
 
 
-def _with_siblings(callers: Callers, found: list[Site]) -> Iterator[Site]:
+def _with_siblings(chain: CallChain, found: list[Site]) -> Iterator[Site]:
     """Of several adapters behind one call, a conversation is traced through one, and the others by themselves."""
-    followed = [unit_of(site.node) for site in found if site.status == FOLLOWED]
-    calls = {use for use, targets in callers.targets.items() if not set(targets).isdisjoint(followed)}
-    siblings = {target for use in calls for target in callers.targets[use]} - set(followed)
+    followed = [ir.top_level(site.node) for site in found if site.status == FOLLOWED]
+    calls = {use for use, targets in chain.targets.items() if not set(targets).isdisjoint(followed)}
+    siblings = {target for use in calls for target in chain.targets[use]} - set(followed)
     for site in found:
-        if site.status == UNFOLLOWED and site.source and unit_of(site.source) in siblings:
+        if site.status == UNFOLLOWED and site.source and ir.top_level(site.source) in siblings:
             yield Site(site.node, FOLLOWED, "its callers were traced through another adapter", site.request)
         else:
             yield site

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.compare.matching import fresh, is_proven
 from prefixlint.analyzer.libraries.catalog.volatility import ALWAYS_NEW
@@ -43,15 +44,29 @@ def _is_unpacked(prompt: Prompt, request: Request) -> bool:
     return not request.replays and not prompt.origins.isdisjoint(of_kind(untraced, ["untraced"]))
 
 
+def _is_left_to_caller(part: str, bare: Request, other: Request) -> bool:
+    """Whether the request without this argument is in a wrapper that can pass it, so that its caller left it out."""
+    wrapper = bare.node.scope
+    stores = (key.parent for key in wrapper.spelling(part) if isinstance(key, ir.Str))
+    return wrapper is not other.node.scope and any(isinstance(store, ir.Subscript) for store in stores)
+
+
+def _omitting_call(part: str, request: Request) -> Node:
+    """The nearest call on the way to a request that does not hand this argument on."""
+    return next((call for call in reversed(request.stack) if not call.keyword(part)), request.node)
+
+
 def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Request) -> Iterator[Edit]:
     edit = partial(Edit, request=after, before=before, thinking=first_thinking(after.messages))
     site = after.node.keyword(part) or after.node
     # On two paths through the code, the side that has none decides. On one, the test that picks is the edit.
     deciding = (old if new.given else new).origins if before.stack != after.stack else old.origins | new.origins
     if old.given != new.given and not of_kind(deciding, ["choice"]):
-        bare = before if new.given else after
-        if (before.node is after.node or bare.api == "seam") and before.stack != after.stack:
+        bare, other = (before, after) if new.given else (after, before)
+        if before.node is after.node and before.stack != after.stack:
             yield edit(f"{part}-replaced", _parting(before, after))
+        elif _is_left_to_caller(part, bare, other) and before.stack != after.stack:
+            yield edit(f"{part}-replaced", _omitting_call(part, bare))
         else:
             yield edit(f"{part}-omitted", bare.node)
         return

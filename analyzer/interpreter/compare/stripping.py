@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from prefixlint.analyzer.contract.models import THINKING
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.recovery import strings_in
+from prefixlint.analyzer.locator.recovery import strings_in
 from prefixlint.analyzer.model import Edit, Message
 
 

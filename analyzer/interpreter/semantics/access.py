@@ -48,9 +48,9 @@ def _across(value: Value, read: Callable[[Atom], Value]) -> Value:
 
 def attribute(m: Machine, value: Value, name: str, node: Node) -> Value:
     found = _attribute_of_any(m, value, name, node)
-    if node in m.program.chain.sites:
+    if node in m.chain.sites:
         m.names(node, found)
-    return dispatch.toward_request(m, node, found) if node in m.program.chain.targets else found
+    return dispatch.toward_request(m, node, found) if node in m.chain.targets else found
 
 
 def _attribute_of_any(m: Machine, value: Value, name: str, node: Node) -> Value:
@@ -107,10 +107,8 @@ def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Valu
         whole = record.get(record.aliases[name])
         return opaque_text(origins_of(whole)) if name == "text" else whole
     m.reads(name, record.cls.node if record.cls else None)
-    if cell := record.fields.get(name):
-        m.seen.cells.append(cell)
-        if cell.value.atoms:
-            return record.get(name)
+    if (cell := record.fields.get(name)) and cell.value.atoms:
+        return record.get(name)
     if found := m.method(record, name, node):
         return found
     if record.cls and not name.startswith("_") and (fallback := m.method(record, "__getattr__", node)):

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
-from prefixlint.analyzer.frontend import guarding
+from prefixlint.analyzer.frontend.memo import remembered
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index import recovery
-from prefixlint.analyzer.index.writers import MUTATING
-from prefixlint.analyzer.interpreter.semantics import classes, detours, dicts, dispatch, lists, memo, seams
+from prefixlint.analyzer.interpreter.semantics import classes, detours, dicts, dispatch, lists
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.semantics.text import spliced
 from prefixlint.analyzer.interpreter.values.atoms import (
@@ -33,7 +31,9 @@ from prefixlint.analyzer.interpreter.values.inspect import (
     origins_of,
     was_sent,
 )
-from prefixlint.analyzer.slicing import effects
+from prefixlint.analyzer.locator import recovery
+from prefixlint.analyzer.locator.clients import wraps_client
+from prefixlint.analyzer.locator.mutators import MUTATING
 
 MAX_DEPTH = 60
 MAX_REENTRIES = 6
@@ -57,10 +57,7 @@ def define(m: Machine, node: Node) -> Value:
 
 
 def evaluate(m: Machine, node: Node, consumer: Callable[[Value], None] | None = None) -> Value:
-    if wrapper := recovery.wrapper_of(node):
-        m.program.code.enter(wrapper)
-        return m.eval(node.last)
-    if guarding.wraps_client(node):
+    if recovery.wrapper_of(node) or wraps_client(m.program, node):
         return m.eval(node.last)
     function = node.callee
     if function.kind == "attr" and function.owner.kind == "call" and function.owner.callee.text == "super":
@@ -119,7 +116,6 @@ def spread(m: Machine, arguments: Arguments, value: Value, node: Node) -> None:
 
 def invoke(m: Machine, function: Function, arguments: Arguments) -> Value:
     node = function.node
-    m.program.code.enter(node, (function.wrapped or function).node)
     on_chain = dispatch.leads(m, (function.wrapped or function).node)
     # One wrapper around two functions is no recursion.
     depth = len(
@@ -132,7 +128,7 @@ def invoke(m: Machine, function: Function, arguments: Arguments) -> Value:
     if len(m.stack) > MAX_DEPTH:
         m.seen.bounded += [arguments.node] if on_chain or holds_history(union(arguments.values)) else []
         return detours.unfollowed(m, function, arguments)
-    follow = partial(_lead if on_chain else _stray, m, function, arguments)
+    follow = partial(_lead if on_chain else _detour, m, function, arguments)
     if function.marks.isdisjoint(CACHES):
         return follow()
     key = function, origins_of(*arguments.values)
@@ -141,9 +137,8 @@ def invoke(m: Machine, function: Function, arguments: Arguments) -> Value:
     return m.world.memo[key]
 
 
-def _stray(m: Machine, function: Function, arguments: Arguments) -> Value:
-    run = partial(_run, m, function, detour=m.frame.detour + 1)
-    return memo.recalled(m, function, arguments, partial(detours.follow, m, function, arguments, run))
+def _detour(m: Machine, function: Function, arguments: Arguments) -> Value:
+    return detours.follow(m, function, arguments, partial(_run, m, function, arguments, m.frame.detour + 1))
 
 
 def _lead(m: Machine, function: Function, arguments: Arguments) -> Value:
@@ -155,8 +150,7 @@ def _lead(m: Machine, function: Function, arguments: Arguments) -> Value:
         return m.world.memo["errand", function.node]
     steps = m.budget.steps
     with m.budget.exempt():
-        cross = partial(seams.cross, m, function, arguments, lambda given: _run(m, function, given, 0))
-        result = memo.asked_once(m, function, arguments, cross)
+        result = _run(m, function, arguments, 0)
     if is_errand and m.budget.steps - steps > COSTLY_ERRAND and any(one.replays for one in m.requests[before:]):
         m.budget.runs["errand", function.node] += 1
         m.world.memo["errand", function.node] = result
@@ -167,7 +161,7 @@ def _lead(m: Machine, function: Function, arguments: Arguments) -> Value:
     return result
 
 
-@lru_cache(maxsize=20_000)
+@remembered
 def is_generator(function: Node) -> bool:
     return "yield" in function.code and any("yield" in node.kind for node in function.walk(into_scopes=False))
 
@@ -183,7 +177,6 @@ def _recursion_limit(m: Machine, arguments: Arguments) -> int:
 def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> Value:
     node, heap = function.node, m.heap
     frame = Frame(node, m.tick(), function.closure, function=function, call=arguments.node, detour=detour)
-    frame.feeds = arguments.feeds
     _bind(m, frame, function, arguments)
     frame.exit = heap.open()
     frame.exit.ends = frame
@@ -191,8 +184,7 @@ def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> V
         frame.yields = Listing(node, m.tick())
         # What a loop does between two yields matters only if the generator makes requests.
         frame.consumer = arguments.consumer if not detour else None
-    m.seen.executed.update([] if m.seam and not detour else [node])
-    m.seen.changers += not effects.only_reads(node)
+    m.seen.executed.add(node)
     m.stack.append(frame)
     try:
         if node.kind == "lambda":

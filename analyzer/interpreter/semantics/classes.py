@@ -1,10 +1,7 @@
 """Classes and their instances."""
 
-from functools import lru_cache
-
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index import names
-from prefixlint.analyzer.interpreter.semantics import dicts, imports
+from prefixlint.analyzer.interpreter.semantics import annotations, dicts, imports
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import (
     UNSET,
@@ -49,7 +46,6 @@ def member(m: Machine, cls: Class, receiver: Atom, name: str, node: Node, skip: 
     for owner in cls.lineage()[skip:]:
         cell = owner.body.cells.get(name)
         if cell and cell.value.atoms:
-            m.seen.cells.append(cell)
             found = union(_bind(m, atom, cls, receiver, node) for atom in cell.value.atoms)
             return found.tainted(cell.value.taint)
     return None
@@ -75,7 +71,6 @@ def inherited(m: Machine, cls: Class, name: str, node: Node) -> Value:
     """A class attribute that an outside base supplies, such as an ORM's `objects`."""
     found = m.unknown(node, name=f"{cls.node.text}.{name}")
     found.table = cls.node.text
-    m.program.code.search(cls.node, "ordering")
     if any(one.statement.code.replace("'", '"').count('"-') for one in cls.node.spelling("ordering")):
         m.world.newest_first.add(found.table)
     return just(found)
@@ -93,14 +88,13 @@ def missing(m: Machine, record: Record, name: object, node: Node) -> Value:
             cell.value.each(Unknown)[0].origins |= _skipped_setup(m, record.cls)
         if record.cls and name == "save":
             cell.value.each(Unknown)[0].settings = {"row": just(record)}
-    m.seen.cells.append(cell)
     value: Value = cell.value
     return value
 
 
 def _skipped_setup(m: Machine, cls: Class) -> set[Origin]:
     inits = (one.node for owner in cls.lineage() for one in owner.body.cell("__init__").value.each(Function))
-    return {Origin("skipped", 0, cls.node.text, init) for init in inits if init in m.program.lessons.costly}
+    return {Origin("skipped", 0, cls.node.text, init) for init in inits if init in m.context.costly}
 
 
 def declare(value: Value, annotation: Node, scope: Frame) -> None:
@@ -111,14 +105,8 @@ def declare(value: Value, annotation: Node, scope: Frame) -> None:
 
 def type_field(m: Machine, cls: Class, name: str, value: Value) -> None:
     for owner in cls.lineage():
-        m.program.code.search(owner.node, name)
-        for annotation in _field_types(owner.node, name):
+        if annotation := annotations.declared_type(name, owner.node):
             declare(value, annotation, owner.body)
-
-
-@lru_cache(maxsize=20_000)
-def _field_types(cls: Node, name: str) -> tuple[Node, ...]:
-    return tuple(names.type_sources(name, cls, is_field=True))[:1]
 
 
 def annotated(m: Machine, annotation: Node, scope: Frame) -> Class | None:
@@ -128,7 +116,7 @@ def annotated(m: Machine, annotation: Node, scope: Frame) -> Class | None:
     if annotation.kind in ("index", "binary", "tuple"):
         parts = annotation.kids[annotation.kind == "index" :]
         return next(filter(None, (annotated(m, part, scope) for part in parts)), None)
-    for name in names.type_names(annotation)[:1]:
+    for name in annotations.type_names(annotation)[:1]:
         cell = find_cell(scope, name)
         return imports.resolve(m, cell.value, annotation).only(Class) if cell else None
     return None
@@ -137,7 +125,7 @@ def annotated(m: Machine, annotation: Node, scope: Frame) -> Class | None:
 def allowed(m: Machine, annotation: Node, scope: Frame, depth: int = 2) -> list[Class]:
     """Each project class of a union, also where that has a name of its own."""
     found = []
-    for name in names.type_names(annotation):
+    for name in annotations.type_names(annotation):
         value = cell.value if (cell := find_cell(scope, name)) else UNSET
         link = value.only(Module)
         home = imports.load(m, link.name) if link and link.member else scope.module
@@ -160,7 +148,7 @@ def class_of(m: Machine, unknown: Unknown) -> Class | None:
 
 def concrete(m: Machine, cls: Class) -> Class:
     """For a base class, the subclass that leads to a Claude request, if it overrides a method to do so."""
-    for node in m.program.chain.implementers(cls.node):
+    for node in m.chain.implementers.get(cls.node, ()):
         if found := of_node(m, node):
             return found
     return cls

@@ -2,10 +2,11 @@
 
 import operator
 from collections.abc import Callable, Iterable
-from functools import lru_cache, partial
+from functools import partial
 from itertools import filterfalse
 
 from prefixlint.analyzer import assumptions
+from prefixlint.analyzer.frontend.memo import remembered
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import dicts
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -156,14 +157,19 @@ def _compare_count(name: str, left: Text, right: Const | Text) -> Verdict:
 
 
 def _compare_lengths(m: Machine, test: Node) -> Verdict:
-    """`len(recent) < len(history)`: the trace follows the case in which a cut takes something away."""
+    """`len(recent) < len(history)`: the trace follows the case in which a cut takes something away.
+
+    The list that was cut last is then the shorter.
+    """
     if not all(one.kind == "call" and one.callee.text == "len" and len(one.arguments) == 1 for one in test.kids):
         return None
     if any(node.kind == "call" for one in test.kids for node in one.last.walk()):
         return None
     sides = ([item for one in known_lists(m.eval(kid.last)) for item in one.items] for kid in test.kids)
-    left, right = ({cut for item in side for cut in item.cuts if cut.kind == "tail"} for side in sides)
-    return bool(ORDERINGS[test.text](len(right), len(left))) if left < right or right < left else None
+    left, right = (
+        max((cut.tick for item in side for cut in item.cuts if cut.kind == "tail"), default=0) for side in sides
+    )
+    return bool(ORDERINGS[test.text](right, left)) if left != right else None
 
 
 def equal(left: Value, right: Value) -> Verdict:
@@ -234,7 +240,7 @@ def _initializes(m: Machine, test: Node, body: Node) -> Verdict:
     return is_kept or None
 
 
-@lru_cache(maxsize=20_000)
+@remembered
 def _set_after(test: Node) -> list[Node]:
     block = test.statement.parent or test
     return _targets(one for kid in block.kids if kid.start > test.end for one in kid.walk())
@@ -287,7 +293,7 @@ def narrow(m: Machine, test: Node, holds: bool) -> None:
         m.heap.write(cell, Value(tuple(kept) or value.atoms, value.taint), None)
 
 
-@lru_cache(maxsize=20_000)
+@remembered
 def _subject(test: Node) -> str:
     """The variable that a test without side effects is about."""
     if test.kind == "call" and test.callee.text in ("isinstance", "hasattr") and len(test.kids) == 3:

@@ -13,8 +13,6 @@ PLAIN = ("builtins.", "functools.", "abc.", "typing.", "typing_extensions.", "co
 
 
 def run_def(m: Machine, node: Node) -> None:
-    if not node.decorators.kids and m.frame.node.kind == "module":
-        m.program.code.enter(node)  # Its signature is in the same piece as its body.
     accessors = {one.text for one in node.decorators.kids if one.kind == "attr"} & {"setter", "deleter"}
     function = written = calls.define(m, node).each(Function)[0]
     for decorator in reversed(node.decorators.kids) if not accessors else ():
@@ -41,7 +39,6 @@ def _apply(m: Machine, decorator: Node, function: Function, written: Function) -
 
 def _wrapper(m: Machine, decorator: Value, function: Function, node: Node) -> Function | None:
     made = m.call(decorator, Arguments(node, [just(function)])).each(Function)
-    m.program.code.enter(*(one.node for one in made if one != function))
     # One that serves both kinds of function has a wrapper for each.
     is_async = (
         function.node.source.text[function.node.decorators.end : function.node.params.start].lstrip()[:5] == "async"

@@ -4,74 +4,68 @@ If a summary then turns up in a request, the job starts again and follows that f
 """
 
 from collections.abc import Callable
-from functools import lru_cache, partial
 
+from prefixlint.analyzer.frontend.facts.lowering import lifted
+from prefixlint.analyzer.frontend.facts.symbols import own_methods
+from prefixlint.analyzer.frontend.facts.tree import class_of
+from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.names import unit_of
 from prefixlint.analyzer.interpreter.semantics import classes, widening
 from prefixlint.analyzer.interpreter.semantics.budget import OutOfSteps
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import (
     UNSET,
-    Const,
     Function,
     Listing,
     Record,
-    Text,
     Unknown,
     Value,
     just,
     union,
 )
 from prefixlint.analyzer.interpreter.values.frames import Arguments
-from prefixlint.analyzer.interpreter.values.inspect import holds_talk, is_old, known_lists, origins_of
-from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, of_kind, without
-from prefixlint.analyzer.slicing import demand
+from prefixlint.analyzer.interpreter.values.inspect import holds_talk, known_lists, origins_of
+from prefixlint.analyzer.origins import Origin
 
-FEW_STEPS = 1_500
-SOME_STEPS = 6_000
-"""For a call in the slice: its result may reach a request."""
+FEW_STEPS = 3_000
 MANY_STEPS = 20_000
 """For a function that is handed messages or a reply, or that sets up the object of an entry point."""
 MOST_STEPS = 60_000
 """For one that was skipped, and whose result then reached a request."""
 MAX_TOOL_RUNS = 3
 """By then, whatever a tool does to the conversation has shown."""
-COSTLY_READ = 400
 
 
-def follow(m: Machine, function: Function, arguments: Arguments, run: Callable[[Arguments], Value]) -> Value:
+def follow(m: Machine, function: Function, arguments: Arguments, run: Callable[[], Value]) -> Value:
     node, given = (function.wrapped or function).node, union(arguments.values)
-    if function.receiver in m.world.made_up and _gives_nothing(node) and m.program.code.is_overridden(node):
+    if function.receiver in m.world.made_up and _gives_nothing(node) and _is_overridden(m, node):
         return unfollowed(m, function, arguments)
     history = next((one for one in known_lists(given) if holds_talk(just(one)) and one.items), None)
     if history and not m.frame.detour and m.heap.guards and _is_other_vendor(m, arguments.node):
         m.heap.alive = False
         return UNSET
-    if history and node in m.program.lessons.readers:
-        return _like(m, m.program.lessons.readers[node], origins_of(given, depth=6), arguments.node)
     is_tool = not m.frame.detour and not history and _is_tool_call(given) and not _builds_message(node)
     m.budget.runs["tool", node] += is_tool
     if is_tool and m.budget.runs["tool", node] > MAX_TOOL_RUNS:
         return unfollowed(m, function, arguments)
     is_handed = not is_tool and (holds_talk(given) or bool(function.receiver and holds_talk(just(function.receiver))))
-    feeds = _feeds(m, arguments.node)
-    allowance = MANY_STEPS if is_handed or arguments.node is node else SOME_STEPS if feeds else FEW_STEPS
-    allowance = MOST_STEPS if node in m.program.lessons.wanted else allowance
-    began, steps, changers = m.now, m.budget.steps, m.seen.changers
-    result = (
-        _attempt(m, node, allowance, partial(run, arguments.feeding(feeds)))
-        if m.program.lessons.costly.get(node, 0) < allowance
-        else None
-    )
+    allowance = MANY_STEPS if is_handed or arguments.node is node else FEW_STEPS
+    allowance = MOST_STEPS if node in m.context.wanted else allowance
+    began = m.now
+    result = _attempt(m, node, allowance, run) if m.context.costly.get(node, 0) < allowance else None
     if result is None:
         return _summary(m, function, arguments, history)
-    if history and m.budget.steps - steps > COSTLY_READ and m.seen.changers == changers and _is_plain(result):
-        m.program.lessons.readers[node] = _kept(origins_of(result))
     if is_tool and any(one.cls for one in result.each(Record)):
         # Which fields a tool's result has set depends on more than the trace sees.
         return union([result, unfollowed(m, function, arguments)])
-    return widening.tidied(m, history, result, began, arguments.node) if history else result
+    return widening.widened(m, history, result, began, arguments.node) if history else result
+
+
+def _is_overridden(m: Machine, method: Node) -> bool:
+    written, symbols = lifted(m.project, method), m.program.symbols
+    cls = written and class_of(written)
+    return bool(cls and any(own_methods(heir, method.text) for heir in symbols.descendants(cls)[1:]))
 
 
 def _gives_nothing(method: Node) -> bool:
@@ -83,7 +77,7 @@ def _gives_nothing(method: Node) -> bool:
 def _is_other_vendor(m: Machine, call: Node) -> bool:
     """Whether the call is the twin, in another arm of a test, of one that leads to a request."""
     statement = call.statement
-    twins = (use.statement for use in m.program.chain.steps.get(unit_of(call), ()) if use.scope is call.scope)
+    twins = (use.statement for use in m.chain.steps.get(ir.top_level(call), ()) if use.scope is call.scope)
     return statement.inside("if") is not None and any(
         twin.parent is not statement.parent and _shape(twin) == _shape(statement) != () for twin in twins
     )
@@ -98,37 +92,6 @@ def _shape(statement: Node) -> tuple[str, ...]:
     return statement.first.code if statement.kind == "assign" else "", *(one.code for one in call.arguments[:2])
 
 
-def _feeds(m: Machine, call: Node) -> bool:
-    frame = next(one for one in reversed(m.stack) if one.node.kind != "comprehension")
-    if frame.detour:
-        return frame.feeds and call in demand.feeding(frame.node, ())
-    uses = tuple(use for use in m.program.chain.steps.get(unit_of(frame.node), ()) if frame.node.contains(use))
-    return bool(uses) and call in demand.feeding(frame.node, uses)
-
-
-def _is_plain(result: Value) -> bool:
-    """Text, a number other than an index, or a pair of these."""
-    pairs = [one for one in result.each(Listing) if one.node.kind == "tuple"]
-    parts = [item.value for one in pairs for item in one.items]
-    atoms = [atom for value in (result, *parts) for atom in value.atoms if atom not in pairs]
-    is_index = any(isinstance(one, Text) and one.position is not None for one in atoms)
-    return not is_index and all(
-        isinstance(one, (Text, Const)) or (isinstance(one, Unknown) and not is_old(one)) for one in atoms
-    )
-
-
-def _kept(origins: Origins) -> Origins:
-    """What a reader's result has for any history: its fixed parts, and whether it measures."""
-    size = [Origin("length")] if of_kind(origins, ["length", "position"]) else []
-    return frozenset([*size, *(Origin(one.kind, 0, one.detail, one.node) for one in origins if not one.tick)])
-
-
-def _like(m: Machine, kept: Origins, given: Origins, node: Node) -> Value:
-    """What a function that only reads gives for another history."""
-    size = m.fresh("length", node) if of_kind(kept, ["length"]) else NO_ORIGINS
-    return just(m.unknown(node, given | size | without(kept, ["length"])))
-
-
 def _attempt(m: Machine, node: Node, allowance: int, run: Callable[[], Value]) -> Value | None:
     """None, with nothing changed, if it runs out of steps."""
     start, depths = m.heap.open(), (len(m.stack), len(m.passes), len(m.catchers))
@@ -140,7 +103,7 @@ def _attempt(m: Machine, node: Node, allowance: int, run: Callable[[], Value]) -
             raise
     del m.stack[depths[0] :], m.passes[depths[1] :], m.catchers[depths[2] :]
     m.heap.rewind(start)
-    m.program.lessons.costly[node] = allowance
+    m.context.costly[node] = allowance
     return None
 
 
@@ -170,6 +133,6 @@ def _is_tool_call(given: Value) -> bool:
     return any(one.name == "reply.input" for one in inputs)
 
 
-@lru_cache(maxsize=20_000)
+@remembered
 def _builds_message(function: Node) -> bool:
     return any(node.kind == "str" and node.text in ("role", "tool_use", "tool_result") for node in function.walk())

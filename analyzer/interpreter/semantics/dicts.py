@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.contract.models import is_other_vendor
+from prefixlint.analyzer.frontend.memo import remembered
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import lists
 from prefixlint.analyzer.interpreter.semantics.changes import altered
@@ -73,8 +74,6 @@ def _part_of(given: Origin, key: str) -> Origin:
 def read(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:
     found = _read(m, owner, key, node)
     name = key_of(key)
-    if cell := owner.fields.get(name):
-        m.seen.cells.append(cell)
     if name is ANY_KEY and (picks := of_kind(origins_of(key, depth=1), PICKS)) and holds_history(found):
         m.steady |= frozenset(picks)
     return found
@@ -180,7 +179,7 @@ def _original(m: Machine, record: Record, subject: Thing, site: Node) -> Thing:
     return original
 
 
-@lru_cache(maxsize=20_000)
+@remembered
 def _messages_spelled(scope: Node) -> int:
     return sum(map(_spells_message, scope.walk()))
 

@@ -1,8 +1,8 @@
 """Picks the function for a call that the index has put on the way to a request, where the values leave that open."""
 
 from prefixlint.analyzer import assumptions
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.names import unit_of
 from prefixlint.analyzer.interpreter.semantics import classes, instances
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import Function, Unknown, Value, just
@@ -12,9 +12,9 @@ from prefixlint.analyzer.interpreter.values.inspect import holds_talk, known_lis
 
 def leads(m: Machine, function: Node) -> bool:
     """A function inside one of the chain is on it if it has a call that is."""
-    unit, chain = unit_of(function), m.program.chain
-    if unit is function or unit not in chain.units:
-        return unit in chain.units
+    unit, chain = ir.top_level(function), m.chain
+    if unit is function or unit not in chain.callers:
+        return unit in chain.callers
     return any(function.contains(use) for use in chain.steps.get(unit, ()))
 
 
@@ -22,15 +22,14 @@ def toward_request(m: Machine, use: Node, found: Value) -> Value:
     """Of several vendors' adapters, Claude's. Of an object that was not seen being made, the method on the chain."""
     functions = found.each(Function)
     if leading := [one for one in functions if leads(m, (one.wrapped or one).node)]:
-        best = min(leading, key=lambda method: m.program.chain.rank(unit_of((method.wrapped or method).node)))
+        best = min(leading, key=lambda method: m.chain.rank(ir.top_level((method.wrapped or method).node)))
         # Objects that share the method are agents to choose among, and each brings its own prompt and tools.
         agents = [other for other in leading if other.node is best.node and other.wrapped == best.wrapped]
         return Value(tuple(agents), found.taint) if len(agents) > 1 else just(best)
-    m.program.code.enter(*(one.node for one in functions))
     is_open = any(one.name.startswith("?") for one in found.each(Unknown)) or not found.atoms
     if not is_open and not (functions and all(instances.is_abstract(one.node) for one in functions)):
         return found
-    for target in m.program.chain.targets[use]:
+    for target in m.chain.targets[use]:
         is_running = any(frame.node is target for frame in m.stack)
         if use.kind == "attr" and not is_running and (bound := instances.bound(m, target)):
             m.seen.assumed.add(assumptions.DISPATCH)
@@ -41,7 +40,7 @@ def toward_request(m: Machine, use: Node, found: Value) -> Value:
 def handed_on(m: Machine, arguments: Arguments) -> Value | None:
     """`executor.run(send, request)`, where the trace did not see the executor call `send`."""
     call, first = arguments.node, arguments.get(0).only(Function)
-    if not first or len(arguments.positional) < 2 or call.arguments[0] not in m.program.chain.targets:
+    if not first or len(arguments.positional) < 2 or call.arguments[0] not in m.chain.targets:
         return None
     if call.statement.kind == "expr":  # Its result is not used, so this only registers the function.
         return None

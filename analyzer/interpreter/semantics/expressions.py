@@ -43,12 +43,10 @@ def name(m: Machine, node: Node) -> Value:
     if word in CONSTANTS:
         return CONSTANTS[word]
     if cell := find_cell(frame, word):
-        if cell.frame is not frame:
-            m.seen.cells.append(cell)
         if not cell.frame:
             m.reads(word)
         found = imports.resolve(m, cell.value, node)
-        if node in m.program.chain.sites:
+        if node in m.chain.sites:
             m.names(node, found)
         return found
     return imports.starred(m, node) or builtin(m, node)

@@ -4,11 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 
+from prefixlint.analyzer.frontend.memo import remembered
 from prefixlint.analyzer.frontend.project import stem
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.pieces import is_plain_function
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import Atom, Deferred, Module, Unknown, Value, const, just, union
 from prefixlint.analyzer.interpreter.values.frames import Arguments, Frame, cell_to_write
@@ -19,6 +18,7 @@ MAX_DEPTH = 160
 READING_STEPS = 300
 """What a module is taken to cost a call that leads to no request, so that such a call cannot read many."""
 
+COMPUTED_DEFAULT = re.compile(r"= *(?!None\b|True\b|False\b)[^\d\s'\"]")
 SESSIONS = ("streamlit.session_state", "flask.session", "quart.session", "chainlit.user_session")
 REQUESTS = ("flask.request", "quart.request")
 """Globals that stand for a handler's argument."""
@@ -28,13 +28,13 @@ def run_import(m: Machine, node: Node) -> None:
     for alias in node.kids:
         bound = alias.bound.text
         name = alias.text if bound else alias.text.partition(".")[0]
-        module = m.program.code.resolve(name, node)
+        module = m.project.resolve(name, node.source.path)
         value = just(Module(module)) if module else external(m, name, alias)
         m.heap.write(cell_to_write(m.frame, bound or name), value, None)
 
 
 def run_from(m: Machine, node: Node) -> None:
-    module = m.program.code.resolve(node.text, node)
+    module = m.project.resolve(node.text, node.source.path)
     for alias in node.kids:
         if alias.text == "*":
             m.frame.stars += [module] if module else []
@@ -106,7 +106,7 @@ def _inside(m: Machine, frame: Frame) -> Iterator[None]:
         m.stack = saved
 
 
-@lru_cache(maxsize=2_000)
+@remembered
 def _can_wait(tree: Node) -> frozenset[Node]:
     """The classes, functions and constants of a module that are defined once, and do nothing else when they are."""
     named = [
@@ -116,6 +116,11 @@ def _can_wait(tree: Node) -> frozenset[Node]:
     ]
     counts = Counter(one.text or one.target.text for one in named)
     return frozenset(one for one in named if counts[one.text or one.target.text] == 1 and _is_inert(one))
+
+
+def _has_literal_defaults(statement: Node) -> bool:
+    """Such a function is the same whenever it is defined. Read from its text, so that it need not be parsed."""
+    return statement.kind == "def" and not COMPUTED_DEFAULT.search(re.split(r":\s*\n", statement.code, maxsplit=1)[0])
 
 
 def _is_inert(statement: Node) -> bool:
@@ -138,7 +143,6 @@ def member(m: Machine, module: str, name: str, node: Node, seen: tuple[tuple[str
     cell = frame.cells.get(name) if frame else None
     if frame and cell and cell.value.atoms and (module, name) not in seen:
         m.reads(name, frame.node)
-        m.seen.cells.append(cell)
         link = cell.value.only(Module)
         value: Value = cell.value
         return (
@@ -146,7 +150,7 @@ def member(m: Machine, module: str, name: str, node: Node, seen: tuple[tuple[str
             if link and link.member
             else resolve(m, value, node)
         )
-    if m.program.code.is_module(f"{module}/{name}"):
+    if f"{module}/{name}" in m.project.modules:
         return just(Module(f"{module}/{name}"))
     if frame and (found := _from_stars(m, frame, name, node, seen)):
         return found
@@ -162,8 +166,8 @@ def starred(m: Machine, node: Node) -> Value | None:
 
 def _from_stars(m: Machine, frame: Frame, name: str, node: Node, seen: tuple[tuple[str, str], ...]) -> Value | None:
     for module in reversed(frame.stars):
-        path = m.program.code.file_of(module)
-        if path and (module, name) not in seen and m.program.code.spells(path, name):
+        path = m.project.file_of(module)
+        if path and (module, name) not in seen and name.encode() in m.project.files[path]:
             source = load(m, module)
             if not source or name in source.cells:
                 return member(m, module, name, node, (*seen, (stem(frame.node.source.path), name)))
@@ -181,10 +185,10 @@ def module_of(m: Machine, node: Node) -> Frame | None:
 def load(m: Machine, module: str) -> Frame | None:
     if module in m.world.modules:
         return m.world.modules[module]
-    path = m.program.code.file_of(module)
+    path = m.project.file_of(module)
     if not path or len(m.stack) > MAX_DEPTH:
         return None
-    tree = m.program.code.tree(path)
+    tree = m.project.tree(path)
     return execute(m, tree) if tree else None
 
 
@@ -193,12 +197,11 @@ def execute(m: Machine, tree: Node, is_main: bool = False) -> Frame:
     frame = m.world.modules.setdefault(stem(tree.source.path), Frame(tree, 0))
     frame.cell("__name__").value = const("__main__" if is_main else "module")
     is_imported = tree is not m.stack[0].node
-    m.program.code.search(tree, "ForeignKey")
     m.budget.charge(READING_STEPS)
     m.seen.executed.add(tree)
     with _inside(m, frame):
         for statement in tree.kids:
-            if (is_imported or is_plain_function(statement)) and statement in _can_wait(tree):
+            if (is_imported or _has_literal_defaults(statement)) and statement in _can_wait(tree):
                 frame.cell(statement.text or statement.target.text).value = just(Deferred(statement, frame))
             elif m.heap.alive:
                 m.statement(statement)
@@ -208,6 +211,6 @@ def execute(m: Machine, tree: Node, is_main: bool = False) -> Frame:
 def by_name(m: Machine, arguments: Arguments) -> Value:
     """`importlib.import_module`"""
     node = arguments.node
-    modules = {name: m.program.code.resolve(name, node) for name in arguments.get(0).strings}
+    modules = {name: m.project.resolve(name, node.source.path) for name in arguments.get(0).strings}
     found = union(just(Module(module)) if module else external(m, name, node) for name, module in modules.items())
     return found if found.atoms else just(m.unknown(node, without(origins_of(arguments.get(0)), ["literal"])))

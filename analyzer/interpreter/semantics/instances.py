@@ -1,10 +1,7 @@
 """Makes up an object for a method that is called without one in sight."""
 
-from itertools import islice
-
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index import names
-from prefixlint.analyzer.interpreter.semantics import classes, imports
+from prefixlint.analyzer.interpreter.semantics import annotations, classes, imports
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import NONE, Class, Function, Listing, Record, Unknown, Value, just
 from prefixlint.analyzer.interpreter.values.frames import Arguments
@@ -70,8 +67,7 @@ def known(m: Machine, function: Function, parameter: Node, default: Value, depth
     is_open = default == NONE or default.each(Unknown) or isinstance(default.constant, bool)
     if default.atoms and not is_open and not any(not one.items for one in default.each(Listing)):
         return default
-    m.program.code.enter(function.node)
-    sources = names.type_sources(parameter.text, function.node, is_field=False) if depth < MAX_BUILDING else ()
-    cls = next(filter(None, (classes.annotated(m, source, function.closure) for source in islice(sources, 1))), None)
+    annotation = annotations.declared_type(parameter.text, function.node) if depth < MAX_BUILDING else None
+    cls = annotation and classes.annotated(m, annotation, function.closure)
     has_init = cls and any("__init__" in owner.body.cells for owner in classes.concrete(m, cls).lineage())
     return just(instance(m, cls, parameter, depth + 1)) if cls and (has_init or cls in m.world.instances) else None

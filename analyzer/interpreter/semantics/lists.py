@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from itertools import groupby, pairwise
 
+from prefixlint.analyzer.frontend.memo import remembered
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import (
@@ -192,7 +192,7 @@ def item_at(m: Machine, listing: Listing, key: Value, node: Node) -> Value:
     return value.tainted(origins_of(key, depth=1)) if index is None and not holds_messages(listing.items) else value
 
 
-@lru_cache(maxsize=2_000)
+@remembered
 def _is_taken_for_text(block: Node) -> bool:
     """`blocks[0].text`, also by way of a variable, with no look at what kind of block it is."""
     statement = block.statement

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.names import unit_of
 from prefixlint.analyzer.interpreter.semantics import calls, conditions, dicts, list_edits, lists
 from prefixlint.analyzer.interpreter.semantics.machine import Machine, Pass
 from prefixlint.analyzer.interpreter.values.atoms import Item, Listing, Record, Text, Thing, Unknown, Value, just, text
@@ -36,8 +36,6 @@ def _most_replies(made: Sequence[Request], before: int) -> int:
 
 def _repeats(m: Machine, loop: Node, rounds: int, made: Sequence[Request]) -> bool:
     """A loop that has gone round in a few conversations has shown what it does, and from then on runs once."""
-    if m.seam:
-        return False
     m.budget.runs["loop", loop] += bool(made) and rounds == 1
     if not any(frame.loops for frame in m.stack):
         m.budget.forget("turn")
@@ -70,7 +68,7 @@ def _through(m: Machine, node: Node, listing: Listing, body: Body) -> None:
         if made and not _repeats(m, node, rounds, made):
             return
     stands_for_many = len(items) == 1 and (items[0].maybe or listing.kind == "range")
-    while stands_for_many and m.heap.alive and not m.seam and goes_again(rounds, made):
+    while stands_for_many and m.heap.alive and goes_again(rounds, made):
         made = _visit(m, node, listing, Item(_next(m, node, listing, items[0].value), maybe=items[0].maybe), body)
         rounds += 1
 
@@ -95,9 +93,7 @@ def _visit(m: Machine, node: Node, listing: Listing, item: Item, body: Body) -> 
     order = frozenset(of_kind(listing.taint, UNORDERED))
     is_turn = holds_old(listing.items) and not _are_blocks(listing)
     loop = node.parent
-    asks = bool(
-        loop and loop.kind == "for" and any(map(loop.body.contains, m.program.chain.steps.get(unit_of(node), ())))
-    )
+    asks = bool(loop and loop.kind == "for" and any(map(loop.body.contains, m.chain.steps.get(ir.top_level(node), ()))))
 
     def run(value: Value) -> None:
         group = value.only(Listing)

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics.budget import Budget
-from prefixlint.analyzer.interpreter.semantics.state import Program, Seen, World
+from prefixlint.analyzer.interpreter.semantics.state import Context, Seen, World
 from prefixlint.analyzer.interpreter.values import resets
 from prefixlint.analyzer.interpreter.values.atoms import (
     NONE,
@@ -51,16 +51,10 @@ class Pass:
     """Whether the loop makes requests."""
 
 
-@dataclass(frozen=True)
-class Seam:
-    history: Value
-    catchers: int
-    """How many handlers lie outside it. Those inside are the adapter's own affair."""
-
-
 class Machine(ABC):
-    def __init__(self, program: Program, main: Node) -> None:
-        self.program = program
+    def __init__(self, context: Context, main: Node) -> None:
+        self.context, self.chain = context, context.chain
+        self.program, self.project = context.program, context.program.project
         self.heap = Heap()
         self.world = World()
         self.seen = Seen()
@@ -70,7 +64,6 @@ class Machine(ABC):
         self.passes: list[Pass] = []
         self.catchers: list[Junction] = []
         self.requests: list[Request] = []
-        self.seam: Seam | None = None
         self.site: Node | None = None
         """Where the method from outside that is being called was named."""
         self.steady = NO_ORIGINS
@@ -167,7 +160,6 @@ class Machine(ABC):
     def use(self, listing: Listing, kind: str, node: Node) -> None:
         """Remember who reads a history, since a fix must not surprise them."""
         if messages := sent_messages(listing.items):
-            self.seen.touches += 1
             self.seen.uses.setdefault((node, messages[0].root), Use(kind, node, messages[0].root))
 
     def guard(self, node: Node, tested: Origins = NO_ORIGINS, passes: Origins = NO_ORIGINS) -> Guard:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from prefixlint.analyzer.frontend.facts.program import Program
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.code import Code
 from prefixlint.analyzer.interpreter.values.atoms import (
     Atom,
     Cell,
@@ -17,47 +17,25 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     Value,
 )
 from prefixlint.analyzer.interpreter.values.frames import Frame
+from prefixlint.analyzer.locator.call_chain import CallChain
 from prefixlint.analyzer.model import Use
-from prefixlint.analyzer.origins import Origin, Origins
-from prefixlint.analyzer.slicing.chain import Chain
+from prefixlint.analyzer.origins import Origin
+
+Wrappers = Mapping[str, Mapping[str, str | int]]
+"""The functions that the settings declare to make a request, with the parameter for each part of it."""
 
 
-@dataclass
-class Lessons:
-    """What earlier traces found out about functions, so that later ones need not pay for it again."""
+@dataclass(frozen=True)
+class Context:
+    """What all the traces of one call chain share."""
 
+    program: Program
+    chain: CallChain
+    wrappers: Wrappers
     wanted: set[Node] = field(default_factory=set)
-    """Those that were skipped and then needed."""
+    """The functions that an earlier trace skipped and then needed."""
     costly: dict[Node, int] = field(default_factory=dict)
-    """Those that ran out of steps, with the most that they were given."""
-    readers: dict[Node, Origins] = field(default_factory=dict)
-    """Those that make only text or a number of a history, with the origins of what they gave."""
-
-    def __or__(self, other: "Lessons") -> "Lessons":
-        costly = {node: max(steps, self.costly.get(node, 0)) for node, steps in other.costly.items()}
-        return Lessons(self.wanted | other.wanted, self.costly | costly, other.readers | self.readers)
-
-    def __sub__(self, known: "Lessons") -> "Lessons":
-        costly = {node: steps for node, steps in self.costly.items() if steps != known.costly.get(node)}
-        readers = {node: origins for node, origins in self.readers.items() if node not in known.readers}
-        return Lessons(self.wanted - known.wanted, costly, readers)
-
-
-@dataclass(frozen=True)
-class Program:
-    """What a trace is given."""
-
-    code: Code
-    chain: Chain
-    wrappers: Mapping[str, Mapping[str, str | int]]
-    lessons: Lessons
-
-
-@dataclass(frozen=True)
-class Recall:
-    given: list[tuple[tuple[Atom, ...], object]]
-    reads: list[tuple[Cell, Value, object]]
-    result: Value
+    """The functions that ran out of steps, with the most that they were given."""
 
 
 @dataclass
@@ -67,7 +45,6 @@ class World:
     modules: dict[str, Frame] = field(default_factory=dict)
     externals: dict[str, Value] = field(default_factory=dict)
     memo: dict[object, Value] = field(default_factory=dict)
-    recalls: dict[object, Recall] = field(default_factory=dict)
     instances: dict[Class, Record] = field(default_factory=dict)
     made_up: set[Atom] = field(default_factory=set)
     """Instances that stand for one that was not seen being made, and may be of a subclass."""
@@ -100,13 +77,6 @@ class Seen:
     state_homes: set[str] = field(default_factory=set)
     """The files that read that state, or define it."""
     uses: dict[tuple[Node, object], Use] = field(default_factory=dict)
-    cells: list[Cell] = field(default_factory=list)
-    """The fields and outer variables that were read, in order."""
-    changers: int = 0
-    """How often a function has run that may change what it is handed."""
-    steps_to_request: int = 0
-    touches: int = 0
-    """How often a list of messages has been read."""
     sites: dict[Atom, Node] = field(default_factory=dict)
     """The site at which each method from outside was last named."""
     passed: set[Node] = field(default_factory=set)

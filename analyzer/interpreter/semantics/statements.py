@@ -1,8 +1,9 @@
 """Runs statements."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 
+from prefixlint.analyzer.frontend.memo import remembered
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import (
     access,
@@ -173,7 +174,7 @@ def run_try(m: Machine, node: Node) -> None:
     m.run(final)
 
 
-@lru_cache(maxsize=20_000)
+@remembered
 def _cuts(handler: Node) -> bool:
     """Whether a handler may take something out of a list. Running all the others would double the paths for nothing."""
     edits = (
@@ -228,7 +229,7 @@ def _only_logs(m: Machine, call: Node) -> bool:
         return False
     logger = m.eval(call.callee.owner).only(Unknown)
     return bool(logger and logger.name.startswith(LOGGERS)) and not any(
-        one in m.program.chain.targets or one in m.program.chain.sites for one in call.walk()
+        one in m.chain.targets or one in m.chain.sites for one in call.walk()
     )
 
 

@@ -1,4 +1,4 @@
-"""Tidies what a pass over a history gives back, so that a row of passes does not multiply the versions of a message.
+"""Widens what a pass over a history gives back, so that a row of passes does not multiply the versions of a message.
 
 Of each message one version stays, with the marks of all. What the pass cut or changed is still seen.
 """
@@ -27,7 +27,7 @@ MAX_VERSIONS = 2
 Versions = list[tuple[Item, Thing]]
 
 
-def tidied(m: Machine, given: Listing, result: Value, began: int, node: Node) -> Value:
+def widened(m: Machine, given: Listing, result: Value, began: int, node: Node) -> Value:
     outputs = known_lists(result)
     versions: dict[Thing, Versions] = defaultdict(list)
     for item in (item for output in outputs for item in output.items):
@@ -45,9 +45,9 @@ def tidied(m: Machine, given: Listing, result: Value, began: int, node: Node) ->
     starts = set[str]().union(*(halves.lossless_starts(output.items, m.last_request) for output in outputs))
     kept = [one for item in given.items if (one := _slot(m, item, versions, starts))]
     ahead, behind = _added(outputs, old, repairs)
-    tidy = Listing(node, m.tick(), [*ahead, *kept, *behind], given.taint.union(*(one.taint for one in outputs)))
-    tidy.filters = next((one.filters for one in outputs if one.filters and len(outputs) == 1), ())
-    return just(tidy)
+    joined = Listing(node, m.tick(), [*ahead, *kept, *behind], given.taint.union(*(one.taint for one in outputs)))
+    joined.filters = next((one.filters for one in outputs if one.filters and len(outputs) == 1), ())
+    return just(joined)
 
 
 def _is_repair(found: Versions) -> bool:

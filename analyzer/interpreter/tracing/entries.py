@@ -1,8 +1,8 @@
 """Calls a function that nothing traced calls, as its users might: many times, on the same objects."""
 
 from prefixlint.analyzer import assumptions
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.names import unit_of
 from prefixlint.analyzer.interpreter.semantics import imports, instances
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import Function, Listing, Unknown, Value, just, text, union
@@ -58,7 +58,7 @@ def _is_list(value: Value) -> bool:
 
 def _input(m: Machine, parameter: Node, default: Value) -> Value:
     # An object that the project's own code passes is one of its parts, not something that a user sent.
-    is_part = unit_of(parameter) in m.program.chain.called and parameter.annotation.text not in ("str", "")
+    is_part = ir.top_level(parameter) in m.chain.called and parameter.annotation.text not in ("str", "")
     if is_part or assumptions.says_who(parameter.text):
         return m.config(parameter, f"?.{parameter.text}")
     origins = m.fresh("input", parameter, parameter.text)

@@ -1,8 +1,7 @@
-"""Where a trace left its histories, and what it skipped that can reach them."""
+"""Where a trace left its histories."""
 
 from collections.abc import Iterator
 
-from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import Record, Value, union
 from prefixlint.analyzer.interpreter.values.inspect import known_lists, parts, sent_messages
@@ -26,12 +25,3 @@ def _held(name: str, value: Value, is_field: bool) -> Iterator[tuple[Holder, obj
         for listing in known_lists(lists):
             for message in sent_messages(listing.items)[-1:]:
                 yield Holder(name, is_field, bool(is_keyed)), message.root
-
-
-def skipped_writers(m: Machine, names: set[str]) -> list[Node]:
-    """A call that ran out of steps may have been on its way to any writer that has not run to its end."""
-    if not m.seen.abandoned or not names:
-        return []
-    trees = [frame.node for frame in m.world.modules.values() if frame.node.source.path in m.seen.state_homes]
-    writers = m.program.code.units("writing", trees, "\n".join(sorted(names)), "")
-    return [one for one in writers if one in m.seen.abandoned or one not in m.seen.executed]

@@ -1,78 +1,56 @@
-"""Turns the places where a trace may start into jobs, one for each module."""
+"""Runs the entry points of a call chain as jobs, one for each module, for as long as the budget lasts."""
 
-from collections.abc import Generator, Iterator
-from functools import reduce
+from collections.abc import Iterator
 from itertools import groupby
-from operator import or_
 
+from prefixlint.analyzer.faults import reported_as_error
+from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.source import garbage
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.names import unit_of
-from prefixlint.analyzer.interpreter.tracing.runner import Runner
-from prefixlint.analyzer.interpreter.tracing.scouting import Scout
-from prefixlint.analyzer.interpreter.tracing.tasks import Result, Task
+from prefixlint.analyzer.interpreter.semantics.state import Context
+from prefixlint.analyzer.interpreter.tracing.runs import run_job
+from prefixlint.analyzer.locator.call_chain import CallChain
 from prefixlint.analyzer.model import Trace
-from prefixlint.analyzer.slicing.callers import Callers
 
 MAX_OPTIONAL = 60_000
-"""Past this for one program, jobs start only where a conversation is known to be."""
+"""Past so many steps, a job starts only at a request or where a conversation is known to be."""
 MAX_TOTAL = 200_000
-"""Past this, none starts, and the requests that no trace came to are reported as such."""
-BATCH = 2
-"""So many jobs run side by side. It is fixed, so that results do not depend on the number of processes."""
+"""Past so many, none starts, and the requests that no trace came to are reported as such."""
 
 
-class Plan:
-    """For one program. Outermost code first: what it does not turn out to trace well is then an entry point itself."""
-
-    def __init__(self, callers: Callers) -> None:
-        self.callers, self.scout = callers, Scout(callers)
-        self.spent = 0
-        self.traces: list[Trace] = []
-
-    def tasks(self) -> Generator[list[Task], list[Result], None]:
-        yield from self.scout.search()
-        chain, starts = self.callers.chain(), self.scout.starts
-        remaining = {unit for unit in starts if not self.callers.is_dead(unit)}
-        while remaining:
-            for batch in self._batches(remaining):
-                known = [tops for tops in batch if len(tops) == 1 and tops[0] in self.scout.finished]
-                new = [tops for tops in batch if tops not in known]
-                lessons = (reduce(or_, (starts[unit].lessons for unit in tops)) for tops in new)
-                results = yield [Task(tops, chain, own) for tops, own in zip(new, lessons, strict=True)]
-                results += [self.scout.finished[tops[0]] for tops in known]
-                for result in results:
-                    self.spent += result.steps
-                    self.traces += [result.trace] if result.trace else []
-                    remaining -= _covered(result, self.scout.replaying)
-
-    def _batches(self, remaining: set[Node]) -> Iterator[list[tuple[Node, ...]]]:
-        groups = [tuple(group) for _, group in groupby(self.callers.tops(remaining), lambda unit: unit.root)]
-        groups.sort(key=self.scout.replaying.isdisjoint)
-        for at in range(0, len(groups), BATCH):
-            batch = [tuple(unit for unit in group if unit in remaining) for group in groups[at : at + BATCH]]
-            remaining.difference_update(*batch)
-            yield [tops for tops in batch if tops and self._is_worth_it(tops)]
-
-    def _senders(self, tops: tuple[Node, ...]) -> set[Node]:
-        return {self.scout.starts[unit].sender for unit in tops}
-
-    def _is_worth_it(self, tops: tuple[Node, ...]) -> bool:
-        senders = self._senders(tops)
-        is_optional = senders.isdisjoint(tops) and self.scout.replaying.isdisjoint(tops)
-        return self.spent <= (MAX_OPTIONAL if is_optional else MAX_TOTAL)
+def traces(context: Context) -> list[Trace]:
+    """The outermost code goes first. What that does not trace well is then an entry point itself."""
+    chain, project, found, spent = context.chain, context.program.project, [], 0
+    remaining, essential = set(chain.entry_points), chain.turns | set(map(ir.top_level, chain.sites))
+    for entry_points in _jobs(chain, remaining, project):
+        project.reader.check_wanted()
+        if spent <= (MAX_OPTIONAL if essential.isdisjoint(entry_points) else MAX_TOTAL):
+            with reported_as_error(project.errors, entry_points[0].source.path):
+                trace, steps = run_job(context, entry_points)
+                found.append(trace)
+                spent += steps
+                remaining -= _covered(trace, chain)
+            garbage.collect()
+    return found
 
 
-def traces(programs: list[Callers], runner: Runner) -> list[list[Trace]]:
-    """For each program."""
-    plans = [Plan(callers) for callers in programs]
-    runner.drive([plan.tasks() for plan in plans])
-    return [plan.traces for plan in plans]
+def _jobs(chain: CallChain, remaining: set[Node], project: Project) -> Iterator[list[Node]]:
+    """Takes each job's entry points out of `remaining`, which the caller shrinks too. Tests come last."""
+    while remaining:
+        own = {member for member in remaining if not project.is_test(member.source.path)}
+        groups = [list(group) for _, group in groupby(chain.outermost(own or remaining), lambda member: member.source)]
+        for group in sorted(groups, key=chain.turns.isdisjoint):
+            if entry_points := [member for member in group if member in remaining]:
+                remaining.difference_update(entry_points)
+                yield entry_points
 
 
-def _covered(result: Result, replaying: set[Node]) -> set[Node]:
-    """The functions that need no job of their own after this one."""
-    trace = result.trace
-    if not trace or any(node.kind in ("def", "module") for node in trace.bounded):
+def _covered(trace: Trace, chain: CallChain) -> set[Node]:
+    """The functions that need no job of their own after this trace."""
+    if any(isinstance(node, (ir.FunctionDef, ir.Module)) for node in trace.bounded):
         return set()
-    through = {unit_of(node) for one in trace.requests if one.replays for node in (*one.stack, one.node)}
-    return {unit for unit in result.executed if unit.kind != "module" and (unit in through or unit not in replaying)}
+    replaying = (request for request in trace.requests if request.replays)
+    through = {ir.top_level(call) for request in replaying for call in (*request.stack, request.node)}
+    functions = (function for function in trace.executed if not isinstance(function, ir.Module))
+    return {function for function in functions if function in through or function not in chain.turns}

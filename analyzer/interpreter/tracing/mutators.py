@@ -1,11 +1,14 @@
 """Finds code that nothing traced has called, but that can change what a conversation sends."""
 
-from collections.abc import Iterable
+import ast
 
+from prefixlint.analyzer.frontend.facts import tree
+from prefixlint.analyzer.frontend.facts.lowering import all_lowered, lifted
+from prefixlint.analyzer.frontend.facts.module import Module
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index import writers
-from prefixlint.analyzer.index.names import units
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
+from prefixlint.analyzer.locator.entry_points import uses_of
+from prefixlint.analyzer.locator.mutators import with_callers, writers
 
 MAX_LEVELS = 3
 MAX_MUTATORS = 60
@@ -13,30 +16,34 @@ MAX_MUTATORS = 60
 
 def mutators(m: Machine) -> list[Node]:
     """Handlers and public functions that write to state which the trace read, themselves or through helpers."""
-    code, handlers, state = m.program.code, list(m.world.handlers), m.seen.state_read
-    trees = [frame.node for frame in m.world.modules.values() if frame.node.source.path in m.seen.state_homes]
-    code.enter(*handlers)
-    found = {unit for unit in handlers if writers.writes(unit, state, m.world.saved)}
-    found.update(code.units("writing", trees, _lines(state), _lines(m.world.saved)))
-    names: set[str] = set()
-    for _ in range(MAX_LEVELS):
-        if new := {unit.text for unit in found} - names:
-            names |= new
-            found.update(unit for unit in handlers if writers.called(unit) & new)
-            found.update(code.units("calling", trees, _lines(new)))
-    defined = dict.fromkeys([*(unit for tree in trees for unit in units(tree)), *handlers])
-    chosen = [unit for unit in defined if unit in found and unit not in m.seen.executed and _is_entry(m, unit, trees)]
-    return chosen[:MAX_MUTATORS]
+    homes = _state_homes(m)
+    handlers = {written: handler for handler in m.world.handlers if (written := lifted(m.project, handler))}
+    modules = list(dict.fromkeys([*homes, *map(tree.module_of, handlers)]))
+    found = with_callers(m.program, writers(modules, m.seen.state_read, m.world.saved), modules, MAX_LEVELS)
+    entries = [function for function in found if function in handlers or _is_unused(m, function, homes)]
+    entries.sort(key=lambda function: (modules.index(tree.module_of(function)), function.lineno))
+    chosen = (node for node in all_lowered(m.project, entries) if node not in m.seen.executed)
+    return [node for node in chosen if node in m.world.handlers or node not in m.chain.callers][:MAX_MUTATORS]
 
 
-def _lines(names: Iterable[str]) -> str:
-    return "\n".join(sorted(filter(str.isidentifier, names)))
+def skipped_writers(m: Machine, names: set[str]) -> list[Node]:
+    """A call that ran out of steps may have been on its way to any writer that has not run to its end."""
+    found = writers(_state_homes(m), names) if m.seen.abandoned else ()
+    functions = all_lowered(m.project, sorted(set(map(tree.top_level, found)), key=tree.order))
+    return [function for function in functions if function in m.seen.abandoned or function not in m.seen.executed]
 
 
-def _is_entry(m: Machine, unit: Node, trees: list[Node]) -> bool:
-    if unit in m.world.handlers:
-        return True
-    if unit.text.startswith("_") or unit in m.program.chain.units or unit.text == "main":
+def _state_homes(m: Machine) -> list[Module]:
+    paths = (frame.node.source.path for frame in m.world.modules.values())
+    return [module for path in paths if path in m.seen.state_homes and (module := m.project.module(path))]
+
+
+def _is_unused(m: Machine, function: tree.Def, homes: list[Module]) -> bool:
+    """Whether it is there for code outside the project to call."""
+    is_public = not function.name.startswith("_") and function.name != "main" and tree.top_level(function) is function
+    if not is_public or tree.module_of(function) not in homes:
         return False
-    is_named = any(user is not unit for user in m.program.code.units("naming", trees, unit.text))
-    return not is_named and not m.program.code.is_used(unit)
+    named: list[ast.expr] = [
+        use for module in homes for index in (module.names, module.attributes) for use in index.get(function.name, ())
+    ]
+    return all(tree.top_level(use) is function for use in named or uses_of(m.program, function))

@@ -1,20 +1,17 @@
 """Runs one job: a module, and then its entry points, round after round."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 
-from prefixlint.analyzer import assumptions, faults
+from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.frontend.syntax.trees import BadHole
-from prefixlint.analyzer.index.code import Code
 from prefixlint.analyzer.interpreter.semantics import dispatch, imports, instances, loops
 from prefixlint.analyzer.interpreter.semantics.budget import ENTRY_STEPS, JOB_STEPS, OutOfSteps
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
-from prefixlint.analyzer.interpreter.semantics.state import Lessons, Program
+from prefixlint.analyzer.interpreter.semantics.state import Context
 from prefixlint.analyzer.interpreter.tracing import entries, holders
 from prefixlint.analyzer.interpreter.tracing.interpreter import Interpreter
-from prefixlint.analyzer.interpreter.tracing.mutators import mutators
-from prefixlint.analyzer.interpreter.tracing.tasks import Result, Task
+from prefixlint.analyzer.interpreter.tracing.mutators import mutators, skipped_writers
 from prefixlint.analyzer.interpreter.values.atoms import UNSET, Function, Listing, Unknown, Value, just, union
 from prefixlint.analyzer.interpreter.values.heap import Heap
 from prefixlint.analyzer.interpreter.values.inspect import has_thinking, holds_history, origins_of, things
@@ -32,31 +29,14 @@ class Incomplete(Exception):
     """A call that was skipped feeds a request."""
 
 
-def perform(task: Task, code: Code, wrappers: Mapping[str, Mapping[str, str | int]]) -> Result:
-    program = Program(code, task.chain, wrappers, task.lessons | Lessons())
-    code.enter(*task.tops)
-    try:
-        m, result = (
-            _trial(program, task.tops[0], task.trial_steps)
-            if task.trial_steps
-            else (_job(program, list(task.tops)), UNSET)
-        )
-    except BadHole:
-        raise
-    except Exception as error:
-        return Result(fault=faults.internal(error))
-    program.lessons.wanted.update(m.seen.needed)
-    return Result(
-        trace=_trace(m, task.tops),
-        steps=m.budget.steps,
-        steps_to_request=m.seen.steps_to_request,
-        executed=frozenset(m.seen.executed),
-        learned=program.lessons - task.lessons,
-        is_open=holds_history(result) or _is_open(m),
-    )
+def run_job(context: Context, entry_points: list[Node]) -> tuple[Trace, int]:
+    """With the steps that it took. The entry points are all in one file."""
+    m = _job(context, entry_points)
+    context.wanted.update(m.seen.needed)
+    return _trace(m, entry_points), m.budget.steps
 
 
-def _trace(m: Machine, tops: tuple[Node, ...]) -> Trace:
+def _trace(m: Machine, tops: list[Node]) -> Trace:
     seen = m.seen
     reads = "input_transformations" in seen.state_read
     held = tuple(holders.holders(m))
@@ -64,11 +44,11 @@ def _trace(m: Machine, tops: tuple[Node, ...]) -> Trace:
         requests=tuple(m.requests),
         uses=tuple(seen.uses.values()),
         forgotten=frozenset(seen.forgotten),
-        bounded=(*seen.bounded, *holders.skipped_writers(m, {holder.name for holder, _ in held})),
+        bounded=(*seen.bounded, *skipped_writers(m, {holder.name for holder, _ in held})),
         reads_transformations=reads,
         unready=tuple(seen.unready),
         passed=frozenset(seen.passed),
-        starts=tops,
+        starts=tuple(tops),
         first_blocks=tuple(seen.first_blocks),
         escapes=tuple(seen.escapes),
         unmodelled=tuple(seen.unmodelled),
@@ -100,30 +80,17 @@ def _keeps_history(m: Machine) -> bool:
     return any(holds_history(value, 4) for value in kept) or bool(of_kind(origins_of(*saved), ["reply"]))
 
 
-def _trial(program: Program, unit: Node, steps: int) -> tuple[Machine, Value]:
-    """One call of a function, and its result. Only the steps of the call are counted."""
-    m = Interpreter(program, unit.root)
-    _bounded(m, unit.root, partial(imports.execute, m, unit.root))
-    _bounded(m, unit, partial(instances.bound, m, unit))
-    m.budget.steps, m.budget.entry_steps, m.requests = 0, steps, []
-    result = _event(m, unit)
-    for handler in [one for one in _new_handlers(m, [unit]) if unit.contains(one)]:
-        _event(m, handler)
-    _serve(m)
-    return m, result
-
-
-def _job(program: Program, tops: list[Node]) -> Machine:
+def _job(context: Context, tops: list[Node]) -> Machine:
     """Start again whenever a call that was skipped turns out to feed a request."""
     for attempt in range(MAX_RESTARTS):
-        m = Interpreter(program, tops[0].root)
+        m = Interpreter(context, tops[0].root)
         m.budget.job_steps = max(JOB_STEPS, STEPS_A_START * len(tops))
         if any(top.kind == "def" and any(top.spelling("assistant")) for top in tops):
             m.budget.widen()  # It stores a reply itself, however late.
         try:
             _run(m, tops[0].root, tops, may_restart=attempt < MAX_RESTARTS - 1)
         except Incomplete:
-            program.lessons.wanted.update(m.seen.needed)
+            context.wanted.update(m.seen.needed)
         else:
             break
     return m
@@ -133,7 +100,7 @@ def _run(m: Machine, tree: Node, tops: list[Node], may_restart: bool) -> None:
     def check() -> None:
         # Following more calls cannot help a trace that has run out of steps before any request.
         is_lost = not m.requests and any(top in m.seen.bounded for top in tops)
-        if may_restart and not is_lost and not m.seen.needed <= m.program.lessons.wanted:
+        if may_restart and not is_lost and not m.seen.needed <= m.context.wanted:
             raise Incomplete
 
     _run_module(m, tree, is_main=tree in tops)

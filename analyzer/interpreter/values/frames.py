@@ -30,7 +30,6 @@ class Frame:
     yields: Listing | None = None
     consumer: "Callable[[Value], None] | None" = None
     """The body of the loop that takes what a generator yields."""
-    feeds: bool = False
     """Whether its result may reach a request."""
     captured: bool = False
     finished: bool = False
@@ -59,13 +58,9 @@ class Arguments:
     """A `**` argument whose keys are not known."""
     consumer: Callable[[Value], None] | None = None
     """The body of the `for` loop that the call heads."""
-    feeds: bool = False
 
     def get(self, index: int, name: str = "") -> Value:
         return self.positional[index] if index < len(self.positional) else self.named.get(name, UNSET)
-
-    def feeding(self, feeds: bool) -> "Arguments":
-        return Arguments(self.node, self.positional, self.named, self.open, self.consumer, feeds)
 
     def keyword(self, name: str) -> Value:
         return self.named.get(name, UNSET)

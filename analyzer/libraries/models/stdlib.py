@@ -108,7 +108,6 @@ def _context_variable(m: Machine, made: Arguments) -> Value:
     cell = Cell(made.named.get("default", UNSET), m.now)
 
     def get(given: Arguments) -> Value:
-        m.seen.cells.append(cell)
         value: Value = cell.value
         return value if value.atoms else union([given.get(0), m.world.memo.setdefault(cell, m.config(made.node))])
 

@@ -35,8 +35,7 @@ DESCENDING = re.compile(r"""\bdesc\b(?!=False)|["']-\w|-1\b|DESCENDING""")
 
 
 def slot(m: Machine, key: str) -> Cell:
-    m.seen.cells.append(m.world.saved.setdefault(key, Cell(UNSET, 0)))
-    return m.seen.cells[-1]
+    return m.world.saved.setdefault(key, Cell(UNSET, 0))
 
 
 def key_from(origins: Origins) -> str:
@@ -44,7 +43,6 @@ def key_from(origins: Origins) -> str:
 
 
 def save(m: Machine, key: str, value: Value, site: Node) -> Value:
-    m.seen.changers += 1
     m.heap.write(slot(m, key), value, site)
     return NONE
 

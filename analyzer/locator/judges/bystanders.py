@@ -14,7 +14,8 @@ def converters(history: History) -> Iterator[ast.AST]:
     """Messages that are made one for one from stored messages, whatever comes after them."""
     ahead = LookAhead(history)
     for node in history.messages:
-        if role_of(node) is not None and history.is_in_walk(node) and not ahead.around(node):
+        is_made = role_of(node) is not None or (isinstance(node, ast.Call) and not history.items.isdisjoint(node.args))
+        if is_made and history.is_in_walk(node) and not ahead.around(node):
             yield tree.statement_of(node)
 
 

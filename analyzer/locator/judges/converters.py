@@ -19,7 +19,7 @@ THINKING = re.compile("thinking", re.I)
 
 def raising(program: Program, flow: ParameterFlow) -> Iterator[tuple[ast.stmt, list[Value]]]:
     """Each such statement, with the route from it back to each call whose reply it may be given."""
-    among = set(program.symbols.matching(rb"TextBlock|(?:[=(\[{]|case) ?[\"']text[\"']"))
+    among = set(program.project.files.matching(rb"TextBlock|(?:[=(\[{]|case) ?[\"']text[\"']"))
     for module in dict.fromkeys(
         [*program.symbols.naming("raise", among=among), *program.symbols.naming("assert", among=among)]
     ):

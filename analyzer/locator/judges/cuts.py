@@ -43,7 +43,7 @@ def _drops_compacted(history: History, cut: ast.AST) -> bool:
     """The API ignores all that is ahead of a compaction block, in a program that asks for those."""
     tests = (words_in(test) for test in tree.tests_around(cut))
     seeks_block = any("compaction" in words and "stop_reason" not in words for words in tests)
-    return seeks_block and bool(history.flow.symbols.matching(rb"compact[-_]20\d\d"))
+    return seeks_block and bool(history.flow.program.project.files.matching(rb"compact[-_]20\d\d"))
 
 
 def _shorter_lists(history: History, slices: Slices, filters: Filters) -> Iterator[ast.AST]:

@@ -12,13 +12,13 @@ from prefixlint.analyzer.frontend.facts import tree
 from prefixlint.analyzer.frontend.facts.program import Program
 from prefixlint.analyzer.frontend.facts.variables import Path, mentions, variable_of
 from prefixlint.analyzer.frontend.facts.words import words_in
-from prefixlint.analyzer.index.sites import Sought
 from prefixlint.analyzer.libraries.catalog import request_calls
 from prefixlint.analyzer.locator.flow import Value
 from prefixlint.analyzer.locator.judges import converters
 from prefixlint.analyzer.locator.judges.picking import Picking
 from prefixlint.analyzer.locator.judges.prefills import LastMessageFlow
 from prefixlint.analyzer.locator.parameters import ParameterFlow, Routes, Sender, find_senders, given_at, route_to
+from prefixlint.analyzer.locator.request_files import Sought
 from prefixlint.analyzer.locator.requests import find_bodies, find_requests
 from prefixlint.analyzer.locator.vendors import Vendors
 
@@ -79,7 +79,7 @@ def _judges(program: Program, files: Mapping[str, Sought], target_model: str | N
 
 def _names_strict_model(program: Program) -> bool:
     """Most programs name none that refuses anything, and that is quick to see."""
-    texts = (program.project.files[path] for path in program.symbols.matching(rb"claude-\w"))
+    texts = (program.project.files[path] for path in program.project.files.matching(rb"claude-\w"))
     names = {name.decode() for text in texts for name in re.findall(rb"claude-[\w.-]+", text)}
     return any(refusals.refuses(model(name), refusals.PREFILL) for name in names if MODEL_ID.search(name))
 

@@ -2,18 +2,17 @@
 
 import ast
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from typing import NamedTuple
 
-from prefixlint.analyzer import faults
 from prefixlint.analyzer.contract.models import model
+from prefixlint.analyzer.faults import reported_as_error
 from prefixlint.analyzer.frontend.facts import tree
-from prefixlint.analyzer.frontend.facts.parsing import lowered
+from prefixlint.analyzer.frontend.facts.lowering import lowered
 from prefixlint.analyzer.frontend.facts.program import Program
 from prefixlint.analyzer.frontend.facts.tree import module_of
 from prefixlint.analyzer.frontend.project import Project
-from prefixlint.analyzer.frontend.syntax.trees import BadHole
-from prefixlint.analyzer.index.sites import Sought
 from prefixlint.analyzer.locator import outline
+from prefixlint.analyzer.locator.entry_points import Conversations
 from prefixlint.analyzer.locator.histories import History
 from prefixlint.analyzer.locator.judges import bystanders
 from prefixlint.analyzer.locator.judges.model_code import has_one_model, model_in_scope
@@ -23,22 +22,34 @@ from prefixlint.analyzer.locator.judges.subjects import subject_of
 from prefixlint.analyzer.locator.judges.thinking import replay_of
 from prefixlint.analyzer.locator.judges.verdict import Kind, Verdict
 from prefixlint.analyzer.locator.parts import Parts, is_made_on_the_spot, locate
-from prefixlint.analyzer.model import TRY_RUN, Judged, Judgement, Located, Place, Refused, Site
+from prefixlint.analyzer.locator.request_files import Sought
+from prefixlint.analyzer.model import TRY_RUN, Judgement, Located, Place, Refused, Site
 
 MOST_TRACED = 18
 """A trace from an entry point does not get through a history that passes more functions than this."""
 ONE_SHOT = "one-shot", "its messages are made for this one request, so it has no prefix to edit"
 
 
+class Judged(NamedTuple):
+    """All that is found in a program without a trace."""
+
+    located: tuple[Located, ...]
+    refused: tuple[Refused, ...]
+    functions: Conversations
+
+
 def judge_program(program: Program, files: Mapping[str, Sought], among: set[str], target_model: str | None) -> Judged:
     project, found, refused = program.project, [], []
-    with _reporting_faults(project, min(files or among)):
+    functions = Conversations(set(), set())
+    with reported_as_error(project.errors, min(files or among)):
         for parts in locate(program, files):
             path = module_of(parts.history.requests[0].node).path
-            with _reporting_faults(project, path):
+            with reported_as_error(project.errors, path):
                 found += [_located(project, parts, target_model)] if path in among else []
+                functions.carriers.update(map(tree.top_level, parts.history.sends))
+                functions.turns.update(map(tree.top_level, parts.system.turns.tool_loops))
         refused += [_refused(project, refusal) for refusal in find_refusals(program, files, target_model)]
-    return Judged(tuple(found), tuple(filter(None, refused)))
+    return Judged(tuple(found), tuple(filter(None, refused)), functions)
 
 
 def _refused(project: Project, refusal: Refusal) -> Refused | None:
@@ -52,33 +63,22 @@ def _refused(project: Project, refusal: Refusal) -> Refused | None:
     return Refused(refusal.kind, node, request, refusal.model, paths, has_one_model(refusal), code, key)
 
 
-@contextmanager
-def _reporting_faults(project: Project, path: str) -> Iterator[None]:
-    try:
-        yield
-    except BadHole:
-        raise
-    except Exception as error:
-        project.errors[path] = faults.internal(error)
-
-
 def _located(project: Project, parts: Parts, target_model: str | None) -> Located:
     history, adapter, verdicts = parts.history, parts.adapter, judge(parts)
     made = parts.via or history.requests
     sent = [one.node for one in made if one.node in history.sends] or [one.node for one in made]
-    is_vast = history.flow.symbols.is_cut_short
+    is_partial = history.flow.symbols.is_cut_short
     is_traceable = len(history.functions - _self_contained(history)) <= MOST_TRACED and (
-        not is_vast or _is_local(history)
+        not is_partial or _is_local(history)
     )
     why = "no trace came to it" if is_traceable else "it passes through too many functions to be traced whole"
-    why += ", and its farthest sources were left out" * (history.is_cut_short or is_vast)
-    is_open = history.sends or (is_vast and not is_made_on_the_spot(history))
+    why += ", and its farthest sources were left out" * (history.is_cut_short or is_partial)
+    is_open = history.sends or (is_partial and not is_made_on_the_spot(history))
     status = ("unfollowed", f"{why}, so its parts were judged one by one; {TRY_RUN}") if is_open else ONE_SHOT
     requests = [node for one in sent if (node := lowered(project, one))]
     return Located(
         sites=tuple(Site(one, *status) for one in requests),
         is_traceable=is_traceable,
-        is_vast=is_vast,
         is_routed=all(one.is_routed for one in made),
         is_kept=bool(history.holders or history.loads),
         is_loaded=bool(history.loads),

@@ -1,16 +1,15 @@
 """Limits on how much of a stored history is loaded or kept."""
 
 import ast
-import re
 from collections.abc import Iterator
 
 from prefixlint.analyzer.frontend.facts import tree
 from prefixlint.analyzer.frontend.facts.dependence import operands_of
 from prefixlint.analyzer.frontend.facts.tree import module_of, parent
+from prefixlint.analyzer.libraries.catalog.sql import first_statement
 from prefixlint.analyzer.locator.histories import History
 from prefixlint.analyzer.locator.judges.lookahead import is_negative
 
-NEWEST_ROWS = re.compile(r"\bSELECT\b.*\bDESC\b.*\bLIMIT\s+(?!1\b)", re.I | re.S)
 SEARCHES = (
     "search",
     "cosine_distance",
@@ -30,7 +29,7 @@ def limits(history: History) -> Iterator[ast.AST]:
             continue  # The nearest few of a search are no window on a history.
         is_newest_first = any(map(_sorts_newest_first, nodes))
         for node in nodes:
-            if NEWEST_ROWS.search(_sql(node)):
+            if (select := first_statement(_sql(node))) and select.is_newest_first and select.is_limited:
                 yield node
             elif isinstance(node, ast.Call) and _is_limit(node):
                 yield node.args[0] if tree.last_name(node) == "limit" else node

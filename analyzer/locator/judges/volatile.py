@@ -142,10 +142,10 @@ def _is_only_returned(prompt: Prompt, call: ast.AST, route: Sequence[object]) ->
 def _is_written_too(prompt: Prompt, read: Read, call: ast.Call, kind: str) -> bool:
     """A file or a folder that the program only reads, such as its templates, is taken to stay as it is."""
     if kind == "listing":
-        return bool(prompt.flow.symbols.matching(rb"\.write(?:_text|_bytes)?\("))
+        return bool(prompt.flow.program.project.files.matching(rb"\.write(?:_text|_bytes)?\("))
     given = operands_of(call, *_calls_entered(prompt, read))
     names = {text for one in given if (text := tree.text_of(one)) and FILE_NAME.fullmatch(text)}
-    paths = {path for one in names for path in prompt.flow.symbols.matching(re.escape(one).encode())}
+    paths = {path for one in names for path in prompt.flow.program.project.files.matching(re.escape(one).encode())}
     modules = filter(None, [module_of(call), *map(prompt.flow.symbols.module, sorted(paths))])
     return any(
         tree.call_of(one) for module in modules for name in FILE_WRITE for one in module.attributes.get(name, ())

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from prefixlint.analyzer.contract.models import betas_for
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.recovery import wrapper_of
-from prefixlint.analyzer.index.sites import SDK_METHODS
+from prefixlint.analyzer.libraries.catalog.patterns import SDK_METHODS
+from prefixlint.analyzer.locator.recovery import wrapper_of
 from prefixlint.analyzer.model import Request, per_site
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.containers import MAX_LINE

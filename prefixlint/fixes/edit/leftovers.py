@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
+from prefixlint.analyzer.frontend.memo import remembered
 from prefixlint.analyzer.frontend.project import stem
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
@@ -80,7 +80,7 @@ def _definitions(editor: Editor, use: Node) -> Iterator[Node]:
         yield found[0]
 
 
-@lru_cache(maxsize=32)
+@remembered
 def _aliases(tree: Node) -> list[Node]:
     return [node for node in tree.walk() if node.kind == "alias"]
 

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
-from functools import cached_property, lru_cache
+from functools import cached_property
 from string import Template
 
+from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.source.limits import TOKEN
 from prefixlint.analyzer.frontend.source.text import LINE_END
 from prefixlint.analyzer.frontend.syntax.node import Node
 
@@ -34,20 +36,20 @@ class Style:
 
     @cached_property
     def quote(self) -> str:
-        ends = (node.code[-3:] for node in self.tree.walk() if node.kind in ("str", "fstring"))
-        tally = Counter(end[-1:] for end in ends if len(set(end)) > 1)
+        strings = (token for token in TOKEN.findall(self.tree.source.code) if token[0] in "'\"")
+        tally = Counter(string[0] for string in strings if string[:3] != string[0] * 3)
         return "'" if tally["'"] > tally['"'] else '"'
 
     def write(self, template: str, indent: str = "", /, **parts: str) -> str:
         """Restyle a template, then fill in its `$names`, so that the user's own code goes in unchanged."""
-        if self.quote == "'":
+        if '"' in template and self.quote == "'":
             template = SHORT_STRING.sub(lambda m: m[0] if m[1] is None or "'" in m[1] else f"'{m[1]}'", template)
         first, *rest = template.split("\n")
         lines = [re.sub("^(?:    )+", lambda m: self.step * (len(m[0]) // 4), line) for line in rest]
         return Template(self.newline.join([first, *(line and indent + line for line in lines)])).substitute(parts)
 
 
-@lru_cache(maxsize=32)
+@remembered
 def style_of(tree: Node) -> Style:
     """Shared by the fixes of a file, since working it out reads the whole tree."""
     return Style(tree)

@@ -67,7 +67,7 @@ def _gives_places(loop: Node) -> bool:
     """`[at for at, message in enumerate(history) if ...]`"""
     target, iterable = loop.clauses[0].target, loop.clauses[0].iterable
     is_counted = iterable.kind == "call" and iterable.callee.text == "enumerate" and target.kind == "tuple"
-    return is_counted and loop.element.code == target.first.code
+    return bool(is_counted and loop.element.code == target.first.code)
 
 
 def remove_calls(job: Job, function: Node) -> bool:

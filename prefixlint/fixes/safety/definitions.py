@@ -1,10 +1,16 @@
-"""Every value that a variable or a field may be given, by name and without regard to order."""
+"""Every value that a variable or a field may be given, without regard to order."""
 
-from collections.abc import Iterator
+import ast
+from collections.abc import Iterable, Iterator
 
+from prefixlint.analyzer.frontend.facts import tree
+from prefixlint.analyzer.frontend.facts.lowering import all_lowered, lifted, lowered
+from prefixlint.analyzer.frontend.facts.program import resolver
+from prefixlint.analyzer.frontend.facts.types import is_getter
+from prefixlint.analyzer.frontend.facts.variables import Variable, mentions, parameter, variable_of
 from prefixlint.analyzer.frontend.project import Project
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index import names
+from prefixlint.analyzer.locator import readers
 from prefixlint.fixes.edit import syntax
 
 Definition = tuple[Node, Node]
@@ -14,53 +20,49 @@ BINDING = ("assign", "declare", "augment", "walrus", "for", "clause", "item")
 
 class Definitions:
     def __init__(self, project: Project, near: Node) -> None:
-        self.project, self.paths = project, project.program_of(near.source.path)
-
-    def _trees(self, word: str) -> list[Node]:
-        paths = self.paths.intersection(self.project.files.naming(word))
-        return self.project.read_all(path for path in paths if not self.project.is_test(path))
+        self.project, self.program, self.near = project, resolver(project), near.source.path
 
     def uses(self, function: Node) -> list[Node]:
         """Its calls, and the places that name it without calling it."""
-        found = (one for tree in self._trees(function.text) for one in names.mentions(function.text, tree))
-        return [
-            one.parent if one.parent and one.parent.kind == "call" and one.parent.callee is one else one
-            for one in found
-        ]
+        named = readers.global_uses(self.program, function.text, self.near)
+        return all_lowered(self.project, (tree.call_of(use) or use for use in named))
 
     def results(self, call: Node) -> list[Node]:
-        """The `return` statements of the project's functions of that name."""
-        name = call.callee.text
-        functions = [one for tree in self._trees(name) for one in names.definitions("def", name, tree)] if name else []
-        return [one for function in functions for one in function.walk(into_scopes=False) if one.kind == "return"]
+        """The `return` statements of the project's functions that it may run."""
+        written = lifted(self.project, call)
+        return self._returns(self.program.calls.targets(written.func)) if isinstance(written, ast.Call) else []
+
+    def _returns(self, functions: Iterable[ast.AST]) -> list[Node]:
+        exits = (exit for function in functions for exit in tree.module_of(function).exits.get(function, ()))
+        return all_lowered(self.project, (exit for exit in exits if isinstance(exit, ast.Return)))
 
     def of(self, variable: Node) -> list[Definition] | None:
         """None if code out of sight gives it a value too."""
-        name = variable.text
-        for function in (one for one in variable.ancestors() if one.kind in ("def", "lambda")):
-            if variable.kind == "attr" or _is_declared_outer(name, function):
-                continue
-            own = [one for use in names.mentions(name, function) if use.kind == "name" for one in _given(use)]
-            if parameter := next((one for one in function.params.kids if one.text == name), None):
-                passed = self._passed(parameter, function)
-                return None if passed is None else own + passed
-            if own:
-                return own
-        source = names.import_of(name, variable.root) if variable.kind == "name" else None
-        if source and source[0] != "django.conf" and not self.project.resolve(source[0], variable.source.path):
+        written, symbols = lifted(self.project, variable), self.program.symbols
+        if isinstance(written, ast.Attribute):
+            getters = filter(is_getter, symbols.methods_named(written.attr))
+            uses = (*readers.field_uses(self.program, written.attr, self.near), *self._globals(written))
+            return self._given(uses) + [(result, result.value) for result in self._returns(getters)]
+        if not isinstance(written, ast.Name):
             return None
-        uses = (use for tree in self._trees(name) for use in tree.spelling(name) if use.kind in ("name", "attr"))
-        shared = (
-            use for use in uses if use.kind == "attr" or not use.inside("def") or _is_declared_outer(name, use.scope)
-        )
-        found = [one for use in shared for one in _given(use)]
-        results = self.results_of_property(name) if variable.kind == "attr" else []
-        return found + [(one, one.value) for one in results]
+        local = variable_of(written)
+        if isinstance(local.scope, ast.Module):
+            outside = symbols.outside_name(written)
+            is_imported = (
+                written.id in tree.module_of(written).imports and outside and not outside.startswith("django.")
+            )
+            return None if is_imported else self._given(self._globals(written))
+        function = lowered(self.project, local.scope) if parameter(local) else None
+        declared = function and next(given for given in function.params.kids if given.text == local.name)
+        passed = self._passed(declared, function) if declared and function else []
+        return None if passed is None else self._given(mentions(local)) + passed
 
-    def results_of_property(self, name: str) -> list[Node]:
-        functions = (one for tree in self._trees(name) for one in names.definitions("def", name, tree))
-        getters = (one for one in functions if "property" in one.decorators.code)
-        return [one for getter in getters for one in getter.walk(into_scopes=False) if one.kind == "return"]
+    def _globals(self, reference: ast.expr) -> Iterator[ast.expr]:
+        variables = (symbol for symbol in self.program.symbols.resolve(reference) if isinstance(symbol, Variable))
+        return (use for found in variables for use in readers.global_uses(self.program, found.name, self.near))
+
+    def _given(self, uses: Iterable[ast.expr]) -> list[Definition]:
+        return [definition for use in all_lowered(self.project, uses) for definition in _given(use)]
 
     def _passed(self, parameter: Node, function: Node) -> list[Definition] | None:
         if function.text == "__init__":
@@ -70,10 +72,6 @@ class Definitions:
             return None
         given = ((call, syntax.passed(call, parameter) or parameter.default) for call in calls)
         return [pair for pair in given if pair[1].kind != "empty"]
-
-
-def _is_declared_outer(name: str, function: Node) -> bool:
-    return any(one.parent and one.parent.kind in ("global", "nonlocal") for one in function.spelling(name))
 
 
 def _given(use: Node) -> Iterator[Definition]:

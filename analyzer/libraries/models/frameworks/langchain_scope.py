@@ -73,5 +73,4 @@ def _tools_update_state(m: Machine, arguments: Arguments) -> bool:
     """What a tool returns is not followed, and one that gives a `Command` can do anything to the messages."""
     tools = [tool for item in elements(union(arguments.values)) for tool in item.value.each(Function)]
     written = [(tool.wrapped or tool).node for tool in tools]
-    m.program.code.enter(*written)
     return any(any(function.spelling("Command")) for function in written)

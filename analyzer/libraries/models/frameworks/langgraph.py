@@ -75,7 +75,6 @@ class State:
         unused = parts.members(tools) if ("tools", site) not in m.world.memo else []  # Once shows what they change.
         m.world.memo["tools", site] = tools
         for tool in (function for member in unused for function in member.each(Function)):
-            m.program.code.enter((tool.wrapped or tool).node)
             names = [given.text for given, _ in instances.parameters(tool.wrapped or tool, bool(tool.receiver))]
             named = {name: self.injected.get(name) or just(m.unknown(site, asked)) for name in names}
             m.maybe(m.guard(site, asked), partial(m.call, just(tool), Arguments(site, [], named)))
@@ -160,7 +159,7 @@ def _thread(m: Machine, graph: Node, config: Value) -> Cell:
 
 
 def _is_run(m: Machine, name: str) -> bool:
-    return any(site.kind == "attr" and site.owner.text == name for site in m.program.chain.sites)
+    return any(site.kind == "attr" and site.owner.text == name for site in m.chain.sites)
 
 
 class Graph:

@@ -103,7 +103,6 @@ class Run:
 
     def _use(self, tool: Function, reply: Reply) -> None:
         """A tool may change the `deps` that instructions are made of."""
-        self.m.program.code.enter(tool.node)
         if tool.node.params.kids and any(one.text == "deps" for one in tool.node.body.walk()):
             self.m.call(just(tool), Arguments(self.node, [self.context], open=reply.record().rest))
 

@@ -62,7 +62,7 @@ class Outgoing:
         named = self.get("model").strings or sorted(literals(origins_of(self.get("model"))))
         if any(map(CLAUDE.search, named)):
             return True
-        return not any(map(is_other_vendor, named)) and m.program.code.names_claude()
+        return not any(map(is_other_vendor, named)) and m.project.names_claude
 
 
 def hoist_system(m: Machine, outgoing: Outgoing) -> Outgoing:
@@ -79,8 +79,6 @@ def hoist_system(m: Machine, outgoing: Outgoing) -> Outgoing:
 
 
 def send(m: Machine, outgoing: Outgoing) -> Reply:
-    if m.seam:
-        outgoing = hoist_system(m, replace(outgoing, fields={**outgoing.fields, "messages": m.seam.history}))
     for turn in m.passes:
         turn.drives = True
         if turn.subject:
@@ -88,13 +86,12 @@ def send(m: Machine, outgoing: Outgoing) -> Reply:
             turn.subject.drives = root.drives = isinstance(root, Unknown)
     histories = lists.as_lists(m, outgoing.get("messages"), outgoing.node)
     request = _request(m, outgoing, histories)
-    m.seen.steps_to_request = m.seen.steps_to_request if m.requests else m.budget.steps
     m.requests.append(request)
     _ask_for_skipped(m, outgoing, request)
     _note_unknown_sources(m, request)
     if outgoing.method != "count_tokens":
         snapshot.mark_sent(Value(tuple(histories)), request.tick)
-    for catcher in m.catchers[: m.seam.catchers if m.seam else None][-1:]:
+    for catcher in m.catchers[-1:]:
         m.heap.note(catcher)
     m.heap.write(m.caught, NONE, None)
     m.heap.write(m.unanswered, const(request.tick), None)
@@ -138,7 +135,7 @@ def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Reques
         node=outgoing.node,
         tick=m.tick(),
         stack=m.calls,
-        api="seam" if m.seam else outgoing.api,
+        api=outgoing.api,
         method=outgoing.method,
         platforms=frozenset({outgoing.platform}),
         models=outgoing.models,

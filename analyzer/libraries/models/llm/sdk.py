@@ -49,7 +49,7 @@ def _is_claude(m: Machine, callee: Unknown, arguments: Arguments) -> bool:
         return True
     named = arguments.named
     is_shaped = ("messages" in named and ("model" in named or "max_tokens" in named)) or "requests" in named
-    is_shaped |= bool(arguments.open) and m.program.code.spells(arguments.node.source.path, "anthropic")
+    is_shaped |= bool(arguments.open) and "anthropic" in arguments.node.source.text
     return is_shaped and not callee.name.startswith(("openai.", "twilio."))
 
 

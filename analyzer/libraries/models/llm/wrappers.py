@@ -7,7 +7,7 @@ from prefixlint.analyzer.libraries.models.llm.outgoing import Outgoing, send
 
 
 def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
-    parameters = m.program.wrappers.get(callee.name.replace("()", ""))
+    parameters = m.context.wrappers.get(callee.name.replace("()", ""))
     if parameters is None:
         return None
     fields = {

@@ -1,8 +1,8 @@
 """Recognises code that answers the mismatch 400 by giving up the thinking and trying again."""
 
 from prefixlint.analyzer.contract.models import THINKING
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.index.names import definitions
 
 MISMATCH = "different conversation"
 
@@ -32,7 +32,7 @@ def _cures(handler: Node) -> bool:
 
 def gives_up_thinking(handler: Node) -> bool:
     """In its own code, or in a function that it calls. One of another file is taken at its name."""
-    imported = (name for name in _called(handler) if not any(definitions("def", name, handler.root)))
+    imported = (name for name in _called(handler) if not any(_functions_named(name, handler.root)))
     return not strings_in(handler).isdisjoint({"drop_block", "reasoningContent", "thinking_blocks", *THINKING}) or any(
         "thinking" in name for name in imported
     )
@@ -40,8 +40,12 @@ def gives_up_thinking(handler: Node) -> bool:
 
 def strings_in(code: Node) -> set[str]:
     """With those of the functions of its file that it calls."""
-    functions = [function for name in _called(code) for function in definitions("def", name, code.root)]
+    functions = [function for name in _called(code) for function in _functions_named(name, code.root)]
     return {node.text for part in (code, *functions) for node in part.walk() if node.kind == "str"}
+
+
+def _functions_named(name: str, module: Node) -> list[ir.FunctionDef]:
+    return [node for node in module.spelling(name) if isinstance(node, ir.FunctionDef)]
 
 
 def _called(code: Node) -> set[str]:

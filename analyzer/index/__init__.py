@@ -1,1 +1,0 @@
-"""What each file defines, imports and calls, and where the requests are."""

@@ -1,1 +1,0 @@
-"""From requests outward to the code that leads to them."""
