@@ -31,7 +31,7 @@ class Conversations(NamedTuple):
     carriers: set[ast.AST]
     """Those that hand a history down to a request."""
     turns: set[ast.AST]
-    """Those that send one history again and again."""
+    """Those that send a history and add to it."""
 
 
 def call_chains(program: Program, files: Mapping[str, Sought], located: Conversations) -> Iterator[CallChain]:

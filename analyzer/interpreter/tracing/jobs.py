@@ -23,9 +23,10 @@ def traces(context: Context) -> list[Trace]:
     """The outermost code goes first. What that does not trace well is then an entry point itself."""
     chain, project, found, spent = context.chain, context.program.project, [], 0
     remaining, essential = set(chain.entry_points), chain.turns | set(map(ir.top_level, chain.sites))
-    for entry_points in _jobs(chain, remaining, project):
+    for group in _jobs(chain, remaining, project):
         project.reader.check_wanted()
-        if spent <= (MAX_OPTIONAL if essential.isdisjoint(entry_points) else MAX_TOTAL):
+        entry_points = [member for member in group if spent <= MAX_OPTIONAL or member in essential]
+        if entry_points and spent <= MAX_TOTAL:
             with reported_as_error(project.errors, entry_points[0].source.path):
                 trace, steps = run_job(context, entry_points)
                 found.append(trace)

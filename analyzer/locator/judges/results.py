@@ -47,9 +47,14 @@ def judge_program(program: Program, files: Mapping[str, Sought], among: set[str]
             with reported_as_error(project.errors, path):
                 found += [_located(project, parts, target_model)] if path in among else []
                 functions.carriers.update(map(tree.top_level, parts.history.sends))
-                functions.turns.update(map(tree.top_level, parts.system.turns.tool_loops))
+                functions.turns.update(map(tree.top_level, _turns(parts)))
         refused += [_refused(project, refusal) for refusal in find_refusals(program, files, target_model)]
     return Judged(tuple(found), tuple(filter(None, refused)), functions)
+
+
+def _turns(parts: Parts) -> list[ast.AST]:
+    turns = parts.system.turns
+    return [*turns.tool_loops, *(send for send in parts.history.sends if turns.grows(tree.scope_of(send)))]
 
 
 def _refused(project: Project, refusal: Refusal) -> Refused | None:
