@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from prefixlint.analyzer.contract.models import THINKING, Model, betas_for
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins, without
 
@@ -53,10 +54,10 @@ class Use:
     @property
     def subject(self) -> Node | None:
         """The code for the history itself."""
-        node = self.node.value if self.node.kind == "delete" else self.node
+        node = self.node.value if isinstance(self.node, ir.Delete) else self.node
         if self.kind in ("argument", "iterates"):
             return node
-        return node.owner if node.kind == "index" else node.last if self.kind == "counts" else None
+        return node.owner if isinstance(node, ir.Subscript) else node.last if self.kind == "counts" else None
 
 
 @dataclass(frozen=True)
@@ -206,7 +207,7 @@ class Request:
     thinking: str | None
     """`on`, `off`, `between` tool calls only, or None for the model's default."""
     binding: frozenset[str]
-    caught: tuple[Node, ...]
+    caught: tuple[ir.Handler, ...]
     """The handlers that lead here, if it is made only after a request has failed."""
     unanswered: frozenset[int]
     """Earlier requests whose reply may not have been stored."""

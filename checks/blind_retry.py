@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.locator import recovery
 from prefixlint.analyzer.model import Conversation, Request, first_thinking
@@ -25,12 +26,12 @@ def check(conversation: Conversation) -> Iterator[Problem]:
             yield Problem(node, "warning", "a refused request is sent again unchanged; it gets the same 400", retry)
 
 
-def _catches_mismatch(handler: Node) -> bool:
+def _catches_mismatch(handler: ir.Handler) -> bool:
     """One that tests for some other 400 is about that one."""
     if any(map(MISMATCH.search, recovery.strings_in(handler))):
         return True
-    tests = (node.test for node in handler.walk() if node.kind == "if")
-    is_selective = any(node.kind == "str" for test in tests for node in test.walk())
+    tests = (node.test for node in handler.walk() if isinstance(node, ir.If))
+    is_selective = any(isinstance(node, ir.Str) for test in tests for node in test.walk())
     return "BadRequestError" in handler.caught.code and not is_selective
 
 

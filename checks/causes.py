@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.libraries.catalog.volatility import ALWAYS_NEW
 from prefixlint.analyzer.model import Judgement
@@ -64,7 +65,7 @@ def _cause(issue: Issue, builders: list[Judgement]) -> object:
         return edit.request.node, any(cause.kind in ALWAYS_NEW for cause in edit.causes)
     if edit and edit.kind == "thinking-lost":
         return edit.kind, edit.request.node
-    if edit and edit.kind == "tools-omitted" and (owner := issue.node.inside("class")):
+    if edit and edit.kind == "tools-omitted" and (owner := issue.node.inside(ir.ClassDef)):
         return edit.kind, owner
     if issue.rule == ONE_A_FUNCTION[0] or (is_helper and issue.rule in ONE_A_FUNCTION):
         return issue.rule, issue.node.scope

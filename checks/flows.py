@@ -13,7 +13,7 @@ EDITED, READ = "the prefix is edited", "the value is read"
 
 def flow(issue: Issue) -> list[Step]:
     steps, calls = _traced(issue.problem) if issue.problem.request else _untraced(issue.problem)
-    steps += [(call, f"`{call.callee.brief()}` passes it on") for call in calls[:-1] if call.kind == "call"]
+    steps += [(call, f"`{call.callee.brief()}` passes it on") for call in calls[:-1] if isinstance(call, ir.Call)]
     lines = {(node.source.path, node.source.position(node.start)[0]): (node, text) for node, text in reversed(steps)}
     return [
         *(step for step in steps if step in lines.values()),
@@ -28,7 +28,7 @@ def _traced(problem: Problem) -> tuple[list[Step], list[Node]]:
     steps = [(cause.node, READ) for cause in causes if cause.node and cause.node is not problem.node]
     steps.append((problem.node, EDITED if problem.edit and problem.edit.before else "the finding"))
     steps += [(cause.entry, "it goes into the prompt") for cause in causes if cause.entry]
-    calls = [node for node in problem.request.stack if node.kind == "call"]
+    calls = [node for node in problem.request.stack if isinstance(node, ir.Call)]
     inner = max((at for at, call in enumerate(calls) if ir.top_level(call) is ir.top_level(steps[-1][0])), default=0)
     return steps, [*calls[inner:], problem.request.node]
 

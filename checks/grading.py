@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from prefixlint.analyzer.contract.models import Model, platform_has
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.compare.matching import is_setting
 from prefixlint.analyzer.locator.recovery import is_recovered
@@ -132,9 +133,13 @@ def is_switched_off(conversation: Conversation, request: Request) -> bool:
 
 def trigger(causes: tuple[Origin, ...]) -> str:
     cause = min(causes, key=lambda one: list(TRIGGERS).index(one.kind) if one.kind in TRIGGERS else len(TRIGGERS))
-    shown = cause.node and cause.node.kind in ("call", "param", "keyword_param", "augment")
+    shown = cause.node and isinstance(
+        cause.node, (ir.Call, ir.PositionalParameter, ir.KeywordOnlyParameter, ir.AugAssign)
+    )
     code = (
-        f" (`{cause.node.text if 'param' in cause.node.kind else cause.node.brief()}`)" if cause.node and shown else ""
+        f" (`{cause.node.text if isinstance(cause.node, ir.Parameter) else cause.node.brief()}`)"
+        if cause.node and shown
+        else ""
     )
     return TRIGGERS.get(cause.kind, "something that changes") + code
 
@@ -142,6 +147,6 @@ def trigger(causes: tuple[Origin, ...]) -> str:
 def named(request: Request) -> str:
     """The user's own name for the history."""
     argument = request.node.keyword("messages")
-    if argument and argument.kind in ("name", "attr", "index"):
+    if isinstance(argument, (ir.Name, ir.Attribute, ir.Subscript)):
         return f"`{argument.brief()}`"
     return "the history"

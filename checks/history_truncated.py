@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.model import Conversation
 from prefixlint.checks.grading import named, problem
 from prefixlint.checks.rule import Problem, Rule
@@ -10,10 +11,10 @@ from prefixlint.checks.rule import Problem, Rule
 def check(conversation: Conversation) -> Iterator[Problem]:
     for edit in conversation.edits_of("cut"):
         call = edit.node.parent
-        is_limit = call and call.kind == "call" and call.callee.text == "limit"
+        is_limit = isinstance(call, ir.Call) and call.callee.text == "limit"
         code = f".limit({edit.node.brief()})" if is_limit else edit.node.brief()
         what = f"`{code}` cuts messages that were sent from {named(edit.request)}"
-        if edit.request.api == "strands" and edit.node.kind == "call" and edit.node.callee.text == "Agent":
+        if edit.request.api == "strands" and isinstance(edit.node, ir.Call) and edit.node.callee.text == "Agent":
             what = "with no `conversation_manager`, this agent keeps only its last 40 messages"
         yield problem(conversation, edit, what)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Analysis
 from prefixlint.checks import RULES, history_unfollowed, judged, request_refused, stored_prefix
@@ -76,7 +77,7 @@ def _one_for_each_cause(issues: list[Issue]) -> list[Issue]:
 
 def _has_same_cause(choice: Issue, other: Issue) -> bool:
     """They read the same thing, or the choice is the other arm of the test under which the value is put in."""
-    test = choice.node.inside("if")
+    test = choice.node.inside(ir.If)
     is_beside = (
         test and test.contains(other.node) and other.rule == "system-volatile" and choice.rule.startswith("system")
     )
@@ -86,9 +87,14 @@ def _has_same_cause(choice: Issue, other: Issue) -> bool:
 def _runs_within(inner: Issue, outer: Issue) -> bool:
     """A field is set again, at times, to what the function with the inner choice gives."""
     statement = outer.node.statement
-    is_stored = statement.kind == "assign" and statement.target.kind == "attr" and statement.value.kind == "call"
+    if not isinstance(statement, ir.Assign) or not isinstance(statement.value, ir.Call):
+        return False
     are_alike = inner.rule == outer.rule and _is_choice(outer) and inner is not outer
-    return are_alike and is_stored and inner.node.scope.text == statement.value.callee.text
+    return (
+        are_alike
+        and isinstance(statement.target, ir.Attribute)
+        and inner.node.scope.text == statement.value.callee.text
+    )
 
 
 def _is_choice(issue: Issue) -> bool:
@@ -114,7 +120,9 @@ def _without_neighbours(issues: Iterable[Issue]) -> list[Issue]:
         previous = last.get(issue.rule)
         if previous and _is_one_pass(previous, issue):
             options = previous.problem, issue.problem
-            previous.problem = max(options, key=lambda one: (_rank(one)[0], one.node.kind == "assign", _rank(one)[1]))
+            previous.problem = max(
+                options, key=lambda one: (_rank(one)[0], isinstance(one.node, ir.Assign), _rank(one)[1])
+            )
             previous.cases += issue.cases
         elif previous and _is_twin(previous.cases[-1][1].node if previous.cases else previous.node, issue.node):
             previous.cases += issue.cases
@@ -130,8 +138,8 @@ def _without_neighbours(issues: Iterable[Issue]) -> list[Issue]:
 
 def _is_one_pass(first: Issue, second: Issue) -> bool:
     """A helper that trims a history, or a loop that rewrites its messages, often does so in several steps."""
-    loops = [one for one in first.node.ancestors() if one.kind == "for"]
-    helper = [one for one in first.node.ancestors() if one.kind == "def"][:1]
+    loops: list[Node] = [one for one in first.node.ancestors() if isinstance(one, ir.For)]
+    helper: list[Node] = list(filter(None, [first.node.inside(ir.FunctionDef)]))
     around = {"history-truncated": helper, "history-rewritten": loops}.get(first.rule, [])
     request = second.problem.request
     calls = (request.node, *request.stack[1:]) if request else ()
@@ -148,7 +156,12 @@ def _is_variant(first: Issue, second: Issue) -> bool:
 
 def _is_twin(first: Node, second: Node) -> bool:
     block = first.statement.parent
-    if first.kind != "call" or second.kind != "call" or not block or block is not second.statement.parent:
+    if (
+        not isinstance(first, ir.Call)
+        or not isinstance(second, ir.Call)
+        or not block
+        or block is not second.statement.parent
+    ):
         return False
     is_next = block.kids.index(second.statement) - block.kids.index(first.statement) == 1
     return is_next and first.callee.code == second.callee.code and first.callee.text in ("pop", "popleft", "insert")

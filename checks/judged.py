@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator
 from dataclasses import replace
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.locator.recovery import is_recovered
 from prefixlint.analyzer.model import Analysis, Conversation, Judgement, Located
@@ -57,7 +58,7 @@ def _judged(analysis: Analysis, traced: list[Issue], rules: Container[str]) -> l
     found: dict[tuple[str, Node], list[tuple[Judgement, Issue, bool]]] = {}
     for located in analysis.located:
         for one in (one for one in located.judgements if one.rule in rules):
-            is_by_statement = one.rule in BY_STATEMENT or one.node.statement.kind == "augment"
+            is_by_statement = one.rule in BY_STATEMENT or isinstance(one.node.statement, ir.AugAssign)
             is_overruled = one.node.statement in seen if is_by_statement else one.node.scope in ran
             is_confirmed = any(causes.is_same_edit(one, other) for other in traced)
             if (is_confirmed or not is_overruled or not one.is_traceable) and (issue := _issue(one, located)):

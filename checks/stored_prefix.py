@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.locator.recovery import is_recovered
 from prefixlint.analyzer.model import Conversation, Located, Place, Request, first_thinking
@@ -30,7 +31,7 @@ def untraced(located: Located) -> Iterator[Problem]:
 
 
 def _note(site: Node, history: str, request: Request | None, thinking: Node, texts: tuple[Place, ...]) -> Problem:
-    method, related = site.callee if site.kind == "call" else site, ((thinking, "thinking is stored here"),)
+    method, related = site.callee if isinstance(site, ir.Call) else site, ((thinking, "thinking is stored here"),)
     is_helped = not request or request.binding != {"error"}
     return Problem(method, "note", f"{history} {RISK}", request, None, related, may_be_refused=is_helped, texts=texts)
 

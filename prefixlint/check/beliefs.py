@@ -69,7 +69,7 @@ class Beliefs:
     def _request(self, request: Request) -> Iterator[str]:
         calls = [*request.stack, request.node]
         yield f"  starts in: {ir.qualified_name(calls[0])} ({self.at(calls[0])})"
-        yield from (f"    then {self.at(call)} `{call.first.brief()}`" for call in calls if call.kind == "call")
+        yield from (f"    then {self.at(call)} `{call.first.brief()}`" for call in calls if isinstance(call, ir.Call))
         yield f"  model: {', '.join(request.models) or 'not resolved'}" + ", or as configured" * bool(
             request.models and request.is_model_open
         )

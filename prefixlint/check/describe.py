@@ -1,5 +1,6 @@
 """From an issue, which points into syntax trees, to a finding, which is plain data."""
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Site
 from prefixlint.check.patches import patch
@@ -14,7 +15,7 @@ from prefixlint.fixes.edit.plan import Declined, Plan, Splice
 def describe(issue: Issue, plan: Plan | Declined | None, fingerprint: str, workspace: Workspace) -> Finding:
     problem, node = issue.problem, issue.node
     source = node.source
-    end = source.line_end(node.start) if node.kind in ("def", "module", "handler") else node.end
+    end = source.line_end(node.start) if isinstance(node, (ir.FunctionDef, ir.Module, ir.Handler)) else node.end
     lines = source.text[source.line_start(node.start) : source.line_end(end)].replace("\r\n", "\n").split("\n")
     api = problem.request.api if problem.request else ""
     return Finding(

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.check.workspace import relative
 from prefixlint.checks.rule import Issue
@@ -24,20 +25,25 @@ def fingerprints(issues: Sequence[Issue], top: Path, renamed: Mapping[str, str] 
 
 
 def scope_name(node: Node) -> str:
-    return ".".join(reversed([one.text for one in node.ancestors() if one.kind in ("def", "class")]))
+    return ".".join(reversed([one.text for one in node.ancestors() if isinstance(one, (ir.FunctionDef, ir.ClassDef))]))
 
 
 def shape(node: Node) -> list[tuple[str, str]]:
     """The code without its layout, quotes or comments."""
-    if node.kind in ("def", "module"):
+    if isinstance(node, (ir.FunctionDef, ir.Module)):
         return [(node.kind, node.text)]
     return list(_as_first_released(node))
 
 
 def _as_first_released(node: Node) -> Iterator[tuple[str, str]]:
     """Baselines hash a tree that had no return annotations, and in which patterns were opaque."""
-    is_kept = node.parent is None or node.parent.kind == "case" or any(one.kind != "pattern" for one in node.walk())
-    if node.kind != "returns" and (node.kind != "pattern" or is_kept):
-        yield ("opaque", "") if node.kind == "pattern" else (node.kind, node.text)
+    is_pattern = isinstance(node, ir.Pattern)
+    is_empty = (
+        is_pattern
+        and not isinstance(node.parent, ir.Case)
+        and all(isinstance(inner, ir.Pattern) for inner in node.walk())
+    )
+    if not isinstance(node, ir.Returns) and not is_empty:
+        yield ("opaque", "") if is_pattern else (node.kind, node.text)
         for kid in node.kids:
             yield from _as_first_released(kid)

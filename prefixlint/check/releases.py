@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Place
 from prefixlint.checks.rule import SENT_HERE, Issue
@@ -50,5 +51,7 @@ def _string(place: Place, project: Project) -> Node | None:
     if not (tree := project.tree(place.path)):
         return None
     start = tree.source.line_starts[place.line - 1]
-    strings = [one for one in tree.overlapping(start, tree.source.line_end(start)) if one.kind in ("str", "fstring")]
+    strings = [
+        one for one in tree.overlapping(start, tree.source.line_end(start)) if isinstance(one, (ir.Str, ir.FString))
+    ]
     return next((one for one in strings if one.text == place.text), strings[0] if strings else None)

@@ -23,7 +23,7 @@ class Suppression:
         if self.whole_file:
             return True
         source, statement = node.source, node.statement
-        is_compound = any(kid.kind == "block" for kid in statement.kids)
+        is_compound = any(isinstance(kid, ir.Block) for kid in statement.kids)
         start, end = source.line_start(statement.start), source.line_end((node if is_compound else statement).end)
         at = self.node.start
         if source.text[source.line_start(at) : at].strip():
@@ -36,7 +36,7 @@ class Suppression:
 
 def suppressions(tree: Node) -> list[Suppression]:
     matches = list(COMMENT.finditer(tree.source.text))
-    strings = [node for node in tree.around([match.start() for match in matches]) if node.kind == "str"]
+    strings = [node for node in tree.around([match.start() for match in matches]) if isinstance(node, ir.Str)]
     return [
         Suppression(
             ir.Comment(tree.source, match[0], *match.span(), []),

@@ -12,6 +12,7 @@ from prefixlint.analyzer.frontend.facts.program import resolver
 from prefixlint.analyzer.frontend.guarding import FOR_CLIENT, FOR_PROCESS
 from prefixlint.analyzer.frontend.project import Project
 from prefixlint.analyzer.frontend.source.text import Source
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.locator.clients import wraps_client
 from prefixlint.analyzer.model import Route
@@ -99,7 +100,11 @@ class Codemod:
         if missing := [it if names[it] == it else f"{it} as {names[it]}" for it in functions if it not in known]:
             yield self._import(use, placement, ", ".join(missing))
         # The calls are there already if only the copy has gone missing.
-        called = {node.value.callee.text for node in use.root.kids if node.kind == "expr" and node.value.kind == "call"}
+        called = {
+            node.value.callee.text
+            for node in use.root.kids
+            if isinstance(node, ir.Expr) and isinstance(node.value, ir.Call)
+        }
         if FOR_PROCESS in names and names[FOR_PROCESS] not in called:
             yield _after_imports(use, f"{names[FOR_PROCESS]}()")
         for node in (
@@ -112,7 +117,7 @@ class Codemod:
         """A star import may bring in another `guard`, or carry this one into a file that has its own."""
         files = (tree.source.path, *self.project.importers(tree.source.path))
         has_star = name == FOR_CLIENT and any(self.project.files.has_in_code(path, rb"import \*") for path in files)
-        is_taken = any(node.kind not in ("str", "keyword", "attr") for node in tree.spelling(name))
+        is_taken = any(not isinstance(node, (ir.Str, ir.Keyword, ir.Attribute)) for node in tree.spelling(name))
         return self._free_name(f"{name}_claude", tree) if is_taken or has_star else name
 
     def _import(self, use: Node, placement: Placement, names: str) -> Splice:
@@ -123,7 +128,7 @@ class Codemod:
         own = [node for node in imports_ahead(use) if self.project.resolve(imported_names(node)[0], path)]
         if not own or placement.is_either:
             return _after_imports(use, code)
-        earlier = [node for node in own if node.kind == "import" or _order(node.text) < _order(placement.module)]
+        earlier = [node for node in own if isinstance(node, ir.Import) or _order(node.text) < _order(placement.module)]
         if earlier:
             at = _line_end(earlier[-1])
             return Splice(use.source, at, at, style.newline + code)
@@ -140,30 +145,36 @@ def _after_imports(use: Node, code: str) -> Splice:
     """A paragraph of its own, behind the last import that comes before the use."""
     newline, statements = style_of(use.root).newline, use.root.kids
     ahead = statements[: statements.index(use)]
-    importing = [node for node in ahead if node.kind in ("import", "from") or _only_imports(node)]
-    docstring = [node for node in ahead[:1] if node.kind == "expr" and node.value.kind == "str"]
+    importing = [node for node in ahead if isinstance(node, (ir.Import, ir.ImportFrom)) or _only_imports(node)]
+    docstring = [node for node in ahead[:1] if isinstance(node, ir.Expr) and isinstance(node.value, ir.Str)]
     if earlier := importing or docstring:
         at = _line_end(earlier[-1])
         return Splice(use.source, at, at, newline * 2 + code)
     at = above_comments(statements[0])
-    return Splice(use.source, at, at, code + newline * (3 if statements[0].kind in ("def", "class") else 2))
+    return Splice(
+        use.source, at, at, code + newline * (3 if isinstance(statements[0], (ir.FunctionDef, ir.ClassDef)) else 2)
+    )
 
 
 def _only_imports(statement: Node) -> bool:
-    return statement.kind == "if" and statement.test.text == "__package__"
+    return isinstance(statement, ir.If) and statement.test.text == "__package__"
 
 
 def _imported_from_guard(use: Node) -> dict[str, str]:
-    either = (node for node in use.root.kids if _only_imports(node) and node.end <= use.start)
+    either = (
+        node for node in use.root.kids if isinstance(node, ir.If) and _only_imports(node) and node.end <= use.start
+    )
     statements = [*imports_ahead(use), *(node for test in either for node in test.body.kids)]
-    own = (node for node in statements if node.kind == "from" and node.text.rpartition(".")[2] == guarding.MODULE)
-    return {alias.text: alias.bound.text or alias.text for statement in own for alias in statement.kids}
+    own = (
+        node
+        for node in statements
+        if isinstance(node, ir.ImportFrom) and node.text.rpartition(".")[2] == guarding.MODULE
+    )
+    return {alias.text: alias.bound.text or alias.text for statement in own for alias in statement.aliases}
 
 
 def _is_wrapped(project: Project, client: Node) -> bool:
-    return any(
-        node and node.kind == "call" and wraps_client(resolver(project), node) for node in (client, client.parent)
-    )
+    return any(isinstance(node, ir.Call) and wraps_client(resolver(project), node) for node in (client, client.parent))
 
 
 def _line_end(statement: Node) -> int:

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from prefixlint.analyzer.frontend.guarding import MODULE
 from prefixlint.analyzer.frontend.programs import loaders_of
 from prefixlint.analyzer.frontend.project import Project, stem
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit.syntax import need
 
-RUNS_ON_IMPORT = ("for", "while", "with")
+RUNS_ON_IMPORT = (ir.For, ir.While, ir.With)
 RELATIVELY = r"from \.(?:[\w.]*\b%s import|\.* import.*\b%s\b)"
 
 
@@ -33,11 +34,11 @@ class Placement:
 
 def imports_ahead(use: Node) -> list[Node]:
     """The imports that have surely run by then."""
-    return [node for node in use.root.kids if node.kind in ("import", "from") and node.end <= use.start]
+    return [node for node in use.root.kids if isinstance(node, (ir.Import, ir.ImportFrom)) and node.end <= use.start]
 
 
 def imported_names(statement: Node) -> list[str]:
-    return [statement.text] if statement.kind == "from" else [alias.text for alias in statement.kids]
+    return [statement.text] if isinstance(statement, ir.ImportFrom) else [alias.text for alias in statement.kids]
 
 
 def place(project: Project, use: Node, roots: Container[str], copies: Container[str]) -> Placement:
@@ -141,9 +142,9 @@ def _is_imported_as(project: Project, path: str, statement: str) -> bool:
 
 
 def _calls_on_import(tree: Node) -> bool:
-    return any(node.kind == "expr" and node.value.kind == "call" for node in tree.kids)
+    return any(isinstance(node, ir.Expr) and isinstance(node.value, ir.Call) for node in tree.kids)
 
 
 def _is_script(tree: Node) -> bool:
-    is_guarded_main = any(node.kind == "if" and "__main__" in node.test.code for node in tree.kids)
-    return is_guarded_main or any(node.kind in RUNS_ON_IMPORT for node in tree.kids)
+    is_guarded_main = any(isinstance(node, ir.If) and "__main__" in node.test.code for node in tree.kids)
+    return is_guarded_main or any(isinstance(node, RUNS_ON_IMPORT) for node in tree.kids)

@@ -8,6 +8,7 @@ import re
 import warnings
 from collections.abc import Iterator
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 
 REFUSALS = (SyntaxError, ValueError, RecursionError, MemoryError)
@@ -38,16 +39,16 @@ def _continued(text: str) -> str:
 
 
 def _new_strings(lowered: Node) -> Iterator[Node]:
-    for node in (one for one in lowered.walk() if one.kind == "fstring"):
+    for node in (one for one in lowered.walk() if isinstance(one, ir.FString)):
         try:
             parse(f"({node.code})")
         except SyntaxError:
-            yield from [node] if not node.parent or node.parent.kind != "fstring" else ()
+            yield from [node] if not isinstance(node.parent, ir.FString) else ()
 
 
 def _as_call(string: Node, letters: list[str]) -> None:
     """`f"a {b["c"]}"` becomes `f(   b["c"],)`, which depends on the same values."""
-    holes = [one for one in string.walk() if one.kind == "hole" and _outermost(one) is string]
+    holes = [one for one in string.walk() if isinstance(one, ir.FormattedValue) and _outermost(one) is string]
     kept = {at for hole in holes for at in range(hole.value.start, hole.value.end)}
     for at in range(string.start, string.end):
         letters[at] = letters[at] if at in kept or letters[at] in "\r\n" else " "
@@ -58,6 +59,6 @@ def _as_call(string: Node, letters: list[str]) -> None:
 
 def _outermost(hole: Node) -> Node:
     """The string that it is a part of, with those that stand beside it."""
-    while hole.parent and hole.parent.kind == "fstring":
+    while isinstance(hole.parent, ir.FString):
         hole = hole.parent
     return hole

@@ -3,7 +3,7 @@
 Baselines hash each node's `kind` and `text` and the order of its children, so none of the three may change.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -86,16 +86,20 @@ class Pair(Node):
     value: Node = _child(1)
 
 
-class Attribute(Node):
+class Access(Node):
+    """An attribute or a subscript."""
+
+    owner: Node = _child(0)
+
+
+class Attribute(Access):
     """`text` is the name after the dot."""
 
     kind = "attr"
-    owner: Node = _child(0)
 
 
-class Subscript(Node):
+class Subscript(Access):
     kind = "index"
-    owner: Node = _child(0)
     key: Node = _child(1)
 
 
@@ -110,6 +114,14 @@ class Call(Node):
     kind = "call"
     callee: Node = _child(0)
     arguments: list[Node] = _child(slice(1, None))
+
+    @property
+    def receiver(self) -> Node | None:
+        """The object whose method it calls."""
+        return self.callee.owner if isinstance(self.callee, Attribute) else None
+
+    def keyword(self, name: str) -> Node | None:
+        return next((kid.value for kid in self.kids if isinstance(kid, Keyword) and kid.text == name), None)
 
 
 class Prefixed(Node):
@@ -282,6 +294,7 @@ class ImportFrom(Node):
 
 class Block(Lazy):
     kind = "block"
+    holds_statements = True
 
 
 class Branch(Node):
@@ -379,6 +392,7 @@ class DoubleStarParameter(Parameter):
 
 class Parameters(Node):
     kind = "params"
+    each: list[Parameter] = _child(slice(None))
 
 
 class Decorators(Node):
@@ -395,18 +409,24 @@ class Bases(Node):
     kind = "bases"
 
 
-class Lambda(Node):
+class Function(Node):
+    """A `def` or a `lambda`."""
+
+    is_scope = runs_code = True
+    params: Parameters
+    body: Node
+
+
+class Lambda(Function):
     kind = "lambda"
-    is_scope = True
     params: Parameters = _child(0)
     body: Node = _child(1)
 
 
-class FunctionDef(Lazy):
+class FunctionDef(Lazy, Function):
     """`text` is the name."""
 
     kind = "def"
-    is_scope = True
     decorators: Decorators = _child(0)
     params: Parameters = _child(1)
     returns: Returns = _child(2)
@@ -425,6 +445,7 @@ class ClassDef(Lazy):
 
 class Module(Node):
     kind = "module"
+    runs_code = holds_statements = True
 
 
 def top_level(node: Node) -> Node:
@@ -435,13 +456,9 @@ def top_level(node: Node) -> Node:
     return function or outer
 
 
-def functions_in(scope: Node) -> Iterator[FunctionDef]:
-    """A module's functions and methods, without those inside another function."""
-    for node in scope.walk(into_scopes=False):
-        if isinstance(node, FunctionDef):
-            yield node
-        elif isinstance(node, ClassDef) and node is not scope:
-            yield from functions_in(node)
+def defined_name(statement: Node) -> str:
+    """The name of a definition, or of an assignment's first target."""
+    return statement.target.text if isinstance(statement, Assignment) else statement.text
 
 
 def qualified_name(node: Node) -> str:

@@ -2,51 +2,22 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar, TypeVar
 
 from prefixlint.analyzer.frontend.source.text import Source
 
+N = TypeVar("N", bound="Node")
 BRIEF = 48
 
 
 class Node:
     kind: ClassVar[str]
+    """The name under which baselines hash the node. Code tests the class."""
     is_scope: ClassVar[bool] = False
+    runs_code: ClassVar[bool] = False
+    """Whether it is a function, a lambda or a module."""
+    holds_statements: ClassVar[bool] = False
     kids: "list[Node]"
-
-    # Every field of any kind, so that code which has tested `kind` needs no cast. A node has only those of its class.
-    annotation: "Node"
-    arguments: "list[Node]"
-    bases: "Node"
-    body: "Node"
-    bound: "Node"
-    callee: "Node"
-    cases: "list[Any]"
-    caught: "Node"
-    clauses: "list[Any]"
-    decorators: "Node"
-    default: "Node"
-    element: "Node"
-    guard: "Node"
-    items: "list[Any]"
-    iterable: "Node"
-    key: "Node"
-    left: "Node"
-    lower: "Node"
-    otherwise: "Node"
-    owner: "Node"
-    params: "Node"
-    pattern: "Node"
-    returns: "Node"
-    right: "Node"
-    step: "Node"
-    subject: "Node"
-    target: "Node"
-    targets: "list[Node]"
-    test: "Node"
-    tests: "list[Node]"
-    upper: "Node"
-    value: "Node"
 
     def __init__(self, source: Source, text: str, start: int, end: int, kids: "list[Node] | None") -> None:
         """`kids` is None for a node that is parsed later."""
@@ -124,11 +95,14 @@ class Node:
             yield node
             node = node.parent
 
-    def inside(self, *kinds: str) -> "Node | None":
+    def inside(self, kinds: type[N] | tuple[type[N], ...]) -> N | None:
+        """The nearest ancestor of a class."""
         node = self.parent
-        while node and node.kind not in kinds:
+        while node:
+            if isinstance(node, kinds):
+                return node
             node = node.parent
-        return node
+        return None
 
     def contains(self, other: "Node") -> bool:
         return self.source is other.source and self.start <= other.start and other.end <= self.end
@@ -136,19 +110,19 @@ class Node:
     @property
     def statement(self) -> "Node":
         node = self
-        while node.parent and node.parent.kind not in ("block", "module"):
+        while node.parent and not node.parent.holds_statements:
             node = node.parent
         return node
 
     @property
     def root(self) -> "Node":
-        return self.inside("module") or self
+        return self.parent.root if self.parent else self
 
     @property
     def scope(self) -> "Node":
         """The function or module whose body holds this node."""
-        return self.inside("def", "lambda", "module") or self
+        return next((outer for outer in self.ancestors() if outer.runs_code), self)
 
     def keyword(self, name: str) -> "Node | None":
-        """The value of a call's keyword argument."""
-        return next((kid.value for kid in self.kids if kid.kind == "keyword" and kid.text == name), None)
+        """The value of a keyword argument, which only a call has."""
+        return None

@@ -30,18 +30,18 @@ def _unasked_models(chain: CallChain) -> Iterator[Site]:
     """A program that makes a model which can only be Claude, and was not seen to use it, is not another vendor's."""
     for tree in dict.fromkeys(site.root for site in chain.sites):
         for name in tree.spelling("ChatAnthropic"):
-            if name.parent and name.parent.kind == "call" and name.parent.callee is name:
+            if isinstance(name.parent, ir.Call) and name.parent.callee is name:
                 yield Site(name.parent, UNFOLLOWED, f"no trace saw this model being asked; {TRY_RUN}")
 
 
 def _is_other_vendors(site: Node) -> bool:
     """The OpenAI SDK counts only where a trace has shown that it reaches Claude."""
-    return site.kind == "attr" and site.owner.text == "completions"
+    return isinstance(site, ir.Attribute) and site.owner.text == "completions"
 
 
 def _judge(chain: CallChain, site: Node, cases: list[tuple[Request, Trace]]) -> Site:
     if not cases:
-        call = site.parent if site.parent and site.parent.kind == "call" else site
+        call = site.parent if isinstance(site.parent, ir.Call) else site
         return Site(call, UNFOLLOWED, f"no trace came to it; {TRY_RUN}")
     verdicts = [_verdict(chain, request, trace) for request, trace in cases]
     replaying = [verdict for verdict in verdicts if verdict.request and verdict.request.replays]
@@ -63,7 +63,7 @@ def _calls(chain: CallChain, site: Node) -> Iterator[Node]:
     """Of the function with the request, where they may bring a history or a store with them."""
     for use in (use for use, targets in chain.targets.items() if targets[0] is ir.top_level(site)):
         call = use.parent
-        if call and call.kind == "call" and call.callee is use and use not in chain.questions:
+        if isinstance(call, ir.Call) and call.callee is use and use not in chain.questions:
             yield from [call] * (len(call.arguments) > 1)
 
 
@@ -76,7 +76,9 @@ def _verdict(chain: CallChain, request: Request, trace: Trace) -> Site:
 
     if trace.bounded:
         return unfollowed("the trace reached its limit of depth or steps", trace.bounded[0])
-    remade = [one.foreign for one in request.messages if one.foreign and one.replies and one.foreign.kind == "call"]
+    remade = [
+        one.foreign for one in request.messages if one.foreign and one.replies and isinstance(one.foreign, ir.Call)
+    ]
     for call in [*trace.escapes, *remade][:1]:
         return unfollowed(f"the history is handed to `{call.first.brief()}`, whose code is not known", call)
     if loader := next(filter(None, map(_unknown_loader, request.messages)), None):
@@ -97,11 +99,11 @@ def _verdict(chain: CallChain, request: Request, trace: Trace) -> Site:
 def _unknown_loader(message: Message) -> Node | None:
     """A method of an object that was not seen being made may have cut or changed what it gives."""
     is_unknown = any(one.detail.startswith("?") for one in of_kind(message.content, ["untraced"]))
-    return message.foreign if is_unknown and message.foreign and message.foreign.kind == "call" else None
+    return message.foreign if is_unknown and isinstance(message.foreign, ir.Call) else None
 
 
 def _is_cut_off(chain: CallChain, source: Node) -> bool:
-    return "param" in source.kind and ir.top_level(source) in chain.called
+    return isinstance(source, ir.Parameter) and ir.top_level(source) in chain.called
 
 
 def _with_siblings(chain: CallChain, found: list[Site]) -> Iterator[Site]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.compare.matching import fresh, is_proven, same_message
 from prefixlint.analyzer.model import Cut, Edit, Message, Request, first_thinking
@@ -118,7 +119,7 @@ class Pair:
 
     def _harmful(self, cuts: list[Cut]) -> Iterator[Edit]:
         for cut in cuts:
-            seeks_block = any(one.kind == "str" for one in cut.node.scope.spelling("compaction"))
+            seeks_block = any(isinstance(one, ir.Str) for one in cut.node.scope.spelling("compaction"))
             if "compact_20260112" in self.after.features and seeks_block:
                 continue  # It drops what the server has summarized, and ignores anyway.
             tail = [one for one in self.new if cut in one.cuts]
@@ -211,7 +212,7 @@ class Pair:
     def _is_doubtful(self, message: Message) -> bool:
         """An optional message that a converter builds anew, or that belongs to a path on which a retry answered."""
         answered_later = self.reply_at is not None and max(self.new[self.reply_at].replies) > self.before.tick
-        in_handler = bool(message.placed.inside("handler"))
+        in_handler = bool(message.placed.inside(ir.Handler))
         return message.maybe and (message.is_derived or answered_later or in_handler)
 
     def _missing(self) -> Iterator[Message]:

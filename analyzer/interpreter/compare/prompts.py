@@ -11,7 +11,7 @@ from prefixlint.analyzer.libraries.catalog.volatility import ALWAYS_NEW
 from prefixlint.analyzer.model import Edit, Prompt, Request, first_thinking
 from prefixlint.analyzer.origins import NO_ORIGINS, UNORDERED, Origin, Origins, causes, literals, of_kind, without
 
-PICKS = frozenset({"str", "fstring", "name", "attr", "index", "choose", "binary"})
+PICKS = (ir.Str, ir.FString, ir.Name, ir.Access, ir.IfExp, ir.BinOp)
 
 
 def edits(before: Request, after: Request) -> Iterator[Edit]:
@@ -29,7 +29,11 @@ def edits(before: Request, after: Request) -> Iterator[Edit]:
 def _own_text(prompt: Prompt) -> Node | None:
     """Where a prompt is written, if it is one string in a function, as that of a side call often is."""
     texts = [origin.node for origin in of_kind(prompt.origins, ["literal"])] if prompt.known else []
-    return texts[0] if len(texts) == 1 and texts[0] and texts[0].kind == "str" and texts[0].inside("def") else None
+    return (
+        texts[0]
+        if len(texts) == 1 and texts[0] and isinstance(texts[0], ir.Str) and texts[0].inside(ir.FunctionDef)
+        else None
+    )
 
 
 def _own(prompt: Prompt, request: Request) -> Prompt:
@@ -116,8 +120,8 @@ def _may_be_same(old: Prompt, new: Prompt) -> bool:
 def _is_upstream(write: Node, entry: Node) -> bool:
     """Data that a prompt shows may be written in many places. The edit is to show it, unless the write picks a text."""
     statement = write.statement
-    is_pick = statement.kind in ("assign", "declare") and statement.value.kind in PICKS
-    is_item = statement.kind == "assign" and statement.target.kind == "index"
+    is_pick = isinstance(statement, (ir.Assign, ir.AnnAssign)) and isinstance(statement.value, PICKS)
+    is_item = isinstance(statement, ir.Assign) and isinstance(statement.target, ir.Subscript)
     return write.scope is not entry.scope and (is_item or not is_pick)
 
 
@@ -138,9 +142,11 @@ def _is_in_helper(clock: Origin, request: Request) -> bool:
     function = clock.node.scope if clock.node else None
     if function is None or clock.entry is None or any(node.scope is function for node in (clock.entry, *request.stack)):
         return False
-    is_unpacked = any(node.kind == "stars" for node in clock.entry.walk())  # Then that line does not show it.
-    writes_text = any(node.kind in ("fstring", "binary") for node in function.walk())
-    return function.kind == "def" and not is_unpacked and not writes_text
+    is_unpacked = any(
+        isinstance(node, ir.DoubleStar) for node in clock.entry.walk()
+    )  # Then that line does not show it.
+    writes_text = any(isinstance(node, (ir.FString, ir.BinOp)) for node in function.walk())
+    return isinstance(function, ir.FunctionDef) and not is_unpacked and not writes_text
 
 
 def _is_kept(found: list[Origin], chosen: list[tuple[Origin, list[Origin]]]) -> bool:
@@ -198,5 +204,5 @@ def _new_text(old: Prompt, new: Prompt, before: Request, after: Request) -> Node
 def _parting(before: Request, after: Request) -> Node:
     """The call at which two paths to a request part; of the two, the later one in the file."""
     pairs = zip((*before.stack, before.node), (*after.stack, after.node), strict=False)
-    calls = [pair for pair in pairs if pair[0] is not pair[1] and all(node.kind == "call" for node in pair)]
+    calls = [pair for pair in pairs if pair[0] is not pair[1] and all(isinstance(node, ir.Call) for node in pair)]
     return max(calls[0] if calls else (before.node, after.node), key=lambda node: node.order)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from prefixlint.analyzer.contract.models import THINKING
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.libraries.models.llm.replies import BLOCKS
 from prefixlint.analyzer.model import Edit, Message, Request
@@ -45,7 +46,7 @@ def _replay(message: Message, before: Request, after: Request) -> Iterator[Edit]
 def _opens_with_text(message: Message) -> bool:
     """Text that was rebuilt has no place in the reply, but none came ahead of its first thinking."""
     first = message.blocks[0]
-    written = (one for one in (message.content_node.walk() if message.content_node else ()) if one.kind == "list")
+    written = (one for one in (message.content_node.walk() if message.content_node else ()) if isinstance(one, ir.List))
     return (
         first.type == "text"
         and first.position is None
@@ -65,7 +66,7 @@ def _site(message: Message) -> Node:
 
 
 def _tests(placed: Node | None) -> tuple[tuple[Node, str], ...]:
-    block = placed and placed.inside("block")
-    if block and block.parent and block.parent.kind == "if" and (at := block.parent.kids.index(block)) % 2:
+    block = placed and placed.inside(ir.Block)
+    if block and isinstance(block.parent, ir.If) and (at := block.parent.kids.index(block)) % 2:
         return ((block.parent.kids[at - 1], "picked by this test"),)
     return ()

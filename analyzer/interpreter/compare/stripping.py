@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from prefixlint.analyzer.contract.models import THINKING
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.locator.recovery import strings_in
 from prefixlint.analyzer.model import Edit, Message
@@ -27,8 +28,8 @@ def _run_with(node: Node) -> Iterator[Node]:
     statement = node.statement
     block = statement.parent
     branch = block.parent if block else None
-    if not block or not branch or branch.kind != "if" or not branch.parent:
+    if not block or not isinstance(branch, ir.If) or not branch.parent:
         return
-    yield from (later for later in block.kids[block.kids.index(statement) + 1 :] if later.kind != "if")
+    yield from (later for later in block.kids[block.kids.index(statement) + 1 :] if not isinstance(later, ir.If))
     for other in branch.parent.kids[branch.parent.kids.index(branch) + 1 :] if block is branch.kids[1] else ():
-        yield from other.kids[1].kids if other.kind == "if" and other.test.code == branch.test.code else ()
+        yield from other.kids[1].kids if isinstance(other, ir.If) and other.test.code == branch.test.code else ()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import classes, copies, dicts, dispatch, imports, list_edits, lists, text
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -81,7 +82,7 @@ def _attribute(m: Machine, atom: Atom, name: str, node: Node) -> Value:
     if isinstance(atom, Class):
         return classes.member(m, atom, atom, name, node) or classes.inherited(m, atom, name, node)
     if isinstance(atom, (Const, Text)) and atom != Const(None):
-        is_called = node.parent and node.parent.kind == "call" and node.parent.callee is node
+        is_called = isinstance(node.parent, ir.Call) and node.parent.callee is node
         if is_called:
             return just(Native(partial(text.method, m, atom, name)))
         return just(atom) if name == "value" else opaque_text(atom.origins)
@@ -122,7 +123,7 @@ def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Valu
     if name in SERIALIZERS and record.cls:
         return just(Native(lambda _: opaque_text(origins_of(just(record)))))
     if record.kind == "sdk" and not record.rest:
-        m.seen.unready += [node] if block_type(record) == "compaction" and node.kind == "attr" else []
+        m.seen.unready += [node] if block_type(record) == "compaction" and isinstance(node, ir.Attribute) else []
         return just(Native(lambda _: opaque_text(origins_of(just(record))))) if name in SERIALIZERS else UNSET
     if record.kind == "dict" and not record.rest and name in ("role", "type", "text", "content"):
         return UNSET
@@ -142,9 +143,9 @@ def _dump(m: Machine, record: Record, arguments: Arguments) -> Value:
     return copies.deep(m, just(record), arguments.node, "plain")
 
 
-def index(m: Machine, node: Node) -> Value:
+def index(m: Machine, node: ir.Subscript) -> Value:
     value = m.eval(node.owner)
-    if node.key.kind == "slice":
+    if isinstance(node.key, ir.Slice):
         return _across(value, lambda atom: _slice(m, atom, node))
     key = m.eval(node.key)
     if (typing := value.only(Unknown)) and typing.name.endswith(".Annotated"):
@@ -154,7 +155,7 @@ def index(m: Machine, node: Node) -> Value:
     return _across(value, lambda atom: _item(m, atom, key, node))
 
 
-def _slice(m: Machine, atom: Atom, node: Node) -> Value:
+def _slice(m: Machine, atom: Atom, node: ir.Subscript) -> Value:
     if isinstance(atom, Listing):
         return lists.sliced(m, atom, node)
     if not isinstance(atom, Unknown):
@@ -196,10 +197,10 @@ def _entry(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value
     return UNSET if is_plain else classes.missing(m, owner, dicts.key_of(key), node)
 
 
-def assign(m: Machine, target: Node, value: Value | None, site: Node) -> None:
+def assign(m: Machine, target: ir.Access, value: Value | None, site: Node) -> None:
     """Store into an attribute or a subscript or, with no value, delete it."""
     owner = _with_tested_role(m.eval(target.owner), target)
-    if target.kind == "attr":
+    if isinstance(target, ir.Attribute):
         setters = {one: m.method(one, target.text + classes.SETTER, site) for one in dicts.owners_in(owner)}
         dicts.write(m, [one for one, setter in setters.items() if not setter], target.text, value or UNSET, site)
         for setter in filter(None, setters.values()):
@@ -208,22 +209,22 @@ def assign(m: Machine, target: Node, value: Value | None, site: Node) -> None:
             m.heap.write(scope.cell(target.text), value or UNSET, site)
         if m.requests and any(function.marks for function in owner.each(Function)):
             m.seen.unmodelled[site] = None  # A library's decorator has made an object of it, such as a tool.
-    elif target.key.kind == "slice":
+    elif isinstance(target, ir.Subscript) and isinstance(target.key, ir.Slice):
         for listing in lists.as_lists(m, owner, site):
             list_edits.set_slice(m, listing, target, value, site)
-    else:
+    elif isinstance(target, ir.Subscript):
         _assign_item(m, owner, m.eval(target.key), value, site)
 
 
-def _with_tested_role(owner: Value, target: Node) -> Value:
+def _with_tested_role(owner: Value, target: ir.Access) -> Value:
     """Under `if turns[-1]["role"] == "user":`, `turns[-1]` is none of the other messages that it might be."""
-    branch = target.inside("if") if len(owner.atoms) > 1 else None
+    branch = target.inside(ir.If) if len(owner.atoms) > 1 else None
     for test in branch.test.walk() if branch and branch.body.contains(target) else ():
-        is_lookup = test.kind == "compare" and test.text == "Equal" and test.left.kind == "index"
-        if (
-            is_lookup
-            and test.right.kind == "str"
-            and (test.left.owner.code, test.left.key.text) == (target.owner.code, "role")
+        if not isinstance(test, ir.Compare) or test.text != "Equal" or not isinstance(test.right, ir.Str):
+            continue
+        if isinstance(test.left, ir.Subscript) and (test.left.owner.code, test.left.key.text) == (
+            target.owner.code,
+            "role",
         ):
             roles = (None, test.right.text)
             return Value(tuple(one for one in owner.atoms if field(just(one), "role").constant in roles), owner.taint)

@@ -23,7 +23,7 @@ def _declared_types(scope: Node) -> dict[str, Node | None]:
 
 
 def _is_field(node: Node) -> bool:
-    return isinstance(node, ir.Attribute) or isinstance(node.inside("class", "def"), ir.ClassDef)
+    return isinstance(node, ir.Attribute) or isinstance(node.inside((ir.ClassDef, ir.FunctionDef)), ir.ClassDef)
 
 
 def _type_sources(binding: Node) -> Iterator[Node]:
@@ -41,8 +41,8 @@ def _types_of(value: Node) -> Iterator[Node]:
         yield value.callee
     elif isinstance(value, ir.BoolOp):
         yield from (source for operand in value.kids for source in _types_of(operand))
-    elif isinstance(value, ir.Name) and (function := value.inside("def")):
-        parameters = (parameter for parameter in function.params.kids if parameter.text == value.text)
+    elif isinstance(value, ir.Name) and (function := value.inside(ir.FunctionDef)):
+        parameters = (parameter for parameter in function.params.each if parameter.text == value.text)
         yield from (source for parameter in parameters for source in _type_sources(parameter))
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import access, classes, conditions, dicts, list_edits, lists, loops
 from prefixlint.analyzer.interpreter.semantics.imports import external
@@ -111,7 +112,7 @@ def ranged(m: Machine, arguments: Arguments) -> Value:
 
 
 def _is_from_end(call: Node) -> bool:
-    return call.kind == "call" and len(call.arguments) == 2 and "len(" in call.arguments[0].code
+    return isinstance(call, ir.Call) and len(call.arguments) == 2 and "len(" in call.arguments[0].code
 
 
 def zipped(m: Machine, arguments: Arguments) -> Value:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import classes, detours, dicts, dispatch, lists
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -50,27 +51,31 @@ CACHES = frozenset(
 CONTEXTS = frozenset({"contextlib.contextmanager", "contextlib.asynccontextmanager"})
 
 
-def define(m: Machine, node: Node) -> Value:
-    parameters = node.params.kids
-    defaults = tuple(UNSET if one.default.kind == "empty" else m.eval(one.default) for one in parameters)
+def define(m: Machine, node: ir.Function) -> Value:
+    parameters = node.params.each
+    defaults = tuple(UNSET if isinstance(one.default, ir.Empty) else m.eval(one.default) for one in parameters)
     return just(Function(node, capture(m.frame), defaults))
 
 
-def evaluate(m: Machine, node: Node, consumer: Callable[[Value], None] | None = None) -> Value:
+def evaluate(m: Machine, node: ir.Call, consumer: Callable[[Value], None] | None = None) -> Value:
     if recovery.wrapper_of(node) or wraps_client(m.program, node):
         return m.eval(node.last)
     function = node.callee
-    if function.kind == "attr" and function.owner.kind == "call" and function.owner.callee.text == "super":
+    if (
+        isinstance(function, ir.Attribute)
+        and isinstance(function.owner, ir.Call)
+        and function.owner.callee.text == "super"
+    ):
         callee = classes.parent(m, function.text, function)
     else:
         callee = m.eval(function)
     arguments = Arguments(node, consumer=consumer)
     for kid in node.arguments:
-        if kid.kind == "keyword":
+        if isinstance(kid, ir.Keyword):
             arguments.named[kid.text] = _argument(m, kid.value)
-        elif kid.kind == "star":
+        elif isinstance(kid, ir.Star):
             arguments.positional += [item.value for item in lists.flatten(m, m.eval(kid.value), kid).items]
-        elif kid.kind == "stars":
+        elif isinstance(kid, ir.DoubleStar):
             spread(m, arguments, m.eval(kid.value), kid)
         else:
             arguments.positional.append(_argument(m, kid))
@@ -93,15 +98,10 @@ def _argument(m: Machine, node: Node) -> Value:
 
 def _is_added(argument: Node) -> bool:
     """`builder.add(title, notes)` is where `notes` goes into a prompt, though the builder joins the parts later."""
-    call = argument.statement.last
-    is_command = argument.statement.kind == "expr" and call is argument.parent and call.callee.kind == "attr"
-    return (
-        is_command
-        and argument.kind == "name"
-        and call.callee.owner.kind == "name"
-        and call.callee.owner.text != "self"
-        and call.callee.text not in MUTATING
-    )
+    call = argument.parent
+    if not isinstance(argument, ir.Name) or not isinstance(call, ir.Call) or not isinstance(call.parent, ir.Expr):
+        return False
+    return isinstance(call.receiver, ir.Name) and call.receiver.text != "self" and call.callee.text not in MUTATING
 
 
 def spread(m: Machine, arguments: Arguments, value: Value, node: Node) -> None:
@@ -155,7 +155,7 @@ def _lead(m: Machine, function: Function, arguments: Arguments) -> Value:
         m.budget.runs["errand", function.node] += 1
         m.world.memo["errand", function.node] = result
     is_whole_turn = len(m.requests) > before and m.requests[-1].replays and m.unanswered.value == NONE
-    if is_whole_turn and site.kind == "call" and not result.each(Record) and not result.each(Listing):
+    if is_whole_turn and isinstance(site, ir.Call) and not result.each(Record) and not result.each(Listing):
         m.budget.runs["turn", site] += 1
         m.world.memo["turn", site] = result
     return result
@@ -163,7 +163,9 @@ def _lead(m: Machine, function: Function, arguments: Arguments) -> Value:
 
 @remembered
 def is_generator(function: Node) -> bool:
-    return "yield" in function.code and any("yield" in node.kind for node in function.walk(into_scopes=False))
+    return "yield" in function.code and any(
+        isinstance(node, (ir.Yield, ir.YieldFrom)) for node in function.walk(into_scopes=False)
+    )
 
 
 def _recursion_limit(m: Machine, arguments: Arguments) -> int:
@@ -187,7 +189,7 @@ def _run(m: Machine, function: Function, arguments: Arguments, detour: int) -> V
     m.seen.executed.add(node)
     m.stack.append(frame)
     try:
-        if node.kind == "lambda":
+        if isinstance(node, ir.Lambda):
             heap.write(frame.result, m.eval(node.body), node)
         else:
             m.run(node.body)
@@ -216,13 +218,13 @@ def _result(frame: Frame, function: Function) -> Value:
 def _bind(m: Machine, frame: Frame, function: Function, arguments: Arguments) -> None:
     positional = [*([just(function.receiver)] if function.receiver else []), *arguments.positional]
     named = dict(arguments.named)
-    for parameter, default in zip(function.node.params.kids, function.defaults, strict=True):
-        if parameter.kind == "star_param":
+    for parameter, default in zip(function.node.params.each, function.defaults, strict=True):
+        if isinstance(parameter, ir.StarParameter):
             value, positional = m.list_of(parameter, positional), []
-        elif parameter.kind == "stars_param":
+        elif isinstance(parameter, ir.DoubleStarParameter):
             rest = Record(parameter, m.tick(), "dict", named)
             rest.rest, value = arguments.open, just(rest)
-        elif parameter.kind == "param" and positional:
+        elif isinstance(parameter, ir.PositionalParameter) and positional:
             value = positional.pop(0)
         else:
             is_open = arguments.has_unknown_names
@@ -234,7 +236,7 @@ def _bind(m: Machine, frame: Frame, function: Function, arguments: Arguments) ->
         classes.declare(frame.cell(parameter.text).value, parameter.annotation, function.closure)
 
 
-def _absent(m: Machine, parameter: Node, arguments: Arguments) -> Value:
+def _absent(m: Machine, parameter: ir.Parameter, arguments: Arguments) -> Value:
     if arguments.open:
         return just(dicts.child(arguments.open, parameter.text, parameter))
     return m.config(parameter, f"?.{parameter.text}")

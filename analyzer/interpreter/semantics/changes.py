@@ -1,5 +1,6 @@
 """Marks changes to things that a request has already carried."""
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import Listing, Mark, Record, Thing, Value
@@ -37,7 +38,7 @@ def altered(m: Machine, thing: Thing, site: Node, old: Value, new: Value, select
 
 def _asks_for_thinking(test: Node) -> bool:
     """By a block's type, a field or one of the SDK's classes, and not by what a variable is called."""
-    words = (node.text for node in test.walk() if node.kind != "name" or node.text.endswith("Block"))
+    words = (node.text for node in test.walk() if not isinstance(node, ir.Name) or node.text.endswith("Block"))
     return any("thinking" in word.lower() for word in words)
 
 
@@ -53,4 +54,4 @@ def _thinking(value: Value) -> int:
 
 def _shortens(site: Node) -> bool:
     """Text that may have been shortened before has the same origins as text that is shortened now."""
-    return site.kind == "assign" and any(node.kind == "slice" for node in site.value.walk())
+    return isinstance(site, ir.Assign) and any(isinstance(node, ir.Slice) for node in site.value.walk())

@@ -1,5 +1,6 @@
 """Classes and their instances."""
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import annotations, dicts, imports
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -29,8 +30,8 @@ PROPERTIES = frozenset({"builtins.property", "functools.cached_property", "djang
 WRAPPING = ("Optional", "Annotated", "Union", "Final", "ClassVar")
 
 
-def define(m: Machine, node: Node) -> Value:
-    bases = [atom for kid in node.bases.kids if kid.kind != "keyword" for atom in m.eval(kid).atoms]
+def define(m: Machine, node: ir.ClassDef) -> Value:
+    bases = [atom for kid in node.bases.kids if not isinstance(kid, ir.Keyword) for atom in m.eval(kid).atoms]
     body = capture(Frame(node, m.frame.born, m.frame))
     cls = Class(node, bases, body)
     m.stack.append(body)
@@ -99,7 +100,7 @@ def _skipped_setup(m: Machine, cls: Class) -> set[Origin]:
 
 def declare(value: Value, annotation: Node, scope: Frame) -> None:
     """Something from outside is taken to be what its annotation says."""
-    for unknown in value.each(Unknown) if annotation.kind != "empty" else ():
+    for unknown in value.each(Unknown) if not isinstance(annotation, ir.Empty) else ():
         unknown.declared = unknown.declared or (annotation, scope)
 
 
@@ -111,10 +112,10 @@ def type_field(m: Machine, cls: Class, name: str, value: Value) -> None:
 
 def annotated(m: Machine, annotation: Node, scope: Frame) -> Class | None:
     """The project class that an annotation names, if it is not a container of them."""
-    if annotation.kind == "index" and annotation.owner.text not in WRAPPING:
+    if isinstance(annotation, ir.Subscript) and annotation.owner.text not in WRAPPING:
         return annotated(m, annotation.owner, scope)
-    if annotation.kind in ("index", "binary", "tuple"):
-        parts = annotation.kids[annotation.kind == "index" :]
+    if isinstance(annotation, (ir.Subscript, ir.BinOp, ir.Tuple)):
+        parts = annotation.kids[isinstance(annotation, ir.Subscript) :]
         return next(filter(None, (annotated(m, part, scope) for part in parts)), None)
     for name in annotations.type_names(annotation)[:1]:
         cell = find_cell(scope, name)
@@ -130,7 +131,7 @@ def allowed(m: Machine, annotation: Node, scope: Frame, depth: int = 2) -> list[
         link = value.only(Module)
         home = imports.load(m, link.name) if link and link.member else scope.module
         alias = (
-            next((one for one in home.node.kids if one.kind == "assign" and one.target.text == name), None)
+            next((one for one in home.node.kids if isinstance(one, ir.Assign) and one.target.text == name), None)
             if home
             else None
         )
@@ -155,16 +156,16 @@ def concrete(m: Machine, cls: Class) -> Class:
 
 
 def of_node(m: Machine, node: Node) -> Class | None:
-    outer = node.inside("class")
+    outer = node.inside(ir.ClassDef)
     scope = (cls := of_node(m, outer)) and cls.body if outer else imports.module_of(m, node)
     found = imports.resolve(m, scope.cell(node.text).value, node).each(Class) if scope else []
     return next((one for one in found if one.node is node), None)
 
 
-def declared(cls: Class) -> list[tuple[Class, Node]]:
+def declared(cls: Class) -> list[tuple[Class, ir.AnnAssign]]:
     """The annotated fields of a dataclass or model, in order."""
     bodies = [(owner, owner.node.body.kids) for owner in reversed(cls.lineage())]
-    fields = {kid.target.text: (owner, kid) for owner, body in bodies for kid in body if kid.kind == "declare"}
+    fields = {kid.target.text: (owner, kid) for owner, body in bodies for kid in body if isinstance(kid, ir.AnnAssign)}
     return list(fields.values())
 
 

@@ -7,6 +7,7 @@ from itertools import filterfalse
 
 from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import dicts
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -161,9 +162,9 @@ def _compare_lengths(m: Machine, test: Node) -> Verdict:
 
     The list that was cut last is then the shorter.
     """
-    if not all(one.kind == "call" and one.callee.text == "len" and len(one.arguments) == 1 for one in test.kids):
+    if not all(isinstance(one, ir.Call) and one.callee.text == "len" and len(one.arguments) == 1 for one in test.kids):
         return None
-    if any(node.kind == "call" for one in test.kids for node in one.last.walk()):
+    if any(isinstance(node, ir.Call) for one in test.kids for node in one.last.walk()):
         return None
     sides = ([item for one in known_lists(m.eval(kid.last)) for item in one.items] for kid in test.kids)
     left, right = (
@@ -213,7 +214,7 @@ def decide(m: Machine, test: Node, then: Path, otherwise: Path, body: Node | Non
     verdict = truth(value)
     if verdict is None and body:
         verdict = _initializes(m, test, body)
-    if verdict and body and body.last.kind == "raise":
+    if verdict and body and isinstance(body.last, ir.Raise):
         verdict = None  # The program works, so something out of sight has set up what this finds missing.
     if verdict is not None:
         return (then() if verdict else otherwise()) or Value(())
@@ -229,14 +230,14 @@ def decide(m: Machine, test: Node, then: Path, otherwise: Path, body: Node | Non
 def _initializes(m: Machine, test: Node, body: Node) -> Verdict:
     """For `if x is None: x = ...` and its like: a value is set once, and then kept."""
     targets = _targets(body.kids)
-    if test.kind == "compare" and test.text == "NotIn":
+    if isinstance(test, ir.Compare) and test.text == "NotIn":
         owner = test.right.code
         return True if any(target.kids and target.first.code == owner for target in targets) else None
-    with_none = test.kind == "compare" and test.right.text == "None"
-    if (test.kind == "unary" and test.text == "not") or (with_none and test.text in ("Is", "Equal")):
+    with_none = isinstance(test, ir.Compare) and test.right.text == "None"
+    if (isinstance(test, ir.UnaryOp) and test.text == "not") or (with_none and test.text in ("Is", "Equal")):
         return False if _is_set(m, test.first, targets) else None
-    tested = test.left if with_none else test
-    is_kept = body.last.kind == "return" and not _is_local(m, tested) and _is_set(m, tested, _set_after(test))
+    tested = test.first if with_none else test
+    is_kept = isinstance(body.last, ir.Return) and not _is_local(m, tested) and _is_set(m, tested, _set_after(test))
     return is_kept or None
 
 
@@ -247,7 +248,7 @@ def _set_after(test: Node) -> list[Node]:
 
 
 def _targets(statements: Iterable[Node]) -> list[Node]:
-    return [one.target for one in statements if one.kind in ("assign", "declare")]
+    return [one.target for one in statements if isinstance(one, (ir.Assign, ir.AnnAssign))]
 
 
 def _is_set(m: Machine, tested: Node, targets: list[Node]) -> bool:
@@ -261,10 +262,10 @@ def _is_set(m: Machine, tested: Node, targets: list[Node]) -> bool:
 
 def _is_returned_once(m: Machine, tested: Node) -> bool:
     """`state.get("day")`, in a function that gives `{"day": ...}` back, once it holds what an earlier turn made."""
-    if tested.kind != "call" or tested.callee.text != "get" or [one.kind for one in tested.arguments] != ["str"]:
+    if not isinstance(tested, ir.Call) or tested.callee.text != "get" or list(map(type, tested.arguments)) != [ir.Str]:
         return False
-    keys = (one for one in tested.scope.spelling(tested.last.text) if one.parent and one.parent.kind == "pair")
-    if not any(one.statement.kind == "return" for one in keys):
+    keys = (one for one in tested.scope.spelling(tested.last.text) if isinstance(one.parent, ir.Pair))
+    if not any(isinstance(one.statement, ir.Return) for one in keys):
         return False
     made = m.eval(tested).atoms
     is_made = len(made) == 1 and isinstance(made[0], Text | Unknown)
@@ -272,15 +273,15 @@ def _is_returned_once(m: Machine, tested: Node) -> bool:
 
 
 def _is_local(m: Machine, node: Node) -> bool:
-    cell = find_cell(m.frame, node.text) if node.kind == "name" else None
+    cell = find_cell(m.frame, node.text) if isinstance(node, ir.Name) else None
     return bool(cell and cell.frame is m.frame)
 
 
 def narrow(m: Machine, test: Node, holds: bool) -> None:
     """Keep only what a tested variable can be on this path."""
-    if test.kind == "unary" and test.text == "not":
+    if isinstance(test, ir.UnaryOp) and test.text == "not":
         narrow(m, test.value, not holds)
-    elif test.kind == "bool" and holds == (test.text == "And"):
+    elif isinstance(test, ir.BoolOp) and holds == (test.text == "And"):
         for kid in test.kids:
             narrow(m, kid, holds)
     elif (name := _subject(test)) and (cell := m.frame.cells.get(name)) and len(cell.value.atoms) > 1:
@@ -296,16 +297,16 @@ def narrow(m: Machine, test: Node, holds: bool) -> None:
 @remembered
 def _subject(test: Node) -> str:
     """The variable that a test without side effects is about."""
-    if test.kind == "call" and test.callee.text in ("isinstance", "hasattr") and len(test.kids) == 3:
+    if isinstance(test, ir.Call) and test.callee.text in ("isinstance", "hasattr") and len(test.kids) == 3:
         test = test.arguments[0]
-    elif test.kind == "compare" and not any(node.kind == "call" for node in test.right.walk()):
+    elif isinstance(test, ir.Compare) and not any(isinstance(node, ir.Call) for node in test.right.walk()):
         test = test.left
-    while test.kind == "attr" or (test.kind == "index" and test.key.kind == "str"):
+    while isinstance(test, ir.Attribute) or (isinstance(test, ir.Subscript) and isinstance(test.key, ir.Str)):
         test = test.owner
-    return test.text if test.kind == "name" else ""
+    return test.text if isinstance(test, ir.Name) else ""
 
 
-def boolean(m: Machine, node: Node, start: int = 0) -> Value:
+def boolean(m: Machine, node: ir.BoolOp, start: int = 0) -> Value:
     value = m.eval(node.kids[start])
     if start == len(node.kids) - 1:
         return value
@@ -316,7 +317,7 @@ def boolean(m: Machine, node: Node, start: int = 0) -> Value:
     if verdict is not None:
         return value if verdict == stops_on else boolean(m, node, start + 1)
     stopping = tuple(atom for atom in value.atoms if _truth(atom) in (stops_on, None))
-    if stops_on and node.right.kind in ("list", "dict") and not node.right.kids and value.each(Thing):
+    if stops_on and isinstance(node.right, (ir.List, ir.Dict)) and not node.right.kids and value.each(Thing):
         return Value(stopping, value.taint)  # `history or []`
     tested = origins_of(presence(value), depth=3)
 
@@ -324,7 +325,7 @@ def boolean(m: Machine, node: Node, start: int = 0) -> Value:
         narrow(m, node.kids[start], not stops_on)
         return boolean(m, node, start + 1)
 
-    is_test = node.kids[start].kind in ("compare", "unary")
+    is_test = isinstance(node.kids[start], (ir.Compare, ir.UnaryOp))
     stopped = answer(stops_on) if is_test or not stops_on else Value(stopping, value.taint)
     return m.branch(m.guard(node, tested), [lambda: stopped, go_on])
 

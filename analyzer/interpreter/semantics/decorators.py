@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import calls, classes
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -12,8 +13,8 @@ PLAIN = ("builtins.", "functools.", "abc.", "typing.", "typing_extensions.", "co
 """These register nothing, so nothing outside the project will call the function."""
 
 
-def run_def(m: Machine, node: Node) -> None:
-    accessors = {one.text for one in node.decorators.kids if one.kind == "attr"} & {"setter", "deleter"}
+def run_def(m: Machine, node: ir.FunctionDef) -> None:
+    accessors = {one.text for one in node.decorators.kids if isinstance(one, ir.Attribute)} & {"setter", "deleter"}
     function = written = calls.define(m, node).each(Function)[0]
     for decorator in reversed(node.decorators.kids) if not accessors else ():
         function = _apply(m, decorator, function, written)
@@ -22,27 +23,30 @@ def run_def(m: Machine, node: Node) -> None:
 
 
 def _apply(m: Machine, decorator: Node, function: Function, written: Function) -> Function:
-    maker = decorator.callee if decorator.kind == "call" else decorator
+    maker = decorator.callee if isinstance(decorator, ir.Call) else decorator
     found = m.eval(maker)
     if outside := found.only(Unknown):
         function = replace(function, marks=function.marks | {outside.name})
         if outside.name.startswith(PLAIN) or outside.name in calls.CACHES:
             return function
-        for owner in m.eval(maker.owner).each(Unknown) if maker.kind == "attr" else ():
+        for owner in m.eval(maker.owner).each(Unknown) if isinstance(maker, ir.Attribute) else ():
             m.world.decorated.setdefault(owner, []).append((decorator, function))
     elif wrapper := _wrapper(m, m.eval(decorator) if maker is not decorator else found, function, decorator):
         return replace(wrapper, marks=function.marks, wrapped=written)
-    if m.frame.node.kind != "class":
+    if not isinstance(m.frame.node, ir.ClassDef):
         m.world.handlers[written.node] = function
     return function
+
+
+def _is_async(function: ir.Function) -> bool:
+    start = function.decorators.end if isinstance(function, ir.FunctionDef) else function.start
+    return function.source.text[start : function.params.start].lstrip().startswith("async")
 
 
 def _wrapper(m: Machine, decorator: Value, function: Function, node: Node) -> Function | None:
     made = m.call(decorator, Arguments(node, [just(function)])).each(Function)
     # One that serves both kinds of function has a wrapper for each.
-    is_async = (
-        function.node.source.text[function.node.decorators.end : function.node.params.start].lstrip()[:5] == "async"
-    )
+    is_async = _is_async(function.node)
     wrappers = sorted(
         (one for one in made if one != function), key=lambda one: ("async def" in one.node.code) != is_async
     )

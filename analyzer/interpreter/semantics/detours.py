@@ -70,26 +70,30 @@ def _is_overridden(m: Machine, method: Node) -> bool:
 
 def _gives_nothing(method: Node) -> bool:
     """As a hook does that is there for subclasses to fill."""
-    body = [one for one in method.body.kids if one.kind != "expr"] if method.kind == "def" else []
-    return len(body) == 1 and body[0].kind == "return" and body[0].value.code in ("[]", "{}", "()", "None", "False")
+    body = (
+        [one for one in method.body.kids if not isinstance(one, ir.Expr)] if isinstance(method, ir.FunctionDef) else []
+    )
+    return (
+        len(body) == 1 and isinstance(body[0], ir.Return) and body[0].value.code in ("[]", "{}", "()", "None", "False")
+    )
 
 
 def _is_other_vendor(m: Machine, call: Node) -> bool:
     """Whether the call is the twin, in another arm of a test, of one that leads to a request."""
     statement = call.statement
     twins = (use.statement for use in m.chain.steps.get(ir.top_level(call), ()) if use.scope is call.scope)
-    return statement.inside("if") is not None and any(
+    return statement.inside(ir.If) is not None and any(
         twin.parent is not statement.parent and _shape(twin) == _shape(statement) != () for twin in twins
     )
 
 
 def _shape(statement: Node) -> tuple[str, ...]:
     """Where a statement puts the result of its call, and the first thing that it passes."""
-    value = statement.last if statement.kind in ("return", "assign") else statement
-    call = value.value if value.kind == "await" else value
-    if call.kind != "call" or len(call.arguments) < 2:
+    value = statement.last if isinstance(statement, (ir.Return, ir.Assign)) else statement
+    call = value.value if isinstance(value, ir.Await) else value
+    if not isinstance(call, ir.Call) or len(call.arguments) < 2:
         return ()
-    return statement.first.code if statement.kind == "assign" else "", *(one.code for one in call.arguments[:2])
+    return statement.first.code if isinstance(statement, ir.Assign) else "", *(one.code for one in call.arguments[:2])
 
 
 def _attempt(m: Machine, node: Node, allowance: int, run: Callable[[], Value]) -> Value | None:
@@ -112,7 +116,7 @@ def _summary(m: Machine, function: Function, arguments: Arguments, history: List
     written = (function.wrapped or function).node
     m.seen.abandoned.add(written)
     m.seen.bounded += [arguments.node] if history else []
-    returns = written.returns.code.lower() if written.kind == "def" else ""
+    returns = written.returns.code.lower() if isinstance(written, ir.FunctionDef) else ""
     if history and (not returns or returns.startswith(("list", "sequence", "generator", "itera"))):
         return just(history)
     result = unfollowed(m, function, arguments)
@@ -123,7 +127,7 @@ def _summary(m: Machine, function: Function, arguments: Arguments, history: List
 
 def unfollowed(m: Machine, function: Function, arguments: Arguments) -> Value:
     result = just(m.unknown(arguments.node, origins_of(*arguments.values, depth=4)))
-    if function.node.kind == "def":
+    if isinstance(function.node, ir.FunctionDef):
         classes.declare(result, function.node.returns.first, function.closure)
     return result
 
@@ -135,4 +139,6 @@ def _is_tool_call(given: Value) -> bool:
 
 @remembered
 def _builds_message(function: Node) -> bool:
-    return any(node.kind == "str" and node.text in ("role", "tool_use", "tool_result") for node in function.walk())
+    return any(
+        isinstance(node, ir.Str) and node.text in ("role", "tool_use", "tool_result") for node in function.walk()
+    )

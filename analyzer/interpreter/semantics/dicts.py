@@ -8,6 +8,7 @@ from typing import Any
 from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.contract.models import is_other_vendor
 from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import lists
 from prefixlint.analyzer.interpreter.semantics.changes import altered
@@ -117,7 +118,7 @@ def write(m: Machine, owners: Sequence[Record | Unknown], key: object, value: Va
         if isinstance(owner, Unknown) and owner.name.startswith(SELF_SAVING):
             m.world.shelved += value.each(Listing)
         cell = cell_of(m, owner, key, site)
-        if key in WIRE_KEYS and site.kind != "comprehension":
+        if key in WIRE_KEYS and not isinstance(site, ir.Comprehension):
             altered(m, owner, site, cell.value, value)
         gathers = key is ANY_KEY and any(turn.born > owner.born and not turn.drives for turn in m.passes)
         # A loop over a slice sees every item, though the program changes only some.
@@ -185,7 +186,9 @@ def _messages_spelled(scope: Node) -> int:
 
 
 def _spells_message(node: Node) -> bool:
-    return (node.kind == "keyword" and node.text == "role") or (node.kind == "pair" and node.key.text == "role")
+    return (isinstance(node, ir.Keyword) and node.text == "role") or (
+        isinstance(node, ir.Pair) and node.key.text == "role"
+    )
 
 
 def _renders(record: Record, subject: Thing) -> bool:

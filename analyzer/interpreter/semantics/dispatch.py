@@ -31,7 +31,7 @@ def toward_request(m: Machine, use: Node, found: Value) -> Value:
         return found
     for target in m.chain.targets[use]:
         is_running = any(frame.node is target for frame in m.stack)
-        if use.kind == "attr" and not is_running and (bound := instances.bound(m, target)):
+        if isinstance(use, ir.Attribute) and not is_running and (bound := instances.bound(m, target)):
             m.seen.assumed.add(assumptions.DISPATCH)
             return bound
     return found
@@ -40,9 +40,14 @@ def toward_request(m: Machine, use: Node, found: Value) -> Value:
 def handed_on(m: Machine, arguments: Arguments) -> Value | None:
     """`executor.run(send, request)`, where the trace did not see the executor call `send`."""
     call, first = arguments.node, arguments.get(0).only(Function)
-    if not first or len(arguments.positional) < 2 or call.arguments[0] not in m.chain.targets:
+    if (
+        not first
+        or len(arguments.positional) < 2
+        or not isinstance(call, ir.Call)
+        or call.arguments[0] not in m.chain.targets
+    ):
         return None
-    if call.statement.kind == "expr":  # Its result is not used, so this only registers the function.
+    if isinstance(call.statement, ir.Expr):  # Its result is not used, so this only registers the function.
         return None
     m.seen.assumed.add(assumptions.HANDED_ON)
     return m.call(just(first), Arguments(call, arguments.positional[1:]))
@@ -53,8 +58,8 @@ def plugged_in(m: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
     call, history = arguments.node, arguments.get(0)
     statement = call.statement
     is_pass = (
-        call.kind == "call"
-        and statement.kind == "assign"
+        isinstance(call, ir.Call)
+        and isinstance(statement, ir.Assign)
         and [statement.target.code] == [one.code for one in call.arguments[:1]]
     )
     if not is_pass or not callee.name.startswith("?") or not known_lists(history) or not holds_talk(history):

@@ -1,7 +1,9 @@
 """Evaluates expressions."""
 
 from collections.abc import Callable
+from typing import Any
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import (
     access,
@@ -58,38 +60,42 @@ def number(m: Machine, node: Node) -> Value:
 
 
 def fstring(m: Machine, node: Node) -> Value:
-    return text.concatenate(m, ((m.eval(kid.value if kid.kind == "hole" else kid), kid) for kid in node.kids))
+    return text.concatenate(
+        m, ((m.eval(kid.value if isinstance(kid, ir.FormattedValue) else kid), kid) for kid in node.kids)
+    )
 
 
 def display(m: Machine, node: Node) -> Value:
-    if "star" in [kid.kind for kid in node.kids]:
+    if ir.Star in map(type, node.kids):
         result = lists.concatenate(m, node, [_piece(m, kid) for kid in node.kids])
     else:
         result = m.listing(node, [Item(m.eval(kid), kid) for kid in node.kids])
-    return loops.as_set(m, result.each(Listing)[0], node) if node.kind == "set" else result
+    return loops.as_set(m, result.each(Listing)[0], node) if isinstance(node, ir.Set) else result
 
 
 def _piece(m: Machine, node: Node) -> Listing:
-    if node.kind == "star":
+    if isinstance(node, ir.Star):
         return lists.flatten(m, m.eval(node.value), node)
     return Listing(node, 0, [Item(m.eval(node), node)])
 
 
 def dictionary(m: Machine, node: Node) -> Value:
     kids = node.kids
-    base = m.eval(kids[0].value) if kids and kids[0].kind == "stars" else NONE
+    base = m.eval(kids[0].value) if kids and isinstance(kids[0], ir.DoubleStar) else NONE
     if owners := dicts.owners_in(base):
         return m.each(node, base, owners, lambda owner: _fill(m, dicts.copy(m, owner, node), kids[1:]))
     record = m.record(node)
-    _fill(m, record, kids[1:] if kids and kids[0].kind == "stars" else kids)
+    _fill(m, record, kids[1:] if kids and isinstance(kids[0], ir.DoubleStar) else kids)
     dicts.adopt(m, record, node)
     return just(record)
 
 
 def _fill(m: Machine, record: Record, entries: list[Node]) -> Value:
     for entry in entries:
-        if entry.kind == "stars":
+        if isinstance(entry, ir.DoubleStar):
             dicts.merge(m, record, m.eval(entry.value), entry)
+        elif not isinstance(entry, ir.Pair):
+            continue
         elif record.source:
             dicts.write(m, [record], dicts.key_of(m.eval(entry.key)), m.eval(entry.value), record.node)
         else:
@@ -146,7 +152,7 @@ def operate(m: Machine, node: Node, operator: str, operands: list[tuple[Value, N
     return result
 
 
-def unary(m: Machine, node: Node) -> Value:
+def unary(m: Machine, node: ir.UnaryOp) -> Value:
     value = m.eval(node.value)
     if node.text == "not":
         return conditions.answer(conditions.negated(conditions.truth(value)), conditions.presence(value))
@@ -160,53 +166,53 @@ def choose(m: Machine, node: Node) -> Value:
     return conditions.decide(m, test, lambda: m.eval(body), lambda: m.eval(otherwise))
 
 
-def walrus(m: Machine, node: Node) -> Value:
+def walrus(m: Machine, node: ir.NamedExpr) -> Value:
     value = m.eval(node.value)
     m.assign(node.target, value, node)
     return value
 
 
-def give(m: Machine, node: Node) -> Value:
+def give(m: Machine, node: ir.Yield | ir.YieldFrom) -> Value:
     """A generator that leads to a request hands each value to the loop that takes it. Any other is a list."""
     yields, consumer = m.frame.yields, m.frame.consumer
-    if consumer and node.kind == "yield_from":
+    if consumer and isinstance(node, ir.YieldFrom):
         loops.consume(m, node.value, consumer)
         return m.config(node)
     value = m.eval(node.value)
     if consumer:
         consumer(value)
-    elif yields and node.kind == "yield":
+    elif yields and isinstance(node, ir.Yield):
         list_edits.add(m, yields, [Item(value, node)], node)
     elif yields:
         list_edits.extend(m, yields, value, node)
     return NONE
 
 
-EXPRESSIONS: dict[str, Callable[[Machine, Node], Value]] = {
-    "name": name,
-    "str": lambda m, node: const(node.text, node),
-    "number": number,
-    "fstring": fstring,
-    "attr": lambda m, node: access.attribute(m, m.eval(node.owner), node.text, node),
-    "index": access.index,
-    "call": calls.evaluate,
-    "list": display,
-    "tuple": display,
-    "set": display,
-    "dict": dictionary,
-    "comprehension": loops.comprehension,
-    "binary": binary,
-    "bool": conditions.boolean,
-    "compare": conditions.compare,
-    "unary": unary,
-    "choose": choose,
-    "lambda": calls.define,
-    "walrus": walrus,
-    "await": lambda m, node: m.eval(node.value),
-    "star": lambda m, node: m.eval(node.value),
-    "yield": give,
-    "yield_from": give,
-    "empty": lambda m, node: NONE,
-    "slice": lambda m, node: union(m.eval(kid) for kid in node.kids),
-    "opaque": lambda m, node: m.config(node),
+EXPRESSIONS: dict[type[Node], Callable[[Machine, Any], Value]] = {
+    ir.Name: name,
+    ir.Str: lambda m, node: const(node.text, node),
+    ir.Number: number,
+    ir.FString: fstring,
+    ir.Attribute: lambda m, node: access.attribute(m, m.eval(node.owner), node.text, node),
+    ir.Subscript: access.index,
+    ir.Call: calls.evaluate,
+    ir.List: display,
+    ir.Tuple: display,
+    ir.Set: display,
+    ir.Dict: dictionary,
+    ir.Comprehension: loops.comprehension,
+    ir.BinOp: binary,
+    ir.BoolOp: conditions.boolean,
+    ir.Compare: conditions.compare,
+    ir.UnaryOp: unary,
+    ir.IfExp: choose,
+    ir.Lambda: calls.define,
+    ir.NamedExpr: walrus,
+    ir.Await: lambda m, node: m.eval(node.value),
+    ir.Star: lambda m, node: m.eval(node.value),
+    ir.Yield: give,
+    ir.YieldFrom: give,
+    ir.Empty: lambda m, node: NONE,
+    ir.Slice: lambda m, node: union(m.eval(kid) for kid in node.kids),
+    ir.Opaque: lambda m, node: m.config(node),
 }

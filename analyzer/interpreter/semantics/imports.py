@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from prefixlint.analyzer.frontend.memo import remembered
 from prefixlint.analyzer.frontend.project import stem
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import Atom, Deferred, Module, Unknown, Value, const, just, union
@@ -24,8 +25,8 @@ REQUESTS = ("flask.request", "quart.request")
 """Globals that stand for a handler's argument."""
 
 
-def run_import(m: Machine, node: Node) -> None:
-    for alias in node.kids:
+def run_import(m: Machine, node: ir.Import) -> None:
+    for alias in node.aliases:
         bound = alias.bound.text
         name = alias.text if bound else alias.text.partition(".")[0]
         module = m.project.resolve(name, node.source.path)
@@ -33,9 +34,9 @@ def run_import(m: Machine, node: Node) -> None:
         m.heap.write(cell_to_write(m.frame, bound or name), value, None)
 
 
-def run_from(m: Machine, node: Node) -> None:
+def run_from(m: Machine, node: ir.ImportFrom) -> None:
     module = m.project.resolve(node.text, node.source.path)
-    for alias in node.kids:
+    for alias in node.aliases:
         if alias.text == "*":
             m.frame.stars += [module] if module else []
             continue
@@ -86,7 +87,7 @@ def _resolve(m: Machine, atom: Atom, node: Node) -> Value:
 
 def _define(m: Machine, deferred: Deferred) -> Value:
     statement, frame = deferred.statement, deferred.frame
-    cell = frame.cell(statement.text or statement.target.text)
+    cell = frame.cell(ir.defined_name(statement))
     if deferred not in m.world.memo:
         m.world.memo[deferred], before = m.config(statement), cell.value
         with _inside(m, frame):
@@ -112,28 +113,33 @@ def _can_wait(tree: Node) -> frozenset[Node]:
     named = [
         one
         for one in tree.kids
-        if one.kind in ("class", "def") or (one.kind in ("assign", "declare") and one.target.kind == "name")
+        if isinstance(one, (ir.ClassDef, ir.FunctionDef))
+        or (isinstance(one, (ir.Assign, ir.AnnAssign)) and isinstance(one.target, ir.Name))
     ]
-    counts = Counter(one.text or one.target.text for one in named)
-    return frozenset(one for one in named if counts[one.text or one.target.text] == 1 and _is_inert(one))
+    counts = Counter(ir.defined_name(one) for one in named)
+    return frozenset(one for one in named if counts[ir.defined_name(one)] == 1 and _is_inert(one))
 
 
 def _has_literal_defaults(statement: Node) -> bool:
     """Such a function is the same whenever it is defined. Read from its text, so that it need not be parsed."""
-    return statement.kind == "def" and not COMPUTED_DEFAULT.search(re.split(r":\s*\n", statement.code, maxsplit=1)[0])
+    return isinstance(statement, ir.FunctionDef) and not COMPUTED_DEFAULT.search(
+        re.split(r":\s*\n", statement.code, maxsplit=1)[0]
+    )
 
 
 def _is_inert(statement: Node) -> bool:
     """A definition is judged by its text, so that it need not be parsed."""
-    if statement.kind == "def":
+    if isinstance(statement, ir.FunctionDef):
         return statement.code[0] != "@"
-    if statement.kind == "class":  # A Django model tells the one that it refers to.
+    if isinstance(statement, ir.ClassDef):  # A Django model tells the one that it refers to.
         decorators = re.split(r"^class\b", statement.code, maxsplit=1, flags=re.M)[0].split("@")[1:]
         return all("dataclass" in one for one in decorators) and "ForeignKey" not in statement.code
-    uses = (node for node in statement.value.walk() if node.kind == "name")
+    if not isinstance(statement, ir.Assignment):
+        return False
+    uses = (node for node in statement.value.walk() if isinstance(node, ir.Name))
     return (
-        statement.value.kind != "empty"
-        and len(statement.kids) < 3 + (statement.kind == "declare")
+        not isinstance(statement.value, ir.Empty)
+        and len(statement.kids) < 3 + isinstance(statement, ir.AnnAssign)
         and all(one.text != statement.target.text for one in uses)
     )
 
@@ -202,7 +208,7 @@ def execute(m: Machine, tree: Node, is_main: bool = False) -> Frame:
     with _inside(m, frame):
         for statement in tree.kids:
             if (is_imported or _has_literal_defaults(statement)) and statement in _can_wait(tree):
-                frame.cell(statement.text or statement.target.text).value = just(Deferred(statement, frame))
+                frame.cell(ir.defined_name(statement)).value = just(Deferred(statement, frame))
             elif m.heap.alive:
                 m.statement(statement)
     return frame

@@ -1,5 +1,6 @@
 """Makes up an object for a method that is called without one in sight."""
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import annotations, classes, imports
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -11,15 +12,17 @@ MAX_BUILDING = 2
 
 def is_abstract(function: Node) -> bool:
     """Whether its body is only a docstring, `...`, `pass` or a `raise`."""
-    body = function.body.kids if function.kind == "def" else [function]
+    body = function.body.kids if isinstance(function, ir.FunctionDef) else [function]
     return all(
-        one.kind in ("pass", "raise") or (one.kind == "expr" and one.value.kind in ("str", "opaque")) for one in body
+        isinstance(one, (ir.Pass, ir.Raise))
+        or (isinstance(one, ir.Expr) and isinstance(one.value, (ir.Str, ir.Opaque)))
+        for one in body
     )
 
 
 def bound(m: Machine, unit: Node) -> Value | None:
     """The function, or the method bound to the one instance of its class."""
-    owner = unit.inside("class")
+    owner = unit.inside(ir.ClassDef)
     if owner is None:
         module = imports.module_of(m, unit)
         functions = imports.resolve(m, module.cell(unit.text).value, unit).each(Function) if module else []
@@ -44,7 +47,7 @@ def instance(m: Machine, cls: Class, node: Node, depth: int = 0) -> Record:
             node = init.node
             named = {one.text: given(m, init, one, default, depth) for one, default in parameters(init, is_bound=True)}
         else:
-            required = [(owner, field) for owner, field in classes.declared(cls) if field.value.kind == "empty"]
+            required = [(owner, field) for owner, field in classes.declared(cls) if isinstance(field.value, ir.Empty)]
             named = {field.target.text: m.config(field, f"?.{field.target.text}") for _, field in required}
         built = m.call(just(cls), Arguments(node, [], named)).only(Record)
     made[cls] = built or made[cls]
@@ -52,9 +55,13 @@ def instance(m: Machine, cls: Class, node: Node, depth: int = 0) -> Record:
     return made[cls]
 
 
-def parameters(function: Function, is_bound: bool) -> list[tuple[Node, Value]]:
-    pairs = list(zip(function.node.params.kids, function.defaults, strict=True))[is_bound:]
-    return [(parameter, default) for parameter, default in pairs if parameter.kind in ("param", "keyword_param")]
+def parameters(function: Function, is_bound: bool) -> list[tuple[ir.Parameter, Value]]:
+    pairs = list(zip(function.node.params.each, function.defaults, strict=True))[is_bound:]
+    return [
+        (parameter, default)
+        for parameter, default in pairs
+        if isinstance(parameter, (ir.PositionalParameter, ir.KeywordOnlyParameter))
+    ]
 
 
 def given(m: Machine, function: Function, parameter: Node, default: Value, depth: int) -> Value:

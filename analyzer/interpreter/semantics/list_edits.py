@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import lists
 from prefixlint.analyzer.interpreter.semantics.changes import altered
@@ -116,8 +117,8 @@ def _repairs(site: Node) -> bool:
 
     Either does the same to a message before its first request as before each later one.
     """
-    branch = site.inside("if", "while", "for", "def")
-    if not branch or branch.kind != "if" or any(branch.test.spelling("len")):
+    branch = site.inside((ir.If, ir.While, ir.For, ir.FunctionDef))
+    if not isinstance(branch, ir.If) or any(branch.test.spelling("len")):
         return False
     pairs_ids = any(next(iter(site.scope.spelling(key)), None) for key in ("tool_use_id", "tool_call_id"))
     return pairs_ids or len(list(branch.test.spelling("role"))) > 1
@@ -160,14 +161,14 @@ def _stand_in(m: Machine, old: Value, new: Value, site: Node, selective: bool) -
                 altered(m, after, site, just(before), just(after), selective or bool(before.sent))
 
 
-def set_slice(m: Machine, listing: Listing, target: Node, value: Value | None, site: Node) -> None:
+def set_slice(m: Machine, listing: Listing, target: ir.Subscript, value: Value | None, site: Node) -> None:
     """Assign to a slice or, with no value, delete it."""
     lower, upper, _ = target.key.kids
     new = list(lists.flatten(m, value, site).items) if value else []
-    start = 0 if lower.kind == "empty" else lists.position(m.eval(lower))
-    stop = None if upper.kind == "empty" else m.eval(upper).constant
+    start = 0 if isinstance(lower, ir.Empty) else lists.position(m.eval(lower))
+    stop = None if isinstance(upper, ir.Empty) else m.eval(upper).constant
     items = list(listing.items)
-    if upper.kind == "empty":
+    if isinstance(upper, ir.Empty):
         if start is not None and start < -1:
             m.use(listing, "undoes", site)
         kept = items[:start] if start is not None else lists.marked(items, Cut("head", site, m.tick(), lower.code))

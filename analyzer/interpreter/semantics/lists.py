@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import (
@@ -42,8 +43,10 @@ def view(m: Machine, unknown: Unknown) -> Listing:
             element = m.unknown(unknown.node, origins, unknown.name + "[]")
             element.is_element, element.parent = True, unknown
             if unknown.declared:
-                inner = (node.key for node in unknown.declared[0].walk() if node.kind == "index")
-                element.declared = next(((one, unknown.declared[1]) for one in inner if one.kind != "index"), None)
+                inner = (node.key for node in unknown.declared[0].walk() if isinstance(node, ir.Subscript))
+                element.declared = next(
+                    ((one, unknown.declared[1]) for one in inner if not isinstance(one, ir.Subscript)), None
+                )
             items = [Item(just(element), unknown.node, maybe=True)]
         marked = (item.but(cuts=item.cuts + unknown.cuts) for item in items)
         unknown.view = Listing(unknown.node, unknown.born, marked, frozenset(of_kind(unknown.origins, UNORDERED)))
@@ -196,15 +199,16 @@ def item_at(m: Machine, listing: Listing, key: Value, node: Node) -> Value:
 def _is_taken_for_text(block: Node) -> bool:
     """`blocks[0].text`, also by way of a variable, with no look at what kind of block it is."""
     statement = block.statement
-    is_named = statement.kind == "assign" and statement.value is block and statement.target.kind == "name"
-    code = statement.target.code if is_named else block.code
+    is_named = isinstance(statement, ir.Assign) and statement.value is block and isinstance(statement.target, ir.Name)
+    code = statement.first.code if is_named else block.code
     reads = [
         one.parent
         for one in block.scope.walk(into_scopes=False)
-        if one.kind in ("name", "index") and one.parent and one.code == code
+        if isinstance(one, (ir.Name, ir.Subscript)) and one.parent and one.code == code
     ]
     words = {
-        one.key.text if one.kind == "index" else one.callee.text if one.kind == "call" else one.text for one in reads
+        one.key.text if isinstance(one, ir.Subscript) else one.callee.text if isinstance(one, ir.Call) else one.text
+        for one in reads
     }
     is_own = is_named or bool(block.parent and "text" in block.parent.code[len(code) :])
     return is_own and "text" in words and words.isdisjoint({"type", "isinstance", "hasattr"})
@@ -224,24 +228,24 @@ def marked(items: Sequence[Item], cut: Cut) -> list[Item]:
 
 
 def _is_plain(item: Item) -> bool:
-    is_in_tuple = item.placed and item.placed.parent and item.placed.parent.kind == "tuple"
+    is_in_tuple = item.placed and isinstance(item.placed.parent, ir.Tuple)
     known = [thing for thing in item.value.each(Thing) if not isinstance(thing, Unknown)]
     return not is_in_tuple and all(
         isinstance(one, Record) and one.kind == "dict" and ("content" in one.fields or one.rest) for one in known
     )
 
 
-def sliced(m: Machine, listing: Listing, node: Node) -> Value:
+def sliced(m: Machine, listing: Listing, node: ir.Subscript) -> Value:
     """A slice with a bound that the trace can follow is taken. Any other keeps every item, and marks them."""
     lower, upper, step = node.key.kids
     items = list(listing.items)
-    if upper.kind != "empty":
+    if not isinstance(upper, ir.Empty):
         items = _up_to(m, items, upper, node)
-    if lower.kind != "empty":
+    if not isinstance(lower, ir.Empty):
         items = _from(m, items, lower, node)
-    if step.kind != "empty" and m.eval(step).constant == -1:
+    if not isinstance(step, ir.Empty) and m.eval(step).constant == -1:
         items.reverse()
-    if lower.kind != "empty" or upper.kind != "empty":
+    if not isinstance(lower, ir.Empty) or not isinstance(upper, ir.Empty):
         m.use(listing, "slices", node)
     result = Listing(node, m.tick(), items, listing.taint)
     result.source, result.filters = listing, listing.filters

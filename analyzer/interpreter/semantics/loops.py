@@ -93,7 +93,7 @@ def _visit(m: Machine, node: Node, listing: Listing, item: Item, body: Body) -> 
     order = frozenset(of_kind(listing.taint, UNORDERED))
     is_turn = holds_old(listing.items) and not _are_blocks(listing)
     loop = node.parent
-    asks = bool(loop and loop.kind == "for" and any(map(loop.body.contains, m.chain.steps.get(ir.top_level(node), ()))))
+    asks = bool(isinstance(loop, ir.For) and any(map(loop.body.contains, m.chain.steps.get(ir.top_level(node), ()))))
 
     def run(value: Value) -> None:
         group = value.only(Listing)
@@ -138,7 +138,7 @@ def _run_body(m: Machine, block: Node, exits: Junction) -> None:
     m.close(again)
 
 
-def run_for(m: Machine, node: Node) -> None:
+def run_for(m: Machine, node: ir.For) -> None:
     frame, exits = m.frame, m.heap.open()
 
     def body(element: Value) -> None:
@@ -157,18 +157,18 @@ def run_for(m: Machine, node: Node) -> None:
 
 
 def consume(m: Machine, iterable: Node, body: Body) -> None:
-    value = calls.evaluate(m, iterable, body) if iterable.kind == "call" else m.eval(iterable)
+    value = calls.evaluate(m, iterable, body) if isinstance(iterable, ir.Call) else m.eval(iterable)
     iterate(m, iterable, value, body)
 
 
-def run_while(m: Machine, node: Node) -> None:
+def run_while(m: Machine, node: ir.While) -> None:
     test, block, otherwise = node.kids
     exits = m.heap.open()
     if indexes := _indexes(m, test):
         iterate(m, test, indexes, lambda index: _count(m, node, index, exits))
         m.close(exits)
         return
-    is_endless = test.kind in ("name", "number") and test.text in ("True", "1")
+    is_endless = isinstance(test, (ir.Name, ir.Number)) and test.text in ("True", "1")
     for rounds in range(1, MAX_ROUNDS + 1):
         before = len(m.requests)
         if not is_endless:
@@ -185,8 +185,9 @@ def run_while(m: Machine, node: Node) -> None:
 
 def _indexes(m: Machine, test: Node) -> Value | None:
     """`while i < len(history)` visits each message, as a `for` over its indexes does."""
-    is_scan = test.kind == "compare" and test.text == "LessThan" and test.left.kind == "name"
-    if not is_scan or test.right.kind != "call" or test.right.callee.text != "len":
+    if not isinstance(test, ir.Compare) or test.text != "LessThan" or not isinstance(test.left, ir.Name):
+        return None
+    if not isinstance(test.right, ir.Call) or test.right.callee.text != "len":
         return None
     length = m.eval(test.right).only(Text)
     source = length and length.counted
@@ -195,12 +196,12 @@ def _indexes(m: Machine, test: Node) -> Value | None:
     return m.listing(test, lists.indexes(m, source, test))
 
 
-def _count(m: Machine, loop: Node, index: Value, exits: Junction) -> None:
-    m.assign(loop.test.left, index, loop.test)
+def _count(m: Machine, loop: ir.While, index: Value, exits: Junction) -> None:
+    m.assign(loop.test.first, index, loop.test)
     _run_body(m, loop.body, exits)
 
 
-def comprehension(m: Machine, node: Node) -> Value:
+def comprehension(m: Machine, node: ir.Comprehension) -> Value:
     result = m.record(node) if node.text == "dict" else Listing(node, m.tick())
     m.stack.append(Frame(node, m.tick(), m.frame, function=m.frame.function, detour=m.frame.detour))
     try:
@@ -214,13 +215,13 @@ def comprehension(m: Machine, node: Node) -> Value:
     return just(result)
 
 
-def _clauses(m: Machine, node: Node, clauses: Sequence[Node], result: Record | Listing) -> None:
+def _clauses(m: Machine, node: ir.Comprehension, clauses: Sequence[ir.Clause], result: Record | Listing) -> None:
     if not clauses:
         element = node.element
         if isinstance(result, Listing):
             list_edits.add(m, result, [Item(m.eval(element), node)], node)
         else:
-            dicts.write(m, [result], dicts.key_of(m.eval(element.key)), m.eval(element.value), node)
+            dicts.write(m, [result], dicts.key_of(m.eval(element.first)), m.eval(element.last), node)
         return
     target, iterable, *tests = clauses[0].kids
 

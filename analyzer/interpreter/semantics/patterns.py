@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import access, builtins, conditions, dicts, lists
 from prefixlint.analyzer.interpreter.semantics.conditions import Verdict
@@ -14,35 +15,39 @@ from prefixlint.analyzer.interpreter.values.inspect import contents, origins_of
 Bindings = list[tuple[Node, Value]]
 
 
-def run_match(m: Machine, node: Node) -> None:
+def run_match(m: Machine, node: ir.Match) -> None:
     subject = left = m.eval(node.subject)
     paths: list[Callable[[], None]] = []
     for case in node.cases:
         verdicts = {atom: _matches(m, case.pattern, just(atom), []) for atom in left.atoms}
         if taken := tuple(atom for atom, verdict in verdicts.items() if verdict is not False):
             paths.append(partial(_run_case, m, case, Value(taken, subject.taint)))
-        if case.guard.kind == "empty":
+        if isinstance(case.guard, ir.Empty):
             left = Value(tuple(atom for atom, verdict in verdicts.items() if not verdict))
     paths += [lambda: None] if left.atoms or not paths else []
     m.each(node, Value((), origins_of(subject, depth=1)), paths, lambda path: path(), tested=True)
 
 
-def _run_case(m: Machine, case: Node, subject: Value) -> None:
+def _run_case(m: Machine, case: ir.Case, subject: Value) -> None:
     bindings: Bindings = []
     _matches(m, case.pattern, subject, bindings)
-    if case.parent and case.parent.subject.kind == "name" and case.parent.subject.text in m.frame.cells:
+    if (
+        isinstance(case.parent, ir.Match)
+        and isinstance(case.parent.subject, ir.Name)
+        and case.parent.subject.text in m.frame.cells
+    ):
         m.heap.write(m.frame.cell(case.parent.subject.text), subject, None)
     for name, value in bindings:
         m.assign(name, value, name)
-    if case.guard.kind == "empty":
+    if isinstance(case.guard, ir.Empty):
         m.run(case.body)
     else:
         conditions.decide(m, case.guard, partial(m.run, case.body), lambda: None)
 
 
 def _matches(m: Machine, pattern: Node, value: Value, bindings: Bindings) -> Verdict:
-    inner = [kid for kid in pattern.kids if kid.kind == "pattern"]
-    plain = [kid for kid in pattern.kids if kid.kind not in ("pattern", "opaque")]
+    inner = [kid for kid in pattern.kids if isinstance(kid, ir.Pattern)]
+    plain = [kid for kid in pattern.kids if not isinstance(kid, (ir.Pattern, ir.Opaque))]
     match pattern.text:
         case "MatchValue" | "MatchSingleton":
             return conditions.equal(value, m.eval(plain[0]))
@@ -62,7 +67,7 @@ def _matches(m: Machine, pattern: Node, value: Value, bindings: Bindings) -> Ver
             for one in inner:
                 _matches(m, one, just(items) if one.text == "MatchStar" else contents(items), bindings)
             return None
-    bindings += [(name, value) for name in plain if name.kind == "name"]
+    bindings += [(name, value) for name in plain if isinstance(name, ir.Name)]
     return _all([_matches(m, one, value, bindings) for one in inner])
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import (
     access,
@@ -30,22 +32,22 @@ LOGGERS = ("logging", "loguru.", "structlog.")
 
 
 def assign(m: Machine, target: Node, value: Value, site: Node) -> None:
-    if target.kind == "name":
+    if isinstance(target, ir.Name):
         m.heap.write(cell_to_write(m.frame, target.text), value, site)
-    elif target.kind in ("attr", "index"):
+    elif isinstance(target, ir.Access):
         access.assign(m, target, value, site)
-    elif target.kind in ("tuple", "list"):
+    elif isinstance(target, (ir.Tuple, ir.List)):
         _unpack(m, target.kids, value, site)
 
 
 def _unpack(m: Machine, targets: Sequence[Node], value: Value, site: Node) -> None:
     for listing in value.each(Listing):
         m.use(listing, "unpacks", site)
-    star = next((at for at, target in enumerate(targets) if target.kind == "star"), len(targets))
+    star = next((at for at, target in enumerate(targets) if isinstance(target, ir.Star)), len(targets))
     for at, target in enumerate(targets):
         if at == star:
             items = lists.flatten(m, value, site).items
-            m.assign(target.value, m.listing(site, items[at : len(items) - (len(targets) - at - 1)]), site)
+            m.assign(target.first, m.listing(site, items[at : len(items) - (len(targets) - at - 1)]), site)
             continue
         index = at if at < star else at - len(targets)
         parts = [_part(m, just(atom), index, target) for atom in value.atoms]
@@ -64,14 +66,14 @@ def _part(m: Machine, value: Value, index: int, node: Node) -> Value:
     return union(items[at].value for at in lists.places(items, index) or range(len(items)))
 
 
-def run_assign(m: Machine, node: Node) -> None:
-    if node.value.kind == "empty":
+def run_assign(m: Machine, node: ir.Assign | ir.AnnAssign) -> None:
+    if isinstance(node.value, ir.Empty):
         return
     value = m.eval(node.value)
-    for target in node.kids[:1] if node.kind == "declare" else node.targets:
+    for target in node.kids[:1] if isinstance(node, ir.AnnAssign) else node.targets:
         if m.heap.alive:
             m.assign(target, value, node)
-    if node.kind == "declare":
+    if isinstance(node, ir.AnnAssign):
         classes.declare(value, node.annotation, m.frame)
 
 
@@ -102,16 +104,16 @@ def _counts(value: Value) -> bool:
 
 
 def _cell(m: Machine, target: Node) -> Cell | None:
-    if target.kind == "name":
+    if isinstance(target, ir.Name):
         return find_cell(m.frame, target.text)
-    owners = dicts.owners_in(m.eval(target.owner))
+    owners = dicts.owners_in(m.eval(target.owner)) if isinstance(target, ir.Access) else []
     return next((cell for owner in owners for cell in owner.fields.values()), None)
 
 
-def run_delete(m: Machine, node: Node) -> None:
+def run_delete(m: Machine, node: ir.Delete) -> None:
     target = node.value
-    for each in target.kids if target.kind == "tuple" else [target]:
-        if each.kind in ("attr", "index"):
+    for each in target.kids if isinstance(target, ir.Tuple) else [target]:
+        if isinstance(each, ir.Access):
             access.assign(m, each, None, node)
 
 
@@ -141,7 +143,7 @@ def _run_long_if(m: Machine, node: Node) -> None:
     m.close(end)
 
 
-def run_with(m: Machine, node: Node) -> None:
+def run_with(m: Machine, node: ir.With) -> None:
     for item in node.items:
         value = m.eval(item.value)
         if record := value.only(Record):
@@ -151,9 +153,9 @@ def run_with(m: Machine, node: Node) -> None:
     m.run(node.body)
 
 
-def run_try(m: Machine, node: Node) -> None:
+def run_try(m: Machine, node: ir.Try) -> None:
     """Handlers start from the state at each request or `raise` in the body, or else at its start."""
-    body, *handlers, otherwise, final = node.kids
+    body, handlers, otherwise, final = node.body, node.handlers, node.otherwise, node.final
     heap, frame, before = m.heap, m.frame, len(m.requests)
     raised, done = heap.open(), heap.open()
     frame.finals.append(final)
@@ -178,13 +180,17 @@ def run_try(m: Machine, node: Node) -> None:
 def _cuts(handler: Node) -> bool:
     """Whether a handler may take something out of a list. Running all the others would double the paths for nothing."""
     edits = (
-        one for one in handler.walk() if one.kind in ("delete", "assign") or one.text in ("pop", "popleft", "remove")
+        one
+        for one in handler.walk()
+        if isinstance(one, (ir.Delete, ir.Assign)) or one.text in ("pop", "popleft", "remove")
     )
-    return any(one.kind != "assign" or any(part.kind == "slice" for part in one.walk()) for one in edits)
+    return any(
+        not isinstance(one, ir.Assign) or any(isinstance(part, ir.Slice) for part in one.walk()) for one in edits
+    )
 
 
-def _handle(m: Machine, node: Node, handlers: list[Node], raised: Junction, failed_request: bool) -> None:
-    def run(handler: Node) -> None:
+def _handle(m: Machine, node: Node, handlers: list[ir.Handler], raised: Junction, failed_request: bool) -> None:
+    def run(handler: ir.Handler) -> None:
         if handler.text:
             m.heap.write(m.frame.cell(handler.text), just(m.unknown(handler, reasons)), None)
         if failed_request:
@@ -197,7 +203,7 @@ def _handle(m: Machine, node: Node, handlers: list[Node], raised: Junction, fail
     m.heap.guards = (*raised.guards, m.guard(node, reasons))
 
 
-def run_return(m: Machine, node: Node) -> None:
+def run_return(m: Machine, node: ir.Return) -> None:
     value, frame = m.eval(node.value), m.frame
     for final in reversed(list(frame.finals)):
         if not final.contains(node):
@@ -215,17 +221,17 @@ def run_raise(m: Machine, node: Node) -> None:
 
 def run_jump(m: Machine, node: Node) -> None:
     if m.frame.loops:
-        m.heap.leave(m.frame.loops[-1][node.kind == "continue"])
+        m.heap.leave(m.frame.loops[-1][isinstance(node, ir.Continue)])
 
 
-def run_expression(m: Machine, node: Node) -> None:
-    if node.value.kind != "str" and not _only_logs(m, node.value):
+def run_expression(m: Machine, node: ir.Expr) -> None:
+    if not isinstance(node.value, ir.Str) and not _only_logs(m, node.value):
         m.eval(node.value)
 
 
 def _only_logs(m: Machine, call: Node) -> bool:
     """Building the text of log lines is a large part of what an agent's code does."""
-    if call.kind != "call" or call.callee.kind != "attr" or call.callee.text not in LOG_LEVELS:
+    if not isinstance(call, ir.Call) or not isinstance(call.callee, ir.Attribute) or call.callee.text not in LOG_LEVELS:
         return False
     logger = m.eval(call.callee.owner).only(Unknown)
     return bool(logger and logger.name.startswith(LOGGERS)) and not any(
@@ -233,27 +239,27 @@ def _only_logs(m: Machine, call: Node) -> bool:
     )
 
 
-STATEMENTS: dict[str, Callable[[Machine, Node], None]] = {
-    "expr": run_expression,
-    "assign": run_assign,
-    "declare": run_assign,
-    "augment": run_augment,
-    "delete": run_delete,
-    "if": run_if,
-    "match": patterns.run_match,
-    "for": loops.run_for,
-    "while": loops.run_while,
-    "with": run_with,
-    "try": run_try,
-    "return": run_return,
-    "raise": run_raise,
-    "break": run_jump,
-    "continue": run_jump,
-    "def": decorators.run_def,
-    "class": lambda m, node: m.heap.write(m.frame.cell(node.text), classes.define(m, node), None),
-    "import": imports.run_import,
-    "from": imports.run_from,
-    "global": lambda m, node: m.frame.globals.update(kid.text for kid in node.kids),
-    "nonlocal": lambda m, node: m.frame.outer.update(kid.text for kid in node.kids),
-    "pass": lambda m, node: None,
+STATEMENTS: dict[type[Node], Callable[[Machine, Any], None]] = {
+    ir.Expr: run_expression,
+    ir.Assign: run_assign,
+    ir.AnnAssign: run_assign,
+    ir.AugAssign: run_augment,
+    ir.Delete: run_delete,
+    ir.If: run_if,
+    ir.Match: patterns.run_match,
+    ir.For: loops.run_for,
+    ir.While: loops.run_while,
+    ir.With: run_with,
+    ir.Try: run_try,
+    ir.Return: run_return,
+    ir.Raise: run_raise,
+    ir.Break: run_jump,
+    ir.Continue: run_jump,
+    ir.FunctionDef: decorators.run_def,
+    ir.ClassDef: lambda m, node: m.heap.write(m.frame.cell(node.text), classes.define(m, node), None),
+    ir.Import: imports.run_import,
+    ir.ImportFrom: imports.run_from,
+    ir.Global: lambda m, node: m.frame.globals.update(kid.text for kid in node.kids),
+    ir.Nonlocal: lambda m, node: m.frame.outer.update(kid.text for kid in node.kids),
+    ir.Pass: lambda m, node: None,
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import Const, Item, Text, Value, const, just, text
@@ -18,12 +19,10 @@ FOLDED = KEEP_TEXT | {"lower", "upper", "startswith", "endswith", "removeprefix"
 
 def spliced(m: Machine, value: Value, node: Node) -> Origins:
     """A value's origins, each noting where it went into other text."""
-    scope = m.frame.node.scope if m.frame.node.kind == "comprehension" else m.frame.node
+    scope = m.frame.node.scope if isinstance(m.frame.node, ir.Comprehension) else m.frame.node
     # The place is in the outermost function that takes it in, not in one that only extends a finished text.
     callers = {frame.node for frame in m.stack}
-    is_extended = bool(
-        node.parent and node.parent.kind == "binary" and node.parent.left is node and node.kind == "name"
-    )
+    is_extended = bool(isinstance(node.parent, ir.BinOp) and node.parent.left is node and isinstance(node, ir.Name))
     return frozenset(
         one
         if one.scope is scope or (one.entry and (not one.tick or is_extended or one.scope in callers))

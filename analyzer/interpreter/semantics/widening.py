@@ -5,6 +5,7 @@ Of each message one version stays, with the marks of all. What the pass cut or c
 
 from collections import defaultdict
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import dicts
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -52,7 +53,7 @@ def widened(m: Machine, given: Listing, result: Value, began: int, node: Node) -
 
 def _is_repair(found: Versions) -> bool:
     """A message that a loop adds only sometimes answers to what the history holds, the same way each time."""
-    return all(item.maybe and thing.node.inside("for") for item, thing in found)
+    return all(item.maybe and thing.node.inside(ir.For) for item, thing in found)
 
 
 def _slot(m: Machine, item: Item, versions: dict[Thing, Versions], starts: set[str]) -> Item | None:

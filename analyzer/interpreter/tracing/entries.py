@@ -25,7 +25,7 @@ def enter(m: Machine, function: Function) -> Value:
         kept = m.world.memo.get(_memory(written, parameter))
         named[parameter] = kept or instances.known(m, written, parameter, default, 0) or _input(m, parameter, default)
     arguments = Arguments(written.node, [], {one.text: value for one, value in named.items()})
-    for parameter in (one for one in written.node.params.kids if one.kind == "stars_param"):
+    for parameter in (one for one in written.node.params.each if isinstance(one, ir.DoubleStarParameter)):
         arguments.open = m.config(parameter, f"?.{parameter.text}").only(Unknown)
     result = m.call(just(function), arguments)
     histories = [just(one) for one in things(result, 2) if isinstance(one, Listing) and sent_messages(one.items)]
@@ -56,7 +56,7 @@ def _is_list(value: Value) -> bool:
     return bool(value.each(Listing)) or any(unknown.view for unknown in value.each(Unknown))
 
 
-def _input(m: Machine, parameter: Node, default: Value) -> Value:
+def _input(m: Machine, parameter: ir.Parameter, default: Value) -> Value:
     # An object that the project's own code passes is one of its parts, not something that a user sent.
     is_part = ir.top_level(parameter) in m.chain.called and parameter.annotation.text not in ("str", "")
     if is_part or assumptions.says_who(parameter.text):

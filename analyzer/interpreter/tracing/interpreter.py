@@ -19,16 +19,16 @@ class Interpreter(Machine):
         budget.steps += 1
         if budget.steps > budget.limit:
             raise OutOfSteps
-        return EXPRESSIONS[node.kind](self, node)
+        return EXPRESSIONS[type(node)](self, node)
 
     def run(self, block: Node) -> None:
         for statement in block.kids:
             if not self.heap.alive:
                 return
-            statements.STATEMENTS[statement.kind](self, statement)
+            statements.STATEMENTS[type(statement)](self, statement)
 
     def statement(self, node: Node) -> None:
-        statements.STATEMENTS[node.kind](self, node)
+        statements.STATEMENTS[type(node)](self, node)
 
     def assign(self, target: Node, value: Value, site: Node) -> None:
         statements.assign(self, target, value, site)

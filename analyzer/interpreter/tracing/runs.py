@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from prefixlint.analyzer import assumptions
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import dispatch, imports, instances, loops
 from prefixlint.analyzer.interpreter.semantics.budget import ENTRY_STEPS, JOB_STEPS, OutOfSteps
@@ -85,7 +86,7 @@ def _job(context: Context, tops: list[Node]) -> Machine:
     for attempt in range(MAX_RESTARTS):
         m = Interpreter(context, tops[0].root)
         m.budget.job_steps = max(JOB_STEPS, STEPS_A_START * len(tops))
-        if any(top.kind == "def" and any(top.spelling("assistant")) for top in tops):
+        if any(isinstance(top, ir.FunctionDef) and any(top.spelling("assistant")) for top in tops):
             m.budget.widen()  # It stores a reply itself, however late.
         try:
             _run(m, tops[0].root, tops, may_restart=attempt < MAX_RESTARTS - 1)
@@ -105,7 +106,7 @@ def _run(m: Machine, tree: Node, tops: list[Node], may_restart: bool) -> None:
 
     _run_module(m, tree, is_main=tree in tops)
     check()
-    pending = [unit for unit in tops if unit.kind == "def" and unit not in m.seen.executed]
+    pending: list[Node] = [unit for unit in tops if isinstance(unit, ir.FunctionDef) and unit not in m.seen.executed]
     done = set(m.seen.executed)
     for unit in [
         node for node, one in m.world.handlers.items() if "chainlit.on_chat_start" in one.marks and node not in pending
@@ -181,7 +182,7 @@ def _continues(made: list[Request]) -> bool:
 
 def _is_streamlit(tree: Node) -> bool:
     """Streamlit runs the whole script again at each interaction."""
-    return any(node.kind == "alias" and node.text == "streamlit" for node in tree.walk(into_scopes=False))
+    return any(isinstance(node, ir.Alias) and node.text == "streamlit" for node in tree.walk(into_scopes=False))
 
 
 def _rounds(m: Machine, run: Callable[[], None], done: int = 0) -> None:

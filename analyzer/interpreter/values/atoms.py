@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import chain
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Final, TypeVar
 
+from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Change, Cut
 from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins
@@ -44,7 +45,7 @@ class Text:
 
 @dataclass(slots=True, unsafe_hash=True)
 class Function:
-    node: Node
+    node: ir.Function
     closure: Frame
     defaults: tuple[Value, ...] = field(compare=False)
     receiver: Atom | None = None
@@ -81,7 +82,7 @@ class Deferred:
 
 @dataclass(eq=False)
 class Class:
-    node: Node
+    node: ir.ClassDef
     bases: list[Atom]
     body: Frame
 
@@ -303,10 +304,17 @@ def just(atom: Atom) -> Value:
     return Value((atom,))
 
 
-@lru_cache(maxsize=50_000, typed=True)
 def const(value: Hashable, node: Node | None = None) -> Value:
-    text = "" if value is None else str(value).strip()
-    return Value((Const(value, frozenset({Origin("literal", 0, text, node)}) if text else NO_ORIGINS),))
+    known, key = _constants(node) if node else {}, (type(value), value)
+    if key not in known:
+        text = "" if value is None else str(value).strip()
+        known[key] = Value((Const(value, frozenset({Origin("literal", 0, text, node)}) if text else NO_ORIGINS),))
+    return known[key]
+
+
+@remembered
+def _constants(node: Node) -> dict[object, Value]:
+    return {}
 
 
 def text(origins: Iterable[Origin]) -> Value:

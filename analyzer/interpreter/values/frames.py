@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.values.atoms import UNSET, Cell, Class, Function, Listing, Unknown, Value
 from prefixlint.analyzer.interpreter.values.heap import Junction
@@ -78,7 +79,7 @@ def find_cell(frame: Frame, name: str) -> Cell | None:
     scope: Frame | None = frame.module if name in frame.globals else frame
     while scope:
         cell = scope.cells.get(name)
-        if cell and cell.value.atoms and (scope is frame or scope.node.kind != "class"):
+        if cell and cell.value.atoms and (scope is frame or not isinstance(scope.node, ir.ClassDef)):
             return cell
         scope = scope.parent
     return None

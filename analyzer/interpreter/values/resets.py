@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.values.atoms import Cell, Item, Items, Listing, Thing, Value
 from prefixlint.analyzer.interpreter.values.heap import Outcome
@@ -47,7 +48,11 @@ def held_equal(outcomes: list[Outcome], kept: list[Outcome]) -> Origins:
 
 
 def _is_unequal(node: Node) -> bool:
-    return node.kind == "compare" and node.text == "NotEqual" and all(kid.kind != "str" for kid in node.kids)
+    return (
+        isinstance(node, ir.Compare)
+        and node.text == "NotEqual"
+        and all(not isinstance(kid, ir.Str) for kid in node.kids)
+    )
 
 
 def took_turn(outcome: Outcome, since: int) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import copies, dicts
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -102,7 +103,7 @@ def _select(m: Machine, select: Statement, node: Node) -> Unknown:
 
 
 def _limit_site(call: Node) -> Node:
-    return next((node for node in call.walk() if node.kind == "str" and "limit" in node.text.lower()), call)
+    return next((node for node in call.walk() if isinstance(node, ir.Str) and "limit" in node.text.lower()), call)
 
 
 def _project(item: Item, names: list[str], query: Unknown) -> None:

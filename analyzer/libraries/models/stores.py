@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from prefixlint.analyzer import assumptions
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import copies, lists
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -129,7 +130,7 @@ def _file(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Val
 
 def _line(m: Machine, write: Node) -> Value | None:
     """The JSON of `file.write(json.dumps(row) + "\\n")`."""
-    dumps = next((one for one in write.walk() if one.kind == "call" and one.callee.text == "dumps"), None)
+    dumps = next((one for one in write.walk() if isinstance(one, ir.Call) and one.callee.text == "dumps"), None)
     return m.eval(dumps) if dumps else None
 
 
@@ -210,7 +211,7 @@ def _orm(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Valu
     row = (callee.settings.get("row") or first).only(Record)
     if method in ("add", "save") and row and row.cls and not (callee.parent and callee.parent.view):
         return add_row(m, row.cls.node.text, just(row), node)
-    if method == "ForeignKey" and m.frame.node.kind == "class":
+    if method == "ForeignKey" and isinstance(m.frame.node, ir.ClassDef):
         owner = m.frame.node.text
         m.world.related[arguments.keyword("related_name").constant or f"{owner.lower()}_set"] = owner
     table = callee.table or _table_of(m, callee.name, method)

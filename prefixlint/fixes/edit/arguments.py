@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from prefixlint.analyzer.contract.models import betas_for
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.libraries.catalog.patterns import SDK_METHODS
 from prefixlint.analyzer.locator.recovery import wrapper_of
@@ -28,9 +29,9 @@ def argument(call: Node, name: str) -> Node | None:
     """A keyword, or an entry of a `**` dict that is set once in the same function."""
     if found := call.keyword(name):
         return found
-    for spread in (kid.value for kid in call.kids if kid.kind == "stars"):
+    for spread in (kid.value for kid in call.kids if isinstance(kid, ir.DoubleStar)):
         mapping = syntax.definition(spread) or spread
-        stores = (node for node in syntax.function_of(call).walk() if node.kind == "assign")
+        stores = (node for node in syntax.function_of(call).walk() if isinstance(node, ir.Assign))
         later = [one.value for one in stores if re.fullmatch(rf"{re.escape(spread.code)}\[.{name}.\]", one.target.code)]
         options = [*filter(None, [syntax.entry(mapping, name)]), *later]
         if len(options) == 1:
@@ -56,16 +57,16 @@ def add_beta(editor: Editor, requests: Iterable[Request], *features: str, goes_b
 
 def _add_names(editor: Editor, request: Request, wanted: list[str], takes_betas: bool) -> None:
     headers = given(request, "extra_headers")
-    if headers and headers.kind != "dict":
+    if headers and not isinstance(headers, ir.Dict):
         raise Declined(f"{where(headers)} may set the beta header")
     quoted = ", ".join(f'"{name}"' for name in wanted)
     if header := headers and syntax.entry(headers, "anthropic-beta"):
-        if header.kind == "str":
+        if isinstance(header, ir.Str):
             editor.replace(header, '"$value"', value=",".join([header.text, *wanted]))
         else:
             editor.replace(header, f'$old + ",{",".join(wanted)}"', old=syntax.operand(header))
     elif betas := given(request, "betas"):
-        if betas.kind == "list":
+        if isinstance(betas, ir.List):
             editor.add(betas, quoted)
         else:
             old = syntax.operand(betas) if request.betas.built else f"({syntax.operand(betas)} or [])"
@@ -80,7 +81,7 @@ def _add_names(editor: Editor, request: Request, wanted: list[str], takes_betas:
 
 
 def _is_beta(request: Request) -> bool:
-    return any(node.kind == "attr" and node.text == "beta" for node in request.node.first.walk())
+    return any(isinstance(node, ir.Attribute) and node.text == "beta" for node in request.node.first.walk())
 
 
 def _client_betas(editor: Editor, request: Request) -> tuple[str, ...]:
@@ -95,9 +96,12 @@ def _client_betas(editor: Editor, request: Request) -> tuple[str, ...]:
 
 def use_beta_method(editor: Editor, request: Request) -> None:
     given = (kid.last if wrapper_of(kid) else kid for kid in request.node.kids)
-    methods = (kid for kid in given if kid.kind == "attr" and kid.text in SDK_METHODS)
+    methods = (kid for kid in given if isinstance(kid, ir.Attribute) and kid.text in SDK_METHODS)
     resources = [
-        node for method in methods for node in method.walk() if node.kind == "attr" and node.text == "messages"
+        node
+        for method in methods
+        for node in method.walk()
+        if isinstance(node, ir.Attribute) and node.text == "messages"
     ]
     need(resources, f"{where(request.node)} is reached through an alias, which may not be the beta client")
     resource = resources[0]
@@ -124,11 +128,11 @@ def add_context_edit(editor: Editor, requests: Iterable[Request], kind: str, tem
         if goes_beta:
             use_beta_method(editor, request)
         body = given(request, "extra_body")
-        if body and body.kind != "dict":
+        if body and not isinstance(body, ir.Dict):
             is_named = any("context_management" in one.source.text for one in (request.node, *request.stack))
             need(not is_named and (goes_beta or _is_beta(request)), "`extra_body` may set `context_management`")
         existing = given(request, "context_management") or (body and syntax.entry(body, "context_management"))
-        if existing and (edits := syntax.entry(existing, "edits")) and edits.kind == "list":
+        if existing and (edits := syntax.entry(existing, "edits")) and isinstance(edits, ir.List):
             editor.add(edits, template)
         elif existing:
             raise Declined(f"{where(existing)} already sets `context_management`, in a way that cannot be added to")

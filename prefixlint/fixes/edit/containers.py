@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit.plan import Splice
 from prefixlint.fixes.edit.style import Style, indent_of, starts_line
 from prefixlint.fixes.edit.syntax import need, where
 
 MAX_LINE = 120
-CLOSERS = {"call": ")", "list": "]", "dict": "}"}
+CLOSERS: dict[type[Node], str] = {ir.Call: ")", ir.List: "]", ir.Dict: "}"}
 Addition = tuple[str, dict[str, str]]
 """A template and its parts."""
 
@@ -17,14 +18,14 @@ Addition = tuple[str, dict[str, str]]
 def extended(container: Node, new: list[Addition], style: Style, taken: Sequence[Splice]) -> Iterator[Splice]:
     """`taken` is what the fix already changes."""
     source = container.source
-    items = container.kids[container.kind == "call" :]
-    close = source.text.rindex(CLOSERS[container.kind], items[-1].end if items else container.start, container.end)
+    items = container.kids[isinstance(container, ir.Call) :]
+    close = source.text.rindex(CLOSERS[type(container)], items[-1].end if items else container.start, container.end)
     flat = ", ".join(style.write(re.sub(r"\n *", "", template), **parts) for template, parts in new)
     if not items:
         yield Splice(source, close, close, flat)
         return
     last = items[-1]
-    need(last.kind != "comprehension" or last.code[0] in "([{", f"{where(container)} takes a bare generator")
+    need(not isinstance(last, ir.Comprehension) or last.code[0] in "([{", f"{where(container)} takes a bare generator")
     is_exploded = source.line_start(close) > last.end
     if not is_exploded and source.line_end(close) - source.line_start(close) + len(flat) <= MAX_LINE:
         yield Splice(source, last.end, last.end, ", " + flat)

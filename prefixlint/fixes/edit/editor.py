@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import chain, count
 
 from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import helpers, imports, syntax
 from prefixlint.fixes.edit.containers import Addition, extended
@@ -88,7 +89,9 @@ class Editor:
         need(all(one.end <= top.start for one in after), f"`{name}` would need names that are defined later")
         code = style.write(template, name=name, **parts)
         # In a script, go above the whole paragraph.
-        while top.kind not in ("def", "class") and template.startswith("def") and _follows_closely(top):
+        while (
+            not isinstance(top, (ir.FunctionDef, ir.ClassDef)) and template.startswith("def") and _follows_closely(top)
+        ):
             top = syntax.sibling(top, -1) or top
         start, newline = above_comments(top), style.newline
         blank = len(re.findall("\n", re.search(r"\s*$", at.source.text[max(start - 12, 0) : start])[0]))  # type: ignore[index]
@@ -96,7 +99,7 @@ class Editor:
         above = "".join(one.text for one in self.splices if one.source is at.source and one.start == one.end == start)
         blank = len(above) - len(above.rstrip("\r\n")) if above else blank
         lead = newline * max(3 - blank, 0) if is_function and start else ""
-        gap = 3 if is_function or top.kind in ("def", "class") else 1
+        gap = 3 if is_function or isinstance(top, (ir.FunctionDef, ir.ClassDef)) else 1
         self.splice(at, start, start, lead + code + newline * gap)
         return name
 
@@ -109,8 +112,12 @@ class Editor:
         return bool(statement and (not _is_taken(name, at.root) or any(one.text == name for one in statement.kids)))
 
     def import_from(self, module: str, name: str, at: Node) -> None:
-        own = [one for one in at.root.kids if one.kind == "from" and one.text == module and one.start < at.start]
-        if not any(alias.text in (name, "*") and not alias.bound.text for one in own for alias in one.kids):
+        own = [
+            one
+            for one in at.root.kids
+            if isinstance(one, ir.ImportFrom) and one.text == module and one.start < at.start
+        ]
+        if not any(alias.text in (name, "*") and not alias.bound.text for one in own for alias in one.aliases):
             need(not _is_taken(name, at.root), f"`{name}` means something else in this file")
             self.imports.setdefault((at.root, module), set()).add(name)
 
@@ -141,7 +148,7 @@ class Editor:
     def drop(self, item: Node) -> None:
         """Take an argument, item, entry or imported name out of its list."""
         assert item.parent
-        items = item.parent.kids[item.parent.kind == "call" :]
+        items = item.parent.kids[isinstance(item.parent, ir.Call) :]
         at, source = items.index(item), item.source
         if starts_line(item) and source.text[item.end : source.line_end(item.end)].partition("#")[0].strip() == ",":
             # It has lines of its own, and the comments on and above them go with it.
@@ -168,12 +175,12 @@ class Editor:
         """A test or loop that is left with nothing to do goes too."""
         block = statement.parent
         owner = block and block.parent
-        if not block or not owner or block.kind != "block" or not set(block.kids) <= set(self.removed):
+        if not block or not owner or not isinstance(block, ir.Block) or not set(block.kids) <= set(self.removed):
             return
-        bodies = [kid for kid in owner.kids if kid.kind == "block"]
+        bodies = [kid for kid in owner.kids if isinstance(kid, ir.Block)]
         is_empty = all(set(body.kids) <= set(self.removed) for body in bodies)
-        is_plain = all(syntax.is_pure(kid) for kid in owner.kids if kid.kind != "block")
-        if owner.kind in ("if", "for", "while") and is_empty and is_plain:
+        is_plain = all(syntax.is_pure(kid) for kid in owner.kids if not isinstance(kid, ir.Block))
+        if isinstance(owner, (ir.If, ir.For, ir.While)) and is_empty and is_plain:
             self.remove(owner)
 
     def declared(self, name: str, history: Node, is_plain: bool = True) -> str:
@@ -198,11 +205,11 @@ class Editor:
 
 
 def _is_taken(name: str, tree: Node) -> bool:
-    return any(node.kind not in ("str", "keyword", "attr") for node in tree.spelling(name))
+    return any(not isinstance(node, (ir.Str, ir.Keyword, ir.Attribute)) for node in tree.spelling(name))
 
 
 def _follows_closely(statement: Node) -> bool:
     previous = syntax.sibling(statement, -1)
-    if not previous or previous.kind not in ("assign", "expr") or previous.first.kind == "str":
+    if not isinstance(previous, (ir.Assign, ir.Expr)) or isinstance(previous.first, ir.Str):
         return False
     return statement.source.text.count("\n", previous.end, statement.start) == 1

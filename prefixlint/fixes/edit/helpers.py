@@ -1,6 +1,7 @@
 """The helpers that fixes add: typed where the file is typed, and imported where the project has one already."""
 
 from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 
 SIGNATURES = {
@@ -14,8 +15,8 @@ SIGNATURES = {
 
 
 def is_typed(at: Node) -> bool:
-    function = at.inside("def")
-    return bool(function and function.returns.first.kind != "empty")
+    function = at.inside(ir.FunctionDef)
+    return bool(function and not isinstance(function.returns.first, ir.Empty))
 
 
 def typed(name: str, template: str) -> str:
@@ -24,7 +25,7 @@ def typed(name: str, template: str) -> str:
 
 def importable(project: Project, name: str, body: str, at: Node) -> Node | None:
     """An import in this file from a module that has the same helper."""
-    for statement in (one for one in at.root.kids if one.kind == "from" and one.first.text != "*"):
+    for statement in (one for one in at.root.kids if isinstance(one, ir.ImportFrom) and one.first.text != "*"):
         module = project.resolve(statement.text, at.source.path)
         path = module and project.file_of(module)
         if path and f"def {name}(".encode() in project.files[path] and body.encode() in project.files[path]:
@@ -34,11 +35,17 @@ def importable(project: Project, name: str, body: str, at: Node) -> Node | None:
 
 def element_type(history: Node) -> str:
     """`X`, if the history is declared as a list of `X`, and that is more than a plain dict."""
-    scope = history.inside("class") or history.root
+    scope = history.inside(ir.ClassDef) or history.root
     declared = (one.parent for one in scope.spelling(history.text) if one.parent) if history.text else ()
-    annotations = [one.annotation for one in declared if one.kind == "declare" and one.target.code == history.code]
-    annotations += [
-        one.annotation for one in scope.spelling(history.text) if one.kind == "param" and one.scope is history.scope
+    annotations = [
+        one.annotation for one in declared if isinstance(one, ir.AnnAssign) and one.target.code == history.code
     ]
-    kinds = (one.key for one in annotations if one.kind == "index" and one.owner.text in ("list", "List"))
-    return next((kind.code for kind in kinds if kind.kind in ("name", "attr") and kind.text.lower() != "dict"), "")
+    annotations += [
+        one.annotation
+        for one in scope.spelling(history.text)
+        if isinstance(one, ir.PositionalParameter) and one.scope is history.scope
+    ]
+    kinds = (one.key for one in annotations if isinstance(one, ir.Subscript) and one.owner.text in ("list", "List"))
+    return next(
+        (kind.code for kind in kinds if isinstance(kind, (ir.Name, ir.Attribute)) and kind.text.lower() != "dict"), ""
+    )

@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from itertools import dropwhile, pairwise, takewhile
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit.lines import require_own_lines
 from prefixlint.fixes.edit.plan import Splice
@@ -11,20 +12,20 @@ from prefixlint.fixes.edit.plan import Splice
 
 def _leading(root: Node) -> list[Node]:
     """The imports that open a file. A later one may come after the code that needs the new name."""
-    code = dropwhile(lambda one: one.kind == "expr", root.kids)
-    return list(takewhile(lambda one: one.kind in ("import", "from"), code))
+    code = dropwhile(lambda one: isinstance(one, ir.Expr), root.kids)
+    return list(takewhile(lambda one: isinstance(one, (ir.Import, ir.ImportFrom)), code))
 
 
 def statements_from(module: str, at: Node) -> list[Node]:
-    return [one for one in _leading(at.root) if one.kind == "from" and one.text == module]
+    return [one for one in _leading(at.root) if isinstance(one, ir.ImportFrom) and one.text == module]
 
 
 def new_statement(module: str, names: list[str], root: Node, newline: str) -> Splice:
     """Those of the standard library come first, sorted, and any other follows them."""
     line, is_standard = f"from {module} import {', '.join(names)}", _is_standard(module)
-    first = next(one for one in root.kids if one.kind != "expr")
+    first = next(one for one in root.kids if not isinstance(one, ir.Expr))
     standard = [one for one in _leading(root) if _is_standard(one.text or one.first.text)]
-    earlier = [one for one in standard if one.kind == "import" or one.text < module or not is_standard]
+    earlier = [one for one in standard if isinstance(one, ir.Import) or one.text < module or not is_standard]
     if earlier:
         require_own_lines(earlier[-1])
         at = root.source.line_end(earlier[-1].end)

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from prefixlint.analyzer.frontend.memo import remembered
 from prefixlint.analyzer.frontend.project import stem
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.editor import Editor
+from prefixlint.fixes.edit.syntax import expect
 
 MAX_ROUNDS = 6
 
@@ -21,12 +23,12 @@ def sweep_up(editor: Editor) -> None:
             break
         dropped.update(dead)
         for node in dead:
-            if node.kind != "alias":
+            if not isinstance(node, ir.Alias):
                 editor.remove(node)
     for parameter in {one: None for use in _lost_uses(editor, dropped) if (one := syntax.parameter(use))}:
         if _is_idle(editor, parameter):
             editor.drop(parameter)
-    for statement in {alias.parent: None for alias in dropped if alias.kind == "alias" and alias.parent}:
+    for statement in {alias.parent: None for alias in dropped if isinstance(alias, ir.Alias) and alias.parent}:
         if dropped.issuperset(statement.kids):
             editor.remove(statement)
         else:
@@ -34,10 +36,14 @@ def sweep_up(editor: Editor) -> None:
                 editor.drop(alias)
 
 
-def _is_idle(editor: Editor, parameter: Node) -> bool:
+def _is_idle(editor: Editor, parameter: ir.Parameter) -> bool:
     """A last parameter with a default, which its function no longer reads and no call gives."""
-    function, project = syntax.function_of(parameter), editor.project
-    is_spare = function.params.last is parameter and parameter.default.kind != "empty" and not function.decorators.kids
+    function, project = expect(syntax.function_of(parameter), ir.FunctionDef), editor.project
+    is_spare = (
+        function.params.last is parameter
+        and not isinstance(parameter.default, ir.Empty)
+        and not function.decorators.kids
+    )
     reads = syntax.mentions(function.body, parameter.text)
     is_written = any(re.search(rf"\b{re.escape(parameter.text)}\b", one.text) for one in editor.splices)
     if not is_spare or is_written or editor.is_gone(function) or not all(map(editor.is_gone, reads)):
@@ -45,7 +51,7 @@ def _is_idle(editor: Editor, parameter: Node) -> bool:
     trees = project.read_all(project.files.matching(re.escape(function.text).encode()))
     calls = [use.parent for tree in trees for use in syntax.mentions(tree, function.text)]
     return all(
-        call and call.kind == "call" and not syntax.passed(call, parameter) and "*" not in call.code for call in calls
+        isinstance(call, ir.Call) and not syntax.passed(call, parameter) and "*" not in call.code for call in calls
     )
 
 
@@ -61,41 +67,45 @@ def _lost_uses(editor: Editor, dropped: set[Node]) -> list[Node]:
         for tree in editor.project.read_all([path])
         for node in tree.overlapping(start, end)
     )
-    return [node for node in nodes if node.kind in ("name", "attr", "alias") and _is_gone(editor, node, dropped)]
+    return [
+        node
+        for node in nodes
+        if isinstance(node, (ir.Name, ir.Attribute, ir.Alias)) and _is_gone(editor, node, dropped)
+    ]
 
 
 def _definitions(editor: Editor, use: Node) -> Iterator[Node]:
     project, name = editor.project, use.text
-    if use.kind == "name":
+    if isinstance(use, ir.Name):
         local = syntax.assignments(syntax.function_of(use), name) or syntax.assignments(use.root, name)
-        function = use.inside("def")
-        local = [] if function and any(one.text == name for one in function.params.kids) else local
+        function = use.inside(ir.FunctionDef)
+        local = [] if function and any(one.text == name for one in function.params.each) else local
         yield from (one for one in local if len(local) == 1 and _is_inert(one))
         yield from (one for one in _aliases(use.root) if _bound(one) == name)
-    paths = {use.source.path} | (project.imports(use.source.path) if use.kind != "name" else set())
+    paths = {use.source.path} | (project.imports(use.source.path) if not isinstance(use, ir.Name) else set())
     trees = project.read_all(path for path in paths if f"def {name}(".encode() in project.files[path])
-    found = [node for tree in trees for node in tree.spelling(name) if node.kind == "def"]
+    found = [node for tree in trees for node in tree.spelling(name) if isinstance(node, ir.FunctionDef)]
     is_plain = len(found) == 1 and all(kid.text == "staticmethod" for kid in found[0].decorators.kids)
     if is_plain and found[0].parent and len(found[0].parent.kids) > 1 and not name.startswith("__"):
         yield found[0]
 
 
 @remembered
-def _aliases(tree: Node) -> list[Node]:
-    return [node for node in tree.walk() if node.kind == "alias"]
+def _aliases(tree: Node) -> list[ir.Alias]:
+    return [node for node in tree.walk() if isinstance(node, ir.Alias)]
 
 
-def _is_inert(statement: Node) -> bool:
-    has_one_target = statement.kind == "declare" or len(statement.kids) == 2
+def _is_inert(statement: ir.Assignment) -> bool:
+    has_one_target = isinstance(statement, ir.AnnAssign) or len(statement.kids) == 2
     return has_one_target and syntax.is_pure(statement.value)
 
 
-def _bound(alias: Node) -> str:
+def _bound(alias: ir.Alias) -> str:
     return alias.bound.text or alias.text.partition(".")[0]
 
 
 def _is_used(editor: Editor, definition: Node, dropped: set[Node]) -> bool:
-    name = _bound(definition) if definition.kind == "alias" else definition.text or definition.target.text
+    name = _bound(definition) if isinstance(definition, ir.Alias) else ir.defined_name(definition)
     word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
     new_code = [one.text for one in editor.splices]
     new_code += [
@@ -104,16 +114,16 @@ def _is_used(editor: Editor, definition: Node, dropped: set[Node]) -> bool:
     if editor.is_gone(definition) or any(word.search(text) for text in new_code):
         return True
     project, path = editor.project, definition.source.path
-    scopes = [syntax.function_of(definition) if definition.kind != "def" else definition.root]
-    if scopes[0].kind == "module":
+    scopes = [syntax.function_of(definition) if not isinstance(definition, ir.FunctionDef) else definition.root]
+    if isinstance(scopes[0], ir.Module):
         others = set(project.files.matching(re.escape(name).encode())) - {path}
-        others &= project.program_of(path) if definition.kind == "def" else project.importers(path)
+        others &= project.program_of(path) if isinstance(definition, ir.FunctionDef) else project.importers(path)
         scopes += project.read_all(others)
     return any(
         not definition.contains(node) and not _is_gone(editor, node, dropped) and _reaches(node, definition)
         for scope in scopes
         for node in scope.spelling(name)
-        if node.kind in ("name", "attr", "alias", "str")
+        if isinstance(node, (ir.Name, ir.Attribute, ir.Alias, ir.Str))
     )
 
 
@@ -121,9 +131,9 @@ def _reaches(use: Node, definition: Node) -> bool:
     """Another file's own function or import of the same name is not a use."""
     if use.source is definition.source:
         return True
-    if use.kind == "name":
-        return any(node.kind == "alias" and node.text == "*" for node in use.root.walk(into_scopes=False))
-    if definition.kind == "alias":
+    if isinstance(use, ir.Name):
+        return any(isinstance(node, ir.Alias) and node.text == "*" for node in use.root.walk(into_scopes=False))
+    if isinstance(definition, ir.Alias):
         module = stem(definition.source.path).rpartition("/")[2]
-        return use.kind == "alias" and bool(use.parent) and use.parent.text.endswith(module)  # type: ignore[union-attr]
+        return isinstance(use, ir.Alias) and bool(use.parent) and use.parent.text.endswith(module)  # type: ignore[union-attr]
     return True

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.plan import Declined, Splice
@@ -31,7 +32,7 @@ def deletions(removed: Sequence[Node]) -> Iterator[Splice]:
     for statement in removed:
         block = statement.parent
         assert block
-        if block.kind == "module" or not set(block.kids) <= set(removed):
+        if isinstance(block, ir.Module) or not set(block.kids) <= set(removed):
             yield _deleted(statement, removed)
         elif statement is block.first:
             yield _without_branch(block)
@@ -41,14 +42,14 @@ def _without_branch(block: Node) -> Splice:
     """One case of `if kind == "a": ... elif kind == "b": ...` can go, since no other would catch what it did."""
     chain, source = block.parent, block.source
     reason = f"{where(block)} is all its block does"
-    if not chain or chain.kind != "if" or len(chain.kids) % 2:
+    if not isinstance(chain, ir.If) or len(chain.kids) % 2:
         raise Declined(reason)
     tests = chain.kids[::2]
     are_cases = all(
-        one.kind == "compare" and one.text == "Equal" and one.right.kind == "str" and syntax.is_pure(one)
+        isinstance(one, ir.Compare) and one.text == "Equal" and isinstance(one.right, ir.Str) and syntax.is_pure(one)
         for one in tests
     )
-    need(are_cases and len({one.left.code for one in tests}) == 1 and len(tests) > 1, reason)
+    need(are_cases and len({one.first.code for one in tests}) == 1 and len(tests) > 1, reason)
     at = chain.kids.index(block) // 2
     need(all(source.text[: one.start].endswith("if ") for one in tests), reason)
     if at + 1 < len(tests):
@@ -84,4 +85,4 @@ def _ends_its_paragraph(statement: Node) -> bool:
 
 def _is_about(comments: str, removed: Sequence[Node]) -> bool:
     """Comments stay, unless they describe a function that goes."""
-    return any(one.kind == "def" and one.text in comments for one in removed)
+    return any(isinstance(one, ir.FunctionDef) and one.text in comments for one in removed)

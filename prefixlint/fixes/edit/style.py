@@ -8,6 +8,7 @@ from string import Template
 from prefixlint.analyzer.frontend.memo import remembered
 from prefixlint.analyzer.frontend.source.limits import TOKEN
 from prefixlint.analyzer.frontend.source.text import LINE_END
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 
 SHORT_STRING = re.compile(r'""".*?"""|"((?:[^"\\\n]|\\.)*)"', re.S)
@@ -31,7 +32,7 @@ class Style:
 
     @cached_property
     def step(self) -> str:
-        blocks = (node for node in self.tree.walk() if node.kind == "block" and node.kids and starts_line(node))
+        blocks = (node for node in self.tree.walk() if isinstance(node, ir.Block) and node.kids and starts_line(node))
         return next(map(indent_of, blocks), "    ")
 
     @cached_property

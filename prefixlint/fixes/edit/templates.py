@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from string import Formatter
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.editor import Editor
 from prefixlint.fixes.edit.plan import Declined
 from prefixlint.fixes.edit.style import indent_of
-from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.edit.syntax import expect, need, where
 
 Changes = Callable[[Node], bool]
 BOUNDARY = re.compile(r"(?<=[.!?])[ ]+(?=[^\sa-z])|[ ]*\n\s*")
@@ -32,8 +33,8 @@ class Piece:
 
 def split(editor: Editor, node: Node, changes: Changes) -> tuple[str, list[Node]]:
     """Rewrites `node` to what stays. Returns code for what changes, and the values that it uses."""
-    need(not any(one.kind == "walrus" for one in node.walk()), f"{where(node)} assigns as it goes")
-    items = node if node.kind == "list" else node.arguments[0] if _is_join(node) else None
+    need(not any(isinstance(one, ir.NamedExpr) for one in node.walk()), f"{where(node)} assigns as it goes")
+    items = node if isinstance(node, ir.List) else node.last if _is_join(node) else None
     if items:
         return _split_items(editor, items, changes)
     template = _named_template(node)
@@ -53,7 +54,7 @@ def split(editor: Editor, node: Node, changes: Changes) -> tuple[str, list[Node]
 
 def whole(editor: Editor, node: Node) -> str:
     """Code for a piece of a prompt as a message of its own, without the blank lines that set it off."""
-    if node.kind != "fstring" or _has_comment(node):
+    if not isinstance(node, ir.FString) or _has_comment(node):
         return node.code
     first, *rest = _pieces(node)
     return _render(editor, node, _trimmed([replace(first, text=first.text.lstrip()), *rest]), is_short=True)
@@ -67,14 +68,14 @@ def _lead_in(node: Node, first: Piece) -> list[Piece]:
 
 
 def _is_join(node: Node) -> bool:
-    return node.kind == "call" and node.callee.text == "join" and [kid.kind for kid in node.arguments] == ["list"]
+    return isinstance(node, ir.Call) and node.callee.text == "join" and list(map(type, node.arguments)) == [ir.List]
 
 
 def _split_items(editor: Editor, items: Node, changes: Changes) -> tuple[str, list[Node]]:
     moving = [item for item in items.kids if changes(item)]
     need(len(moving) == 1, f"the changing part of {where(items)} is not one item")
     text = syntax.entry(moving[0], "text") or moving[0]
-    need(text.kind != "dict" and text.kind != "star", f"{where(text)} is not plain text")
+    need(not isinstance(text, ir.Dict) and not isinstance(text, ir.Star), f"{where(text)} is not plain text")
     if len(items.kids) == 1 or syntax.entry(moving[0], "cache_control"):
         return split(editor, text, changes)
     need(items.parent and (_is_join(items.parent) or text is not moving[0]), f"{where(text)} is not a text block")
@@ -90,40 +91,42 @@ def _has_comment(node: Node) -> bool:
 
 def _formatted(node: Node) -> Node | None:
     """The template of `t.format(...)` or `t % ...`."""
-    if node.kind == "call" and node.callee.kind == "attr" and node.callee.text == "format":
+    if isinstance(node, ir.Call) and isinstance(node.callee, ir.Attribute) and node.callee.text == "format":
         return syntax.receiver(node)
-    return node.left if node.text == "Modulo" and node.kind == "binary" and len(node.kids) == 2 else None
+    return node.left if node.text == "Modulo" and isinstance(node, ir.BinOp) and len(node.kids) == 2 else None
 
 
 def _named_template(node: Node) -> Node | None:
     name = _formatted(node)
-    if not name or name.kind == "str":
+    if not name or isinstance(name, ir.Str):
         return None
     literal = syntax.definition(name)
-    need(literal and literal.kind == "str", f"the template {where(name)} is not written out in this file")
+    need(isinstance(literal, ir.Str), f"the template {where(name)} is not written out in this file")
     need(len(list(syntax.mentions(node.root, name.text))) == 2, f"the template {where(name)} has other uses")
     return literal
 
 
 def _pieces(node: Node) -> Iterator[Piece]:
     template = _formatted(node)
-    if node.kind == "str":
+    if isinstance(node, ir.Str):
         yield Piece(node.text)
-    elif node.kind == "hole":
+    elif isinstance(node, ir.FormattedValue):
         yield Piece(value=node.value, field=node.code)
-    elif node.kind == "fstring" or (node.kind == "binary" and node.text == "Add"):
+    elif isinstance(node, ir.FString) or (isinstance(node, ir.BinOp) and node.text == "Add"):
         for kid in node.kids:
-            is_named = (inner := _formatted(kid)) and inner.kind != "str"
+            is_named = (inner := _formatted(kid)) and not isinstance(inner, ir.Str)
             yield from [Piece(value=kid)] if is_named else _pieces(kid)
     elif template:
         text = (_named_template(node) or template).text
-        yield from _format_pieces(node, text) if node.kind == "call" else _percent_pieces(node, text)
+        yield from (
+            _format_pieces(node, text) if isinstance(node, ir.Call) else _percent_pieces(expect(node, ir.BinOp), text)
+        )
     else:
         yield Piece(value=node)
 
 
-def _format_pieces(call: Node, template: str) -> Iterator[Piece]:
-    positional = iter([kid for kid in call.arguments if kid.kind not in ("keyword", "stars", "star")])
+def _format_pieces(call: ir.Call, template: str) -> Iterator[Piece]:
+    positional = iter([kid for kid in call.arguments if not isinstance(kid, (ir.Keyword, ir.DoubleStar, ir.Star))])
     try:
         parts = list(Formatter().parse(template))
     except ValueError as error:
@@ -138,8 +141,8 @@ def _format_pieces(call: Node, template: str) -> Iterator[Piece]:
             yield Piece(value=value, field=f"{{{syntax.operand(value)}{rest}}}", placeholder=f"{{{name}{rest}}}")
 
 
-def _percent_pieces(node: Node, template: str) -> Iterator[Piece]:
-    values = list(node.right.kids if node.right.kind == "tuple" else [node.right])
+def _percent_pieces(node: ir.BinOp, template: str) -> Iterator[Piece]:
+    values = list(node.right.kids if isinstance(node.right, ir.Tuple) else [node.right])
     marks = PERCENT.findall(template)
     need(
         "%" not in PERCENT.sub("", template) and len(values) == sum(one != "%%" for one in marks),
@@ -149,7 +152,7 @@ def _percent_pieces(node: Node, template: str) -> Iterator[Piece]:
         yield Piece(text + "%" * (mark == "%%"))
         if mark not in ("", "%%"):
             value = values.pop(0)
-            is_whole = mark != "%d" or value.kind == "number" or value.code.startswith(("len(", "int("))
+            is_whole = mark != "%d" or isinstance(value, ir.Number) or value.code.startswith(("len(", "int("))
             field = syntax.operand(value) if is_whole else f"int({value.code})"
             form = f":{mark[1:]}" if mark.endswith("f") else ""
             yield Piece(value=value, field=f"{{{field}{form}}}", placeholder=mark)
@@ -183,12 +186,12 @@ def _sentences(pieces: list[Piece]) -> Iterator[list[Piece]]:
 def _is_sentence(value: Node) -> bool:
     """Whether a value may end a sentence: a constant that does, or text whose end is not in view."""
     literal = syntax.definition(value)
-    if literal and literal.kind == "str":
+    if isinstance(literal, ir.Str):
         return literal.text.rstrip()[-1:] in ".!?"
     return (
-        not (value.parent and value.parent.kind == "hole")
+        not (isinstance(value.parent, ir.FormattedValue))
         and value.parent is not None
-        and value.parent.kind == "binary"
+        and isinstance(value.parent, ir.BinOp)
     )
 
 
@@ -211,23 +214,21 @@ def _trimmed(pieces: list[Piece]) -> list[Piece]:
 
 def _rewrite_template(editor: Editor, node: Node, literal: Node, staying: list[Piece]) -> None:
     kept = [piece.value for piece in staying if piece.value]
-    escape = (lambda text: re.sub("[{}]" if node.kind == "call" else "%", r"\g<0>\g<0>", text)) if kept else str
+    escape = (lambda text: re.sub("[{}]" if isinstance(node, ir.Call) else "%", r"\g<0>\g<0>", text)) if kept else str
     text = "".join(piece.placeholder or escape(piece.text) for piece in staying)
     editor.splice(literal, literal.start, literal.end, _render(editor, literal, [Piece(text)]))
     name = (_formatted(node) or node).code
     if not kept:
         editor.replace(node, "$name", name=name)
-    elif node.kind == "call":
-        arguments = dict.fromkeys(
-            one.parent.code if one.parent and one.parent.kind == "keyword" else one.code for one in kept
-        )
+    elif isinstance(node, ir.Call):
+        arguments = dict.fromkeys(one.parent.code if isinstance(one.parent, ir.Keyword) else one.code for one in kept)
         editor.replace(node, "$name.format($given)", name=name, given=", ".join(arguments))
     else:
         editor.replace(node, "$name % ($given,)", name=name, given=", ".join(one.code for one in kept))
 
 
 def _render(editor: Editor, node: Node, pieces: list[Piece], is_short: bool = False) -> str:
-    if len(pieces) == 1 and pieces[0].value and pieces[0].value.kind == "name" and _is_text(pieces[0].value):
+    if len(pieces) == 1 and pieces[0].value and isinstance(pieces[0].value, ir.Name) and _is_text(pieces[0].value):
         return pieces[0].value.code
     operands: list[str] = []
     run: list[Piece] = []
@@ -242,7 +243,7 @@ def _render(editor: Editor, node: Node, pieces: list[Piece], is_short: bool = Fa
 
 
 def _is_text(name: Node) -> bool:
-    return bool((value := syntax.definition(name)) and value.kind == "str")
+    return bool((value := syntax.definition(name)) and isinstance(value, ir.Str))
 
 
 def _literal(editor: Editor, node: Node, run: list[Piece], is_short: bool) -> str:
@@ -250,7 +251,7 @@ def _literal(editor: Editor, node: Node, run: list[Piece], is_short: bool) -> st
     quote = next((one for one in (style.quote, '"', "'") if one not in fields), None)
     if quote is None or "\\" in fields or "\n" in fields:
         raise Declined(f"a value in {where(node)} cannot go into an f-string")
-    was_triple = any(one.code.endswith(('"""', "'''")) for one in node.walk() if one.kind in ("str", "fstring"))
+    was_triple = any(one.code.endswith(('"""', "'''")) for one in node.walk() if isinstance(one, (ir.Str, ir.FString)))
     is_triple = was_triple and not is_short and any("\n" in piece.text for piece in run)
 
     def escaped(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from prefixlint.analyzer.contract import refusals
 from prefixlint.analyzer.contract.models import MODEL_ID
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Refused
 from prefixlint.fixes.edit import syntax
@@ -26,14 +27,14 @@ CHANGES = (
 def fix(editor: Editor, cases: Sequence[Refused]) -> Plan:
     setting, target = cases[0].node, cases[0].model.id
     need(
-        setting.kind == "dict" and all(pair.kind == "pair" for pair in setting.kids),
+        isinstance(setting, ir.Dict) and all(isinstance(pair, ir.Pair) for pair in setting.kids),
         f"{where(setting)} is no plain dict",
     )
     need(not any(map(_has_effect, setting.walk())), f"{where(setting)} also does something else")
     is_handed_on = any(setting.statement is not case.request.statement for case in cases)
     paths = {path for case in cases for path in case.paths if is_handed_on}
     need(not any(READS_SETTING.search(editor.project.files[path]) for path in paths), "other code reads this setting")
-    kept = "".join(f", {pair.code}" for pair in setting.kids if pair.key.text not in ("type", "budget_tokens"))
+    kept = "".join(f", {pair.code}" for pair in setting.kids if pair.first.text not in ("type", "budget_tokens"))
     if all(case.has_one_model for case in cases):
         editor.replace(setting, '{"type": "adaptive"$kept}', kept=kept)
         return editor.finish("Use adaptive thinking", CHANGES)
@@ -42,15 +43,22 @@ def fix(editor: Editor, cases: Sequence[Refused]) -> Plan:
     template = f'{{"type": "adaptive"$kept}} if "{name}" in $model else $old'
     if not fits(setting, template + parts["model"] + setting.code) and "\n" not in setting.code:
         template = f'(\n    {{"type": "adaptive"$kept}}\n    if "{name}" in $model\n    else $old\n)'
-    elif setting.parent and setting.parent.kind not in ("keyword", "pair", "assign", "declare", "return"):
+    elif setting.parent and not isinstance(setting.parent, (ir.Keyword, ir.Pair, ir.Assign, ir.AnnAssign, ir.Return)):
         template = f"({template})"
     editor.replace(setting, template, **parts)
     return editor.finish(f"Use adaptive thinking for {name}", f"{CHANGES} Any other model gets what it got.")
 
 
 def _has_effect(node: Node) -> bool:
-    is_unknown_call = node.kind == "call" and node.callee.text not in ("min", "max", "int", "round", "get", "getenv")
-    return is_unknown_call or node.kind in ("walrus", "await")
+    is_unknown_call = isinstance(node, ir.Call) and node.callee.text not in (
+        "min",
+        "max",
+        "int",
+        "round",
+        "get",
+        "getenv",
+    )
+    return is_unknown_call or isinstance(node, (ir.NamedExpr, ir.Await))
 
 
 def _model(editor: Editor, cases: Sequence[Refused]) -> str:
@@ -59,14 +67,14 @@ def _model(editor: Editor, cases: Sequence[Refused]) -> str:
     is_shared = len({(case.model_code and case.model_code.code, case.model_key) for case in cases}) == 1
     need(source and is_shared, f"the model is not known at {where(cases[0].node)}, and an older one needs this setting")
     assert source
-    if source.kind == "str":
+    if isinstance(source, ir.Str):
         return _hoisted(editor, source)
     return syntax.operand(source) + editor.style(source).write(f'["{key}"]') * bool(key)
 
 
 def _hoisted(editor: Editor, literal: Node) -> str:
     need(
-        literal.scope is literal.statement.scope and literal.statement.kind != "def",
+        literal.scope is literal.statement.scope and not isinstance(literal.statement, ir.FunctionDef),
         f"{where(literal)} cannot be named",
     )
     name = editor.name("model", literal)

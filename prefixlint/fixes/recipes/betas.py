@@ -1,5 +1,6 @@
 """Fixes that only add to a request's settings."""
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.plan import Plan
 from prefixlint.fixes.edit.syntax import need, where
@@ -26,7 +27,7 @@ def set_binding(job: Job) -> Plan:
     else:
         kind = syntax.entry(thinking, "type")
         need(
-            thinking.kind == "dict" and kind and kind.text == "adaptive",
+            isinstance(thinking, ir.Dict) and kind and kind.text == "adaptive",
             f"{where(thinking)} is not plain adaptive thinking",
         )
         job.editor.add(thinking, BINDING)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.origins import Origin
 from prefixlint.fixes.edit import syntax, templates
 from prefixlint.fixes.edit.editor import Editor
 from prefixlint.fixes.edit.plan import Declined
 from prefixlint.fixes.edit.style import indent_of
-from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.edit.syntax import expect, need, where
 from prefixlint.fixes.job import Job
 from prefixlint.fixes.recipes.causes import added_text, depends, splicing
 
@@ -17,21 +18,21 @@ MUTATORS = ("append", "extend", "insert", "update", "add", "sort")
 
 def called(expression: Node, causes: Sequence[Origin]) -> Node | None:
     """The project function that the expression calls, if that is where the value is spliced in."""
-    if expression.kind not in ("call", "attr"):
+    if not isinstance(expression, (ir.Call, ir.Attribute)):
         return None
-    name = expression.callee.text if expression.kind == "call" else expression.text
-    scopes = (cause.entry.inside("def") for cause in causes if cause.entry)
+    name = expression.callee.text if isinstance(expression, ir.Call) else expression.text
+    scopes = (cause.entry.inside(ir.FunctionDef) for cause in causes if cause.entry)
     return next((one for one in scopes if one and one.text == name), None)
 
 
 def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: int) -> str:
     """The builder keeps what stays; a new function beside it returns what changes."""
     editor, project = job.editor, job.editor.project
+    not_plain = f"`{builder.text}` is not a plain function that is called by its name"
+    builder, call = expect(builder, ir.FunctionDef, not_plain), expect(call, ir.Call, not_plain)
+    need(builder.parent is builder.root and not builder.decorators.kids and isinstance(call.callee, ir.Name), not_plain)
     *setup, result = syntax.statements_of(builder) or builder.body.kids
-    exits = [node for node in builder.walk(into_scopes=False) if node.kind in ("return", "yield")]
-    is_plain = builder.parent is builder.root and not builder.decorators.kids
-    is_by_name = call.kind == "call" and call.callee.kind == "name"
-    need(is_plain and is_by_name, f"`{builder.text}` is not a plain function that is called by its name")
+    exits = [node for node in builder.walk(into_scopes=False) if isinstance(node, (ir.Return, ir.Yield))]
     need(exits == [result], f"`{builder.text}` does more than put text together")
     files = project.files.matching(builder.text.encode())
     uses = [one for tree in project.read_all(files) for one in syntax.mentions(tree, builder.text)]
@@ -61,58 +62,66 @@ def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: 
 def _may_repeat(value: Node, causes: Sequence[Origin]) -> bool:
     """Whether it only computes, or reads the clock."""
     clocks = {cause.node.start for cause in causes if cause.node and cause.kind == "clock"}
-    calls = (node for node in value.walk() if node.kind == "call" and node.start not in clocks)
+    calls = (node for node in value.walk() if isinstance(node, ir.Call) and node.start not in clocks)
     return all(call.callee.text in syntax.PURE_CALLS for call in calls)
 
 
 def _is_definition(statement: Node) -> bool:
-    return statement.kind in ("assign", "declare") and statement.target.kind == "name"
+    return isinstance(statement, (ir.Assign, ir.AnnAssign)) and isinstance(statement.target, ir.Name)
 
 
-def _take_text(editor: Editor, builder: Node, setup: list[Node], causes: Sequence[Origin]) -> tuple[str, set[str]]:
+def _take_text(
+    editor: Editor, builder: ir.FunctionDef, setup: list[Node], causes: Sequence[Origin]
+) -> tuple[str, set[str]]:
     """Takes the changing text out of the builder. Returns code for it, and the names that it uses."""
     step = builder.body.last if all(map(_is_definition, setup)) else splicing(causes, builder)
     if not step or step.parent is not builder.body:
         raise Declined(f"`{builder.text}` adds the changing text only sometimes, or in several places")
-    if step.kind == "augment" or syntax.method_call(step, "append"):
+    if isinstance(step, ir.AugAssign) or syntax.method_call(step, "append"):
         need(_is_returned_untouched(step, builder), f"`{builder.text}` does more to the text once it is put together")
         editor.remove(step)
-        added = step.value if step.kind == "augment" else step.value.last
+        added = step.value if isinstance(step, ir.AugAssign) else step.last.last
         return added_text(editor, step, causes), syntax.names(added)
-    is_untouched = step.kind == "return" or (_is_definition(step) and _is_returned_untouched(step, builder))
+    is_untouched = isinstance(step, ir.Return) or (_is_definition(step) and _is_returned_untouched(step, builder))
     need(is_untouched, f"`{builder.text}` does more than put text together")
-    text, values = templates.split(editor, step.value, lambda node: depends(node, causes))
+    text, values = templates.split(editor, step.last, lambda node: depends(node, causes))
     return text, set().union(*map(syntax.names, values))
 
 
 def _extended_by(statement: Node) -> Node | None:
     """The variable of `text += ...` or of `parts.append(...)`."""
     call = syntax.method_call(statement, "append")
-    return syntax.receiver(call) if call else statement.target if statement.kind == "augment" else None
+    return syntax.receiver(call) if call else statement.target if isinstance(statement, ir.AugAssign) else None
 
 
-def _is_returned_untouched(step: Node, builder: Node) -> bool:
+def _is_returned_untouched(step: Node, builder: ir.FunctionDef) -> bool:
     """Whether the variable that a step adds to is only added to, until it is returned as it is or joined."""
-    variable, result = _extended_by(step) or step.target, builder.body.last.value
-    is_join = result.kind == "call" and result.callee.text == "join" and result.callee.owner.kind == "str"
+    variable, result = _extended_by(step) or step.first, builder.body.last.last
+    is_join = isinstance(result, ir.Call) and result.callee.text == "join" and isinstance(result.receiver, ir.Str)
     returned = result.last if is_join else result
     later = (use for use in syntax.mentions(builder, variable.text) if use.start > step.end and use is not returned)
-    is_returned = variable.kind == returned.kind == "name" and variable.text == returned.text
+    is_returned = type(variable) is type(returned) is ir.Name and variable.text == returned.text
     return is_returned and all(_extended_by(use.statement) is use for use in later)
 
 
-def _needed(setup: list[Node], wanted: set[str]) -> list[Node]:
+def _needed(setup: list[Node], wanted: set[str]) -> list[ir.Assignment]:
     """The definitions of those names, which nothing else in the builder may touch."""
-    needed: list[Node] = []
+    needed: list[ir.Assignment] = []
     for statement in reversed(setup):
-        if _is_definition(statement) and statement.target.text in wanted:
+        if isinstance(statement, ir.Assignment) and _is_definition(statement) and statement.target.text in wanted:
             needed.insert(0, statement)
             wanted |= syntax.names(statement.value)
     for statement in (one for one in setup if not _is_definition(one)):
         nodes = list(statement.walk())
-        targets = [one.target for one in nodes if one.kind in ("assign", "declare", "augment", "for", "walrus")]
-        targets += [one.target for one in nodes if one.kind == "item"]
-        changed = {target.text for one in targets for target in one.walk() if target.kind in ("name", "attr")}
+        targets = [
+            one.target
+            for one in nodes
+            if isinstance(one, (ir.Assign, ir.AnnAssign, ir.AugAssign, ir.For, ir.NamedExpr))
+        ]
+        targets += [one.target for one in nodes if isinstance(one, ir.WithItem)]
+        changed = {
+            target.text for one in targets for target in one.walk() if isinstance(target, (ir.Name, ir.Attribute))
+        }
         changed |= {syntax.receiver(call).text for one in nodes if (call := syntax.method_call(one, *MUTATORS))}
         need(changed.isdisjoint(wanted), f"{where(statement)} changes what the moved text needs")
     return needed
@@ -121,7 +130,7 @@ def _needed(setup: list[Node], wanted: set[str]) -> list[Node]:
 def _import_beside(job: Job, call: Node, builder: Node, name: str) -> None:
     if call.source is builder.source:
         return
-    alias = next((node for node in call.root.walk() if node.kind == "alias" and node.text == builder.text), None)
+    alias = next((node for node in call.root.walk() if isinstance(node, ir.Alias) and node.text == builder.text), None)
     project = job.editor.project
     module = alias and alias.parent and project.resolve(alias.parent.text, call.source.path)
     if not alias or not module or project.file_of(module) != builder.source.path or name in syntax.names(call.root):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Message, Request
 from prefixlint.fixes.edit import syntax
@@ -40,8 +41,8 @@ class Site:
     @property
     def history(self) -> Node:
         """Without the messages that an earlier fix added."""
-        is_extended = self.messages.kind == "list" and self.messages.kids and self.messages.first.kind == "star"
-        return self.messages.first.value if is_extended else self.messages
+        first = self.messages.first if isinstance(self.messages, ir.List) and self.messages.kids else None
+        return first.value if isinstance(first, ir.Star) else self.messages
 
 
 def sites(job: Job, part: str) -> list[Site]:
@@ -76,7 +77,7 @@ def _climb(request: Request, part: str) -> Site:
         if (
             not declared[0]
             or not declared[1]
-            or caller.kind != "call"
+            or not isinstance(caller, ir.Call)
             or caller.callee.text != syntax.function_of(call).text
         ):
             break
@@ -84,14 +85,14 @@ def _climb(request: Request, part: str) -> Site:
     if not messages or not value:
         raise Declined(f"`{part}` and `messages` are not both in view at {where(call)}")
     same_pass = syntax.function_of(messages) is syntax.function_of(call) and messages.inside(
-        "for", "while"
-    ) is call.inside("for", "while")
+        (ir.For, ir.While)
+    ) is call.inside((ir.For, ir.While))
     need(
         same_pass and _is_known_at(value, messages.statement),
         f"the arguments of {where(call)} are set too early",
     )
     need(
-        not messages.inside("comprehension") and messages.statement.kind not in ("while", "if"),
+        not messages.inside(ir.Comprehension) and not isinstance(messages.statement, (ir.While, ir.If)),
         f"{where(call)} is part of a test or a comprehension",
     )
     return Site(call, messages, value, [])
@@ -99,9 +100,9 @@ def _climb(request: Request, part: str) -> Site:
 
 def _passes_all_on(call: Node, caller: Node) -> bool:
     """`def retry(**kwargs): ... create(**kwargs)`"""
-    spread = [syntax.parameter(kid.value) for kid in call.kids if kid.kind == "stars"]
-    is_own = caller.kind == "call" and caller.callee.text == syntax.function_of(call).text
-    return is_own and any(one and one.kind == "stars_param" for one in spread)
+    spread = [syntax.parameter(kid.value) for kid in call.kids if isinstance(kid, ir.DoubleStar)]
+    is_own = isinstance(caller, ir.Call) and caller.callee.text == syntax.function_of(call).text
+    return is_own and any(isinstance(one, ir.DoubleStarParameter) for one in spread)
 
 
 def _is_known_at(value: Node, statement: Node) -> bool:
@@ -110,7 +111,7 @@ def _is_known_at(value: Node, statement: Node) -> bool:
         return True
     block = statement.parent
     between = [one for one in block.kids if statement.start <= one.start < value.statement.start] if block else []
-    is_plain = all(one.kind in ("assign", "declare") and syntax.is_pure(one) for one in between)
+    is_plain = all(isinstance(one, (ir.Assign, ir.AnnAssign)) and syntax.is_pure(one) for one in between)
     assigned = {name for one in between for name in syntax.names(one.first)}
     return value.statement.parent is block and is_plain and assigned.isdisjoint(syntax.names(value))
 
@@ -184,10 +185,10 @@ def _replies(job: Job, site: Site) -> list[Message]:
 def _reply_appends(job: Job, site: Site) -> list[Node]:
     """The calls that store the reply, if all of them are right here."""
     placed = {one.placed: None for one in _replies(job, site)}
-    loop = site.call.inside("for", "while")
+    loop = site.call.inside((ir.For, ir.While))
     for call in placed:
         is_here = syntax.function_of(call) is syntax.function_of(site.call) and call.start > site.call.end
-        is_once = not (inner := call.inside("for", "while")) or bool(loop and inner.contains(loop))
+        is_once = not (inner := call.inside((ir.For, ir.While))) or bool(loop and inner.contains(loop))
         if not (is_here and is_once and syntax.method_call(call.statement, "append") is call):
             return []
     return list(placed)
@@ -200,10 +201,14 @@ def _reply_in_list(job: Job, site: Site) -> Node | None:
         return None
     reply = replies.pop()
     statement, holder = reply.statement, reply.parent
-    adder = statement if statement.kind == "augment" else syntax.method_call(statement, "extend")
-    is_listed = adder and holder and holder.kind == "list" and holder.parent is adder
+    adder = statement if isinstance(statement, ir.AugAssign) else syntax.method_call(statement, "extend")
+    is_listed = adder and isinstance(holder, ir.List) and holder.parent is adder
     is_here = statement.start > site.call.end and statement.scope is site.call.scope
-    return reply if is_listed and is_here and reply.inside("for", "while") is site.call.inside("for", "while") else None
+    return (
+        reply
+        if is_listed and is_here and reply.inside((ir.For, ir.While)) is site.call.inside((ir.For, ir.While))
+        else None
+    )
 
 
 def _store_after_request(job: Job, site: Site, add: str, variable: str) -> None:
@@ -219,16 +224,19 @@ def _store_after_request(job: Job, site: Site, add: str, variable: str) -> None:
     need(not any(request.unanswered & ticks for request in job.requests), "the reply is not stored on every path")
     is_streamed = any(request.method == "stream" or "stream" in request.arguments for request in site.requests)
     value = statement.last
-    is_direct = site.call is (value.value if value.kind == "await" else value) and not is_streamed
-    if statement.kind == "return" and is_direct:
+    is_direct = site.call is (value.value if isinstance(value, ir.Await) else value) and not is_streamed
+    if isinstance(statement, ir.Return) and is_direct:
         response = job.editor.name("response", statement)
         job.editor.splice(statement, statement.start, statement.start + len("return"), f"{response} =")
         job.editor.after(
             statement, add + "\nreturn $response", history=history.code, variable=variable, response=response
         )
     else:
-        need(is_direct or statement.kind == "with", f"{where(site.call)} may still fail after this statement")
-        need(not any(node.kind == "return" for node in statement.walk()), f"{where(statement)} returns before it ends")
+        need(is_direct or isinstance(statement, ir.With), f"{where(site.call)} may still fail after this statement")
+        need(
+            not any(isinstance(node, ir.Return) for node in statement.walk()),
+            f"{where(statement)} returns before it ends",
+        )
         # Messages must be stored in the order that they were sent in.
         extras = syntax.names(site.messages) - syntax.names(history)
         while (following := syntax.sibling(statement, 1)) and _stores(following, extras):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.origins import Origin
 from prefixlint.fixes.edit import syntax, templates
@@ -12,13 +13,13 @@ from prefixlint.fixes.edit.syntax import need, where
 def depends(node: Node, causes: Sequence[Origin], depth: int = 0) -> bool:
     if any(place and node.contains(place) for cause in causes for place in (cause.node, cause.entry)):
         return True
-    if any(cause.entry and cause.entry.kind == "hole" and cause.entry.value is node for cause in causes):
+    if any(isinstance(cause.entry, ir.FormattedValue) and cause.entry.value is node for cause in causes):
         return True
-    if any(cause.node and "param" in cause.node.kind and cause.node.text in syntax.names(node) for cause in causes):
+    if any(isinstance(cause.node, ir.Parameter) and cause.node.text in syntax.names(node) for cause in causes):
         return True
-    if any(cause.node and cause.node.kind == "augment" and cause.node.target.code == node.code for cause in causes):
+    if any(isinstance(cause.node, ir.AugAssign) and cause.node.target.code == node.code for cause in causes):
         return True
-    scope = node.inside("def") or node.inside("for", "while") or node
+    scope = node.inside(ir.FunctionDef) or node.inside((ir.For, ir.While)) or node
     values = (one.value for name in syntax.names(node) for one in syntax.assignments(scope, name))
     return depth < 3 and any(depends(value, causes, depth + 1) for value in values if not value.contains(node))
 
@@ -32,8 +33,8 @@ def splicing(causes: Sequence[Origin], function: Node) -> Node | None:
 
 def added_text(editor: Editor, step: Node, causes: Sequence[Origin]) -> str:
     """Code for the text that `parts.append(...)` or `prompt += ...` adds."""
-    value = step.value.last if step.kind == "expr" else step.value
+    value = step.value.last if isinstance(step, ir.Expr) else step.last
     text = syntax.entry(value, "text") or value
-    is_text = text.kind != "dict" and not syntax.entry(value, "cache_control")
+    is_text = not isinstance(text, ir.Dict) and not syntax.entry(value, "cache_control")
     need(is_text and depends(text, causes), f"{where(value)} is not plain text")
     return templates.whole(editor, text)

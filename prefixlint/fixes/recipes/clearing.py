@@ -1,5 +1,6 @@
 """Blanking old tool results becomes the server's context editing."""
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.plan import Plan
@@ -23,9 +24,9 @@ CHANGES = (
 
 def fix(job: Job) -> Plan:
     function = pruning.pruner_of(job.node, may_rewrite=True)
-    loops = [one for one in job.node.ancestors() if one.kind == "for" and not job.holds_request(one)]
+    loops = [one for one in job.node.ancestors() if isinstance(one, ir.For) and not job.holds_request(one)]
     around = function or (loops[-1] if loops else job.node)
-    reads_text = any(one.text in ("sub", "replace") for one in job.node.walk() if one.kind == "attr")
+    reads_text = any(one.text in ("sub", "replace") for one in job.node.walk() if isinstance(one, ir.Attribute))
     need(
         purpose.keeps_newest(around) and not reads_text,
         "nothing shows that this only saves space, and a redaction must stay; delete all later thinking when it runs",
@@ -48,8 +49,8 @@ def fix(job: Job) -> Plan:
 
 def _kept(code: Node) -> int:
     """The `n` of the code's `[:-n]`. It may count messages, and then the server keeps more results, never fewer."""
-    bounds = [one.upper.value for one in code.walk() if one.kind == "slice" and one.upper.kind == "unary"]
-    value = bounds[0] if len(bounds) == 1 and bounds[0].kind in ("name", "number") else code
+    bounds = [one.upper.value for one in code.walk() if isinstance(one, ir.Slice) and isinstance(one.upper, ir.UnaryOp)]
+    value = bounds[0] if len(bounds) == 1 and isinstance(bounds[0], (ir.Name, ir.Number)) else code
     if declared := syntax.parameter(value):
         value = declared.default
     value = syntax.definition(value) or value

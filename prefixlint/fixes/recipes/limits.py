@@ -2,6 +2,7 @@
 
 import re
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.plan import Declined
@@ -13,38 +14,40 @@ LIMIT = re.compile(r"\s+limit\s+(\d+|\?|%s|\$\d+)(?=[\s;]*[\"']+$)", re.I)
 
 def is_limit(node: Node) -> bool:
     call = node.parent
-    is_method = bool(call and call.kind == "call" and call.callee.kind == "attr" and call.callee.text == "limit")
-    return is_method or (node.kind == "str" and node.text.lstrip().lower().startswith("select"))
+    is_method = bool(
+        isinstance(call, ir.Call) and isinstance(call.callee, ir.Attribute) and call.callee.text == "limit"
+    )
+    return is_method or (isinstance(node, ir.Str) and node.text.lstrip().lower().startswith("select"))
 
 
 def cuts_rows(node: Node) -> bool:
     """A slice of what a query has just given, which leaves the table as it is."""
-    rows = syntax.definition(node.owner) if node.kind == "index" else None
-    return bool(rows and rows.kind == "call" and rows.callee.text in ("fetchall", "all"))
+    rows = syntax.definition(node.owner) if isinstance(node, ir.Subscript) else None
+    return bool(isinstance(rows, ir.Call) and rows.callee.text in ("fetchall", "all"))
 
 
 def lift(job: Job, node: Node) -> None:
     editor, call = job.editor, node.parent
     assert call
-    if node.kind != "str":
+    if not isinstance(node, ir.Str):
         need(syntax.is_pure(node), f"{where(node)} does more than set a size")
-        editor.splice(call, call.callee.owner.end, call.end, "")
+        editor.splice(call, syntax.receiver(call).end, call.end, "")
         return
-    if not (limit := LIMIT.search(node.code)) or call.kind != "call":
+    if not (limit := LIMIT.search(node.code)) or not isinstance(call, ir.Call):
         raise Declined(f"the limit in {where(node)} is not the plain end of the query")
     editor.splice(node, node.start + limit.start(), node.start + limit.end(), "")
     if not limit[1].isdigit():
         _drop_last_value(job, call)
 
 
-def _drop_last_value(job: Job, call: Node) -> None:
+def _drop_last_value(job: Job, call: ir.Call) -> None:
     values = call.last
-    if values.kind not in ("tuple", "list"):
+    if not isinstance(values, (ir.Tuple, ir.List)):
         need(len(call.arguments) > 2, f"the values of {where(call)} are not in view")
         job.editor.drop(values)
     elif len(values.kids) == 1:
         job.editor.drop(values)
-    elif len(values.kids) == 2 and values.kind == "tuple":
+    elif len(values.kids) == 2 and isinstance(values, ir.Tuple):
         job.editor.replace(values, "($only,)", only=values.first.code)
     else:
         job.editor.drop(values.last)

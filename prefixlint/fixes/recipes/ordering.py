@@ -1,5 +1,6 @@
 """An unreliable order is sorted."""
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.plan import Plan
@@ -9,7 +10,7 @@ from prefixlint.fixes.job import Job
 
 def fix(job: Job) -> Plan:
     node, editor = job.node, job.editor
-    called = node.callee.text if node.kind == "call" else ""
+    called = node.callee.text if isinstance(node, ir.Call) else ""
     if called == "dumps":
         editor.add(node, "sort_keys=True")
     elif called == "list_tools":
@@ -18,7 +19,7 @@ def fix(job: Job) -> Plan:
         for tools in lists:
             editor.wrap(tools, "sorted(", ", key=lambda tool: tool.name)")
     elif called in ("listdir", "glob", "rglob", "iterdir"):
-        callees = {one.parent.callee.text for one in _uses(node) if one.parent and one.parent.kind == "call"}
+        callees = {one.parent.callee.text for one in _uses(node) if isinstance(one.parent, ir.Call)}
         need(
             "next" not in callees,
             f"{where(node)} is used as an iterator",
@@ -28,13 +29,13 @@ def fix(job: Job) -> Plan:
         walks = [one for one in _uses(node) if _is_walked(one)]
         need(walks and called not in ("walk", "scandir"), f"sort {where(node)} where it goes into the request")
         for use in walks:
-            _sort_set(job, use, node.kind == "set" and all(kid.kind == "str" for kid in node.kids))
+            _sort_set(job, use, isinstance(node, ir.Set) and all(isinstance(kid, ir.Str) for kid in node.kids))
     return job.finish("Sort it")
 
 
 def _sort_set(job: Job, use: Node, is_text: bool) -> None:
     """Items that are not known to be text may have no order of their own."""
-    consumer = use.parent.callee if use.parent and use.parent.kind == "call" else None
+    consumer = use.parent.callee if isinstance(use.parent, ir.Call) else None
     key = "" if is_text or (consumer and consumer.text == "join") else ", key=str"
     if consumer and consumer.code == "list":
         job.editor.replace(consumer, "sorted")
@@ -45,17 +46,17 @@ def _sort_set(job: Job, use: Node, is_text: bool) -> None:
 
 def _uses(node: Node) -> list[Node]:
     """The expression itself or, if it is assigned, the places that read that name."""
-    value = node.parent if node.parent and node.parent.kind == "await" else node
+    value = node.parent if isinstance(node.parent, ir.Await) else node
     statement = value.statement
-    if value.parent is not statement or statement.kind not in ("assign", "declare"):
+    if value.parent is not statement or not isinstance(statement, (ir.Assign, ir.AnnAssign)):
         return [value]
     target = statement.target
-    scope = node.root if target.kind == "attr" else syntax.function_of(node)
+    scope = node.root if isinstance(target, ir.Attribute) else syntax.function_of(node)
     return [one for one in syntax.mentions(scope, target.text) if one is not target and one.code == target.code]
 
 
 def _is_walked(node: Node) -> bool:
     parent = node.parent
-    if parent and parent.kind == "call":
+    if isinstance(parent, ir.Call):
         return parent.callee.text in ("join", "list", "tuple") and parent.callee is not node
-    return bool(parent and parent.kind in ("for", "clause") and parent.iterable is node)
+    return bool(isinstance(parent, (ir.For, ir.Clause)) and parent.iterable is node)

@@ -1,16 +1,21 @@
 """Messages that are in the wrong place."""
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.model import Message, per_site
 from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.plan import Plan
-from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.edit.syntax import expect, need, where
 from prefixlint.fixes.job import Job
 from prefixlint.fixes.recipes import carrying
 from prefixlint.fixes.safety import readers
 
 
 def append_instead(job: Job) -> Plan:
-    inserted = {edit.node: edit.message for edit in job.edits if edit.message}
+    inserted = {
+        expect(edit.node, ir.Call, f"{where(edit.node)} is not a plain `insert`"): edit.message
+        for edit in job.edits
+        if edit.message
+    }
     need(inserted, "the messages change their order")
     for node, message in inserted.items():
         need(
@@ -46,7 +51,7 @@ def move_system_message(job: Job) -> Plan:
         job.edit.kind in ("first", "before-user"),
         "put the text in the next user turn, or in `system` before the first request",
     )
-    is_initial = job.edit.kind == "first" and message.placed.parent and message.placed.parent.kind == "list"
+    is_initial = job.edit.kind == "first" and isinstance(message.placed.parent, ir.List)
     return _to_parameter(job, message) if is_initial else _after_user_turn(job, message)
 
 
@@ -71,7 +76,7 @@ def _to_parameter(job: Job, message: Message) -> Plan:
 
 
 def _after_user_turn(job: Job, message: Message) -> Plan:
-    append = message.placed
+    append = expect(message.placed, ir.Call, f"{where(message.placed)} cannot simply be moved")
     need(
         job.has_system_role and syntax.method_call(append.statement, "append"),
         f"{where(append)} cannot simply be moved",

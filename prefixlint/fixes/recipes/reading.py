@@ -2,13 +2,14 @@
 
 import re
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.containers import fits
 from prefixlint.fixes.edit.editor import Editor
 from prefixlint.fixes.edit.plan import Plan
 from prefixlint.fixes.edit.style import starts_line
-from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.edit.syntax import expect, need, where
 from prefixlint.fixes.job import Job
 
 HELPER = '''def $name(blocks):
@@ -20,15 +21,17 @@ MOCKS = "A test that replaces the request must give its blocks a `type`."
 
 def fix(job: Job) -> Plan:
     editor, project = job.editor, job.editor.project
-    blocks, read = job.node.owner, job.node.parent
+    blocks, read = expect(job.node, ir.Subscript).owner, job.node.parent
     assert read
-    handlers = (kid for one in read.ancestors() if one.kind == "try" for kid in one.kids if kid.kind == "handler")
+    handlers = (
+        kid for one in read.ancestors() if isinstance(one, ir.Try) for kid in one.kids if isinstance(kid, ir.Handler)
+    )
     need(
         not any(CATCHES_OTHER_KIND.match(one.code) for one in handlers),
         "a handler counts on a first block with no text",
     )
     # Each form ends in `[0]`, so that a reply with no text still raises `IndexError`.
-    if read.kind == "assign":
+    if isinstance(read, ir.Assign):
         block, kind = editor.name("item", read), "$block.type" if _reads_attribute(read) else '$block["type"]'
         template = f'[$block for $block in $blocks if {kind} == "text"][0]'
         editor.replace(job.node, template, block=block, blocks=blocks.code)
@@ -38,26 +41,32 @@ def fix(job: Job) -> Plan:
     return job.finish("Read the text blocks by type", MOCKS if is_mocked else "")
 
 
-def _reads_attribute(assignment: Node) -> bool:
+def _reads_attribute(assignment: ir.Assign) -> bool:
     """As `.text`, rather than `["text"]`. A block that is used in any other way may be meant to be another kind."""
     name = assignment.target
     uses = [one.parent for one in syntax.mentions(assignment.scope, name.text) if one is not name and one.parent]
     for use in uses:
-        need((use.key.text if use.kind == "index" else use.text) == "text", f"{where(use)} takes it for another block")
-    return all(use.kind == "attr" for use in uses)
+        need(
+            (use.key.text if isinstance(use, ir.Subscript) else use.text) == "text",
+            f"{where(use)} takes it for another block",
+        )
+    return all(isinstance(use, ir.Attribute) for use in uses)
 
 
 def _pick(job: Job, read: Node, blocks: Node) -> None:
     """Inline if it is the file's only such place and fits its line. Otherwise all places share a helper."""
     editor = job.editor
-    need(read.statement.kind not in ("assign", "augment") or read.statement.target is not read, f"{where(read)} is set")
-    text, kind = ("block.text", "block.type") if read.kind == "attr" else ('block["text"]', 'block["type"]')
+    need(
+        not isinstance(read.statement, (ir.Assign, ir.AugAssign)) or read.statement.target is not read,
+        f"{where(read)} is set",
+    )
+    text, kind = ("block.text", "block.type") if isinstance(read, ir.Attribute) else ('block["text"]', 'block["type"]')
     inline = f'[{text} for block in $blocks if {kind} == "text"][0]'
     is_alone = read.source.text.count(read.code[len(blocks.code) :]) == 1 and "def _text_of" not in read.source.text
     if (
         is_alone
         and "\n" not in read.code
-        and not read.inside("fstring")
+        and not read.inside(ir.FString)
         and "block" not in syntax.names(blocks)
         and fits(read, inline + blocks.code)
     ):

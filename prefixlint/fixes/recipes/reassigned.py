@@ -1,5 +1,6 @@
 """`system` is frozen, and a system message follows whenever the wanted instructions differ from those in force."""
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.origins import CHANGING, of_kind
 from prefixlint.fixes.edit import syntax
@@ -49,9 +50,9 @@ def fix(job: Job) -> Plan:
 def _initial(job: Job, value: Node) -> str:
     """A module constant for the text that the conversation starts with, or that every variant starts with."""
     start = _start(value)
-    if not start or (start.kind == "str" and not start.text.strip()):
+    if not start or (isinstance(start, ir.Str) and not start.text.strip()):
         return job.editor.define("INITIAL_SYSTEM", f'$name = "{NEUTRAL}"', value)
-    if start.kind == "name":
+    if isinstance(start, ir.Name):
         return start.text
     first_use = min(value, start, key=lambda node: node.start)
     name = job.editor.define(
@@ -63,28 +64,32 @@ def _initial(job: Job, value: Node) -> str:
 
 
 def _start(node: Node, depth: int = 0) -> Node | None:
-    if node.kind == "str" or (node.kind == "name" and _is_constant(node)):
+    if isinstance(node, ir.Str) or (isinstance(node, ir.Name) and _is_constant(node)):
         return node
     options: list[Node] = []
-    if node.kind in ("binary", "choose", "fstring", "hole"):
-        options = [node.kids[-1 if node.kind == "choose" else 0]]
-    elif node.kind == "call":
-        functions = [one for one in node.root.walk() if one.kind == "def" and one.text == node.callee.text]
-        options = [one.value for function in functions[:1] for one in function.walk() if one.kind == "return"][-1:]
-    elif node.kind == "index" and (table := syntax.definition(node.owner)) and table.kind == "dict":
-        options = [pair.value for pair in table.kids[:1]]
+    if isinstance(node, (ir.BinOp, ir.IfExp, ir.FString, ir.FormattedValue)):
+        options = [node.kids[-1 if isinstance(node, ir.IfExp) else 0]]
+    elif isinstance(node, ir.Call):
+        functions = [
+            one for one in node.root.walk() if isinstance(one, ir.FunctionDef) and one.text == node.callee.text
+        ]
+        options = [one.value for function in functions[:1] for one in function.walk() if isinstance(one, ir.Return)][
+            -1:
+        ]
+    elif isinstance(node, ir.Subscript) and (table := syntax.definition(node.owner)) and isinstance(table, ir.Dict):
+        options = [pair.last for pair in table.kids[:1]]
     elif syntax.is_path(node):
-        scope = (node.inside("class") if node.kind == "attr" else None) or syntax.function_of(node)
+        scope = (node.inside(ir.ClassDef) if isinstance(node, ir.Attribute) else None) or syntax.function_of(node)
         found = syntax.assignments(scope, node.code) or syntax.assignments(node.root, node.code)
-        if not found and scope.kind == "class" and node.owner.text in ("self", "cls"):
+        if not found and isinstance(scope, ir.ClassDef) and node.first.text in ("self", "cls"):
             found = [one for one in syntax.assignments(scope, node.text) if one.parent is scope.body]
         options = [one.value for one in found[:1]]
-    is_fragment = node.kind == "fstring" and node.first.kind == "str"
+    is_fragment = isinstance(node, ir.FString) and isinstance(node.first, ir.Str)
     return _start(options[0], depth + 1) if options and depth <= 6 and not is_fragment else None
 
 
 def _is_constant(name: Node) -> bool:
-    is_rebound = any(node.kind == "global" and name.text in syntax.names(node) for node in name.root.walk())
+    is_rebound = any(isinstance(node, ir.Global) and name.text in syntax.names(node) for node in name.root.walk())
     given = syntax.assignments(name.root, name.text)
-    is_set_once = len(given) <= 1 and not any(one.inside("for", "while") for one in given)
+    is_set_once = len(given) <= 1 and not any(one.inside((ir.For, ir.While)) for one in given)
     return syntax.is_global(name.text, name) and is_set_once and not is_rebound

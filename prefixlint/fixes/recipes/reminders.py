@@ -1,10 +1,11 @@
 """What is sent once gets stored."""
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Message
 from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.plan import Declined, Plan
-from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.edit.syntax import expect, need, where
 from prefixlint.fixes.job import Job
 from prefixlint.fixes.recipes import carrying
 from prefixlint.fixes.recipes.carrying import Site
@@ -23,7 +24,9 @@ def _site(job: Job, message: Message, use: Node | None = None) -> Site:
     function, request = syntax.function_of(placed), job.edit.before
     assert request
     calls = [
-        one for one in (*request.stack, request.node) if one.kind == "call" and syntax.function_of(one) is function
+        one
+        for one in (*request.stack, request.node)
+        if isinstance(one, ir.Call) and syntax.function_of(one) is function
     ]
     need(
         calls and calls[-1].end > placed.start,
@@ -48,24 +51,26 @@ def _keep(job: Job, message: Message) -> Plan:
         job.heeds_system_messages
         and "cache_control" not in message.features
         and (message.role == "system" or is_own_text)
-        and message.node.kind == "dict"
+        and isinstance(message.node, ir.Dict)
         and not message.has("image", "tool_result")
     )
     role = "system" if clears else message.role or "user"
-    is_appended = syntax.method_call(message.placed.statement, "append")
+    append = syntax.method_call(message.placed.statement, "append")
     if use:
         _inline(job, site, message, role, clears)
-    elif is_appended and (original := _copied(syntax.receiver(message.placed))):
-        site.messages, item = original, message.placed.arguments[0]
+    elif append and (original := _copied(syntax.receiver(message.placed))):
+        site.messages, item = original, append.arguments[0]
         carrying.store(job, site, _variable(job, item, message, clears, item.statement), role)
-    elif is_appended:
+    elif append:
         _instead_of_pop(job, site, message, role, clears)
     else:
         item, site.messages = message.placed, _extended(message.placed)
         carrying.store(job, site, _variable(job, item, message, clears, item.statement), role)
     if not clears:
         return job.finish("Store the message that was sent", "Each copy stays in the history and counts as input.")
-    if message.placed.kind == "name" or (message.placed.kind == "call" and message.placed.arguments[0].kind == "name"):
+    if isinstance(message.placed, ir.Name) or (
+        isinstance(message.placed, ir.Call) and isinstance(message.placed.arguments[0], ir.Name)
+    ):
         _make_turn_scoped(job, message.node)
     arguments.add_beta(editor, job.requests, "clear_at")
     changes = "Relies on a beta; the reminder stays in the history, and the server stops showing it after its turn."
@@ -75,10 +80,17 @@ def _keep(job: Job, message: Message) -> Plan:
 def _helper_use(job: Job, message: Message) -> Node | None:
     """The argument `outgoing()` of the request, if that function only gives the history with the message behind it."""
     helper, request = syntax.function_of(message.placed), job.edit.before
-    if helper.kind != "def" or not request or job.holds_request(helper) or not _history_of(helper, message):
+    if (
+        not isinstance(helper, ir.FunctionDef)
+        or not request
+        or job.holds_request(helper)
+        or not _history_of(helper, message)
+    ):
         return None
-    given = (one for call in (*request.stack, request.node) if call.kind == "call" for one in syntax.arguments(call))
-    uses = [one for one in given if one.kind == "call" and one.callee.text == helper.text]
+    given = (
+        one for call in (*request.stack, request.node) if isinstance(call, ir.Call) for one in syntax.arguments(call)
+    )
+    uses = [one for one in given if isinstance(one, ir.Call) and one.callee.text == helper.text]
     need(not uses or not _has_namesake(job, helper), f"`{helper.text}` may be overridden")
     return uses[0] if len(uses) == 1 and _means_the_same(helper, uses[0]) else None
 
@@ -86,23 +98,27 @@ def _helper_use(job: Job, message: Message) -> Node | None:
 def _has_namesake(job: Job, function: Node) -> bool:
     project = job.editor.project
     trees = project.read_all(project.files.naming(function.text, b"def "))
-    return any(node.kind == "def" and node is not function for tree in trees for node in tree.spelling(function.text))
+    return any(
+        isinstance(node, ir.FunctionDef) and node is not function
+        for tree in trees
+        for node in tree.spelling(function.text)
+    )
 
 
-def _history_of(helper: Node, message: Message) -> Node | None:
+def _history_of(helper: ir.FunctionDef, message: Message) -> Node | None:
     steps, placed = syntax.statements_of(helper), message.placed
-    if len(steps) == 1 and steps[0].kind == "return" and placed.parent:
+    if len(steps) == 1 and isinstance(steps[0], ir.Return) and placed.parent:
         whole = steps[0].value
         return _extended(placed) if whole in (placed.parent, placed.parent.parent) else None
-    if len(steps) != 3 or syntax.method_call(steps[1], "append") is not placed or steps[2].kind != "return":
+    if len(steps) != 3 or syntax.method_call(steps[1], "append") is not placed or not isinstance(steps[2], ir.Return):
         return None
     return _copied(syntax.receiver(placed)) if steps[2].value.code == syntax.receiver(placed).code else None
 
 
-def _means_the_same(helper: Node, call: Node) -> bool:
+def _means_the_same(helper: ir.FunctionDef, call: ir.Call) -> bool:
     """Whether the helper's code can stand where it is called: each parameter is given a variable of its own name."""
-    parameters = [one.text for one in helper.params.kids]
-    given = [call.callee.owner.code] * (call.callee.kind == "attr") + [one.code for one in call.arguments]
+    parameters = [one.text for one in helper.params.each]
+    given = ([call.receiver.code] if call.receiver else []) + [one.code for one in call.arguments]
     free = {one for one in syntax.names(helper.body) - set(parameters) if syntax.is_global(one, helper.body)}
     is_hidden = any(not syntax.is_global(one, call) for one in free)
     return parameters == given and helper.root is call.root and not (is_hidden or helper.decorators.kids)
@@ -111,9 +127,9 @@ def _means_the_same(helper: Node, call: Node) -> bool:
 def _inline(job: Job, site: Site, message: Message, role: str, clears: bool) -> None:
     """The message is made at the request, where it can also be stored."""
     use, placed = site.messages, message.placed
-    history = _history_of(syntax.function_of(placed), message)
-    item = placed.arguments[0] if placed.kind == "call" and placed.callee.text == "append" else placed
-    need(history and syntax.is_path(history) and item.kind == "dict", f"{where(item)} is built elsewhere")
+    history = _history_of(expect(syntax.function_of(placed), ir.FunctionDef), message)
+    item = placed.arguments[0] if isinstance(placed, ir.Call) and placed.callee.text == "append" else placed
+    need(history and syntax.is_path(history) and isinstance(item, ir.Dict), f"{where(item)} is built elsewhere")
     assert history
     name = _variable(job, item, message, clears, use.statement, in_place=False)
     job.editor.replace(use, "[*$history, $name]", history=history.code, name=name)
@@ -135,17 +151,17 @@ def _copied(name: Node) -> Node | None:
 def _extended(item: Node) -> Node:
     """The `history` of `history + [item]` or `[*history, item]`."""
     display = item.parent
-    if display and display.kind == "list" and display.last is item:
-        if len(display.kids) == 2 and display.first.kind == "star":
+    if isinstance(display, ir.List) and display.last is item:
+        if len(display.kids) == 2 and isinstance(display.first, ir.Star):
             return display.first.value
         joined = display.parent
         if len(display.kids) == 1 and joined and joined.text == "Add" and joined.kids[1:] == [display]:
-            return joined.left
+            return joined.first
     raise Declined(f"{where(item)} is not simply put after the history")
 
 
 def _variable(job: Job, item: Node, message: Message, clears: bool, statement: Node, in_place: bool = True) -> str:
-    if item.kind == "name":
+    if isinstance(item, ir.Name):
         return item.text
     need(item is message.node or not clears, f"{where(item)} is built elsewhere")
     name = job.editor.name("reminder" if clears else "extra", item)
@@ -170,14 +186,14 @@ def _make_turn_scoped(job: Job, mapping: Node) -> None:
 
 
 def _instead_of_pop(job: Job, site: Site, message: Message, role: str, clears: bool) -> None:
-    append = message.placed
+    append = expect(message.placed, ir.Call)
     history = syntax.receiver(append).code
     statements = (node for node in syntax.function_of(append).walk() if node.start > site.call.end)
     pops = [
         one for one in statements if (call := syntax.method_call(one, "pop")) and syntax.receiver(call).code == history
     ]
     sent = arguments.argument(site.call, "messages") or next(
-        (kid for kid in site.call.arguments if kid.code == history), None
+        (kid for kid in site.call.kids[1:] if kid.code == history), None
     )
     if len(pops) != 1 or not sent or sent.code != history:
         raise Declined(f"{where(append)} is not undone by one plain `pop`")
@@ -201,12 +217,12 @@ def _store_as_sent(job: Job, sent: Message, stored: Message) -> Plan:
     text, place = sent.content_node, stored.content_node
     site = _site(job, sent)
     need(
-        sent.node.kind == "dict" and text and sent.placed.contains(sent.node),
+        isinstance(sent.node, ir.Dict) and text and sent.placed.contains(sent.node),
         f"{where(sent.node)} is not written out where it is sent",
     )
     assert text
-    name = text.text if text.kind == "name" else job.editor.name("content", text)
-    if text.kind != "name":
+    name = text.text if isinstance(text, ir.Name) else job.editor.name("content", text)
+    if not isinstance(text, ir.Name):
         job.editor.before(text.statement, "$name = $text", name=name, text=text.code)
         job.editor.replace(text, "$name", name=name)
     function = syntax.function_of(site.call)
@@ -219,11 +235,9 @@ def _store_as_sent(job: Job, sent: Message, stored: Message) -> Plan:
 
 def _overwrite_last(job: Job, site: Site, name: str) -> None:
     """For `history[:-1] + [fuller]`: the question is replaced once it has been answered."""
-    head = _extended(site.messages)
-    need(
-        head.code.endswith("[:-1]") and syntax.is_path(head.owner),
-        "the question is stored before its fuller form is known",
-    )
+    too_early = "the question is stored before its fuller form is known"
+    head = expect(_extended(site.messages), ir.Subscript, too_early)
+    need(head.code.endswith("[:-1]") and syntax.is_path(head.owner), too_early)
     statement = site.call.statement
-    need(statement.kind in ("assign", "with"), f"{where(statement)} leaves no place to store it")
+    need(isinstance(statement, (ir.Assign, ir.With)), f"{where(statement)} leaves no place to store it")
     job.editor.after(statement, '$history[-1]["content"] = $name', history=head.owner.code, name=name)

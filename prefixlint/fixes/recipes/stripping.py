@@ -1,9 +1,10 @@
 """A cut stays, and the turns that it keeps lose their thinking."""
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.plan import Declined, Plan
-from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.edit.syntax import expect, need, where
 from prefixlint.fixes.job import Job
 from prefixlint.fixes.safety import readers
 
@@ -34,11 +35,11 @@ def strip(job: Job) -> Plan:
     rendered = _rendered(node)
     need(rendered or readers.cuts_plain_list(job), f"{where(job.node)} is not a list of message dicts")
     helper = editor.define("_without_thinking", HELPER, node)
-    if node.kind == "index" and node.key.kind == "slice":
+    if isinstance(node, ir.Subscript) and isinstance(node.key, ir.Slice):
         _strip_slice(job, node, rendered or node, helper)
     elif job.edit.kind == "compacted" and _replaces_head(node):
-        editor.after(node, "$history[:] = $helper($history)", history=node.target.owner.code, helper=helper)
-    elif node.kind == "delete" or syntax.method_call(node.statement, "pop"):
+        editor.after(node, "$history[:] = $helper($history)", history=node.first.first.code, helper=helper)
+    elif isinstance(node, ir.Delete) or syntax.method_call(node.statement, "pop"):
         _strip_in_place(job, node, helper)
     else:
         raise Declined(f"{where(node)} drops messages at a point where their thinking cannot be stripped")
@@ -76,8 +77,8 @@ def strip_after_change(job: Job) -> Plan:
 
 def _replaces_head(node: Node) -> bool:
     """`history[:-n] = [summary]`"""
-    is_sliced = node.kind == "assign" and node.target.kind == "index" and node.target.key.kind == "slice"
-    return is_sliced and syntax.is_path(node.target.owner)
+    target = node.target if isinstance(node, ir.Assign) else None
+    return isinstance(target, ir.Subscript) and isinstance(target.key, ir.Slice) and syntax.is_path(target.owner)
 
 
 def _require_turn_start(job: Job) -> None:
@@ -91,33 +92,42 @@ def _require_turn_start(job: Job) -> None:
 def _rendered(cut: Node) -> Node | None:
     """`[{"role": one.role, "content": ...} for one in turns[-n:]]`, which makes dicts of what was cut."""
     clause = cut.parent
-    whole = clause.parent if clause and clause.kind == "clause" and clause.iterable is cut else None
-    return whole if whole and whole.text == "list" and syntax.entry(whole.element, "content") else None
+    whole = clause.parent if isinstance(clause, ir.Clause) and clause.iterable is cut else None
+    return (
+        whole
+        if isinstance(whole, ir.Comprehension) and whole.text == "list" and syntax.entry(whole.element, "content")
+        else None
+    )
 
 
 def is_conditional(node: Node) -> bool:
     """Whether it runs only when the history is long."""
     function = syntax.function_of(node)
     tests = [
-        one.test for one in function.walk(into_scopes=False) if one.kind in ("if", "while") and one.start < node.start
+        one.test
+        for one in function.walk(into_scopes=False)
+        if isinstance(one, (ir.If, ir.While)) and one.start < node.start
     ]
-    tests += [one.test for one in node.ancestors() if one.kind == "choose"]
+    tests += [one.test for one in node.ancestors() if isinstance(one, ir.IfExp)]
     return any(
-        kid.kind == "compare" and "Than" in kid.text for test in tests for kid in test.walk() if _governs(test, node)
+        isinstance(kid, ir.Compare) and "Than" in kid.text
+        for test in tests
+        for kid in test.walk()
+        if _governs(test, node)
     )
 
 
 def _governs(test: Node, node: Node) -> bool:
-    assert test.parent
-    return test.parent.contains(node) or test.parent.body.last.kind == "return"
+    branch = expect(test.parent, ir.Branch)
+    return branch.contains(node) or isinstance(branch.body.last, ir.Return)
 
 
 def _window(bound: Node) -> str:
-    need(bound.kind == "unary" and bound.text == "-", f"it is not clear when {where(bound)} cuts anything")
-    return bound.value.code
+    need(isinstance(bound, ir.UnaryOp) and bound.text == "-", f"it is not clear when {where(bound)} cuts anything")
+    return bound.first.code
 
 
-def _strip_slice(job: Job, cut: Node, node: Node, helper: str) -> None:
+def _strip_slice(job: Job, cut: ir.Subscript, node: Node, helper: str) -> None:
     """`node` gives the messages: the cut itself, or what makes dicts of it."""
     editor, source, statement = job.editor, cut.owner, node.statement
     if job.edit.kind == "compacted" or is_conditional(cut):
@@ -126,17 +136,21 @@ def _strip_slice(job: Job, cut: Node, node: Node, helper: str) -> None:
     need(syntax.is_path(source), f"{where(source)} cannot be read twice")
     parts = {"cut": node.code, "source": source.code, "helper": helper}
     if (
-        statement.kind == "assign"
+        isinstance(statement, ir.Assign)
         and statement.value is node
         and statement.target.code.removesuffix("[:]") == source.code
     ):
         template = "if len($source) > $size:\n    $target = $helper($cut)"
-        editor.replace(statement, template, size=_window(cut.key.lower), target=statement.target.code, **parts)
+        editor.replace(
+            statement, template, size=_window(expect(cut.key, ir.Slice).lower), target=statement.target.code, **parts
+        )
         return
-    is_sure = not node.inside("comprehension", "lambda", "choose", "bool") and statement.kind not in ("while", "if")
+    is_sure = not node.inside((ir.Comprehension, ir.Lambda, ir.IfExp, ir.BoolOp)) and not isinstance(
+        statement, (ir.While, ir.If)
+    )
     need(is_sure, f"{where(node)} is part of a test or a comprehension")
     check = "if len($name) < len($source):\n    $name = $helper($name)"
-    if statement.kind == "assign" and statement.value is node and statement.target.kind == "name":
+    if isinstance(statement, ir.Assign) and statement.value is node and isinstance(statement.target, ir.Name):
         editor.after(statement, check, name=statement.target.code, **parts)
     else:
         name = editor.name("recent", node)
@@ -146,10 +160,10 @@ def _strip_slice(job: Job, cut: Node, node: Node, helper: str) -> None:
 
 def _strip_in_place(job: Job, node: Node, helper: str) -> None:
     statement = node.statement
-    history = node.first.owner.code
+    history = expect(node.first, ir.Access).owner.code
     strip = "$history[:] = $helper($history)"
     need(
-        not any("deque" in one.code for one in syntax.assignments(node.inside("class") or node.root, history)),
+        not any("deque" in one.code for one in syntax.assignments(node.inside(ir.ClassDef) or node.root, history)),
         "a deque cannot be assigned to",
     )
     if is_conditional(node):
@@ -157,6 +171,7 @@ def _strip_in_place(job: Job, node: Node, helper: str) -> None:
             statement = following
         job.editor.after(statement, strip, history=history, helper=helper)
         return
-    need(node.kind == "delete" and node.value.key.kind == "slice", f"it is not clear when {where(node)} runs")
-    parts = {"history": history, "helper": helper, "size": _window(node.value.key.upper), "cut": statement.code}
+    unclear = f"it is not clear when {where(node)} runs"
+    removed = expect(expect(expect(node, ir.Delete, unclear).value, ir.Subscript, unclear).key, ir.Slice, unclear)
+    parts = {"history": history, "helper": helper, "size": _window(removed.upper), "cut": statement.code}
     job.editor.replace(statement, "if len($history) > $size:\n    $cut\n    " + strip, **parts)

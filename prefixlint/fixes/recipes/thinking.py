@@ -1,5 +1,6 @@
 """A reply is stored whole."""
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.plan import Declined, Plan
@@ -18,19 +19,19 @@ def fix(job: Job) -> Plan:
     ]
     if others:
         raise Declined(f"restoring thinking would turn the edit at {where(others[0].node)} into a 400; fix that first")
-    loop = message and message.placed.inside("for")
+    storing_loop = message and message.placed.inside(ir.For)
     need(
-        not loop or job.holds_request(loop),
+        not storing_loop or job.holds_request(storing_loop),
         "each tool call is stored as a turn of its own; store the reply once, and then all the results in one turn",
     )
     if message and (reply := _converted(message.content_node, blocks)):
         readers.undisturbed(job, ["iterates", "exports", "passes"], stays_json=True)
         job.editor.replace(message.content_node or reply, "[block.to_dict() for block in $blocks]", blocks=reply.code)
         return job.finish("Store the reply's content whole", "All thinking is now replayed, and counts as input.")
-    if message and blocks is message.content_node and blocks.kind == "list":
+    if message and blocks is message.content_node and isinstance(blocks, ir.List):
         return _from_picked_blocks(job, blocks)
     need(
-        blocks.kind == "attr" and blocks.text == "content" and syntax.is_path(blocks),
+        isinstance(blocks, ir.Attribute) and blocks.text == "content" and syntax.is_path(blocks),
         "the reply is rebuilt from parts; store `response.content`",
     )
     content = message and message.content_node
@@ -42,10 +43,11 @@ def fix(job: Job) -> Plan:
         "the stored reply leaves out tool calls, which would then need results",
     )
     readers.undisturbed(job, ["iterates", "exports", "passes"])
-    loop = blocks.parent.parent if blocks.parent and blocks.parent.kind == "clause" else None
-    is_as_is = bool(loop and blocks.parent and loop.element.code == blocks.parent.target.code)
+    clause = blocks.parent if isinstance(blocks.parent, ir.Clause) else None
+    loop = clause and clause.inside(ir.Comprehension)
+    is_as_is = bool(clause and loop and loop.element.code == clause.target.code)
     job.editor.replace(content, "$blocks" if is_as_is else "[block.to_dict() for block in $blocks]", blocks=blocks.code)
-    if content.kind == "name":
+    if isinstance(content, ir.Name):
         _remove_building(job, content, blocks)
     changes = "" if job.edit.kind == "thinking-gap" else "Thinking is now replayed, and counts as input."
     return job.finish("Store the reply's content whole", changes)
@@ -54,20 +56,29 @@ def fix(job: Job) -> Plan:
 def _converted(content: Node | None, blocks: Node) -> Node | None:
     """`response.content`, where it is stored as `convert(response.content)` and that only makes dicts of the blocks."""
     declared = syntax.parameter(blocks)
-    if not content or not declared or content.kind != "call" or content.callee.text != syntax.function_of(blocks).text:
+    if (
+        not content
+        or not declared
+        or not isinstance(content, ir.Call)
+        or content.callee.text != syntax.function_of(blocks).text
+    ):
         return None
-    given, body = syntax.passed(content, declared), syntax.function_of(blocks).body
-    calls = {one.callee.text for one in body.walk() if one.kind == "call"}
+    given, body = syntax.passed(content, declared), syntax.function_of(blocks).last
+    calls = {one.callee.text for one in body.walk() if isinstance(one, ir.Call)}
     is_plain = calls <= syntax.PURE_CALLS | {"append"} and any(body.spelling("tool_use"))
-    return given if is_plain and given and given.kind == "attr" and given.text == "content" else None
+    return given if is_plain and isinstance(given, ir.Attribute) and given.text == "content" else None
 
 
 def _from_picked_blocks(job: Job, content: Node) -> Plan:
     """The reply was put together from one block of each kind. Only the call that gets a result may stay."""
     loops = [
-        one.iterable for one in syntax.function_of(content).walk() if one.kind == "for" and one.start < content.start
+        one.iterable
+        for one in syntax.function_of(content).walk()
+        if isinstance(one, ir.For) and one.start < content.start
     ]
-    sources = {one.code for one in loops if one.kind == "attr" and one.text == "content" and syntax.is_path(one)}
+    sources = {
+        one.code for one in loops if isinstance(one, ir.Attribute) and one.text == "content" and syntax.is_path(one)
+    }
     need(len(sources) == 1, "the reply is rebuilt from parts; store `response.content`")
     readers.undisturbed(job, ["iterates", "exports", "passes"])
     calls = [kid for kid in content.kids if (kind := syntax.entry(kid, "type")) and kind.text == "tool_use"]
@@ -84,7 +95,7 @@ def _from_picked_blocks(job: Job, content: Node) -> Plan:
 def _remove_building(job: Job, variable: Node, blocks: Node) -> None:
     """The list that the blocks were gathered in goes, unless something else reads what it holds."""
     uses = [one for one in syntax.mentions(syntax.function_of(variable), variable.text) if one is not variable]
-    tests = [one for one in uses if one.parent and one.parent.kind == "if"]
+    tests = [one for one in uses if isinstance(one.parent, ir.If)]
     building = [one for one in uses if one not in tests]
     if not all(_builds(one) for one in building):
         need(
@@ -95,7 +106,7 @@ def _remove_building(job: Job, variable: Node, blocks: Node) -> None:
     for test in tests:
         job.editor.replace(test, "$blocks", blocks=blocks.code)
     for use in building:
-        if use.parent and use.parent.kind == "tuple":
+        if isinstance(use.parent, ir.Tuple):
             _drop_from_pair(job, use)
         else:
             job.editor.remove(use.statement)
@@ -105,21 +116,27 @@ def _builds(use: Node) -> bool:
     statement = use.statement
     if call := syntax.method_call(statement, "append"):
         return syntax.receiver(call) is use
-    if statement.kind not in ("assign", "declare") or not statement.target.contains(use):
+    if not isinstance(statement, (ir.Assign, ir.AnnAssign)) or not statement.target.contains(use):
         return False
     target, value = statement.target, statement.value
-    is_pair = target.kind == value.kind == "tuple" and len(target.kids) == len(value.kids) == 2
+    is_pair = type(target) is type(value) is ir.Tuple and len(target.kids) == len(value.kids) == 2
     return (is_pair and syntax.is_pure(value)) or (target is use and (value.code == "[]" or _only_converts(value)))
 
 
 def _only_converts(value: Node) -> bool:
     """A comprehension that calls nothing but functions of this file which compute a value."""
-    calls = (node.callee for node in value.walk() if node.kind == "call" and node.callee.text not in syntax.PURE_CALLS)
-    bodies = [[one for one in value.root.spelling(call.text) if one.kind == "def"] for call in calls]
-    steps = (
-        step for found in bodies for one in found for step in one.walk() if step.kind in ("expr", "return", "assign")
+    calls = (
+        node.callee for node in value.walk() if isinstance(node, ir.Call) and node.callee.text not in syntax.PURE_CALLS
     )
-    return value.kind == "comprehension" and all(bodies) and all(map(syntax.is_pure, steps))
+    bodies = [[one for one in value.root.spelling(call.text) if isinstance(one, ir.FunctionDef)] for call in calls]
+    steps = (
+        step
+        for found in bodies
+        for one in found
+        for step in one.walk()
+        if isinstance(step, (ir.Expr, ir.Return, ir.Assign))
+    )
+    return isinstance(value, ir.Comprehension) and all(bodies) and all(map(syntax.is_pure, steps))
 
 
 def _drop_from_pair(job: Job, target: Node) -> None:

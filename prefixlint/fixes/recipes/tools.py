@@ -1,5 +1,6 @@
 """`tools` is frozen, and system messages switch tools on and off."""
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import per_site
 from prefixlint.fixes.edit import arguments, helpers, syntax
@@ -86,7 +87,7 @@ def _switch_off(job: Job) -> Plan | None:
     """`tools=TOOLS if allowed else NOT_GIVEN` needs only `tool_choice`."""
     sites = per_site(job.requests)
     value = arguments.argument(sites[0].node, "tools") if len(sites) == 1 else None
-    if not value or value.kind != "choose" or "tool_choice" in sites[0].arguments:
+    if not isinstance(value, ir.IfExp) or "tool_choice" in sites[0].arguments:
         return None
     first, test, second = value.kids
     is_first = second.code.rpartition(".")[2] in NO_TOOLS
@@ -116,7 +117,7 @@ def _switch(job: Job, site: Site, helper: str, declared: str) -> None:
 def _declarations(job: Job, at: Node) -> tuple[str, list[Node], bool]:
     """The items of the frozen list, the constants that they name, and whether those are all the tools."""
     seen = [dict(request.tools.definitions) for request in job.requests]
-    groups: dict[Node | None, bool] = {}
+    groups: dict[ir.Assignment | None, bool] = {}
     for node in dict.fromkeys(node for one in seen for node in one):
         is_always = all(one.get(node) is False for one in seen)
         constant = _constant(node, at) if node else None
@@ -136,35 +137,38 @@ def _declarations(job: Job, at: Node) -> tuple[str, list[Node], bool]:
     return items, [node for node in chosen if node.source is at.source], is_complete
 
 
-def _constant(definition: Node, at: Node) -> Node | None:
+def _constant(definition: Node, at: Node) -> ir.Assignment | None:
     """The module-level assignment that holds a tool, alone or in a list that nothing changes."""
     statement = definition.statement
-    value = statement.last
+    if not isinstance(statement, ir.Assignment):
+        return None
+    value = statement.value
     is_held = value is definition or (
-        value.kind == "list" and definition.parent is value and all(kid.kind == "dict" for kid in value.kids)
+        isinstance(value, ir.List)
+        and definition.parent is value
+        and all(isinstance(kid, ir.Dict) for kid in value.kids)
     )
-    name = statement.first
+    name = statement.target
     if (
         not is_held
         or statement.parent is not statement.root
-        or name.kind != "name"
+        or not isinstance(name, ir.Name)
         or not syntax.is_global(name.text, at)
     ):
         return None
     uses = (one for tree in {statement.root, at.root} for one in syntax.mentions(tree, name.text) if one is not name)
     is_changed = any(
-        one.parent
-        and one.parent.kind in ("attr", "index", "augment", "assign", "global")
+        isinstance(one.parent, (ir.Attribute, ir.Subscript, ir.AugAssign, ir.Assign, ir.Global))
         and one.parent.text != "copy"
-        and (value.kind == "list" or one.parent.kind != "assign")
+        and (isinstance(value, ir.List) or not isinstance(one.parent, ir.Assign))
         for one in uses
     )
     return None if is_changed else statement
 
 
-def _item(statement: Node, is_always: bool) -> str:
+def _item(statement: ir.Assignment, is_always: bool) -> str:
     name = statement.target.text
-    if statement.value.kind == "list":
+    if isinstance(statement.value, ir.List):
         return f"*{name}" if is_always else f'*({{**tool, "defer_loading": True}} for tool in {name})'
     return name if is_always else f'{{**{name}, "defer_loading": True}}'
 
@@ -186,12 +190,12 @@ def _keep_tools(job: Job) -> Plan:
 
 
 def _is_visible(tools: Node, at: Node) -> bool:
-    name = [node for node in tools.walk() if node.kind == "name"][0].text
+    name = [node for node in tools.walk() if isinstance(node, ir.Name)][0].text
     if name == "self":
-        return tools.inside("class") is at.inside("class")
+        return tools.inside(ir.ClassDef) is at.inside(ir.ClassDef)
     function = syntax.function_of(at)
     earlier = (node for node in syntax.assignments(function, name) if node.end <= at.start)
     is_bound = any(node.parent and node.parent.contains(at) for node in earlier)
-    is_given = function.kind == "def" and any(param.text == name for param in function.params.kids)
+    is_given = isinstance(function, ir.FunctionDef) and any(param.text == name for param in function.params.each)
     is_same_function = syntax.function_of(tools) is function and (is_bound or is_given)
     return is_same_function or (tools.root is at.root and syntax.is_global(name, tools) and syntax.is_global(name, at))

@@ -1,10 +1,11 @@
 """A client-side cut becomes server compaction."""
 
 from prefixlint.analyzer.contract.models import compacts_on, first_sdk
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import arguments, syntax
 from prefixlint.fixes.edit.plan import Declined, Plan
-from prefixlint.fixes.edit.syntax import need, where
+from prefixlint.fixes.edit.syntax import expect, need, where
 from prefixlint.fixes.job import Job
 from prefixlint.fixes.recipes import limits, pruning, stripping
 from prefixlint.fixes.safety import purpose, readers
@@ -31,7 +32,7 @@ def compact(job: Job) -> Plan:
     )
     need(is_whole, "replies are not stored whole, so a compaction block would be lost; store `response.content` first")
     if any(one.reloaded for one in replies):
-        is_on_load = limits.is_limit(job.node) or job.node.inside("return") or limits.cuts_rows(job.node)
+        is_on_load = limits.is_limit(job.node) or job.node.inside(ir.Return) or limits.cuts_rows(job.node)
         need(is_on_load, "the stored history would grow without bound")
         job.notes.append("Each request now reads the whole stored history.")
     continued = {before.node for conversation in job.conversations for before, _ in conversation.steps}
@@ -39,7 +40,7 @@ def compact(job: Job) -> Plan:
         all(edit.request.node in continued for edit in job.edits),
         "the cut feeds a side call; send that call the turns as text, or without their thinking",
     )
-    is_recovery = job.node.inside("handler") or all(edit.request.caught for edit in job.edits)
+    is_recovery = job.node.inside(ir.Handler) or all(edit.request.caught for edit in job.edits)
     need(not is_recovery, "the cut recovers from a failed request, which would be sent again unchanged")
     _remove_cut(job, job.node)
     _require_no_other_half(job)
@@ -69,7 +70,10 @@ def _require_no_other_half(job: Job) -> None:
     """Code that summarizes or archives what the cut drops would go on doing so, for turns that are now kept."""
     function = syntax.function_of(job.node)
     for use in job.uses("slices"):
-        is_head = use.node.key.upper.kind not in ("empty", "number") and syntax.function_of(use.node) is function
+        is_head = (
+            not isinstance(expect(use.node.last, ir.Slice).upper, (ir.Empty, ir.Number))
+            and syntax.function_of(use.node) is function
+        )
         is_gone = any(one.contains(use.node) for one in job.editor.removed)
         need(not is_head or is_gone or use.node is job.node, f"{where(use.node)} takes the turns that the cut drops")
 
@@ -78,11 +82,11 @@ def _require_no_other_limit(job: Job) -> None:
     """A test of the length that the cut kept from passing would now pass."""
     for use in job.uses("counts"):
         test = use.node.parent
-        is_limit = test and test.kind == "compare" and "Than" in test.text and test.right.code not in ("0", "1", "2")
+        is_limit = isinstance(test, ir.Compare) and "Than" in test.text and test.right.code not in ("0", "1", "2")
         is_own = use.node.statement.contains(job.node) or job.editor.is_gone(use.node)
         is_guard = use.node.scope is job.node.scope and use.node.start < job.node.start
         need(not is_limit or is_own or is_guard, f"{where(use.node)} tests the length that the cut keeps down")
-        is_tested = bool(use.node.inside("compare"))
+        is_tested = bool(use.node.inside(ir.Compare))
         is_stored = not any(request.node.contains(job.node) for request in job.requests)
         need(is_tested or is_own or not is_stored, f"{where(use.node)} shows the length that the cut keeps down")
 
@@ -100,7 +104,7 @@ def _require_no_display(job: Job) -> None:
 def _picks(iterable: Node | None) -> bool:
     """Whether a loop over a reply's blocks names their types, and so may leave out a new one."""
     loop = iterable and iterable.parent
-    return bool(loop and any(node.kind == "str" and node.text in ("text", "tool_use") for node in loop.walk()))
+    return bool(loop and any(isinstance(node, ir.Str) and node.text in ("text", "tool_use") for node in loop.walk()))
 
 
 def _remove_cut(job: Job, node: Node) -> None:
@@ -110,19 +114,19 @@ def _remove_cut(job: Job, node: Node) -> None:
         return
     if (function := pruning.pruner_of(node)) and pruning.remove_calls(job, function):
         return
-    if node.kind == "call" and node.callee.text == "deque":
+    if isinstance(node, ir.Call) and node.callee.text == "deque":
         need(not job.editor.project.files.matching(rb"\.maxlen\b"), "other code reads the deque's `maxlen`")
         job.editor.drop(next((kid for kid in node.kids if kid.text == "maxlen"), node.last))
-    elif node.kind == "delete" or syntax.method_call(statement, "pop", "popleft") or _is_self_trim(statement):
+    elif isinstance(node, ir.Delete) or syntax.method_call(statement, "pop", "popleft") or _is_self_trim(statement):
         pruning.remove_loop(job, node)
-    elif node.kind == "index" and not (
-        node.parent and node.parent.kind == "binary" and node.parent.code.count(node.owner.code) > 1
+    elif isinstance(node, ir.Subscript) and not (
+        isinstance(node.parent, ir.BinOp) and node.parent.code.count(node.owner.code) > 1
     ):
         need(syntax.is_pure(node.key), f"the bounds of {where(node)} do more than set a size")
-        joined = node.parent.parent if node.parent and node.parent.kind == "star" else node.parent
-        is_marked = joined and joined.kind in ("list", "binary") and joined.first.end <= node.start
+        joined = node.parent.parent if isinstance(node.parent, ir.Star) else node.parent
+        is_marked = isinstance(joined, (ir.List, ir.BinOp)) and joined.first.end <= node.start
         need(not is_marked or not stripping.is_conditional(node), f"{where(node)} comes with a note of what was cut")
-        is_read_once = node.parent and node.parent.kind in ("keyword", "star", "clause", "for", "binary")
+        is_read_once = isinstance(node.parent, (ir.Keyword, ir.Star, ir.Clause, ir.For, ir.BinOp))
         copy = "list($history)" if readers.cuts_plain_list(job) else "$history[:]"
         job.editor.replace(node, "$history" if is_read_once else copy, history=node.owner.code)
     else:
@@ -131,9 +135,9 @@ def _remove_cut(job: Job, node: Node) -> None:
 
 def _is_self_trim(statement: Node) -> bool:
     """`h = h[-n:]`, or `h = h[:1] + h[-n:]`."""
-    if statement.kind != "assign" or len(statement.kids) != 2:
+    if not isinstance(statement, ir.Assign) or len(statement.kids) != 2:
         return False
     target, value = statement.target.code.removesuffix("[:]"), statement.value
-    parts = value.kids if value.kind == "binary" else [value]
-    parts = [part.first if part.kind == "list" and len(part.kids) == 1 else part for part in parts]
-    return all(part.kind == "index" and part.owner.code == target for part in parts)
+    parts = value.kids if isinstance(value, ir.BinOp) else [value]
+    parts = [part.first if isinstance(part, ir.List) and len(part.kids) == 1 else part for part in parts]
+    return all(isinstance(part, ir.Subscript) and part.owner.code == target for part in parts)

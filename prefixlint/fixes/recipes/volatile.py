@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.origins import CHANGING, Origin, of_kind
 from prefixlint.fixes.edit import arguments, syntax, templates
@@ -113,11 +114,11 @@ def _move(
     if step and step.parent is site.statement.parent and step.start < site.statement.start and _is_part(step, value):
         _put(job, site, step, message, added_text(editor, step, causes), is_late, replaces=True)
         return False
-    steps = syntax.assignments(syntax.function_of(value), value.text) if value.kind == "name" else []
-    need(value.kind != "name" or steps, f"{where(value)} is built in another function")
-    uses = [one for one in syntax.mentions(syntax.function_of(value), value.text) if steps and one.kind == "name"]
+    steps = syntax.assignments(syntax.function_of(value), value.text) if isinstance(value, ir.Name) else []
+    need(not isinstance(value, ir.Name) or steps, f"{where(value)} is built in another function")
+    uses = [one for one in syntax.mentions(syntax.function_of(value), value.text) if steps and isinstance(one, ir.Name)]
     need(len(uses) <= len(steps) + len(sites), f"{where(value)} is used for more than the request")
-    additions = [one for one in steps[1:] if one.kind == "augment"]
+    additions = [one for one in steps[1:] if isinstance(one, ir.AugAssign)]
     need(len(additions) == len(steps[1:]), f"{where(value)} is assigned in several places")
     if moving := [one for one in additions if depends(one.value, causes)]:
         _move_additions(job, site, steps[0], moving, message)
@@ -153,7 +154,7 @@ def _is_part(step: Node, value: Node) -> bool:
     """Whether the statement appends to a list of this request's own, which only `system` is made of."""
     call = syntax.method_call(step, "append")
     parts = call and syntax.definition(syntax.receiver(call))
-    if not call or not parts or parts.kind != "list" or not parts.kids or parts.statement.parent is not step.parent:
+    if not call or not isinstance(parts, ir.List) or not parts.kids or parts.statement.parent is not step.parent:
         return False
     uses = syntax.mentions(syntax.function_of(step), syntax.receiver(call).text)
     reads = [
@@ -162,7 +163,7 @@ def _is_part(step: Node, value: Node) -> bool:
     return all((syntax.definition(value) or value).contains(use) or use is value for use in reads)
 
 
-def _move_additions(job: Job, site: Site, first: Node, moving: list[Node], message: Message) -> None:
+def _move_additions(job: Job, site: Site, first: Node, moving: list[ir.AugAssign], message: Message) -> None:
     editor, context = job.editor, job.editor.name("context", first)
     editor.after(first, '$context = ""', context=context)
     for addition in moving:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 
-EXITS = ("return", "raise", "break", "continue")
+EXITS = (ir.Return, ir.Raise, ir.Break, ir.Continue)
 
 
 class Control(NamedTuple):
@@ -22,9 +23,9 @@ class Control(NamedTuple):
 def controls(node: Node) -> Iterator[Control]:
     """Within its function: the tests around it, and those of each exit that can skip it."""
     yield from _enclosing(node)
-    function = node.inside("def") or node.root
-    for jump in (one for one in function.walk(into_scopes=False) if one.kind in EXITS):
-        left = jump.inside("for", "while") if jump.kind in ("break", "continue") else function
+    function = node.inside(ir.FunctionDef) or node.root
+    for jump in (one for one in function.walk(into_scopes=False) if isinstance(one, EXITS)):
+        left = jump.inside((ir.For, ir.While)) if isinstance(jump, (ir.Break, ir.Continue)) else function
         if left and left.contains(node) and jump.end <= node.start:
             own = (one for one in _enclosing(jump) if not one.scope.contains(node))
             yield from (Control(one.test, left, jump.end) for one in own)
@@ -33,23 +34,23 @@ def controls(node: Node) -> Iterator[Control]:
 def _enclosing(node: Node) -> Iterator[Control]:
     for inner in (node, *node.ancestors()):
         outer = inner.parent
-        if not outer or inner.kind == "def":
+        if not outer or isinstance(inner, ir.FunctionDef):
             return
         yield from (Control(test, inner, inner.start) for test in _tests(outer, inner))
 
 
 def _tests(outer: Node, inner: Node) -> list[Node]:
     at = outer.kids.index(inner)
-    if outer.kind == "if":
+    if isinstance(outer, ir.If):
         return outer.kids[:at:2]
-    if outer.kind == "bool":
+    if isinstance(outer, ir.BoolOp):
         return outer.kids[:at]
-    if (outer.kind == "while" and at) or (outer.kind == "choose" and at != 1):
+    if (isinstance(outer, ir.While) and at) or (isinstance(outer, ir.IfExp) and at != 1):
         return [outer.test]
-    if outer.kind == "for" and inner.kind == "block":
+    if isinstance(outer, ir.For) and isinstance(inner, ir.Block):
         return [outer.iterable]
-    if outer.kind == "match" and at:
+    if isinstance(outer, ir.Match) and at:
         return [outer.subject, *(case.guard for case in outer.cases[:at])]
-    if outer.kind == "comprehension" and not at:
+    if isinstance(outer, ir.Comprehension) and not at:
         return [test for clause in outer.clauses for test in (clause.iterable, *clause.tests)]
     return []

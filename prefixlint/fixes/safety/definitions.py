@@ -9,13 +9,14 @@ from prefixlint.analyzer.frontend.facts.program import resolver
 from prefixlint.analyzer.frontend.facts.types import is_getter
 from prefixlint.analyzer.frontend.facts.variables import Variable, mentions, parameter, variable_of
 from prefixlint.analyzer.frontend.project import Project
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.locator import readers
 from prefixlint.fixes.edit import syntax
 
 Definition = tuple[Node, Node]
 """The statement or call that gives a value, and the value."""
-BINDING = ("assign", "declare", "augment", "walrus", "for", "clause", "item")
+BINDING = (ir.Assign, ir.AnnAssign, ir.AugAssign, ir.NamedExpr, ir.For, ir.Clause, ir.WithItem)
 
 
 class Definitions:
@@ -27,14 +28,14 @@ class Definitions:
         named = readers.global_uses(self.program, function.text, self.near)
         return all_lowered(self.project, (tree.call_of(use) or use for use in named))
 
-    def results(self, call: Node) -> list[Node]:
+    def results(self, call: Node) -> list[ir.Return]:
         """The `return` statements of the project's functions that it may run."""
         written = lifted(self.project, call)
         return self._returns(self.program.calls.targets(written.func)) if isinstance(written, ast.Call) else []
 
-    def _returns(self, functions: Iterable[ast.AST]) -> list[Node]:
+    def _returns(self, functions: Iterable[ast.AST]) -> list[ir.Return]:
         exits = (exit for function in functions for exit in tree.module_of(function).exits.get(function, ()))
-        return all_lowered(self.project, (exit for exit in exits if isinstance(exit, ast.Return)))
+        return [exit for exit in all_lowered(self.project, exits) if isinstance(exit, ir.Return)]
 
     def of(self, variable: Node) -> list[Definition] | None:
         """None if code out of sight gives it a value too."""
@@ -53,8 +54,7 @@ class Definitions:
             )
             return None if is_imported else self._given(self._globals(written))
         function = lowered(self.project, local.scope) if parameter(local) else None
-        declared = function and next(given for given in function.params.kids if given.text == local.name)
-        passed = self._passed(declared, function) if declared and function else []
+        passed = self._passed(local.name, function) if isinstance(function, ir.Function) else []
         return None if passed is None else self._given(mentions(local)) + passed
 
     def _globals(self, reference: ast.expr) -> Iterator[ast.expr]:
@@ -64,29 +64,33 @@ class Definitions:
     def _given(self, uses: Iterable[ast.expr]) -> list[Definition]:
         return [definition for use in all_lowered(self.project, uses) for definition in _given(use)]
 
-    def _passed(self, parameter: Node, function: Node) -> list[Definition] | None:
+    def _passed(self, name: str, function: ir.Function) -> list[Definition] | None:
         if function.text == "__init__":
             return []  # What an object is made with is a setting.
-        calls = self.uses(function) if function.kind == "def" else []
-        if not calls or any(one.kind != "call" or {"star", "stars"} & {kid.kind for kid in one.kids} for one in calls):
+        parameter = next(declared for declared in function.params.each if declared.text == name)
+        uses = self.uses(function) if isinstance(function, ir.FunctionDef) else []
+        calls = [
+            use for use in uses if isinstance(use, ir.Call) and {ir.Star, ir.DoubleStar}.isdisjoint(map(type, use.kids))
+        ]
+        if not calls or len(calls) < len(uses):
             return None
         given = ((call, syntax.passed(call, parameter) or parameter.default) for call in calls)
-        return [pair for pair in given if pair[1].kind != "empty"]
+        return [pair for pair in given if not isinstance(pair[1], ir.Empty)]
 
 
 def _given(use: Node) -> Iterator[Definition]:
     """By an assignment or a loop, or as an item that is put into it."""
     target = use
-    while target.parent and (target.parent.kind in ("tuple", "list", "star") or _is_indexed(target)):
+    while target.parent and (isinstance(target.parent, (ir.Tuple, ir.List, ir.Star)) or _is_indexed(target)):
         target = target.parent
     holder = target.parent
     if (
         holder
-        and holder.kind in BINDING
-        and (holder.target is target or (holder.kind == "assign" and target in holder.targets))
+        and isinstance(holder, BINDING)
+        and (holder.target is target or (isinstance(holder, ir.Assign) and target in holder.targets))
     ):
-        value = holder.iterable if holder.kind in ("for", "clause") else holder.value
-        yield from [(holder, value)] * (value.kind != "empty")
+        value = holder.iterable if isinstance(holder, (ir.For, ir.Clause)) else holder.value
+        yield from [(holder, value)] * (not isinstance(value, ir.Empty))
     call = syntax.method_call(use.statement, "append", "extend", "insert", "add", "update")
     if call and syntax.receiver(call) is use and call.arguments:
         yield call, call.last
@@ -96,5 +100,5 @@ def _is_indexed(node: Node) -> bool:
     """As a table is. A store into a message's own field leaves it the same message."""
     holder = node.parent
     return bool(
-        holder and holder.kind == "index" and holder.owner is node and holder.key.text not in ("content", "text")
+        isinstance(holder, ir.Subscript) and holder.owner is node and holder.key.text not in ("content", "text")
     )

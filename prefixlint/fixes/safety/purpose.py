@@ -6,6 +6,7 @@ or the size of this history.
 
 from collections.abc import Callable, Iterator
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
 from prefixlint.fixes.edit.plan import Declined
@@ -14,7 +15,19 @@ from prefixlint.fixes.job import Job
 from prefixlint.fixes.safety.control import Control, controls
 from prefixlint.fixes.safety.definitions import Definitions
 
-OPERATIONS = ("unary", "binary", "bool", "compare", "choose", "slice", "tuple", "list", "set", "keyword", "await")
+OPERATIONS = (
+    ir.UnaryOp,
+    ir.BinOp,
+    ir.BoolOp,
+    ir.Compare,
+    ir.IfExp,
+    ir.Slice,
+    ir.Tuple,
+    ir.List,
+    ir.Set,
+    ir.Keyword,
+    ir.Await,
+)
 ARITHMETIC = frozenset({"min", "max", "sum", "int", "float", "round", "abs", "bool", "any", "all", "range", "next"})
 REARRANGING = frozenset({"list", "tuple", "dict", "deque", "reversed", "enumerate", "zip", "copy", "deepcopy", "cast"})
 RENDERING = frozenset({"str", "repr", "dumps", "encode", "split"})
@@ -32,20 +45,20 @@ def require_size(job: Job, node: Node) -> None:
 
 def keeps_newest(code: Node) -> bool:
     """Whether code spares the last few messages or results, or tests a size. Sparing only one is no sign."""
-    bounds = (bound for node in code.walk() if node.kind == "slice" for bound in node.kids[:2])
-    is_spared = any(bound.kind != "empty" and bound.code not in ("-1", "0", "1") for bound in bounds)
-    return is_spared or any(node.kind == "compare" and "Than" in node.text for node in code.walk())
+    bounds = (bound for node in code.walk() if isinstance(node, ir.Slice) for bound in node.kids[:2])
+    is_spared = any(not isinstance(bound, ir.Empty) and bound.code not in ("-1", "0", "1") for bound in bounds)
+    return is_spared or any(isinstance(node, ir.Compare) and "Than" in node.text for node in code.walk())
 
 
 def _bounds(edit: Node) -> Iterator[Node]:
     """What picks the part that goes."""
-    if edit.kind == "call":
+    if isinstance(edit, ir.Call):
         yield from edit.arguments[-1:]
-    elif edit.kind in ("index", "delete", "assign"):
-        yield from (one.key for one in edit.walk() if one.kind == "index")
-    elif edit.kind == "str" and edit.parent:  # A query, whose limit may be the last of its values.
+    elif isinstance(edit, (ir.Subscript, ir.Delete, ir.Assign)):
+        yield from (one.key for one in edit.walk() if isinstance(one, ir.Subscript))
+    elif isinstance(edit, ir.Str) and edit.parent:  # A query, whose limit may be the last of its values.
         is_open = not edit.text.rstrip("; \n")[-1:].isdigit()
-        yield from [edit.parent.last.kids[-1] if edit.parent.last.kind == "tuple" else edit.parent.last] * is_open
+        yield from [edit.parent.last.kids[-1] if isinstance(edit.parent.last, ir.Tuple) else edit.parent.last] * is_open
     else:
         yield edit
 
@@ -54,7 +67,7 @@ class SizeProof:
     def __init__(self, job: Job) -> None:
         self.job, self.definitions = job, Definitions(job.editor.project, job.node)
         self.sends = {
-            call for request in job.requests for call in (request.node, *request.stack) if call.kind == "call"
+            call for request in job.requests for call in (request.node, *request.stack) if isinstance(call, ir.Call)
         }
         self.stores = {one.placed for request in job.requests for one in request.messages if one.replies}
         self.histories = {subject.code for use in job.uses() if (subject := use.subject)}
@@ -69,12 +82,12 @@ class SizeProof:
         for control in controls(node):
             if not self._governs_turn(control, node):
                 self.require(control.test)
-        function = node.inside("def")
+        function = node.inside(ir.FunctionDef)
         if function and function.text != "__init__" and not any(map(function.contains, self.sends | self.stores)):
             calls = self.definitions.uses(function)
             need(calls, f"`{function.text}` runs on request, so what it removes must stay removed")
             for call in (one for one in calls if self._is_new("call", one)):
-                need(call.kind == "call" or function.decorators.kids, f"{where(call)} is passed around")
+                need(isinstance(call, ir.Call) or function.decorators.kids, f"{where(call)} is passed around")
                 self.require_controls(call)
 
     def _governs_turn(self, control: Control, node: Node) -> bool:
@@ -99,25 +112,25 @@ class SizeProof:
         return True
 
     def is_size(self, node: Node) -> bool:
-        if node.kind in ("number", "str", "empty") or node.code in ("True", "False", "None"):
+        if isinstance(node, (ir.Number, ir.Str, ir.Empty)) or node.code in ("True", "False", "None"):
             return True
         if _key(node) in OF_A_REPLY or (_key(node) in KINDS and self.is_content(_owner(node))):
             return True
         if self.is_content(node):
             return not _is_searched(node, self.job.node)
-        if node.kind in OPERATIONS:
+        if isinstance(node, OPERATIONS):
             return all(map(self.is_size, node.kids))
-        if node.kind == "comprehension":
+        if isinstance(node, ir.Comprehension):
             return self.is_size(node.element) and all(
                 self.is_size(one.test) for one in controls(node.element) if node.contains(one.test)
             )
-        if node.kind == "call":
+        if isinstance(node, ir.Call):
             return self._call_is_size(node)
-        if node.kind == "index":
+        if isinstance(node, ir.Subscript):
             return (node.owner.text == "environ" or self.is_size(node.owner)) and self.is_size(node.key)
-        return node.kind in ("name", "attr") and self._variable_is_size(node)
+        return isinstance(node, (ir.Name, ir.Attribute)) and self._variable_is_size(node)
 
-    def _call_is_size(self, call: Node) -> bool:
+    def _call_is_size(self, call: ir.Call) -> bool:
         name = call.callee.text
         if name in ("isinstance", "hasattr"):
             return self.is_content(call.arguments[0]) or self.is_size(call.arguments[0])
@@ -125,7 +138,7 @@ class SizeProof:
             return self._is_rendering(call.last) or self.is_size(call.last)
         if name in ARITHMETIC | REARRANGING | {"getenv"} or call.callee.code.endswith("environ.get"):
             return all(map(self.is_size, call.arguments))
-        if name == "get" and call.callee.kind == "attr":
+        if name == "get" and isinstance(call.callee, ir.Attribute):
             return all(map(self.is_size, [call.callee.owner, *call.arguments]))
         results = self.definitions.results(call)
         return bool(results) and all(self._flows(one, one.value, self.is_size) for one in results)
@@ -134,15 +147,15 @@ class SizeProof:
         found = self.definitions.of(node)
         if found is None:
             return False
-        if not found and node.kind == "attr":  # A field that nothing sets is a setting, if its owner is.
+        if not found and isinstance(node, ir.Attribute):  # A field that nothing sets is a setting, if its owner is.
             return node.owner.text in ("self", "cls") or self._is_settings(node.owner)
         return all(self._flows(place, value, self.is_size) for place, value in found)
 
     def _is_settings(self, node: Node) -> bool:
-        found = self.definitions.of(node) if node.kind in ("name", "attr") else None
+        found = self.definitions.of(node) if isinstance(node, (ir.Name, ir.Attribute)) else None
         if found is None or not all(_runs_once(place) for place, _ in found):
             return False
-        return node.kind == "name" or node.owner.text == "self" or self._is_settings(node.owner)
+        return not isinstance(node, ir.Attribute) or node.owner.text == "self" or self._is_settings(node.owner)
 
     def _flows(self, place: Node, value: Node, holds: Callable[[Node], bool]) -> bool:
         if not self._is_new(holds.__name__, value):
@@ -154,29 +167,29 @@ class SizeProof:
 
     def _is_rendering(self, node: Node) -> bool:
         """Text or tokens of the same size as some content."""
-        if node.kind == "call" and node.callee.text in RENDERING:
-            parts = [one for one in node.arguments if one.kind != "keyword"]
-            return self._is_rendering(parts[0] if parts else node.callee.owner) if len(parts) < 2 else False
+        if isinstance(node, ir.Call) and node.callee.text in RENDERING:
+            parts = [one for one in node.arguments if not isinstance(one, ir.Keyword)]
+            return self._is_rendering(parts[0] if parts else node.receiver or node.callee) if len(parts) < 2 else False
         return self.is_content(node)
 
     def is_content(self, node: Node) -> bool:
         """Whether it is this history, its reply, or a part of either that only sizes and kinds have picked."""
         if node in self.sends or (node.code in self.histories and syntax.is_path(node)):
             return True
-        if node.kind == "index":
+        if isinstance(node, ir.Subscript):
             return self.is_content(node.owner) and self.is_size(node.key)
-        if node.kind in ("list", "tuple", "binary", "bool", "star", "await"):
+        if isinstance(node, (ir.List, ir.Tuple, ir.BinOp, ir.BoolOp, ir.Star, ir.Await)):
             return any(map(self.is_content, node.kids)) and all(
                 self.is_content(one) or self.is_size(one) for one in node.kids
             )
-        if node.kind == "comprehension":
+        if isinstance(node, ir.Comprehension):
             tests = (one.test for one in controls(node.element) if node.contains(one.test))
             return self.is_content(node.element) and all(map(self.is_size, tests))
-        if node.kind == "call" and node.callee.text in REARRANGING:
+        if isinstance(node, ir.Call) and node.callee.text in REARRANGING:
             return any(map(self.is_content, node.arguments))
-        if (node.kind == "attr" or _key(node)) and self.is_content(_owner(node)):
+        if (isinstance(node, ir.Attribute) or _key(node)) and self.is_content(_owner(node)):
             return True
-        return node.kind == "name" and self._variable_is_content(node)
+        return isinstance(node, ir.Name) and self._variable_is_content(node)
 
     def _variable_is_content(self, node: Node) -> bool:
         found = [pair for pair in self.definitions.of(node) or () if pair[1].code != "[]"]
@@ -184,32 +197,44 @@ class SizeProof:
 
 
 def _runs_once(place: Node) -> bool:
-    return (place.scope.text in ("", "__init__") or "parse_args(" in place.code) and not place.inside("for", "while")
+    return (place.scope.text in ("", "__init__") or "parse_args(" in place.code) and not place.inside(
+        (ir.For, ir.While)
+    )
 
 
 def _key(node: Node) -> str:
     """The field that an attribute, a subscript, `get` or `getattr` reads."""
-    if node.kind == "call" and node.callee.text in ("get", "getattr") and node.arguments:
+    if isinstance(node, ir.Call) and node.callee.text in ("get", "getattr") and node.arguments:
         key = node.arguments[-1 if len(node.arguments) == 1 else node.callee.text == "getattr"]
-        return key.text if key.kind == "str" else ""
-    if node.kind == "call":
+        return key.text if isinstance(key, ir.Str) else ""
+    if isinstance(node, ir.Call):
         return node.callee.text if node.callee.text in OF_A_REPLY else ""
     return (
-        node.text if node.kind == "attr" else node.key.text if node.kind == "index" and node.key.kind == "str" else ""
+        node.text
+        if isinstance(node, ir.Attribute)
+        else node.key.text
+        if isinstance(node, ir.Subscript) and isinstance(node.key, ir.Str)
+        else ""
     )
 
 
 def _owner(node: Node) -> Node:
-    if node.kind != "call":
-        return node.owner
-    return node.callee.owner if node.callee.kind == "attr" else node.arguments[0] if node.arguments else node.callee
+    if not isinstance(node, ir.Call):
+        return node.first
+    return (
+        node.callee.owner
+        if isinstance(node.callee, ir.Attribute)
+        else node.arguments[0]
+        if node.arguments
+        else node.callee
+    )
 
 
 def _is_searched(content: Node, edit: Node) -> bool:
     """Whether a test looks at what it says. One for the stub that the edit itself leaves does not count."""
     test = content.parent
-    if not test or test.kind != "compare" or "Than" in test.text:
+    if not isinstance(test, ir.Compare) or "Than" in test.text:
         return False
     others = {one.code for one in test.kids if one is not content}
-    is_number = all(one.kind in ("number", "unary") for one in test.kids if one is not content)
-    return not (is_number or others == {"None"} or (edit.kind == "assign" and others == {edit.value.code}))
+    is_number = all(isinstance(one, (ir.Number, ir.UnaryOp)) for one in test.kids if one is not content)
+    return not (is_number or others == {"None"} or (isinstance(edit, ir.Assign) and others == {edit.value.code}))

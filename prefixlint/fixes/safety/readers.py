@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Use
 from prefixlint.fixes.edit import helpers, syntax
@@ -28,7 +29,7 @@ def undisturbed(job: Job, kinds: Iterable[str] = VERBS, role: str = "", stays_js
         if (
             is_reloaded
             and use.kind == "exports"
-            and use.node.kind == "call"
+            and isinstance(use.node, ir.Call)
             and use.node.callee.text in ("dump", "dumps")
         ):
             job.notes.append("The saved history changes in the same way.")
@@ -43,9 +44,9 @@ def _only_converts(job: Job, use: Use) -> bool:
     """A loop that does nothing but make the request's messages, as it does of every user's turn."""
     loop = use.node.statement
     built = (one.node for request in job.requests for one in request.messages)
-    calls = {one.callee.text for one in loop.walk() if one.kind == "call"}
+    calls = {one.callee.text for one in loop.walk() if isinstance(one, ir.Call)}
     is_plain = calls <= syntax.PURE_CALLS | {"append", "loads"} and not any(
-        one.kind == "augment" for one in loop.walk()
+        isinstance(one, ir.AugAssign) for one in loop.walk()
     )
     return use.kind == "iterates" and is_plain and any(map(loop.contains, built))
 
@@ -55,8 +56,12 @@ def _is_left_unused(job: Job, node: Node) -> bool:
     removed, function, project = job.editor.removed, syntax.function_of(node), job.editor.project
     if any(one.contains(node) for one in removed):
         return True
-    trees = project.read_all(project.files.naming(function.text)) if removed and function.kind == "def" else []
-    uses = [one for tree in trees for one in tree.spelling(function.text) if one.kind != "def"]
+    trees = (
+        project.read_all(project.files.naming(function.text))
+        if removed and isinstance(function, ir.FunctionDef)
+        else []
+    )
+    uses = [one for tree in trees for one in tree.spelling(function.text) if not isinstance(one, ir.FunctionDef)]
     return bool(uses) and all(
         any(one.contains(use) for one in removed) or _is_only_in_removed(job, use) for use in uses
     )
@@ -65,7 +70,11 @@ def _is_left_unused(job: Job, node: Node) -> bool:
 def _is_only_in_removed(job: Job, use: Node) -> bool:
     """Whether it is in the function with the edit, whose calls the fix removes."""
     pruner = syntax.function_of(job.node)
-    calls = list(syntax.mentions(pruner.root, pruner.text)) if pruner.kind == "def" and pruner.contains(use) else []
+    calls = (
+        list(syntax.mentions(pruner.root, pruner.text))
+        if isinstance(pruner, ir.FunctionDef) and pruner.contains(use)
+        else []
+    )
     return bool(calls) and all(map(job.editor.is_gone, calls))
 
 
@@ -85,18 +94,20 @@ def _is_blind(use: Use, role: str) -> bool:
     if is_helper(use):
         return True
     if use.kind == "indexes":
-        return node.key.code == "0"
+        return node.last.code == "0"
     if use.kind == "counts":
-        return _is_checkpoint(node) or bool(
-            node.parent and node.parent.kind == "compare" and node.parent.right.code == "0"
-        )
+        return _is_checkpoint(node) or bool(isinstance(node.parent, ir.Compare) and node.parent.right.code == "0")
     return use.kind == "iterates" and _picks_other_roles(node, role)
 
 
 def _is_checkpoint(count: Node) -> bool:
     """`start = len(history)`, used only to roll back with `del history[start:]`."""
     statement = count.statement
-    if statement.kind != "assign" or statement.value is not count or statement.target.kind != "name":
+    if (
+        not isinstance(statement, ir.Assign)
+        or statement.value is not count
+        or not isinstance(statement.target, ir.Name)
+    ):
         return False
     uses = (
         one for one in syntax.mentions(syntax.function_of(count), statement.target.text) if one is not statement.target
@@ -107,16 +118,16 @@ def _is_checkpoint(count: Node) -> bool:
 def _picks_other_roles(iterable: Node, role: str) -> bool:
     """`for m in history: if m["role"] == "user": ...` never sees a system message."""
     loop = iterable.parent
-    if loop and loop.kind == "for" and [(kid.kind, len(kid.kids)) for kid in loop.body.kids] == [("if", 2)]:
-        test = loop.body.first.test
-    elif loop and loop.kind == "clause" and len(loop.kids) > 2:
+    if isinstance(loop, ir.For) and [(type(kid), len(kid.kids)) for kid in loop.body.kids] == [(ir.If, 2)]:
+        test = loop.body.first.first
+    elif isinstance(loop, ir.Clause) and len(loop.kids) > 2:
         test = loop.tests[0]
     else:
         return False
-    test = test.left if test.kind == "bool" and test.text == "And" else test
+    test = test.left if isinstance(test, ir.BoolOp) and test.text == "And" else test
     return (
         bool(role)
-        and test.kind == "compare"
+        and isinstance(test, ir.Compare)
         and test.text == "Equal"
         and "role" in test.left.code
         and test.right.text in {"user", "assistant"} - {role}

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import classes, dicts
 from prefixlint.analyzer.interpreter.semantics.conditions import truth
@@ -175,7 +176,7 @@ def _has_trigger(summarizer: Value) -> bool:
     """Without one it never summarizes."""
     settings = [made.settings for made in summarizer.each(Unknown)]
     given = (own.get(name, NONE) for own in settings for name in ("trigger", "max_tokens_before_summary"))
-    is_open = any(kid.kind == "stars" for made in summarizer.each(Unknown) for kid in made.node.kids)
+    is_open = any(isinstance(kid, ir.DoubleStar) for made in summarizer.each(Unknown) for kid in made.node.kids)
     return is_open or any(trigger != NONE for trigger in given)
 
 

@@ -3,6 +3,7 @@
 import re
 from functools import partial
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import dicts, list_edits, lists
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -124,7 +125,7 @@ def _place_of(kept: list[Item], item: Item) -> int | None:
 
 def _after_removal(m: Machine, kept: list[Item], removal: Record, item: Item, update: Listing) -> list[Item]:
     is_all = any(one.name.endswith("REMOVE_ALL_MESSAGES") for one in removal.get("removes").each(Unknown))
-    is_each = removal.node.inside("comprehension", "for") and not item.cuts and not update.filters
+    is_each = removal.node.inside((ir.Comprehension, ir.For)) and not item.cuts and not update.filters
     if is_all or is_each:
         return []
     is_newest = "[-1]" in removal.node.code or (item.cuts and all(cut.kind == "tail" for cut in item.cuts))

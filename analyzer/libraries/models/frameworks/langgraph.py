@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import classes, dicts, instances
 from prefixlint.analyzer.interpreter.semantics.conditions import truth
@@ -84,7 +85,7 @@ class State:
         names = {
             given.text
             for target in function.each(Function)
-            for given in (target.wrapped or target).node.params.kids[1:]
+            for given in (target.wrapped or target).node.params.each[1:]
         }
         named = {name: value for name, value in self.injected.items() if name in names}
         return self.m.call(function, Arguments(node, [self.value], named))
@@ -146,7 +147,7 @@ def compiled(
     agent = parts.actor(m, node, {name: stream if "stream" in name else invoke for name in RUNS})
     agent.fields["with_config"] = Cell(returns(just(agent)), agent.born)
     # LangGraph's server gives a checkpointer to a graph that a module defines and nothing runs.
-    if saver.atoms or (not node.inside("def") and not _is_run(m, node.statement.first.text)):
+    if saver.atoms or (not node.inside(ir.FunctionDef) and not _is_run(m, node.statement.first.text)):
         parts.hosted(m, agent, serve)
     return just(agent)
 
@@ -159,7 +160,7 @@ def _thread(m: Machine, graph: Node, config: Value) -> Cell:
 
 
 def _is_run(m: Machine, name: str) -> bool:
-    return any(site.kind == "attr" and site.owner.text == name for site in m.chain.sites)
+    return any(isinstance(site, ir.Attribute) and site.owner.text == name for site in m.chain.sites)
 
 
 class Graph:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from prefixlint.analyzer import assumptions
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import lists
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -43,7 +44,7 @@ def require_known(m: Machine, call: Node, given: Mapping[str, Value], known: str
 
 
 def lose_trail(m: Machine, call: Node) -> None:
-    m.seen.unmodelled[call if call.kind == "call" else call.inside("call") or call.statement] = None
+    m.seen.unmodelled[call if isinstance(call, ir.Call) else call.inside(ir.Call) or call.statement] = None
 
 
 def actor(m: Machine, node: Node, methods: dict[str, Method], **fields: Value) -> Record:
@@ -66,7 +67,7 @@ def hosted(m: Machine, agent: Record, converse: Callable[[Value], object]) -> No
 def begin(m: Machine, agent: Record) -> None:
     """The agent's requests count for the site that built it."""
     m.world.started.add(agent)
-    m.site = agent.node.callee if agent.node.kind == "call" else None
+    m.site = agent.node.callee if isinstance(agent.node, ir.Call) else None
 
 
 def model_of(given: Value) -> Value:
@@ -116,7 +117,7 @@ def windowed(m: Machine, history: Value, site: Node, summary: Value = UNSET) -> 
 def call_with(m: Machine, hook: Value, node: Node, *given: Value, **named: Value) -> Value:
     """A framework passes a hook as many of the arguments as it takes."""
     functions = hook.each(Function)
-    count = min((len(one.node.params.kids) - bool(one.receiver) for one in functions), default=len(given))
+    count = min((len(one.node.params.each) - bool(one.receiver) for one in functions), default=len(given))
     return m.call(hook, Arguments(node, list(given[:count]), named))
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.interpreter.semantics import copies
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import (
@@ -70,7 +71,7 @@ class Run:
 
     def _call(self, function: Function, *last: Value) -> Value:
         """The run's context is an optional first argument."""
-        takes_context = len(function.node.params.kids) - bool(function.receiver) > len(last)
+        takes_context = len(function.node.params.each) - bool(function.receiver) > len(last)
         return self.m.call(just(function), Arguments(self.node, [self.context, *last] if takes_context else [*last]))
 
     def _message(self, role: str, content: Value) -> Value:
@@ -98,12 +99,12 @@ class Run:
     def _new(self, found: dict[str, Value], call: Arguments) -> Value:
         """Given as the whole history, the new messages are a window of one turn."""
         holder = call.node.parent
-        is_history = holder and holder.kind == "keyword" and holder.text == "message_history"
+        is_history = isinstance(holder, ir.Keyword) and holder.text == "message_history"
         return parts.windowed(self.m, found["all_messages"], call.node) if is_history else found["new_messages"]
 
     def _use(self, tool: Function, reply: Reply) -> None:
         """A tool may change the `deps` that instructions are made of."""
-        if tool.node.params.kids and any(one.text == "deps" for one in tool.node.body.walk()):
+        if tool.node.params.each and any(one.text == "deps" for one in tool.node.body.walk()):
             self.m.call(just(tool), Arguments(self.node, [self.context], open=reply.record().rest))
 
     def _processed(self, history: Value) -> Value:

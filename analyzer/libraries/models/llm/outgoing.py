@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from prefixlint.analyzer.contract.models import CLAUDE, betas_for, is_other_vendor
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import lists
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -216,7 +217,7 @@ def _is_nameless(tool: Record) -> bool:
 
 def _assigned(m: Machine, argument: Node | None) -> Node | None:
     """Where a field that is passed as it stands was last set."""
-    if not argument or argument.kind != "attr" or argument.owner.kind != "name":
+    if not isinstance(argument, ir.Attribute) or not isinstance(argument.owner, ir.Name):
         return None
     cell = find_cell(m.frame, argument.owner.text)
     owner = cell and cell.value.only(Record)

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from prefixlint.analyzer.contract.models import is_other_vendor
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import copies
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
@@ -55,11 +56,11 @@ def _is_claude(m: Machine, callee: Unknown, arguments: Arguments) -> bool:
 
 def _is_on_client(m: Machine, call: Node) -> bool:
     """A project's own class may have a `messages` too, and no `beta` beside it."""
-    resource = next((node for node in call.walk() if node.kind == "attr" and node.text == "messages"), None)
+    resource = next((node for node in call.walk() if isinstance(node, ir.Attribute) and node.text == "messages"), None)
     owner = resource and resource.owner
     if not owner or not m.frame.node.contains(owner):
         return False
-    is_made_here = any(node.kind == "call" for node in owner.walk())
+    is_made_here = any(isinstance(node, ir.Call) for node in owner.walk())
     return is_made_here or not m.eval(owner).each(Record)
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values import halves
@@ -132,7 +133,7 @@ def _is_selective(guard: Guard, change: Change) -> bool:
     if guard.subject:
         return bool(of_kind(guard.causes, POSITIONAL))
     statement = guard.node.statement
-    encloses = statement.kind in ("if", "while") and any(map(statement.contains, (change.node, *change.stack)))
+    encloses = isinstance(statement, (ir.If, ir.While)) and any(map(statement.contains, (change.node, *change.stack)))
     return bool(of_kind(guard.causes, CHANGING | POSITIONAL if encloses else ["length", "position"]))
 
 
