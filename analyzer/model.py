@@ -229,7 +229,7 @@ class Request:
     """Whether its library answers the mismatch 400 by sending it again without the thinking."""
     has_own_client: bool = False
     """Whether the call is made on the SDK's client itself, and not on something that stands in for it."""
-    is_shelved: bool = False
+    is_persisted: bool = False
     """Whether its history is in a mapping that saves itself."""
 
     @cached_property
@@ -325,7 +325,7 @@ class Conversation:
         is_loaded = any(
             message.reloaded or message.foreign for request in self.requests for message in request.messages
         )
-        return is_loaded or any(request.is_shelved for request in self.requests)
+        return is_loaded or any(request.is_persisted for request in self.requests)
 
     @cached_property
     def sites(self) -> list[Request]:

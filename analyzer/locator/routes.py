@@ -93,5 +93,7 @@ def _obstacle(request: Request) -> str:
         return ""
     if request.api in OBSTACLES or request.platforms == {"bedrock"}:
         return OBSTACLES.get(request.api, BY_AWS)
-    by_model = (why for start, why in OBSTACLES_BY_MODEL.items() if all(re.match(start, m) for m in request.models))
+    by_model = (
+        why for start, why in OBSTACLES_BY_MODEL.items() if all(re.match(start, model) for model in request.models)
+    )
     return next(by_model, "") if request.models and not request.is_model_open else ""

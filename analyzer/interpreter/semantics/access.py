@@ -47,75 +47,81 @@ def _across(value: Value, read: Callable[[Atom], Value]) -> Value:
     return found.tainted(value.taint) if is_plain or len({one.atoms for one in results}) > 1 else found
 
 
-def attribute(m: Machine, value: Value, name: str, node: Node) -> Value:
-    found = _attribute_of_any(m, value, name, node)
-    if node in m.chain.sites:
-        m.names(node, found)
-    return dispatch.toward_request(m, node, found) if node in m.chain.targets else found
+def attribute(machine: Machine, value: Value, name: str, node: Node) -> Value:
+    found = _attribute_of_any(machine, value, name, node)
+    if node in machine.chain.sites:
+        machine.names(node, found)
+    return dispatch.toward_request(machine, node, found) if node in machine.chain.targets else found
 
 
-def _attribute_of_any(m: Machine, value: Value, name: str, node: Node) -> Value:
+def _attribute_of_any(machine: Machine, value: Value, name: str, node: Node) -> Value:
     if value.atoms == NONE.atoms:
         # Code that reads a field of it knows that something out of sight has set it.
-        return m.world.memo.setdefault(node, m.config(node, f"?.{name}"))
+        return machine.world.memo.setdefault(node, machine.config(node, f"?.{name}"))
     versions = value.each(Listing) if name in list_edits.METHODS else ()
     if len(versions) > 1 and any(lists.holds_messages(one.items) for one in versions):
         # Whichever of these histories it is, that one is changed for certain.
-        methods = [_attribute(m, atom, name, node) for atom in value.atoms if isinstance(atom, (Listing, Unknown))]
-        return just(Native(lambda arguments: union([m.call(method, arguments) for method in methods])))
-    return _across(value, lambda atom: _attribute(m, atom, name, node))
+        methods = [
+            _attribute(machine, atom, name, node) for atom in value.atoms if isinstance(atom, (Listing, Unknown))
+        ]
+        return just(Native(lambda arguments: union([machine.call(method, arguments) for method in methods])))
+    return _across(value, lambda atom: _attribute(machine, atom, name, node))
 
 
-def _attribute(m: Machine, atom: Atom, name: str, node: Node) -> Value:
+def _attribute(machine: Machine, atom: Atom, name: str, node: Node) -> Value:
     if isinstance(atom, Record):
-        return _record_attribute(m, atom, name, node)
+        return _record_attribute(machine, atom, name, node)
     if isinstance(atom, Unknown):
-        if known := imports.external_member(m, atom, name, node):
+        if known := imports.external_member(machine, atom, name, node):
             return known
         if name == "reverse" and not atom.view:
-            lists.view(m, atom)
-        return _declared_attribute(m, atom, name, node) if atom.declared else dicts.read(m, atom, const(name), node)
+            lists.view(machine, atom)
+        return (
+            _declared_attribute(machine, atom, name, node)
+            if atom.declared
+            else dicts.read(machine, atom, const(name), node)
+        )
     if isinstance(atom, Listing):
-        return just(Native(partial(list_edits.method, m, atom, name)))
+        return just(Native(partial(list_edits.method, machine, atom, name)))
     if isinstance(atom, Module):
-        return imports.member(m, atom.name, name, node)
+        return imports.member(machine, atom.name, name, node)
     if isinstance(atom, Class):
-        return classes.member(m, atom, atom, name, node) or classes.inherited(m, atom, name, node)
+        return classes.member(machine, atom, atom, name, node) or classes.inherited(machine, atom, name, node)
     if isinstance(atom, (Const, Text)) and atom != Const(None):
         is_called = isinstance(node.parent, ir.Call) and node.parent.callee is node
         if is_called:
-            return just(Native(partial(text.method, m, atom, name)))
+            return just(Native(partial(text.method, machine, atom, name)))
         return just(atom) if name == "value" else opaque_text(atom.origins)
-    return m.config(node, name) if isinstance(atom, Function) else UNSET
+    return machine.config(node, name) if isinstance(atom, Function) else UNSET
 
 
-def _declared_attribute(m: Machine, unknown: Unknown, name: str, node: Node) -> Value:
+def _declared_attribute(machine: Machine, unknown: Unknown, name: str, node: Node) -> Value:
     """It has the methods of its class, and its fields are from outside as it is."""
-    cls = classes.class_of(m, unknown)
+    cls = classes.class_of(machine, unknown)
     is_method = cls and any(owner.body.cell(name).value.each(Function) for owner in cls.lineage())
-    if cls and is_method and (method := classes.member(m, cls, unknown, name, node)):
+    if cls and is_method and (method := classes.member(machine, cls, unknown, name, node)):
         return method
-    found = dicts.read(m, unknown, const(name), node)
+    found = dicts.read(machine, unknown, const(name), node)
     if cls:
-        classes.type_field(m, cls, name, found)
+        classes.type_field(machine, cls, name, found)
     return found
 
 
-def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Value:
+def _record_attribute(machine: Machine, record: Record, name: str, node: Node) -> Value:
     if record.kind == "dict" and name in dicts.METHODS:
-        return just(Native(partial(dicts.method, m, record, name)))
+        return just(Native(partial(dicts.method, machine, record, name)))
     if name in record.aliases:
         whole = record.get(record.aliases[name])
         return opaque_text(origins_of(whole)) if name == "text" else whole
-    m.reads(name, record.cls.node if record.cls else None)
+    machine.reads(name, record.cls.node if record.cls else None)
     if (cell := record.fields.get(name)) and cell.value.atoms:
         return record.get(name)
-    if found := m.method(record, name, node):
+    if found := machine.method(record, name, node):
         return found
-    if record.cls and not name.startswith("_") and (fallback := m.method(record, "__getattr__", node)):
-        return m.call(fallback, Arguments(node, [const(name)]))
+    if record.cls and not name.startswith("_") and (fallback := machine.method(record, "__getattr__", node)):
+        return machine.call(fallback, Arguments(node, [const(name)]))
     if name in DUMPS and record.kind != "dict":
-        return just(Native(partial(_dump, m, record)))
+        return just(Native(partial(_dump, machine, record)))
     if name == "__dict__":
         return just(record)
     if name in ("__enter__", "__aenter__") and record.kind == "sdk":
@@ -123,97 +129,99 @@ def _record_attribute(m: Machine, record: Record, name: str, node: Node) -> Valu
     if name in SERIALIZERS and record.cls:
         return just(Native(lambda _: opaque_text(origins_of(just(record)))))
     if record.kind == "sdk" and not record.rest:
-        m.seen.unready += [node] if block_type(record) == "compaction" and isinstance(node, ir.Attribute) else []
+        machine.seen.unready += [node] if block_type(record) == "compaction" and isinstance(node, ir.Attribute) else []
         return just(Native(lambda _: opaque_text(origins_of(just(record))))) if name in SERIALIZERS else UNSET
     if record.kind == "dict" and not record.rest and name in ("role", "type", "text", "content"):
         return UNSET
-    return classes.missing(m, record, name, node)
+    return classes.missing(machine, record, name, node)
 
 
-def _dump(m: Machine, record: Record, arguments: Arguments) -> Value:
+def _dump(machine: Machine, record: Record, arguments: Arguments) -> Value:
     if record.get("stop_reason").atoms and arguments.node.first.text == "to_param":
-        return just(m.record(arguments.node, role=record.get("role"), content=record.get("content")))
+        return just(machine.record(arguments.node, role=record.get("role"), content=record.get("content")))
     if arguments.node.first.text in ("model_copy", "_replace"):
-        copy = dicts.copy(m, record, arguments.node, record.kind)
+        copy = dicts.copy(machine, record, arguments.node, record.kind)
         copy.cls = record.cls
         is_named = arguments.node.first.text == "_replace"
-        update = just(m.record(arguments.node, "dict", **arguments.named)) if is_named else arguments.get(0, "update")
-        dicts.merge(m, copy, update, arguments.node)
+        update = (
+            just(machine.record(arguments.node, "dict", **arguments.named)) if is_named else arguments.get(0, "update")
+        )
+        dicts.merge(machine, copy, update, arguments.node)
         return just(copy)
-    return copies.deep(m, just(record), arguments.node, "plain")
+    return copies.deep(machine, just(record), arguments.node, "plain")
 
 
-def index(m: Machine, node: ir.Subscript) -> Value:
-    value = m.eval(node.owner)
+def index(machine: Machine, node: ir.Subscript) -> Value:
+    value = machine.eval(node.owner)
     if isinstance(node.key, ir.Slice):
-        return _across(value, lambda atom: _slice(m, atom, node))
-    key = m.eval(node.key)
+        return _across(value, lambda atom: _slice(machine, atom, node))
+    key = machine.eval(node.key)
     if (typing := value.only(Unknown)) and typing.name.endswith(".Annotated"):
-        annotated = m.unknown(node, name=typing.name + "[]")
+        annotated = machine.unknown(node, name=typing.name + "[]")
         annotated.settings = {"metadata": union(item.value for item in elements(key)[1:])}
         return just(annotated)
-    return _across(value, lambda atom: _item(m, atom, key, node))
+    return _across(value, lambda atom: _item(machine, atom, key, node))
 
 
-def _slice(m: Machine, atom: Atom, node: ir.Subscript) -> Value:
+def _slice(machine: Machine, atom: Atom, node: ir.Subscript) -> Value:
     if isinstance(atom, Listing):
-        return lists.sliced(m, atom, node)
+        return lists.sliced(machine, atom, node)
     if not isinstance(atom, Unknown):
         return text.derived(just(atom), node) if isinstance(atom, (Const, Text)) else UNSET
     if atom.view or atom.table:
-        return lists.sliced(m, lists.view(m, atom), node)
+        return lists.sliced(machine, lists.view(machine, atom), node)
     # It may be a string or a list, so the result is another unknown that can serve as either.
-    result = m.unknown(node, origins_of(text.derived(just(atom), node)), atom.name)
-    result.view = lists.sliced(m, lists.view(m, atom), node).only(Listing)
+    result = machine.unknown(node, origins_of(text.derived(just(atom), node)), atom.name)
+    result.view = lists.sliced(machine, lists.view(machine, atom), node).only(Listing)
     return just(result)
 
 
-def _item(m: Machine, atom: Atom, key: Value, node: Node) -> Value:
+def _item(machine: Machine, atom: Atom, key: Value, node: Node) -> Value:
     if isinstance(atom, Unknown) and (lists.position(key) is not None or (atom.view and not key.strings)):
-        atom = lists.view(m, atom)
+        atom = lists.view(machine, atom)
     if isinstance(atom, Listing):
-        return UNSET if key.strings else lists.item_at(m, atom, key, node)
+        return UNSET if key.strings else lists.item_at(machine, atom, key, node)
     if isinstance(atom, Record) and atom.cls:
-        if method := m.method(atom, "__getitem__", node):
-            return m.call(method, Arguments(node, [key]))
+        if method := machine.method(atom, "__getitem__", node):
+            return machine.call(method, Arguments(node, [key]))
         if isinstance(key.constant, int):
             return union(value for _, value in atom.entries()[key.constant :][:1])
     if isinstance(atom, (Record, Unknown)):
-        return _entry(m, atom, key, node)
+        return _entry(machine, atom, key, node)
     if isinstance(atom, (Const, Text)):
         return UNSET if atom == Const(None) else opaque_text(atom.origins)
     return just(atom)
 
 
-def _entry(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:
-    found = dicts.read(m, owner, key, node)
+def _entry(machine: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:
+    found = dicts.read(machine, owner, key, node)
     if found.atoms or not isinstance(owner, Record):
         return found
     if owner.factory:
-        made = m.call(owner.factory, Arguments(node))
-        dicts.write(m, [owner], dicts.key_of(key), made, node)
+        made = machine.call(owner.factory, Arguments(node))
+        dicts.write(machine, [owner], dicts.key_of(key), made, node)
         return made
     is_plain = "role" in owner.fields or "type" in owner.fields
-    return UNSET if is_plain else classes.missing(m, owner, dicts.key_of(key), node)
+    return UNSET if is_plain else classes.missing(machine, owner, dicts.key_of(key), node)
 
 
-def assign(m: Machine, target: ir.Access, value: Value | None, site: Node) -> None:
+def assign(machine: Machine, target: ir.Access, value: Value | None, site: Node) -> None:
     """Store into an attribute or a subscript or, with no value, delete it."""
-    owner = _with_tested_role(m.eval(target.owner), target)
+    owner = _with_tested_role(machine.eval(target.owner), target)
     if isinstance(target, ir.Attribute):
-        setters = {one: m.method(one, target.text + classes.SETTER, site) for one in dicts.owners_in(owner)}
-        dicts.write(m, [one for one, setter in setters.items() if not setter], target.text, value or UNSET, site)
+        setters = {one: machine.method(one, target.text + classes.SETTER, site) for one in dicts.owners_in(owner)}
+        dicts.write(machine, [one for one, setter in setters.items() if not setter], target.text, value or UNSET, site)
         for setter in filter(None, setters.values()):
-            m.call(setter, Arguments(site, [value or UNSET]))
-        for scope in [cls.body for cls in owner.each(Class)] + imports.frames(m, owner):
-            m.heap.write(scope.cell(target.text), value or UNSET, site)
-        if m.requests and any(function.marks for function in owner.each(Function)):
-            m.seen.unmodelled[site] = None  # A library's decorator has made an object of it, such as a tool.
+            machine.call(setter, Arguments(site, [value or UNSET]))
+        for scope in [cls.body for cls in owner.each(Class)] + imports.frames(machine, owner):
+            machine.heap.write(scope.cell(target.text), value or UNSET, site)
+        if machine.requests and any(function.marks for function in owner.each(Function)):
+            machine.seen.unmodelled[site] = None  # A library's decorator has made an object of it, such as a tool.
     elif isinstance(target, ir.Subscript) and isinstance(target.key, ir.Slice):
-        for listing in lists.as_lists(m, owner, site):
-            list_edits.set_slice(m, listing, target, value, site)
+        for listing in lists.as_lists(machine, owner, site):
+            list_edits.set_slice(machine, listing, target, value, site)
     elif isinstance(target, ir.Subscript):
-        _assign_item(m, owner, m.eval(target.key), value, site)
+        _assign_item(machine, owner, machine.eval(target.key), value, site)
 
 
 def _with_tested_role(owner: Value, target: ir.Access) -> Value:
@@ -231,16 +239,16 @@ def _with_tested_role(owner: Value, target: ir.Access) -> Value:
     return owner
 
 
-def _assign_item(m: Machine, owner: Value, key: Value, value: Value | None, site: Node) -> None:
+def _assign_item(machine: Machine, owner: Value, key: Value, value: Value | None, site: Node) -> None:
     is_index = lists.position(key) is not None
     viewed = [one for one in owner.each(Unknown) if is_index or (one.view and not key.strings)]
-    for listing in [] if key.strings else [*owner.each(Listing), *(lists.view(m, one) for one in viewed)]:
+    for listing in [] if key.strings else [*owner.each(Listing), *(lists.view(machine, one) for one in viewed)]:
         if value:
-            list_edits.set_item(m, listing, key, value, site)
+            list_edits.set_item(machine, listing, key, value, site)
         else:
-            list_edits.remove_at(m, listing, lists.position(key), site)
+            list_edits.remove_at(machine, listing, lists.position(key), site)
     owners = dicts.owners_in(replace(owner, atoms=tuple(atom for atom in owner.atoms if atom not in viewed)))
     if value:
-        dicts.write(m, owners, dicts.key_of(key), value, site)
+        dicts.write(machine, owners, dicts.key_of(key), value, site)
     else:
-        dicts.remove(m, owners, key, site)
+        dicts.remove(machine, owners, key, site)

@@ -32,7 +32,7 @@ class Budget:
         self.limit = self.steps + self.entry_steps
         self._deadlines = [self.limit]
         self.forget("turn")
-        self.forget("errand")
+        self.forget("self-contained")
 
     def widen(self) -> None:
         """There is a conversation, which is worth the whole allowance."""

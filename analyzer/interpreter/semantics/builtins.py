@@ -34,123 +34,125 @@ LIST_TYPES = frozenset({"list", "tuple", "set", "Sequence", "Iterable", "deque"}
 DICT_TYPES = frozenset({"dict", "Mapping", "Dict"})
 
 
-def builtin(m: Machine, node: Node) -> Value:
-    return external(m, f"builtins.{node.text}", node)
+def builtin(machine: Machine, node: Node) -> Value:
+    return external(machine, f"builtins.{node.text}", node)
 
 
-def to_list(m: Machine, arguments: Arguments) -> Value:
-    return just(lists.flatten(m, arguments.get(0), arguments.node))
+def to_list(machine: Machine, arguments: Arguments) -> Value:
+    return just(lists.flatten(machine, arguments.get(0), arguments.node))
 
 
-def to_sorted(m: Machine, arguments: Arguments) -> Value:
-    source = lists.flatten(m, arguments.get(0), arguments.node)
-    return m.listing(arguments.node, source.items, without(source.taint, UNORDERED))
+def to_sorted(machine: Machine, arguments: Arguments) -> Value:
+    source = lists.flatten(machine, arguments.get(0), arguments.node)
+    return machine.listing(arguments.node, source.items, without(source.taint, UNORDERED))
 
 
-def to_reversed(m: Machine, arguments: Arguments) -> Value:
-    source = lists.flatten(m, arguments.get(0), arguments.node)
-    return m.listing(arguments.node, reversed(source.items), source.taint)
+def to_reversed(machine: Machine, arguments: Arguments) -> Value:
+    source = lists.flatten(machine, arguments.get(0), arguments.node)
+    return machine.listing(arguments.node, reversed(source.items), source.taint)
 
 
-def to_dict(m: Machine, arguments: Arguments) -> Value:
+def to_dict(machine: Machine, arguments: Arguments) -> Value:
     node, given = arguments.node, arguments.get(0)
 
     def build(source: Record | Unknown | None) -> Value:
-        record = dicts.copy(m, source, node) if source else m.record(node)
+        record = dicts.copy(machine, source, node) if source else machine.record(node)
         for key, value in arguments.named.items():
-            dicts.write(m, [record], key, value, node)
+            dicts.write(machine, [record], key, value, node)
         for pair in (item.value.only(Listing) for item in elements(given)):
             if pair and len(pair.items) == 2:
-                dicts.write(m, [record], dicts.key_of(pair.items[0].value), pair.items[1].value, node)
-        dicts.adopt(m, record, node)
+                dicts.write(machine, [record], dicts.key_of(pair.items[0].value), pair.items[1].value, node)
+        dicts.adopt(machine, record, node)
         return just(record)
 
     sources: list[Record | Unknown | None] = [*dicts.owners_in(given)]
-    return m.each(node, given, sources or [None], build)
+    return machine.each(node, given, sources or [None], build)
 
 
-def to_text(m: Machine, arguments: Arguments) -> Value:
+def to_text(machine: Machine, arguments: Arguments) -> Value:
     value = arguments.get(0)
     for listing in value.each(Listing):
-        m.use(listing, "exports", arguments.node)
+        machine.use(listing, "exports", arguments.node)
     return value if value.only(Const) or value.only(Text) else text(origins_of(value))
 
 
-def enumerated(m: Machine, arguments: Arguments) -> Value:
+def enumerated(machine: Machine, arguments: Arguments) -> Value:
     node = arguments.node
     if step := loops.stepper(arguments.get(0)):
-        numbered = Native(lambda given: m.list_of(node, [text(m.fresh("counter", node)), m.call(step, given)]))
-        return just(m.record(node, "sdk", __next__=just(numbered)))
-    source = lists.flatten(m, arguments.get(0), node)
+        numbered = Native(
+            lambda given: machine.list_of(node, [text(machine.fresh("counter", node)), machine.call(step, given)])
+        )
+        return just(machine.record(node, "sdk", __next__=just(numbered)))
+    source = lists.flatten(machine, arguments.get(0), node)
     start = arguments.get(1, "start").constant
     offset = start if isinstance(start, int) else 0
     items = [
-        item.but(value=m.list_of(node, [lists.index_of(m, source, at + offset, node), item.value]))
+        item.but(value=machine.list_of(node, [lists.index_of(machine, source, at + offset, node), item.value]))
         for at, item in enumerate(source.items)
     ]
-    result = Listing(node, m.tick(), items, source.taint)
+    result = Listing(node, machine.tick(), items, source.taint)
     result.kind = "enumerate"
     return just(result)
 
 
-def ranged(m: Machine, arguments: Arguments) -> Value:
+def ranged(machine: Machine, arguments: Arguments) -> Value:
     node = arguments.node
     bounds = [bound for value in arguments.positional[:2] for bound in value.each(Text)]
     source = next((bound.counted for bound in bounds if bound.counted), None)
     if not source:
-        result = Listing(node, m.tick(), [Item(text(m.fresh("position", node)))])
+        result = Listing(node, machine.tick(), [Item(text(machine.fresh("position", node)))])
         result.kind = "range"
         return just(result)
-    items = lists.indexes(m, source, node)
+    items = lists.indexes(machine, source, node)
     if arguments.get(2).constant == -1:
         items.reverse()
     elif any(bound.position is not None for bound in bounds):
-        items = lists.marked(items, Cut("head", node, m.tick()))
+        items = lists.marked(items, Cut("head", node, machine.tick()))
     if _is_from_end(node):
         items = [item.but(maybe=True) for item in items]  # It starts further on in a longer list.
-    return m.listing(node, items)
+    return machine.listing(node, items)
 
 
 def _is_from_end(call: Node) -> bool:
     return isinstance(call, ir.Call) and len(call.arguments) == 2 and "len(" in call.arguments[0].code
 
 
-def zipped(m: Machine, arguments: Arguments) -> Value:
-    columns = [lists.flatten(m, value, arguments.node).items for value in arguments.positional]
+def zipped(machine: Machine, arguments: Arguments) -> Value:
+    columns = [lists.flatten(machine, value, arguments.node).items for value in arguments.positional]
     rows = [
         [column[min(at, len(column) - 1)] for column in columns if column]
         for at in range(max(map(len, [(), *columns])))
     ]
-    pairs = (row[0].but(value=m.list_of(arguments.node, (item.value for item in row))) for row in rows)
-    return m.listing(arguments.node, pairs)
+    pairs = (row[0].but(value=machine.list_of(arguments.node, (item.value for item in row))) for row in rows)
+    return machine.listing(arguments.node, pairs)
 
 
-def mapped(keeps: bool, m: Machine, arguments: Arguments) -> Value:
+def mapped(keeps: bool, machine: Machine, arguments: Arguments) -> Value:
     node, function = arguments.node, arguments.get(0)
-    result = Listing(node, m.tick())
+    result = Listing(node, machine.tick())
 
     def body(element: Value) -> None:
-        outcome = element if function == NONE else m.call(function, Arguments(node, [element]))
-        add = partial(list_edits.add, m, result, [Item(element if keeps else outcome, node)], node)
+        outcome = element if function == NONE else machine.call(function, Arguments(node, [element]))
+        add = partial(list_edits.add, machine, result, [Item(element if keeps else outcome, node)], node)
         verdict = conditions.truth(outcome) if keeps else True
         if verdict is None:
-            m.maybe(m.guard(node, origins_of(outcome, depth=2)), add)
+            machine.maybe(machine.guard(node, origins_of(outcome, depth=2)), add)
         elif verdict:
             add()
 
-    loops.iterate(m, node, arguments.get(1), body)
+    loops.iterate(machine, node, arguments.get(1), body)
     return just(result)
 
 
-def first(m: Machine, arguments: Arguments) -> Value:
-    items = lists.flatten(m, arguments.get(0), arguments.node).items
+def first(machine: Machine, arguments: Arguments) -> Value:
+    items = lists.flatten(machine, arguments.get(0), arguments.node).items
     found = [items[at].value for at in lists.places(items, 0)]
     return union(found if any(not item.maybe for item in items) else [*found, arguments.get(1)])
 
 
-def quantified(wanted: bool, m: Machine, arguments: Arguments) -> Value:
+def quantified(wanted: bool, machine: Machine, arguments: Arguments) -> Value:
     """`any` looks for a true item, `all` for a false one."""
-    source = lists.flatten(m, arguments.get(0), arguments.node)
+    source = lists.flatten(machine, arguments.get(0), arguments.node)
     verdicts = [(conditions.truth(item.value), item.maybe) for item in source.items]
     if (wanted, False) in verdicts:
         return conditions.answer(wanted)
@@ -158,7 +160,7 @@ def quantified(wanted: bool, m: Machine, arguments: Arguments) -> Value:
     return conditions.answer(verdict, just(source))
 
 
-def is_instance(m: Machine, arguments: Arguments) -> Value:
+def is_instance(machine: Machine, arguments: Arguments) -> Value:
     kinds = arguments.get(1)
     options = [atom for value in [kinds, *(item.value for item in elements(kinds))] for atom in value.atoms]
     options = [option for option in options if not isinstance(option, Listing)]
@@ -193,7 +195,7 @@ def _is_a(atom: Atom, kind: Atom) -> conditions.Verdict:
     return label == own.replace("_", "") if isinstance(own, str) and label not in ("", "base", "basemodel") else None
 
 
-def has_attribute(m: Machine, arguments: Arguments) -> Value:
+def has_attribute(machine: Machine, arguments: Arguments) -> Value:
     def test(atom: Atom) -> conditions.Verdict:
         name = str(arguments.get(1).constant)
         if isinstance(atom, Unknown) or (isinstance(atom, Record) and atom.rest and not atom.get(name).atoms):
@@ -207,40 +209,40 @@ def has_attribute(m: Machine, arguments: Arguments) -> Value:
     return conditions.answer(conditions.agree(map(test, arguments.get(0).atoms)), arguments.get(0))
 
 
-def get_attribute(m: Machine, arguments: Arguments) -> Value:
+def get_attribute(machine: Machine, arguments: Arguments) -> Value:
     owner, name, default = arguments.get(0), arguments.get(1), arguments.get(2)
     if not name.strings:
-        return just(m.unknown(arguments.node, origins_of(name)))
-    present = conditions.truth(has_attribute(m, arguments)) if owner.each(Record) else None
+        return just(machine.unknown(arguments.node, origins_of(name)))
+    present = conditions.truth(has_attribute(machine, arguments)) if owner.each(Record) else None
     if default.atoms and (present is False or all(isinstance(atom, (Const, Text)) for atom in owner.atoms)):
         return default
-    found = union(access.attribute(m, owner, one, arguments.node) for one in name.strings)
+    found = union(access.attribute(machine, owner, one, arguments.node) for one in name.strings)
     return found if found.atoms else default
 
 
-def set_attribute(m: Machine, arguments: Arguments) -> Value:
+def set_attribute(machine: Machine, arguments: Arguments) -> Value:
     for name in arguments.get(1).strings:
-        dicts.write(m, dicts.owners_in(arguments.get(0)), name, arguments.get(2), arguments.node)
+        dicts.write(machine, dicts.owners_in(arguments.get(0)), name, arguments.get(2), arguments.node)
     return NONE
 
 
-def total(m: Machine, arguments: Arguments) -> Value:
+def total(machine: Machine, arguments: Arguments) -> Value:
     """A sum over a history grows with it."""
     if arguments.get(1, "start").each(Listing):
-        return loops.chained(m, arguments.get(0), arguments.node)
+        return loops.chained(machine, arguments.get(0), arguments.node)
     counts_turns = any(item.is_derived and item.value.constant == 1 for item in elements(arguments.get(0)))
-    return text(origins_of(*arguments.values) | m.fresh("length" if counts_turns else "position", arguments.node))
+    return text(origins_of(*arguments.values) | machine.fresh("length" if counts_turns else "position", arguments.node))
 
 
-def extreme(m: Machine, arguments: Arguments) -> Value:
+def extreme(machine: Machine, arguments: Arguments) -> Value:
     """With a `key`, any one of the items."""
     items = elements(arguments.get(0)) if "key" in arguments.named else []
     return union(item.value for item in items) if items else text(origins_of(*arguments.values))
 
 
-def show(m: Machine, arguments: Arguments) -> Value:
+def show(machine: Machine, arguments: Arguments) -> Value:
     for listing in union(arguments.values).each(Listing):
-        m.use(listing, "exports", arguments.node)
+        machine.use(listing, "exports", arguments.node)
     return NONE
 
 
@@ -248,8 +250,10 @@ BUILTINS: dict[str, Callable[[Machine, Arguments], Value]] = {
     "list": to_list,
     "tuple": to_list,
     "iter": to_list,
-    "set": lambda m, given: loops.as_set(m, lists.flatten(m, given.get(0), given.node), given.node),
-    "frozenset": lambda m, given: loops.as_set(m, lists.flatten(m, given.get(0), given.node), given.node),
+    "set": lambda machine, given: loops.as_set(machine, lists.flatten(machine, given.get(0), given.node), given.node),
+    "frozenset": lambda machine, given: loops.as_set(
+        machine, lists.flatten(machine, given.get(0), given.node), given.node
+    ),
     "sorted": to_sorted,
     "reversed": to_reversed,
     "dict": to_dict,
@@ -257,8 +261,8 @@ BUILTINS: dict[str, Callable[[Machine, Arguments], Value]] = {
     "str": to_text,
     "repr": to_text,
     "int": to_text,
-    "len": lambda m, given: conditions.length(m, given.get(0), given.node),
-    "bool": lambda m, given: conditions.answer(conditions.truth(given.get(0)), given.get(0)),
+    "len": lambda machine, given: conditions.length(machine, given.get(0), given.node),
+    "bool": lambda machine, given: conditions.answer(conditions.truth(given.get(0)), given.get(0)),
     "enumerate": enumerated,
     "range": ranged,
     "zip": zipped,
@@ -272,9 +276,9 @@ BUILTINS: dict[str, Callable[[Machine, Arguments], Value]] = {
     "getattr": get_attribute,
     "setattr": set_attribute,
     "print": show,
-    "input": lambda m, given: text(m.fresh("typed", given.node)),
+    "input": lambda machine, given: text(machine.fresh("typed", given.node)),
     "sum": total,
     "min": extreme,
     "max": extreme,
-    **dict.fromkeys(["abs", "round", "float"], lambda m, given: text(origins_of(*given.values))),
+    **dict.fromkeys(["abs", "round", "float"], lambda machine, given: text(origins_of(*given.values))),
 }

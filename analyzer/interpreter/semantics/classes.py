@@ -30,29 +30,29 @@ PROPERTIES = frozenset({"builtins.property", "functools.cached_property", "djang
 WRAPPING = ("Optional", "Annotated", "Union", "Final", "ClassVar")
 
 
-def define(m: Machine, node: ir.ClassDef) -> Value:
-    bases = [atom for kid in node.bases.kids if not isinstance(kid, ir.Keyword) for atom in m.eval(kid).atoms]
-    body = capture(Frame(node, m.frame.born, m.frame))
+def define(machine: Machine, node: ir.ClassDef) -> Value:
+    bases = [atom for kid in node.bases.kids if not isinstance(kid, ir.Keyword) for atom in machine.eval(kid).atoms]
+    body = capture(Frame(node, machine.frame.born, machine.frame))
     cls = Class(node, bases, body)
-    m.stack.append(body)
+    machine.stack.append(body)
     try:
-        m.run(node.body)
+        machine.run(node.body)
     finally:
-        m.stack.pop()
+        machine.stack.pop()
     body.owner = cls
     return just(cls)
 
 
-def member(m: Machine, cls: Class, receiver: Atom, name: str, node: Node, skip: int = 0) -> Value | None:
+def member(machine: Machine, cls: Class, receiver: Atom, name: str, node: Node, skip: int = 0) -> Value | None:
     for owner in cls.lineage()[skip:]:
         cell = owner.body.cells.get(name)
         if cell and cell.value.atoms:
-            found = union(_bind(m, atom, cls, receiver, node) for atom in cell.value.atoms)
+            found = union(_bind(machine, atom, cls, receiver, node) for atom in cell.value.atoms)
             return found.tainted(cell.value.taint)
     return None
 
 
-def _bind(m: Machine, atom: Atom, cls: Class, receiver: Atom, node: Node) -> Value:
+def _bind(machine: Machine, atom: Atom, cls: Class, receiver: Atom, node: Node) -> Value:
     if not isinstance(atom, Function) or atom.receiver:
         return just(atom)
     marks = atom.marks
@@ -61,41 +61,41 @@ def _bind(m: Machine, atom: Atom, cls: Class, receiver: Atom, node: Node) -> Val
     if "builtins.staticmethod" in marks or isinstance(receiver, Class):
         return just(atom)
     bound = just(atom.bound_to(receiver))
-    return m.call(bound, Arguments(node)) if marks & PROPERTIES else bound
+    return machine.call(bound, Arguments(node)) if marks & PROPERTIES else bound
 
 
 def outside_bases(cls: Class) -> list[Unknown]:
     return [base for owner in cls.lineage() for base in owner.bases if isinstance(base, Unknown)]
 
 
-def inherited(m: Machine, cls: Class, name: str, node: Node) -> Value:
+def inherited(machine: Machine, cls: Class, name: str, node: Node) -> Value:
     """A class attribute that an outside base supplies, such as an ORM's `objects`."""
-    found = m.unknown(node, name=f"{cls.node.text}.{name}")
+    found = machine.unknown(node, name=f"{cls.node.text}.{name}")
     found.table = cls.node.text
     if any(one.statement.code.replace("'", '"').count('"-') for one in cls.node.spelling("ordering")):
-        m.world.newest_first.add(found.table)
+        machine.world.newest_first.add(found.table)
     return just(found)
 
 
-def missing(m: Machine, record: Record, name: object, node: Node) -> Value:
+def missing(machine: Machine, record: Record, name: object, node: Node) -> Value:
     """A field that nothing was seen to set."""
     if "type" in record.fields and not record.cls and not record.rest:
         return UNSET
-    cell = dicts.cell_of(m, record, name, node)
+    cell = dicts.cell_of(machine, record, name, node)
     if not cell.value.atoms:
-        cell.value = m.config(node, f"?.{name if isinstance(name, str) else '*'}")
+        cell.value = machine.config(node, f"?.{name if isinstance(name, str) else '*'}")
         if record.cls and isinstance(name, str):
-            type_field(m, record.cls, name, cell.value)
-            cell.value.each(Unknown)[0].origins |= _skipped_setup(m, record.cls)
+            type_field(machine, record.cls, name, cell.value)
+            cell.value.each(Unknown)[0].origins |= _skipped_setup(machine, record.cls)
         if record.cls and name == "save":
             cell.value.each(Unknown)[0].settings = {"row": just(record)}
     value: Value = cell.value
     return value
 
 
-def _skipped_setup(m: Machine, cls: Class) -> set[Origin]:
+def _skipped_setup(machine: Machine, cls: Class) -> set[Origin]:
     inits = (one.node for owner in cls.lineage() for one in owner.body.cell("__init__").value.each(Function))
-    return {Origin("skipped", 0, cls.node.text, init) for init in inits if init in m.context.costly}
+    return {Origin("skipped", 0, cls.node.text, init) for init in inits if init in machine.context.costly}
 
 
 def declare(value: Value, annotation: Node, scope: Frame) -> None:
@@ -104,61 +104,61 @@ def declare(value: Value, annotation: Node, scope: Frame) -> None:
         unknown.declared = unknown.declared or (annotation, scope)
 
 
-def type_field(m: Machine, cls: Class, name: str, value: Value) -> None:
+def type_field(machine: Machine, cls: Class, name: str, value: Value) -> None:
     for owner in cls.lineage():
         if annotation := annotations.declared_type(name, owner.node):
             declare(value, annotation, owner.body)
 
 
-def annotated(m: Machine, annotation: Node, scope: Frame) -> Class | None:
+def annotated(machine: Machine, annotation: Node, scope: Frame) -> Class | None:
     """The project class that an annotation names, if it is not a container of them."""
     if isinstance(annotation, ir.Subscript) and annotation.owner.text not in WRAPPING:
-        return annotated(m, annotation.owner, scope)
+        return annotated(machine, annotation.owner, scope)
     if isinstance(annotation, (ir.Subscript, ir.BinOp, ir.Tuple)):
         parts = annotation.kids[isinstance(annotation, ir.Subscript) :]
-        return next(filter(None, (annotated(m, part, scope) for part in parts)), None)
+        return next(filter(None, (annotated(machine, part, scope) for part in parts)), None)
     for name in annotations.type_names(annotation)[:1]:
         cell = find_cell(scope, name)
-        return imports.resolve(m, cell.value, annotation).only(Class) if cell else None
+        return imports.resolve(machine, cell.value, annotation).only(Class) if cell else None
     return None
 
 
-def allowed(m: Machine, annotation: Node, scope: Frame, depth: int = 2) -> list[Class]:
+def allowed(machine: Machine, annotation: Node, scope: Frame, depth: int = 2) -> list[Class]:
     """Each project class of a union, also where that has a name of its own."""
     found = []
     for name in annotations.type_names(annotation):
         value = cell.value if (cell := find_cell(scope, name)) else UNSET
         link = value.only(Module)
-        home = imports.load(m, link.name) if link and link.member else scope.module
+        home = imports.load(machine, link.name) if link and link.member else scope.module
         alias = (
             next((one for one in home.node.kids if isinstance(one, ir.Assign) and one.target.text == name), None)
             if home
             else None
         )
         if alias and home and depth:
-            found += allowed(m, alias.value, home, depth - 1)
+            found += allowed(machine, alias.value, home, depth - 1)
         else:
-            found += imports.resolve(m, value, annotation).each(Class)
+            found += imports.resolve(machine, value, annotation).each(Class)
     return found
 
 
-def class_of(m: Machine, unknown: Unknown) -> Class | None:
-    cls = annotated(m, *unknown.declared) if unknown.declared else None
-    return concrete(m, cls) if cls else None
+def class_of(machine: Machine, unknown: Unknown) -> Class | None:
+    cls = annotated(machine, *unknown.declared) if unknown.declared else None
+    return concrete(machine, cls) if cls else None
 
 
-def concrete(m: Machine, cls: Class) -> Class:
+def concrete(machine: Machine, cls: Class) -> Class:
     """For a base class, the subclass that leads to a Claude request, if it overrides a method to do so."""
-    for node in m.chain.implementers.get(cls.node, ()):
-        if found := of_node(m, node):
+    for node in machine.chain.implementers.get(cls.node, ()):
+        if found := of_node(machine, node):
             return found
     return cls
 
 
-def of_node(m: Machine, node: Node) -> Class | None:
+def of_node(machine: Machine, node: Node) -> Class | None:
     outer = node.inside(ir.ClassDef)
-    scope = (cls := of_node(m, outer)) and cls.body if outer else imports.module_of(m, node)
-    found = imports.resolve(m, scope.cell(node.text).value, node).each(Class) if scope else []
+    scope = (cls := of_node(machine, outer)) and cls.body if outer else imports.module_of(machine, node)
+    found = imports.resolve(machine, scope.cell(node.text).value, node).each(Class) if scope else []
     return next((one for one in found if one.node is node), None)
 
 
@@ -169,29 +169,29 @@ def declared(cls: Class) -> list[tuple[Class, ir.AnnAssign]]:
     return list(fields.values())
 
 
-def instantiate(m: Machine, cls: Class, arguments: Arguments) -> Value:
+def instantiate(machine: Machine, cls: Class, arguments: Arguments) -> Value:
     node = arguments.node
-    record = m.record(node, "object")
+    record = machine.record(node, "object")
     if any(base.name.endswith("TypedDict") for base in outside_bases(cls)):
-        return just(m.record(node, **arguments.named))
+        return just(machine.record(node, **arguments.named))
     record.cls = cls
-    if init := member(m, cls, record, "__init__", node):
-        m.call(init, arguments)
+    if init := member(machine, cls, record, "__init__", node):
+        machine.call(init, arguments)
     else:
-        _fill(m, record, cls, arguments)
-        if hook := member(m, cls, record, "__post_init__", node):
-            m.call(hook, Arguments(node))
-    dicts.adopt(m, record, node)
-    m.world.instances.setdefault(cls, record)
+        _fill(machine, record, cls, arguments)
+        if hook := member(machine, cls, record, "__post_init__", node):
+            machine.call(hook, Arguments(node))
+    dicts.adopt(machine, record, node)
+    machine.world.instances.setdefault(cls, record)
     return just(record)
 
 
-def _fill(m: Machine, record: Record, cls: Class, arguments: Arguments) -> None:
+def _fill(machine: Machine, record: Record, cls: Class, arguments: Arguments) -> None:
     for at, (owner, field) in enumerate(declared(cls)):
         name = field.target.text
         value = arguments.get(at, name)
         if not value.atoms:
-            value = _default(m, owner, name)
+            value = _default(machine, owner, name)
             is_settings = any(base.name.endswith("Settings") for base in outside_bases(cls))
             value = overridable(value, field) if is_settings or arguments.has_unknown_names else value
         declare(value, field.annotation, owner.body)
@@ -205,20 +205,20 @@ def overridable(default: Value, node: Node) -> Value:
     return union([default, text({Origin("config", 0, node.brief(), node)})]) if default.only(Const) else default
 
 
-def _default(m: Machine, owner: Class, name: str) -> Value:
+def _default(machine: Machine, owner: Class, name: str) -> Value:
     value: Value = owner.body.cell(name).value
     spec = value.only(Unknown)
     if not spec or not spec.name.lower().endswith("field()"):
         return value
     factory = spec.settings.get("default_factory")
-    return m.call(factory, Arguments(spec.node)) if factory else spec.settings.get("default", UNSET)
+    return machine.call(factory, Arguments(spec.node)) if factory else spec.settings.get("default", UNSET)
 
 
-def parent(m: Machine, name: str, node: Node) -> Value:
+def parent(machine: Machine, name: str, node: Node) -> Value:
     """`super().name`"""
-    function = m.frame.function
+    function = machine.frame.function
     receiver, owner = (function.receiver, function.closure.owner) if function else (None, None)
     cls = receiver.cls if isinstance(receiver, Record) else receiver if isinstance(receiver, Class) else owner
     if receiver and cls and owner in cls.lineage():
-        return member(m, cls, receiver, name, node, cls.lineage().index(owner) + 1) or m.config(node)
-    return m.config(node)
+        return member(machine, cls, receiver, name, node, cls.lineage().index(owner) + 1) or machine.config(node)
+    return machine.config(node)

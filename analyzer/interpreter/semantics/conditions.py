@@ -97,31 +97,31 @@ def negated(verdict: Verdict) -> Verdict:
     return None if verdict is None else not verdict
 
 
-def compare(m: Machine, node: Node) -> Value:
-    values = [m.eval(kid) for kid in node.kids]
+def compare(machine: Machine, node: Node) -> Value:
+    values = [machine.eval(kid) for kid in node.kids]
     if len(values) > 2:
         return answer(None, *values)
     name = NEGATIONS.get(node.text, node.text)
     verdict = agree(_compare(name, a, b) for a in values[0].atoms for b in values[1].atoms)
     if verdict is None and name in ("Equal", "In"):
-        verdict = _names_vendor(m, node, *values)
+        verdict = _names_vendor(machine, node, *values)
     elif verdict is None and name in ORDERINGS:
-        verdict = _compare_lengths(m, node)
+        verdict = _compare_lengths(machine, node)
     table = values[1].only(Record)
     tested = values[:1] if name == "In" and table else [*map(presence, values)] if name == "Is" else values
-    if name == "In" and _is_slice(m, values[1]):
+    if name == "In" and _is_slice(machine, values[1]):
         # Which messages a slice holds depends on where they stand.
-        return answer(None, *tested, text(m.fresh("position", node)))
+        return answer(None, *tested, text(machine.fresh("position", node)))
     return answer(negated(verdict) if node.text in NEGATIONS else verdict, *tested)
 
 
-def _is_slice(m: Machine, value: Value) -> bool:
-    running = {turn.node for turn in m.passes}
+def _is_slice(machine: Machine, value: Value) -> bool:
+    running = {turn.node for turn in machine.passes}
     cuts = {cut for item in elements(value) for cut in item.cuts if item.loop not in running}
-    return bool(cuts and cuts - {cut for turn in m.passes for cut in turn.item.cuts})
+    return bool(cuts and cuts - {cut for turn in machine.passes for cut in turn.item.cuts})
 
 
-def _names_vendor(m: Machine, test: Node, left: Value, right: Value) -> Verdict:
+def _names_vendor(machine: Machine, test: Node, left: Value, right: Value) -> Verdict:
     """`provider == "openai"` and its like, on a setting: only the way to Claude is of interest."""
     setting, words = (right, left) if left.only(Const) else (left, union([right, *map(contents, right.each(Listing))]))
     verdicts = {assumptions.is_claude(word) for word in words.strings}
@@ -129,7 +129,7 @@ def _names_vendor(m: Machine, test: Node, left: Value, right: Value) -> Verdict:
         return None
     if True in verdicts and assumptions.PLATFORMS.search(test.statement.code):
         return None  # Other arms reach Claude too.
-    m.seen.assumed.add(assumptions.CONFIGURED_FOR_CLAUDE)
+    machine.seen.assumed.add(assumptions.CONFIGURED_FOR_CLAUDE)
     return True if True in verdicts else agree(verdicts)
 
 
@@ -157,7 +157,7 @@ def _compare_count(name: str, left: Text, right: Const | Text) -> Verdict:
     return None
 
 
-def _compare_lengths(m: Machine, test: Node) -> Verdict:
+def _compare_lengths(machine: Machine, test: Node) -> Verdict:
     """`len(recent) < len(history)`: the trace follows the case in which a cut takes something away.
 
     The list that was cut last is then the shorter.
@@ -166,7 +166,7 @@ def _compare_lengths(m: Machine, test: Node) -> Verdict:
         return None
     if any(isinstance(node, ir.Call) for one in test.kids for node in one.last.walk()):
         return None
-    sides = ([item for one in known_lists(m.eval(kid.last)) for item in one.items] for kid in test.kids)
+    sides = ([item for one in known_lists(machine.eval(kid.last)) for item in one.items] for kid in test.kids)
     left, right = (
         max((cut.tick for item in side for cut in item.cuts if cut.kind == "tail"), default=0) for side in sides
     )
@@ -209,25 +209,25 @@ def contains(container: Atom, member: Atom) -> Verdict:
     return _no(container.rest or (key is ANY_KEY and container.entries()))
 
 
-def decide(m: Machine, test: Node, then: Path, otherwise: Path, body: Node | None = None) -> Value:
-    value = m.eval(test)
+def decide(machine: Machine, test: Node, then: Path, otherwise: Path, body: Node | None = None) -> Value:
+    value = machine.eval(test)
     verdict = truth(value)
     if verdict is None and body:
-        verdict = _initializes(m, test, body)
+        verdict = _initializes(machine, test, body)
     if verdict and body and isinstance(body.last, ir.Raise):
         verdict = None  # The program works, so something out of sight has set up what this finds missing.
     if verdict is not None:
         return (then() if verdict else otherwise()) or Value(())
 
     def path(holds: bool, run: Path) -> Value | None:
-        narrow(m, test, holds)
+        narrow(machine, test, holds)
         return run()
 
-    guard = m.guard(test, origins_of(presence(value), depth=3))
-    return m.branch(guard, [partial(path, True, then), partial(path, False, otherwise)])
+    guard = machine.guard(test, origins_of(presence(value), depth=3))
+    return machine.branch(guard, [partial(path, True, then), partial(path, False, otherwise)])
 
 
-def _initializes(m: Machine, test: Node, body: Node) -> Verdict:
+def _initializes(machine: Machine, test: Node, body: Node) -> Verdict:
     """For `if x is None: x = ...` and its like: a value is set once, and then kept."""
     targets = _targets(body.kids)
     if isinstance(test, ir.Compare) and test.text == "NotIn":
@@ -235,9 +235,13 @@ def _initializes(m: Machine, test: Node, body: Node) -> Verdict:
         return True if any(target.kids and target.first.code == owner for target in targets) else None
     with_none = isinstance(test, ir.Compare) and test.right.text == "None"
     if (isinstance(test, ir.UnaryOp) and test.text == "not") or (with_none and test.text in ("Is", "Equal")):
-        return False if _is_set(m, test.first, targets) else None
+        return False if _is_set(machine, test.first, targets) else None
     tested = test.first if with_none else test
-    is_kept = isinstance(body.last, ir.Return) and not _is_local(m, tested) and _is_set(m, tested, _set_after(test))
+    is_kept = (
+        isinstance(body.last, ir.Return)
+        and not _is_local(machine, tested)
+        and _is_set(machine, tested, _set_after(test))
+    )
     return is_kept or None
 
 
@@ -251,47 +255,47 @@ def _targets(statements: Iterable[Node]) -> list[Node]:
     return [one.target for one in statements if isinstance(one, (ir.Assign, ir.AnnAssign))]
 
 
-def _is_set(m: Machine, tested: Node, targets: list[Node]) -> bool:
+def _is_set(machine: Machine, tested: Node, targets: list[Node]) -> bool:
     if not any(target.code == tested.code for target in targets):
-        return _is_returned_once(m, tested)
-    value = m.eval(tested)
+        return _is_returned_once(machine, tested)
+    value = machine.eval(tested)
     if any(isinstance(atom, Thing) and _truth(atom) for atom in value.atoms):
         return True
-    return any(isinstance(atom, (Text, Unknown)) for atom in value.atoms) and not _is_local(m, tested)
+    return any(isinstance(atom, (Text, Unknown)) for atom in value.atoms) and not _is_local(machine, tested)
 
 
-def _is_returned_once(m: Machine, tested: Node) -> bool:
+def _is_returned_once(machine: Machine, tested: Node) -> bool:
     """`state.get("day")`, in a function that gives `{"day": ...}` back, once it holds what an earlier turn made."""
     if not isinstance(tested, ir.Call) or tested.callee.text != "get" or list(map(type, tested.arguments)) != [ir.Str]:
         return False
     keys = (one for one in tested.scope.spelling(tested.last.text) if isinstance(one.parent, ir.Pair))
     if not any(isinstance(one.statement, ir.Return) for one in keys):
         return False
-    made = m.eval(tested).atoms
+    made = machine.eval(tested).atoms
     is_made = len(made) == 1 and isinstance(made[0], Text | Unknown)
-    return is_made and any(0 < one.tick < m.last_request for one in origins_of(just(made[0])))
+    return is_made and any(0 < one.tick < machine.last_request for one in origins_of(just(made[0])))
 
 
-def _is_local(m: Machine, node: Node) -> bool:
-    cell = find_cell(m.frame, node.text) if isinstance(node, ir.Name) else None
-    return bool(cell and cell.frame is m.frame)
+def _is_local(machine: Machine, node: Node) -> bool:
+    cell = find_cell(machine.frame, node.text) if isinstance(node, ir.Name) else None
+    return bool(cell and cell.frame is machine.frame)
 
 
-def narrow(m: Machine, test: Node, holds: bool) -> None:
+def narrow(machine: Machine, test: Node, holds: bool) -> None:
     """Keep only what a tested variable can be on this path."""
     if isinstance(test, ir.UnaryOp) and test.text == "not":
-        narrow(m, test.value, not holds)
+        narrow(machine, test.value, not holds)
     elif isinstance(test, ir.BoolOp) and holds == (test.text == "And"):
         for kid in test.kids:
-            narrow(m, kid, holds)
-    elif (name := _subject(test)) and (cell := m.frame.cells.get(name)) and len(cell.value.atoms) > 1:
+            narrow(machine, kid, holds)
+    elif (name := _subject(test)) and (cell := machine.frame.cells.get(name)) and len(cell.value.atoms) > 1:
         value, site = cell.value, cell.site
         kept = []
         for atom in value.atoms:
             cell.value = just(atom)
-            kept += [atom] if truth(m.eval(test)) in (holds, None) else []
+            kept += [atom] if truth(machine.eval(test)) in (holds, None) else []
         cell.value, cell.site = value, site
-        m.heap.write(cell, Value(tuple(kept) or value.atoms, value.taint), None)
+        machine.heap.write(cell, Value(tuple(kept) or value.atoms, value.taint), None)
 
 
 @remembered
@@ -306,34 +310,34 @@ def _subject(test: Node) -> str:
     return test.text if isinstance(test, ir.Name) else ""
 
 
-def boolean(m: Machine, node: ir.BoolOp, start: int = 0) -> Value:
-    value = m.eval(node.kids[start])
+def boolean(machine: Machine, node: ir.BoolOp, start: int = 0) -> Value:
+    value = machine.eval(node.kids[start])
     if start == len(node.kids) - 1:
         return value
     stops_on = node.text == "Or"
     verdict = truth(value)
-    if verdict is None and stops_on and _is_set(m, node.kids[start], _targets([node.statement])):
+    if verdict is None and stops_on and _is_set(machine, node.kids[start], _targets([node.statement])):
         verdict = True  # `self.prompt = self.prompt or build()`
     if verdict is not None:
-        return value if verdict == stops_on else boolean(m, node, start + 1)
+        return value if verdict == stops_on else boolean(machine, node, start + 1)
     stopping = tuple(atom for atom in value.atoms if _truth(atom) in (stops_on, None))
     if stops_on and isinstance(node.right, (ir.List, ir.Dict)) and not node.right.kids and value.each(Thing):
         return Value(stopping, value.taint)  # `history or []`
     tested = origins_of(presence(value), depth=3)
 
     def go_on() -> Value:
-        narrow(m, node.kids[start], not stops_on)
-        return boolean(m, node, start + 1)
+        narrow(machine, node.kids[start], not stops_on)
+        return boolean(machine, node, start + 1)
 
     is_test = isinstance(node.kids[start], (ir.Compare, ir.UnaryOp))
     stopped = answer(stops_on) if is_test or not stops_on else Value(stopping, value.taint)
-    return m.branch(m.guard(node, tested), [lambda: stopped, go_on])
+    return machine.branch(machine.guard(node, tested), [lambda: stopped, go_on])
 
 
-def length(m: Machine, value: Value, node: Node) -> Value:
+def length(machine: Machine, value: Value, node: Node) -> Value:
     listings = known_lists(value)
     for listing in listings:
-        m.use(listing, "counts", node)
+        machine.use(listing, "counts", node)
     is_history = any(sent_messages(one.items) or field(contents(one), "role").atoms for one in listings)
-    origins = m.fresh("length", node) if is_history else origins_of(value, depth=3)
+    origins = machine.fresh("length", node) if is_history else origins_of(value, depth=3)
     return just(Text(origins, None, listings[0], listings[0].items) if len(listings) == 1 else Text(origins))

@@ -11,7 +11,7 @@ from prefixlint.analyzer.origins import Origin
 MAX_DEPTH = 8
 
 
-def deep(m: Machine, value: Value, node: Node, form: str = "same") -> Value:
+def deep(machine: Machine, value: Value, node: Node, form: str = "same") -> Value:
     """`form` is `same`, `loaded` (from storage), `plain` (objects become dicts) or `lossy` (or their `str`)."""
     done: dict[Atom, Atom] = {}
 
@@ -24,14 +24,14 @@ def deep(m: Machine, value: Value, node: Node, form: str = "same") -> Value:
         if isinstance(atom, Unknown) and atom.view and holds_messages(atom.view.items):
             done[atom] = of_atom(atom.view, depth)
         elif isinstance(atom, Listing):
-            done[atom] = listing = Listing(atom.node, m.tick())
+            done[atom] = listing = Listing(atom.node, machine.tick())
             items = (item.but(value=of_value(item.value, depth)) for item in atom.items)
             listing.cell.value = Items(tuple(items), atom.taint)
             listing.source, listing.kind, listing.filters = atom, atom.kind, atom.filters
         elif isinstance(atom, Record) and form == "lossy" and atom.kind == "sdk":
             done[atom] = Text(origins_of(just(atom)) | {Origin("stringified", 0, "", node)})
         elif isinstance(atom, Record):
-            done[atom] = record = _shell(m, atom, form)
+            done[atom] = record = _shell(machine, atom, form)
             for key, cell in record.fields.items():
                 cell.value, cell.site = of_value(cell.value, depth), atom.fields[key].site
         return done.get(atom, atom)
@@ -39,9 +39,9 @@ def deep(m: Machine, value: Value, node: Node, form: str = "same") -> Value:
     return of_value(value, MAX_DEPTH)
 
 
-def _shell(m: Machine, source: Record, form: str) -> Record:
+def _shell(machine: Machine, source: Record, form: str) -> Record:
     is_alike = form in ("same", "loaded")
-    record = dicts.copy(m, source, source.node, source.kind if is_alike else "dict")
+    record = dicts.copy(machine, source, source.node, source.kind if is_alike else "dict")
     record.cls = source.cls if is_alike else None
     record.factory, record.reloaded = source.factory, form == "loaded"
     return record

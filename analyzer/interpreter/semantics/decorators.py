@@ -13,28 +13,32 @@ PLAIN = ("builtins.", "functools.", "abc.", "typing.", "typing_extensions.", "co
 """These register nothing, so nothing outside the project will call the function."""
 
 
-def run_def(m: Machine, node: ir.FunctionDef) -> None:
+def run_def(machine: Machine, node: ir.FunctionDef) -> None:
     accessors = {one.text for one in node.decorators.kids if isinstance(one, ir.Attribute)} & {"setter", "deleter"}
-    function = written = calls.define(m, node).each(Function)[0]
+    function = written = calls.define(machine, node).each(Function)[0]
     for decorator in reversed(node.decorators.kids) if not accessors else ():
-        function = _apply(m, decorator, function, written)
+        function = _apply(machine, decorator, function, written)
     if "deleter" not in accessors and "typing.overload" not in function.marks:
-        m.heap.write(cell_to_write(m.frame, node.text + classes.SETTER * bool(accessors)), just(function), None)
+        machine.heap.write(
+            cell_to_write(machine.frame, node.text + classes.SETTER * bool(accessors)), just(function), None
+        )
 
 
-def _apply(m: Machine, decorator: Node, function: Function, written: Function) -> Function:
+def _apply(machine: Machine, decorator: Node, function: Function, written: Function) -> Function:
     maker = decorator.callee if isinstance(decorator, ir.Call) else decorator
-    found = m.eval(maker)
+    found = machine.eval(maker)
     if outside := found.only(Unknown):
         function = replace(function, marks=function.marks | {outside.name})
         if outside.name.startswith(PLAIN) or outside.name in calls.CACHES:
             return function
-        for owner in m.eval(maker.owner).each(Unknown) if isinstance(maker, ir.Attribute) else ():
-            m.world.decorated.setdefault(owner, []).append((decorator, function))
-    elif wrapper := _wrapper(m, m.eval(decorator) if maker is not decorator else found, function, decorator):
+        for owner in machine.eval(maker.owner).each(Unknown) if isinstance(maker, ir.Attribute) else ():
+            machine.world.decorated.setdefault(owner, []).append((decorator, function))
+    elif wrapper := _wrapper(
+        machine, machine.eval(decorator) if maker is not decorator else found, function, decorator
+    ):
         return replace(wrapper, marks=function.marks, wrapped=written)
-    if not isinstance(m.frame.node, ir.ClassDef):
-        m.world.handlers[written.node] = function
+    if not isinstance(machine.frame.node, ir.ClassDef):
+        machine.world.handlers[written.node] = function
     return function
 
 
@@ -43,8 +47,8 @@ def _is_async(function: ir.Function) -> bool:
     return function.source.text[start : function.params.start].lstrip().startswith("async")
 
 
-def _wrapper(m: Machine, decorator: Value, function: Function, node: Node) -> Function | None:
-    made = m.call(decorator, Arguments(node, [just(function)])).each(Function)
+def _wrapper(machine: Machine, decorator: Value, function: Function, node: Node) -> Function | None:
+    made = machine.call(decorator, Arguments(node, [just(function)])).each(Function)
     # One that serves both kinds of function has a wrapper for each.
     is_async = _is_async(function.node)
     wrappers = sorted(

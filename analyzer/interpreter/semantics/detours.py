@@ -25,7 +25,7 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     union,
 )
 from prefixlint.analyzer.interpreter.values.frames import Arguments
-from prefixlint.analyzer.interpreter.values.inspect import holds_talk, known_lists, origins_of
+from prefixlint.analyzer.interpreter.values.inspect import holds_conversation, known_lists, origins_of
 from prefixlint.analyzer.origins import Origin
 
 FEW_STEPS = 3_000
@@ -37,33 +37,35 @@ MAX_TOOL_RUNS = 3
 """By then, whatever a tool does to the conversation has shown."""
 
 
-def follow(m: Machine, function: Function, arguments: Arguments, run: Callable[[], Value]) -> Value:
+def follow(machine: Machine, function: Function, arguments: Arguments, run: Callable[[], Value]) -> Value:
     node, given = (function.wrapped or function).node, union(arguments.values)
-    if function.receiver in m.world.made_up and _gives_nothing(node) and _is_overridden(m, node):
-        return unfollowed(m, function, arguments)
-    history = next((one for one in known_lists(given) if holds_talk(just(one)) and one.items), None)
-    if history and not m.frame.detour and m.heap.guards and _is_other_vendor(m, arguments.node):
-        m.heap.alive = False
+    if function.receiver in machine.world.made_up and _gives_nothing(node) and _is_overridden(machine, node):
+        return unfollowed(machine, function, arguments)
+    history = next((one for one in known_lists(given) if holds_conversation(just(one)) and one.items), None)
+    if history and not machine.frame.detour and machine.heap.guards and _is_other_vendor(machine, arguments.node):
+        machine.heap.alive = False
         return UNSET
-    is_tool = not m.frame.detour and not history and _is_tool_call(given) and not _builds_message(node)
-    m.budget.runs["tool", node] += is_tool
-    if is_tool and m.budget.runs["tool", node] > MAX_TOOL_RUNS:
-        return unfollowed(m, function, arguments)
-    is_handed = not is_tool and (holds_talk(given) or bool(function.receiver and holds_talk(just(function.receiver))))
+    is_tool = not machine.frame.detour and not history and _is_tool_call(given) and not _builds_message(node)
+    machine.budget.runs["tool", node] += is_tool
+    if is_tool and machine.budget.runs["tool", node] > MAX_TOOL_RUNS:
+        return unfollowed(machine, function, arguments)
+    is_handed = not is_tool and (
+        holds_conversation(given) or bool(function.receiver and holds_conversation(just(function.receiver)))
+    )
     allowance = MANY_STEPS if is_handed or arguments.node is node else FEW_STEPS
-    allowance = MOST_STEPS if node in m.context.wanted else allowance
-    began = m.now
-    result = _attempt(m, node, allowance, run) if m.context.costly.get(node, 0) < allowance else None
+    allowance = MOST_STEPS if node in machine.context.wanted else allowance
+    began = machine.now
+    result = _attempt(machine, node, allowance, run) if machine.context.costly.get(node, 0) < allowance else None
     if result is None:
-        return _summary(m, function, arguments, history)
+        return _summary(machine, function, arguments, history)
     if is_tool and any(one.cls for one in result.each(Record)):
         # Which fields a tool's result has set depends on more than the trace sees.
-        return union([result, unfollowed(m, function, arguments)])
-    return widening.widened(m, history, result, began, arguments.node) if history else result
+        return union([result, unfollowed(machine, function, arguments)])
+    return widening.widened(machine, history, result, began, arguments.node) if history else result
 
 
-def _is_overridden(m: Machine, method: Node) -> bool:
-    written, symbols = lifted(m.project, method), m.program.symbols
+def _is_overridden(machine: Machine, method: Node) -> bool:
+    written, symbols = lifted(machine.project, method), machine.program.symbols
     cls = written and class_of(written)
     return bool(cls and any(own_methods(heir, method.text) for heir in symbols.descendants(cls)[1:]))
 
@@ -78,10 +80,10 @@ def _gives_nothing(method: Node) -> bool:
     )
 
 
-def _is_other_vendor(m: Machine, call: Node) -> bool:
+def _is_other_vendor(machine: Machine, call: Node) -> bool:
     """Whether the call is the twin, in another arm of a test, of one that leads to a request."""
     statement = call.statement
-    twins = (use.statement for use in m.chain.steps.get(ir.top_level(call), ()) if use.scope is call.scope)
+    twins = (use.statement for use in machine.chain.steps.get(ir.top_level(call), ()) if use.scope is call.scope)
     return statement.inside(ir.If) is not None and any(
         twin.parent is not statement.parent and _shape(twin) == _shape(statement) != () for twin in twins
     )
@@ -96,37 +98,37 @@ def _shape(statement: Node) -> tuple[str, ...]:
     return statement.first.code if isinstance(statement, ir.Assign) else "", *(one.code for one in call.arguments[:2])
 
 
-def _attempt(m: Machine, node: Node, allowance: int, run: Callable[[], Value]) -> Value | None:
+def _attempt(machine: Machine, node: Node, allowance: int, run: Callable[[], Value]) -> Value | None:
     """None, with nothing changed, if it runs out of steps."""
-    start, depths = m.heap.open(), (len(m.stack), len(m.passes), len(m.catchers))
+    start, depths = machine.heap.open(), (len(machine.stack), len(machine.passes), len(machine.catchers))
     try:
-        with m.budget.within(allowance):
+        with machine.budget.within(allowance):
             return run()
     except OutOfSteps:
-        if m.budget.is_spent:
+        if machine.budget.is_spent:
             raise
-    del m.stack[depths[0] :], m.passes[depths[1] :], m.catchers[depths[2] :]
-    m.heap.rewind(start)
-    m.context.costly[node] = allowance
+    del machine.stack[depths[0] :], machine.passes[depths[1] :], machine.catchers[depths[2] :]
+    machine.heap.rewind(start)
+    machine.context.costly[node] = allowance
     return None
 
 
-def _summary(m: Machine, function: Function, arguments: Arguments, history: Listing | None) -> Value:
+def _summary(machine: Machine, function: Function, arguments: Arguments, history: Listing | None) -> Value:
     """A pass over a history is taken to give that history back."""
     written = (function.wrapped or function).node
-    m.seen.abandoned.add(written)
-    m.seen.bounded += [arguments.node] if history else []
+    machine.seen.abandoned.add(written)
+    machine.seen.bounded += [arguments.node] if history else []
     returns = written.returns.code.lower() if isinstance(written, ir.FunctionDef) else ""
     if history and (not returns or returns.startswith(("list", "sequence", "generator", "itera"))):
         return just(history)
-    result = unfollowed(m, function, arguments)
+    result = unfollowed(machine, function, arguments)
     for unknown in result.each(Unknown):
         unknown.origins |= {Origin("skipped", 0, function.node.text, (function.wrapped or function).node)}
     return result
 
 
-def unfollowed(m: Machine, function: Function, arguments: Arguments) -> Value:
-    result = just(m.unknown(arguments.node, origins_of(*arguments.values, depth=4)))
+def unfollowed(machine: Machine, function: Function, arguments: Arguments) -> Value:
+    result = just(machine.unknown(arguments.node, origins_of(*arguments.values, depth=4)))
     if isinstance(function.node, ir.FunctionDef):
         classes.declare(result, function.node.returns.first, function.closure)
     return result

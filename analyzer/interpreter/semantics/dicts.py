@@ -39,7 +39,7 @@ DEEPEST_INPUT = 3
 PICKS = ("typed", "widget", "clock")
 """What a program may keep one history for each value of."""
 SELF_SAVING = ("file", "shelve.", "diskcache.", "sqlitedict.")
-"""Mappings on disk. Whatever is opened counts as a file, and only a shelf is then given keys."""
+"""Mappings that save themselves to disk. An opened file is listed because `shelve.open` is read as `open`."""
 
 
 def key_of(key: Value) -> Any:
@@ -47,7 +47,7 @@ def key_of(key: Value) -> Any:
     return constant.value if constant else ANY_KEY
 
 
-def cell_of(m: Machine, owner: Record | Unknown, key: object, node: Node) -> Cell:
+def cell_of(machine: Machine, owner: Record | Unknown, key: object, node: Node) -> Cell:
     if key not in owner.fields:
         rest = owner if isinstance(owner, Unknown) else owner.rest
         owner.fields[key] = Cell(just(child(rest, key, node)) if rest else UNSET, owner.born)
@@ -72,37 +72,39 @@ def _part_of(given: Origin, key: str) -> Origin:
     return replace(given, detail=f"{given.detail}.{key}") if given.detail.count(".") < DEEPEST_INPUT else given
 
 
-def read(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:
-    found = _read(m, owner, key, node)
+def read(machine: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:
+    found = _read(machine, owner, key, node)
     name = key_of(key)
     if name is ANY_KEY and (picks := of_kind(origins_of(key, depth=1), PICKS)) and holds_history(found):
-        m.steady |= frozenset(picks)
+        machine.steady |= frozenset(picks)
     return found
 
 
-def _read(m: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:
+def _read(machine: Machine, owner: Record | Unknown, key: Value, node: Node) -> Value:
     name = key_of(key)
-    m.reads(name if isinstance(name, str) else "")
+    machine.reads(name if isinstance(name, str) else "")
     if isinstance(owner, Unknown):
-        found: Value = cell_of(m, owner, name, node).value
+        found: Value = cell_of(machine, owner, name, node).value
         is_lookup = name is ANY_KEY and not owner.fields[name].site
         return found.tainted(causes(origins_of(key, depth=1))) if is_lookup and not holds_history(found) else found
     if name is not ANY_KEY:
-        found = cell_of(m, owner, name, node).value if owner.rest else owner.get(name)
+        found = cell_of(machine, owner, name, node).value if owner.rest else owner.get(name)
         return found if found.atoms else owner.get(ANY_KEY)
     if owner.get(ANY_KEY).atoms:
         return owner.get(ANY_KEY)
-    return _any_entry(m, owner, key, node)
+    return _any_entry(machine, owner, key, node)
 
 
-def _any_entry(m: Machine, record: Record, key: Value, node: Node) -> Value:
+def _any_entry(machine: Machine, record: Record, key: Value, node: Node) -> Value:
     """A lookup in a table chooses among its entries, as a branch would."""
     named = [record.get(name) for name in key.strings] if len(key.strings) == len(key.atoms) else []
     options = [one for one in named if one.atoms] or _for_claude(record)
     found, reasons = union(options), causes(origins_of(key, depth=1))
     if len(options) < 2 or not reasons:
         return found
-    choice = Origin("choice", m.tick(), "", node, causes=reasons, differs=lambda: len({*map(substance, options)}) > 1)
+    choice = Origin(
+        "choice", machine.tick(), "", node, causes=reasons, differs=lambda: len({*map(substance, options)}) > 1
+    )
     return found.tainted(frozenset({choice}))
 
 
@@ -113,68 +115,70 @@ def _for_claude(table: Record) -> list[Value]:
     return [value for key, value in entries if not (is_by_vendor and is_other_vendor(key))]
 
 
-def write(m: Machine, owners: Sequence[Record | Unknown], key: object, value: Value, site: Node) -> None:
+def write(machine: Machine, owners: Sequence[Record | Unknown], key: object, value: Value, site: Node) -> None:
     for owner in owners:
         if isinstance(owner, Unknown) and owner.name.startswith(SELF_SAVING):
-            m.world.shelved += value.each(Listing)
-        cell = cell_of(m, owner, key, site)
+            machine.world.persisted_lists += value.each(Listing)
+        cell = cell_of(machine, owner, key, site)
         if key in WIRE_KEYS and not isinstance(site, ir.Comprehension):
-            altered(m, owner, site, cell.value, value)
-        gathers = key is ANY_KEY and any(turn.born > owner.born and not turn.drives for turn in m.passes)
+            altered(machine, owner, site, cell.value, value)
+        gathers = key is ANY_KEY and any(turn.born > owner.born and not turn.drives for turn in machine.passes)
         # A loop over a slice sees every item, though the program changes only some.
-        is_sliced = key in WIRE_KEYS and any(turn.item.cuts and not turn.drives for turn in m.passes)
+        is_sliced = key in WIRE_KEYS and any(turn.item.cuts and not turn.drives for turn in machine.passes)
         is_unsure = is_sliced and substance(cell.value) != substance(value)
         is_weak = (gathers or is_unsure or len(owners) > 1) and not holds_history(cell.value)
-        m.heap.write(cell, union([cell.value, value]) if is_weak and value.atoms else value, site)
+        machine.heap.write(cell, union([cell.value, value]) if is_weak and value.atoms else value, site)
 
 
-def remove(m: Machine, owners: Sequence[Record | Unknown], key: Value, site: Node) -> None:
+def remove(machine: Machine, owners: Sequence[Record | Unknown], key: Value, site: Node) -> None:
     """A key that is not known may be any in a table of tools or the like."""
-    write(m, owners, key_of(key), UNSET, site)
+    write(machine, owners, key_of(key), UNSET, site)
     tables = [one for one in owners if isinstance(one, Record) and not {"role", "type"} & one.fields.keys()]
     for table in tables if key_of(key) is ANY_KEY else ():
         for name in [name for name, value in table.entries() if value.each(Record)][-1:]:
-            m.maybe(m.guard(site, origins_of(key, depth=1)), partial(write, m, [table], name, UNSET, site))
+            machine.maybe(
+                machine.guard(site, origins_of(key, depth=1)), partial(write, machine, [table], name, UNSET, site)
+            )
 
 
-def copy(m: Machine, source: Record | Unknown, node: Node, kind: str = "dict") -> Record:
-    result = m.record(node, kind)
+def copy(machine: Machine, source: Record | Unknown, node: Node, kind: str = "dict") -> Record:
+    result = machine.record(node, kind)
     result.fields = {key: Cell(cell.value, result.born) for key, cell in source.fields.items()}
     result.source = source
     result.rest = source if isinstance(source, Unknown) else source.rest
     return result
 
 
-def merge(m: Machine, target: Record, value: Value, site: Node) -> None:
+def merge(machine: Machine, target: Record, value: Value, site: Node) -> None:
     def take(source: Record | Unknown) -> None:
         target.rest = target.rest or (source if isinstance(source, Unknown) else source.rest)
         for key, cell in list(source.fields.items()):
             if cell.value.atoms:
-                write(m, [target], key, cell.value, cell.site or site)
+                write(machine, [target], key, cell.value, cell.site or site)
 
-    m.each(site, value, owners_in(value), take)
+    machine.each(site, value, owners_in(value), take)
 
 
 def owners_in(value: Value) -> list[Record | Unknown]:
     return [atom for atom in value.atoms if isinstance(atom, (Record, Unknown))]
 
 
-def adopt(m: Machine, record: Record, site: Node) -> None:
+def adopt(machine: Machine, record: Record, site: Node) -> None:
     """A message or block built in a loop over messages or blocks is a rendering of the loop's item."""
-    for turn in reversed(m.passes):
+    for turn in reversed(machine.passes):
         subject = turn.subject
         if subject and not turn.drives and not record.source and _renders(record, subject):
-            record.source = original = _original(m, record, subject, site)
-            altered(m, record, site, _wire(original), _wire(record))
+            record.source = original = _original(machine, record, subject, site)
+            altered(machine, record, site, _wire(original), _wire(record))
 
 
-def _original(m: Machine, record: Record, subject: Thing, site: Node) -> Thing:
+def _original(machine: Machine, record: Record, subject: Thing, site: Node) -> Thing:
     """A step or an event may be rendered as several messages. Each is then a message of its own, from turn to turn."""
     if "role" not in record.fields or not isinstance(subject, Record) or not subject.cls or "role" in subject.fields:
         return subject
     if _messages_spelled(site.scope) < 2:
         return subject
-    first = m.world.memo.setdefault((subject.root, site), just(copy(m, record, site)))
+    first = machine.world.memo.setdefault((subject.root, site), just(copy(machine, record, site)))
     original = first.each(Record)[0]
     original.source = None
     return original
@@ -211,51 +215,51 @@ def _wire(thing: Thing) -> Value:
     return just(thing)
 
 
-def method(m: Machine, owner: Record | Unknown, name: str, arguments: Arguments) -> Value:
+def method(machine: Machine, owner: Record | Unknown, name: str, arguments: Arguments) -> Value:
     site, key = arguments.node, arguments.get(0)
     match name:
         case "get":
-            return _get(m, owner, key, arguments.get(1, "default"), site)
+            return _get(machine, owner, key, arguments.get(1, "default"), site)
         case "setdefault":
             cell = owner.fields.get(key_of(key))
             if not (cell and cell.value.atoms and (cell.site or isinstance(owner, Record))):
-                write(m, [owner], key_of(key), arguments.get(1), site)
-            return read(m, owner, key, site)
+                write(machine, [owner], key_of(key), arguments.get(1), site)
+            return read(machine, owner, key, site)
         case "pop":
-            found = _get(m, owner, key, arguments.get(1), site)
-            remove(m, [owner], key, site)
+            found = _get(machine, owner, key, arguments.get(1), site)
+            remove(machine, [owner], key, site)
             return found
         case "set":
-            write(m, [owner], key_of(key), arguments.get(1), site)
+            write(machine, [owner], key_of(key), arguments.get(1), site)
             return NONE
         case "copy":
-            return just(copy(m, owner, site))
+            return just(copy(machine, owner, site))
     assert isinstance(owner, Record)
-    return _whole(m, owner, name, arguments)
+    return _whole(machine, owner, name, arguments)
 
 
-def _get(m: Machine, owner: Record | Unknown, key: Value, default: Value, site: Node) -> Value:
-    found = read(m, owner, key, site)
+def _get(machine: Machine, owner: Record | Unknown, key: Value, default: Value, site: Node) -> Value:
+    found = read(machine, owner, key, site)
     default = default if default.atoms else NONE
     is_table = isinstance(owner, Record) and key_of(key) is ANY_KEY and not owner.get(ANY_KEY).atoms
     return union([found, default]) if is_table or not found.atoms else found
 
 
-def _whole(m: Machine, record: Record, name: str, arguments: Arguments) -> Value:
+def _whole(machine: Machine, record: Record, name: str, arguments: Arguments) -> Value:
     site = arguments.node
     match name:
         case "update":
-            merge(m, record, arguments.get(0), site)
-            merge(m, record, just(m.record(site, **arguments.named)), site)
+            merge(machine, record, arguments.get(0), site)
+            merge(machine, record, just(machine.record(site, **arguments.named)), site)
         case "clear":
             for key in list(record.fields):
-                write(m, [record], key, UNSET, site)
+                write(machine, [record], key, UNSET, site)
         case "keys":
-            return just(lists.flatten(m, just(record), site))
+            return just(lists.flatten(machine, just(record), site))
         case "values" | "items":
             entries = [(lists.key_value(record, key), value) for key, value in record.entries()]
-            shown = [m.list_of(site, entry) if name == "items" else entry[1] for entry in entries]
-            listing = Listing(site, m.tick(), [Item(value, site) for value in shown])
+            shown = [machine.list_of(site, entry) if name == "items" else entry[1] for entry in entries]
+            listing = Listing(site, machine.tick(), [Item(value, site) for value in shown])
             listing.source = record if "role" in record.fields or "type" in record.fields else None
             return just(listing)
         case _:

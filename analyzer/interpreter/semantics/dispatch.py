@@ -7,53 +7,53 @@ from prefixlint.analyzer.interpreter.semantics import classes, instances
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import Function, Unknown, Value, just
 from prefixlint.analyzer.interpreter.values.frames import Arguments
-from prefixlint.analyzer.interpreter.values.inspect import holds_talk, known_lists
+from prefixlint.analyzer.interpreter.values.inspect import holds_conversation, known_lists
 
 
-def leads(m: Machine, function: Node) -> bool:
+def leads(machine: Machine, function: Node) -> bool:
     """A function inside one of the chain is on it if it has a call that is."""
-    unit, chain = ir.top_level(function), m.chain
+    unit, chain = ir.top_level(function), machine.chain
     if unit is function or unit not in chain.callers:
         return unit in chain.callers
     return any(function.contains(use) for use in chain.steps.get(unit, ()))
 
 
-def toward_request(m: Machine, use: Node, found: Value) -> Value:
+def toward_request(machine: Machine, use: Node, found: Value) -> Value:
     """Of several vendors' adapters, Claude's. Of an object that was not seen being made, the method on the chain."""
     functions = found.each(Function)
-    if leading := [one for one in functions if leads(m, (one.wrapped or one).node)]:
-        best = min(leading, key=lambda method: m.chain.rank(ir.top_level((method.wrapped or method).node)))
+    if leading := [one for one in functions if leads(machine, (one.wrapped or one).node)]:
+        best = min(leading, key=lambda method: machine.chain.rank(ir.top_level((method.wrapped or method).node)))
         # Objects that share the method are agents to choose among, and each brings its own prompt and tools.
         agents = [other for other in leading if other.node is best.node and other.wrapped == best.wrapped]
         return Value(tuple(agents), found.taint) if len(agents) > 1 else just(best)
     is_open = any(one.name.startswith("?") for one in found.each(Unknown)) or not found.atoms
     if not is_open and not (functions and all(instances.is_abstract(one.node) for one in functions)):
         return found
-    for target in m.chain.targets[use]:
-        is_running = any(frame.node is target for frame in m.stack)
-        if isinstance(use, ir.Attribute) and not is_running and (bound := instances.bound(m, target)):
-            m.seen.assumed.add(assumptions.DISPATCH)
+    for target in machine.chain.targets[use]:
+        is_running = any(frame.node is target for frame in machine.stack)
+        if isinstance(use, ir.Attribute) and not is_running and (bound := instances.bound(machine, target)):
+            machine.seen.assumed.add(assumptions.DISPATCH)
             return bound
     return found
 
 
-def handed_on(m: Machine, arguments: Arguments) -> Value | None:
+def handed_on(machine: Machine, arguments: Arguments) -> Value | None:
     """`executor.run(send, request)`, where the trace did not see the executor call `send`."""
     call, first = arguments.node, arguments.get(0).only(Function)
     if (
         not first
         or len(arguments.positional) < 2
         or not isinstance(call, ir.Call)
-        or call.arguments[0] not in m.chain.targets
+        or call.arguments[0] not in machine.chain.targets
     ):
         return None
     if isinstance(call.statement, ir.Expr):  # Its result is not used, so this only registers the function.
         return None
-    m.seen.assumed.add(assumptions.HANDED_ON)
-    return m.call(just(first), Arguments(call, arguments.positional[1:]))
+    machine.seen.assumed.add(assumptions.HANDED_ON)
+    return machine.call(just(first), Arguments(call, arguments.positional[1:]))
 
 
-def plugged_in(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def plugged_in(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     """`history = process(history)`, with a `process` that settings pick: any class that its annotation allows."""
     call, history = arguments.node, arguments.get(0)
     statement = call.statement
@@ -62,13 +62,17 @@ def plugged_in(m: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
         and isinstance(statement, ir.Assign)
         and [statement.target.code] == [one.code for one in call.arguments[:1]]
     )
-    if not is_pass or not callee.name.startswith("?") or not known_lists(history) or not holds_talk(history):
+    if not is_pass or not callee.name.startswith("?") or not known_lists(history) or not holds_conversation(history):
         return None
     allowed = (
-        [cls for cls in classes.allowed(m, *callee.declared) if "__call__" in cls.body.cells] if callee.declared else []
+        [cls for cls in classes.allowed(machine, *callee.declared) if "__call__" in cls.body.cells]
+        if callee.declared
+        else []
     )
     if not allowed:
-        m.seen.escapes[call] = None
+        machine.seen.escapes[call] = None
         return history
-    m.seen.assumed.add(assumptions.DISPATCH)
-    return m.each(call, Value(()), allowed, lambda cls: m.call(just(instances.instance(m, cls, call)), arguments))
+    machine.seen.assumed.add(assumptions.DISPATCH)
+    return machine.each(
+        call, Value(()), allowed, lambda cls: machine.call(just(instances.instance(machine, cls, call)), arguments)
+    )

@@ -40,86 +40,90 @@ from prefixlint.analyzer.origins import UNORDERED, without
 CONSTANTS = {"None": NONE, "True": TRUE, "False": FALSE}
 
 
-def name(m: Machine, node: Node) -> Value:
-    word, frame = node.text, m.stack[-1]
+def name(machine: Machine, node: Node) -> Value:
+    word, frame = node.text, machine.stack[-1]
     if word in CONSTANTS:
         return CONSTANTS[word]
     if cell := find_cell(frame, word):
         if not cell.frame:
-            m.reads(word)
-        found = imports.resolve(m, cell.value, node)
-        if node in m.chain.sites:
-            m.names(node, found)
+            machine.reads(word)
+        found = imports.resolve(machine, cell.value, node)
+        if node in machine.chain.sites:
+            machine.names(node, found)
         return found
-    return imports.starred(m, node) or builtin(m, node)
+    return imports.starred(machine, node) or builtin(machine, node)
 
 
-def number(m: Machine, node: Node) -> Value:
+def number(machine: Machine, node: Node) -> Value:
     digits = node.text.replace("_", "")
     return const(int(digits), node) if digits.isdecimal() and len(digits) < 30 else text.derived(NONE, node)
 
 
-def fstring(m: Machine, node: Node) -> Value:
+def fstring(machine: Machine, node: Node) -> Value:
     return text.concatenate(
-        m, ((m.eval(kid.value if isinstance(kid, ir.FormattedValue) else kid), kid) for kid in node.kids)
+        machine, ((machine.eval(kid.value if isinstance(kid, ir.FormattedValue) else kid), kid) for kid in node.kids)
     )
 
 
-def display(m: Machine, node: Node) -> Value:
+def display(machine: Machine, node: Node) -> Value:
     if ir.Star in map(type, node.kids):
-        result = lists.concatenate(m, node, [_piece(m, kid) for kid in node.kids])
+        result = lists.concatenate(machine, node, [_piece(machine, kid) for kid in node.kids])
     else:
-        result = m.listing(node, [Item(m.eval(kid), kid) for kid in node.kids])
-    return loops.as_set(m, result.each(Listing)[0], node) if isinstance(node, ir.Set) else result
+        result = machine.listing(node, [Item(machine.eval(kid), kid) for kid in node.kids])
+    return loops.as_set(machine, result.each(Listing)[0], node) if isinstance(node, ir.Set) else result
 
 
-def _piece(m: Machine, node: Node) -> Listing:
+def _piece(machine: Machine, node: Node) -> Listing:
     if isinstance(node, ir.Star):
-        return lists.flatten(m, m.eval(node.value), node)
-    return Listing(node, 0, [Item(m.eval(node), node)])
+        return lists.flatten(machine, machine.eval(node.value), node)
+    return Listing(node, 0, [Item(machine.eval(node), node)])
 
 
-def dictionary(m: Machine, node: Node) -> Value:
+def dictionary(machine: Machine, node: Node) -> Value:
     kids = node.kids
-    base = m.eval(kids[0].value) if kids and isinstance(kids[0], ir.DoubleStar) else NONE
+    base = machine.eval(kids[0].value) if kids and isinstance(kids[0], ir.DoubleStar) else NONE
     if owners := dicts.owners_in(base):
-        return m.each(node, base, owners, lambda owner: _fill(m, dicts.copy(m, owner, node), kids[1:]))
-    record = m.record(node)
-    _fill(m, record, kids[1:] if kids and isinstance(kids[0], ir.DoubleStar) else kids)
-    dicts.adopt(m, record, node)
+        return machine.each(
+            node, base, owners, lambda owner: _fill(machine, dicts.copy(machine, owner, node), kids[1:])
+        )
+    record = machine.record(node)
+    _fill(machine, record, kids[1:] if kids and isinstance(kids[0], ir.DoubleStar) else kids)
+    dicts.adopt(machine, record, node)
     return just(record)
 
 
-def _fill(m: Machine, record: Record, entries: list[Node]) -> Value:
+def _fill(machine: Machine, record: Record, entries: list[Node]) -> Value:
     for entry in entries:
         if isinstance(entry, ir.DoubleStar):
-            dicts.merge(m, record, m.eval(entry.value), entry)
+            dicts.merge(machine, record, machine.eval(entry.value), entry)
         elif not isinstance(entry, ir.Pair):
             continue
         elif record.source:
-            dicts.write(m, [record], dicts.key_of(m.eval(entry.key)), m.eval(entry.value), record.node)
+            dicts.write(
+                machine, [record], dicts.key_of(machine.eval(entry.key)), machine.eval(entry.value), record.node
+            )
         else:
-            cell = dicts.cell_of(m, record, dicts.key_of(m.eval(entry.key)), entry)
-            value = m.eval(entry.value)
-            if m.heap.guards and cell.site:
-                m.heap.write(cell, value, entry.value)
+            cell = dicts.cell_of(machine, record, dicts.key_of(machine.eval(entry.key)), entry)
+            value = machine.eval(entry.value)
+            if machine.heap.guards and cell.site:
+                machine.heap.write(cell, value, entry.value)
             else:
                 cell.value, cell.site = value, entry.value
     return just(record)
 
 
-def binary(m: Machine, node: Node) -> Value:
-    return operate(m, node, node.text, [(m.eval(kid), kid) for kid in node.kids])
+def binary(machine: Machine, node: Node) -> Value:
+    return operate(machine, node, node.text, [(machine.eval(kid), kid) for kid in node.kids])
 
 
-def _some_of(m: Machine, node: Node, members: Listing, others: list[Value]) -> Value:
+def _some_of(machine: Machine, node: Node, members: Listing, others: list[Value]) -> Value:
     """The other sets decide which members are left."""
     decided_by = without(origins_of(*others), ["literal", *UNORDERED])
     items = [item.but(maybe=True) for item in members.items]
-    return just(Listing(node, m.tick(), items, members.taint | decided_by))
+    return just(Listing(node, machine.tick(), items, members.taint | decided_by))
 
 
-def operate(m: Machine, node: Node, operator: str, operands: list[tuple[Value, Node]]) -> Value:
+def operate(machine: Machine, node: Node, operator: str, operands: list[tuple[Value, Node]]) -> Value:
     values = [value for value, _ in operands]
     is_list = any(map(known_lists, values))
     if (
@@ -128,23 +132,23 @@ def operate(m: Machine, node: Node, operator: str, operands: list[tuple[Value, N
         and any("()" in one.name for one in union(values).each(Unknown))
         and not values[-1].each(Record)
     ):
-        return m.call(imports.external(m, "operator.or_", node), Arguments(node, values))
+        return machine.call(imports.external(machine, "operator.or_", node), Arguments(node, values))
     if operator == "Add" and not is_list and "role" in getattr(values[-1].only(Record), "fields", ()):
         return values[-1]  # Streamed chunks add up to their message.
     if is_list and operator in ("Add", "BitOr"):
-        return lists.concatenate(m, node, [lists.flatten(m, value, node) for value in values])
+        return lists.concatenate(machine, node, [lists.flatten(machine, value, node) for value in values])
     if is_list and operator in ("Subtract", "BitAnd"):
-        return _some_of(m, node, lists.flatten(m, values[0], node), values[1:])
+        return _some_of(machine, node, lists.flatten(machine, values[0], node), values[1:])
     if operator == "BitOr" and (first := values[0].only(Record)):
-        merged = dicts.copy(m, first, node)
+        merged = dicts.copy(machine, first, node)
         for value in values[1:]:
-            dicts.merge(m, merged, value, node)
+            dicts.merge(machine, merged, value, node)
         return just(merged)
     if operator == "Divide" and (folders := values[0].each(Unknown)):
-        return just(m.unknown(node, origins_of(*values), folders[0].name))
+        return just(machine.unknown(node, origins_of(*values), folders[0].name))
     is_number = any(isinstance(value.constant, int) for value in values)
     if operator in ("Add", "Modulo") and (not is_number or values[0].strings):
-        joined_text = text.concatenate(m, operands)
+        joined_text = text.concatenate(machine, operands)
         return joined_text if operator == "Add" else opaque_text(origins_of(joined_text))
     result = values[0]
     for value in values[1:]:
@@ -152,8 +156,8 @@ def operate(m: Machine, node: Node, operator: str, operands: list[tuple[Value, N
     return result
 
 
-def unary(m: Machine, node: ir.UnaryOp) -> Value:
-    value = m.eval(node.value)
+def unary(machine: Machine, node: ir.UnaryOp) -> Value:
+    value = machine.eval(node.value)
     if node.text == "not":
         return conditions.answer(conditions.negated(conditions.truth(value)), conditions.presence(value))
     if node.text == "-" and isinstance(value.constant, int):
@@ -161,39 +165,39 @@ def unary(m: Machine, node: ir.UnaryOp) -> Value:
     return opaque_text(origins_of(value))
 
 
-def choose(m: Machine, node: Node) -> Value:
+def choose(machine: Machine, node: Node) -> Value:
     body, test, otherwise = node.kids
-    return conditions.decide(m, test, lambda: m.eval(body), lambda: m.eval(otherwise))
+    return conditions.decide(machine, test, lambda: machine.eval(body), lambda: machine.eval(otherwise))
 
 
-def walrus(m: Machine, node: ir.NamedExpr) -> Value:
-    value = m.eval(node.value)
-    m.assign(node.target, value, node)
+def walrus(machine: Machine, node: ir.NamedExpr) -> Value:
+    value = machine.eval(node.value)
+    machine.assign(node.target, value, node)
     return value
 
 
-def give(m: Machine, node: ir.Yield | ir.YieldFrom) -> Value:
+def give(machine: Machine, node: ir.Yield | ir.YieldFrom) -> Value:
     """A generator that leads to a request hands each value to the loop that takes it. Any other is a list."""
-    yields, consumer = m.frame.yields, m.frame.consumer
+    yields, consumer = machine.frame.yields, machine.frame.consumer
     if consumer and isinstance(node, ir.YieldFrom):
-        loops.consume(m, node.value, consumer)
-        return m.config(node)
-    value = m.eval(node.value)
+        loops.consume(machine, node.value, consumer)
+        return machine.config(node)
+    value = machine.eval(node.value)
     if consumer:
         consumer(value)
     elif yields and isinstance(node, ir.Yield):
-        list_edits.add(m, yields, [Item(value, node)], node)
+        list_edits.add(machine, yields, [Item(value, node)], node)
     elif yields:
-        list_edits.extend(m, yields, value, node)
+        list_edits.extend(machine, yields, value, node)
     return NONE
 
 
 EXPRESSIONS: dict[type[Node], Callable[[Machine, Any], Value]] = {
     ir.Name: name,
-    ir.Str: lambda m, node: const(node.text, node),
+    ir.Str: lambda machine, node: const(node.text, node),
     ir.Number: number,
     ir.FString: fstring,
-    ir.Attribute: lambda m, node: access.attribute(m, m.eval(node.owner), node.text, node),
+    ir.Attribute: lambda machine, node: access.attribute(machine, machine.eval(node.owner), node.text, node),
     ir.Subscript: access.index,
     ir.Call: calls.evaluate,
     ir.List: display,
@@ -208,11 +212,11 @@ EXPRESSIONS: dict[type[Node], Callable[[Machine, Any], Value]] = {
     ir.IfExp: choose,
     ir.Lambda: calls.define,
     ir.NamedExpr: walrus,
-    ir.Await: lambda m, node: m.eval(node.value),
-    ir.Star: lambda m, node: m.eval(node.value),
+    ir.Await: lambda machine, node: machine.eval(node.value),
+    ir.Star: lambda machine, node: machine.eval(node.value),
     ir.Yield: give,
     ir.YieldFrom: give,
-    ir.Empty: lambda m, node: NONE,
-    ir.Slice: lambda m, node: union(m.eval(kid) for kid in node.kids),
-    ir.Opaque: lambda m, node: m.config(node),
+    ir.Empty: lambda machine, node: NONE,
+    ir.Slice: lambda machine, node: union(machine.eval(kid) for kid in node.kids),
+    ir.Opaque: lambda machine, node: machine.config(node),
 }

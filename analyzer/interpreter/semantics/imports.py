@@ -25,86 +25,89 @@ REQUESTS = ("flask.request", "quart.request")
 """Globals that stand for a handler's argument."""
 
 
-def run_import(m: Machine, node: ir.Import) -> None:
+def run_import(machine: Machine, node: ir.Import) -> None:
     for alias in node.aliases:
         bound = alias.bound.text
         name = alias.text if bound else alias.text.partition(".")[0]
-        module = m.project.resolve(name, node.source.path)
-        value = just(Module(module)) if module else external(m, name, alias)
-        m.heap.write(cell_to_write(m.frame, bound or name), value, None)
+        module = machine.project.resolve(name, node.source.path)
+        value = just(Module(module)) if module else external(machine, name, alias)
+        machine.heap.write(cell_to_write(machine.frame, bound or name), value, None)
 
 
-def run_from(m: Machine, node: ir.ImportFrom) -> None:
-    module = m.project.resolve(node.text, node.source.path)
+def run_from(machine: Machine, node: ir.ImportFrom) -> None:
+    module = machine.project.resolve(node.text, node.source.path)
     for alias in node.aliases:
         if alias.text == "*":
-            m.frame.stars += [module] if module else []
+            machine.frame.stars += [module] if module else []
             continue
-        value = just(Module(module, alias.text)) if module else external(m, f"{node.text}.{alias.text}", alias)
-        m.heap.write(cell_to_write(m.frame, alias.bound.text or alias.text), value, None)
+        value = just(Module(module, alias.text)) if module else external(machine, f"{node.text}.{alias.text}", alias)
+        machine.heap.write(cell_to_write(machine.frame, alias.bound.text or alias.text), value, None)
 
 
-def external(m: Machine, name: str, node: Node) -> Value:
-    if name not in m.world.externals:
+def external(machine: Machine, name: str, node: Node) -> Value:
+    if name not in machine.world.externals:
         if name in SESSIONS:
-            m.world.externals[name] = just(m.record(node))
+            machine.world.externals[name] = just(machine.record(node))
         elif name == "sys.stdin":
-            m.world.externals[name] = just(m.unknown(node, m.fresh("typed", node), name))
+            machine.world.externals[name] = just(machine.unknown(node, machine.fresh("typed", node), name))
         else:
-            m.world.externals[name] = m.config(node, name)
-    return m.world.externals[name]
+            machine.world.externals[name] = machine.config(node, name)
+    return machine.world.externals[name]
 
 
-def external_member(m: Machine, owner: Unknown, name: str, node: Node) -> Value | None:
+def external_member(machine: Machine, owner: Unknown, name: str, node: Node) -> Value | None:
     """`import a; a.b` is the same thing as `from a import b`."""
     is_import = (
-        owner.name in m.world.externals
-        and m.world.externals[owner.name].atoms == (owner,)
+        owner.name in machine.world.externals
+        and machine.world.externals[owner.name].atoms == (owner,)
         and owner.name not in REQUESTS
     )
-    return external(m, f"{owner.name}.{name}", node) if is_import and name not in owner.fields else None
+    return external(machine, f"{owner.name}.{name}", node) if is_import and name not in owner.fields else None
 
 
-def next_request(m: Machine) -> None:
+def next_request(machine: Machine) -> None:
     for request in (
-        one for name in REQUESTS if name in m.world.externals for one in m.world.externals[name].each(Unknown)
+        one
+        for name in REQUESTS
+        if name in machine.world.externals
+        for one in machine.world.externals[name].each(Unknown)
     ):
-        request.origins, request.fields = m.fresh("input", request.node, "request"), {}
+        request.origins, request.fields = machine.fresh("input", request.node, "request"), {}
 
 
-def resolve(m: Machine, value: Value, node: Node) -> Value:
+def resolve(machine: Machine, value: Value, node: Node) -> Value:
     for atom in value.atoms:
         if isinstance(atom, Deferred) or (isinstance(atom, Module) and atom.member):
-            return union(_resolve(m, one, node) for one in value.atoms)
+            return union(_resolve(machine, one, node) for one in value.atoms)
     return value
 
 
-def _resolve(m: Machine, atom: Atom, node: Node) -> Value:
+def _resolve(machine: Machine, atom: Atom, node: Node) -> Value:
     if isinstance(atom, Deferred):
-        return _define(m, atom)
-    return member(m, atom.name, atom.member, node) if isinstance(atom, Module) and atom.member else just(atom)
+        return _define(machine, atom)
+    return member(machine, atom.name, atom.member, node) if isinstance(atom, Module) and atom.member else just(atom)
 
 
-def _define(m: Machine, deferred: Deferred) -> Value:
+def _define(machine: Machine, deferred: Deferred) -> Value:
     statement, frame = deferred.statement, deferred.frame
     cell = frame.cell(ir.defined_name(statement))
-    if deferred not in m.world.memo:
-        m.world.memo[deferred], before = m.config(statement), cell.value
-        with _inside(m, frame):
-            m.statement(statement)
-        m.world.memo[deferred] = cell.value
+    if deferred not in machine.world.memo:
+        machine.world.memo[deferred], before = machine.config(statement), cell.value
+        with _inside(machine, frame):
+            machine.statement(statement)
+        machine.world.memo[deferred] = cell.value
         cell.value = cell.value if before == just(deferred) else before
-    return m.world.memo[deferred]
+    return machine.world.memo[deferred]
 
 
 @contextmanager
-def _inside(m: Machine, frame: Frame) -> Iterator[None]:
-    saved, m.stack = m.stack, [*m.stack, frame]
+def _inside(machine: Machine, frame: Frame) -> Iterator[None]:
+    saved, machine.stack = machine.stack, [*machine.stack, frame]
     try:
-        with m.aside():
+        with machine.aside():
             yield
     finally:
-        m.stack = saved
+        machine.stack = saved
 
 
 @remembered
@@ -144,79 +147,81 @@ def _is_inert(statement: Node) -> bool:
     )
 
 
-def member(m: Machine, module: str, name: str, node: Node, seen: tuple[tuple[str, str], ...] = ()) -> Value:
-    frame = load(m, module)
+def member(machine: Machine, module: str, name: str, node: Node, seen: tuple[tuple[str, str], ...] = ()) -> Value:
+    frame = load(machine, module)
     cell = frame.cells.get(name) if frame else None
     if frame and cell and cell.value.atoms and (module, name) not in seen:
-        m.reads(name, frame.node)
+        machine.reads(name, frame.node)
         link = cell.value.only(Module)
         value: Value = cell.value
         return (
-            member(m, link.name, link.member, node, (*seen, (module, name)))
+            member(machine, link.name, link.member, node, (*seen, (module, name)))
             if link and link.member
-            else resolve(m, value, node)
+            else resolve(machine, value, node)
         )
-    if f"{module}/{name}" in m.project.modules:
+    if f"{module}/{name}" in machine.project.modules:
         return just(Module(f"{module}/{name}"))
-    if frame and (found := _from_stars(m, frame, name, node, seen)):
+    if frame and (found := _from_stars(machine, frame, name, node, seen)):
         return found
     key = f"{module}:{name}"
-    return m.world.externals.setdefault(
-        key, just(m.unknown(node, frozenset({Origin("config", 0, module, node)}), f"?.{name}"))
+    return machine.world.externals.setdefault(
+        key, just(machine.unknown(node, frozenset({Origin("config", 0, module, node)}), f"?.{name}"))
     )
 
 
-def starred(m: Machine, node: Node) -> Value | None:
-    return _from_stars(m, m.frame.module, node.text, node, ())
+def starred(machine: Machine, node: Node) -> Value | None:
+    return _from_stars(machine, machine.frame.module, node.text, node, ())
 
 
-def _from_stars(m: Machine, frame: Frame, name: str, node: Node, seen: tuple[tuple[str, str], ...]) -> Value | None:
+def _from_stars(
+    machine: Machine, frame: Frame, name: str, node: Node, seen: tuple[tuple[str, str], ...]
+) -> Value | None:
     for module in reversed(frame.stars):
-        path = m.project.file_of(module)
-        if path and (module, name) not in seen and name.encode() in m.project.files[path]:
-            source = load(m, module)
+        path = machine.project.file_of(module)
+        if path and (module, name) not in seen and name.encode() in machine.project.files[path]:
+            source = load(machine, module)
             if not source or name in source.cells:
-                return member(m, module, name, node, (*seen, (stem(frame.node.source.path), name)))
+                return member(machine, module, name, node, (*seen, (stem(frame.node.source.path), name)))
     return None
 
 
-def frames(m: Machine, value: Value) -> list[Frame]:
-    return [frame for module in value.each(Module) if (frame := load(m, module.name))]
+def frames(machine: Machine, value: Value) -> list[Frame]:
+    return [frame for module in value.each(Module) if (frame := load(machine, module.name))]
 
 
-def module_of(m: Machine, node: Node) -> Frame | None:
-    return load(m, stem(node.source.path))
+def module_of(machine: Machine, node: Node) -> Frame | None:
+    return load(machine, stem(node.source.path))
 
 
-def load(m: Machine, module: str) -> Frame | None:
-    if module in m.world.modules:
-        return m.world.modules[module]
-    path = m.project.file_of(module)
-    if not path or len(m.stack) > MAX_DEPTH:
+def load(machine: Machine, module: str) -> Frame | None:
+    if module in machine.world.modules:
+        return machine.world.modules[module]
+    path = machine.project.file_of(module)
+    if not path or len(machine.stack) > MAX_DEPTH:
         return None
-    tree = m.project.tree(path)
-    return execute(m, tree) if tree else None
+    tree = machine.project.tree(path)
+    return execute(machine, tree) if tree else None
 
 
-def execute(m: Machine, tree: Node, is_main: bool = False) -> Frame:
+def execute(machine: Machine, tree: Node, is_main: bool = False) -> Frame:
     """Run a module's body, once. Of one that is only imported, most is never needed."""
-    frame = m.world.modules.setdefault(stem(tree.source.path), Frame(tree, 0))
+    frame = machine.world.modules.setdefault(stem(tree.source.path), Frame(tree, 0))
     frame.cell("__name__").value = const("__main__" if is_main else "module")
-    is_imported = tree is not m.stack[0].node
-    m.budget.charge(READING_STEPS)
-    m.seen.executed.add(tree)
-    with _inside(m, frame):
+    is_imported = tree is not machine.stack[0].node
+    machine.budget.charge(READING_STEPS)
+    machine.seen.executed.add(tree)
+    with _inside(machine, frame):
         for statement in tree.kids:
             if (is_imported or _has_literal_defaults(statement)) and statement in _can_wait(tree):
                 frame.cell(ir.defined_name(statement)).value = just(Deferred(statement, frame))
-            elif m.heap.alive:
-                m.statement(statement)
+            elif machine.heap.alive:
+                machine.statement(statement)
     return frame
 
 
-def by_name(m: Machine, arguments: Arguments) -> Value:
+def by_name(machine: Machine, arguments: Arguments) -> Value:
     """`importlib.import_module`"""
     node = arguments.node
-    modules = {name: m.project.resolve(name, node.source.path) for name in arguments.get(0).strings}
-    found = union(just(Module(module)) if module else external(m, name, node) for name, module in modules.items())
-    return found if found.atoms else just(m.unknown(node, without(origins_of(arguments.get(0)), ["literal"])))
+    modules = {name: machine.project.resolve(name, node.source.path) for name in arguments.get(0).strings}
+    found = union(just(Module(module)) if module else external(machine, name, node) for name, module in modules.items())
+    return found if found.atoms else just(machine.unknown(node, without(origins_of(arguments.get(0)), ["literal"])))

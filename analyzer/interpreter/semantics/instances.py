@@ -20,38 +20,40 @@ def is_abstract(function: Node) -> bool:
     )
 
 
-def bound(m: Machine, unit: Node) -> Value | None:
+def bound(machine: Machine, unit: Node) -> Value | None:
     """The function, or the method bound to the one instance of its class."""
     owner = unit.inside(ir.ClassDef)
     if owner is None:
-        module = imports.module_of(m, unit)
-        functions = imports.resolve(m, module.cell(unit.text).value, unit).each(Function) if module else []
+        module = imports.module_of(machine, unit)
+        functions = imports.resolve(machine, module.cell(unit.text).value, unit).each(Function) if module else []
         return next((just(one) for one in functions if (one.wrapped or one).node is unit), None)
-    cls = classes.of_node(m, owner)
+    cls = classes.of_node(machine, owner)
     if cls is None:
         return None
-    record = instance(m, cls, unit)
-    return None if unit.text == "__init__" else classes.member(m, record.cls or cls, record, unit.text, unit)
+    record = instance(machine, cls, unit)
+    return None if unit.text == "__init__" else classes.member(machine, record.cls or cls, record, unit.text, unit)
 
 
-def instance(m: Machine, cls: Class, node: Node, depth: int = 0) -> Record:
-    made = m.world.instances
+def instance(machine: Machine, cls: Class, node: Node, depth: int = 0) -> Record:
+    made = machine.world.instances
     if found := next((record for kind, record in made.items() if cls in kind.lineage()), None):
         return found
-    cls = classes.concrete(m, cls)
-    made[cls] = Record(node, m.tick(), "object")
+    cls = classes.concrete(machine, cls)
+    made[cls] = Record(node, machine.tick(), "object")
     made[cls].cls = cls
     inits = (owner.body.cell("__init__").value.only(Function) for owner in cls.lineage())
-    with m.aside():
+    with machine.aside():
         if init := next(filter(None, inits), None):
             node = init.node
-            named = {one.text: given(m, init, one, default, depth) for one, default in parameters(init, is_bound=True)}
+            named = {
+                one.text: given(machine, init, one, default, depth) for one, default in parameters(init, is_bound=True)
+            }
         else:
             required = [(owner, field) for owner, field in classes.declared(cls) if isinstance(field.value, ir.Empty)]
-            named = {field.target.text: m.config(field, f"?.{field.target.text}") for _, field in required}
-        built = m.call(just(cls), Arguments(node, [], named)).only(Record)
+            named = {field.target.text: machine.config(field, f"?.{field.target.text}") for _, field in required}
+        built = machine.call(just(cls), Arguments(node, [], named)).only(Record)
     made[cls] = built or made[cls]
-    m.world.made_up.add(made[cls])
+    machine.world.made_up.add(made[cls])
     return made[cls]
 
 
@@ -64,17 +66,21 @@ def parameters(function: Function, is_bound: bool) -> list[tuple[ir.Parameter, V
     ]
 
 
-def given(m: Machine, function: Function, parameter: Node, default: Value, depth: int) -> Value:
+def given(machine: Machine, function: Function, parameter: Node, default: Value, depth: int) -> Value:
     """What a caller that is not seen passes, if it passes the same each time."""
-    return known(m, function, parameter, default, depth) or m.config(parameter, f"?.{parameter.text}")
+    return known(machine, function, parameter, default, depth) or machine.config(parameter, f"?.{parameter.text}")
 
 
-def known(m: Machine, function: Function, parameter: Node, default: Value, depth: int) -> Value | None:
+def known(machine: Machine, function: Function, parameter: Node, default: Value, depth: int) -> Value | None:
     """A default that says something, or an object of the class in the annotation, if that has behaviour."""
     is_open = default == NONE or default.each(Unknown) or isinstance(default.constant, bool)
     if default.atoms and not is_open and not any(not one.items for one in default.each(Listing)):
         return default
     annotation = annotations.declared_type(parameter.text, function.node) if depth < MAX_BUILDING else None
-    cls = annotation and classes.annotated(m, annotation, function.closure)
-    has_init = cls and any("__init__" in owner.body.cells for owner in classes.concrete(m, cls).lineage())
-    return just(instance(m, cls, parameter, depth + 1)) if cls and (has_init or cls in m.world.instances) else None
+    cls = annotation and classes.annotated(machine, annotation, function.closure)
+    has_init = cls and any("__init__" in owner.body.cells for owner in classes.concrete(machine, cls).lineage())
+    return (
+        just(instance(machine, cls, parameter, depth + 1))
+        if cls and (has_init or cls in machine.world.instances)
+        else None
+    )

@@ -33,21 +33,21 @@ ADDERS = frozenset({"append", "extend", "insert", "appendleft"})
 METHODS = ADDERS | {"pop", "popleft", "remove", "clear", "copy", "sort", "reverse"}
 
 
-def store(m: Machine, listing: Listing, items: Iterable[Item], site: Node, taint: Origins | None = None) -> None:
-    m.budget.steps += len(listing.items)
-    new = Items(lists.capped(m, list(items)), listing.taint if taint is None else taint)
+def store(machine: Machine, listing: Listing, items: Iterable[Item], site: Node, taint: Origins | None = None) -> None:
+    machine.budget.steps += len(listing.items)
+    new = Items(lists.capped(machine, list(items)), listing.taint if taint is None else taint)
     if not is_old(listing):
         listing.root.prepared_by.add(site)
     elif not lists.holds_messages(listing.items):
-        before, after = (Listing(site, m.tick(), side) for side in (listing.items, new.items))
-        altered(m, listing, site, just(before), just(after))
-    m.heap.write(listing.cell, new, site)
+        before, after = (Listing(site, machine.tick(), side) for side in (listing.items, new.items))
+        altered(machine, listing, site, just(before), just(after))
+    machine.heap.write(listing.cell, new, site)
 
 
-def add(m: Machine, listing: Listing, new: Sequence[Item], site: Node, at: int | None = None) -> None:
+def add(machine: Machine, listing: Listing, new: Sequence[Item], site: Node, at: int | None = None) -> None:
     """Items added in a loop take after the loop's item: its cuts, and its unreliable order."""
     taint = listing.taint
-    for turn in m.passes:
+    for turn in machine.passes:
         if turn.born > listing.born and not turn.drives:
             taint |= turn.order
             loop = turn.node if turn.subject else None
@@ -60,21 +60,23 @@ def add(m: Machine, listing: Listing, new: Sequence[Item], site: Node, at: int |
                 for item in new
             ]
             new = [_rendered(item, turn) for item in new] if turn.subject and turn.over_turns else new
-            tests = [guard for guard in m.heap.guards if guard.tick > turn.born and guard.causes]
+            tests = [guard for guard in machine.heap.guards if guard.tick > turn.born and guard.causes]
             listing.filters = tuple(dict.fromkeys((*listing.filters, *tests)))[-MAX_FILTERS:]
     items = list(listing.items)
-    alike = [n for n, item in enumerate(items) if item.placed is site] if m.passes and len(items) > MAX_ALIKE else []
+    alike = (
+        [n for n, item in enumerate(items) if item.placed is site] if machine.passes and len(items) > MAX_ALIKE else []
+    )
     if len(alike) > MAX_ALIKE and not lists.holds_messages(new):
         last = items[alike[-1]]
         items[alike[-1]] = last.but(value=union([last.value, *(item.value for item in new)]), maybe=True)
     else:
         items[slice(len(items) if at is None else at, at)] = new
     if listing.maxlen:
-        items = lists.marked(items, Cut("tail", listing.maxlen, m.tick()))
+        items = lists.marked(items, Cut("tail", listing.maxlen, machine.tick()))
     if lists.holds_messages(new) and of_kind(origins_of(*(item.value for item in new), depth=4), ["reply"]):
-        m.heap.write(m.unanswered, NONE, None)
-        m.budget.widen()
-    store(m, listing, items, site, taint)
+        machine.heap.write(machine.unanswered, NONE, None)
+        machine.budget.widen()
+    store(machine, listing, items, site, taint)
 
 
 def _rendered(item: Item, turn: Pass) -> Item:
@@ -84,31 +86,31 @@ def _rendered(item: Item, turn: Pass) -> Item:
     return item.but(placed=turn.item.placed or item.placed) if is_copy else item.but(is_derived=True)
 
 
-def extend(m: Machine, listing: Listing, value: Value, site: Node) -> None:
-    source = lists.flatten(m, value, site)
-    add(m, listing, [item if holds_old([item]) else item.but(placed=site) for item in source.items], site)
-    m.heap.write(listing.cell, Items(listing.items, listing.taint | source.taint), site)
+def extend(machine: Machine, listing: Listing, value: Value, site: Node) -> None:
+    source = lists.flatten(machine, value, site)
+    add(machine, listing, [item if holds_old([item]) else item.but(placed=site) for item in source.items], site)
+    machine.heap.write(listing.cell, Items(listing.items, listing.taint | source.taint), site)
 
 
-def remove_at(m: Machine, listing: Listing, index: int | None, site: Node) -> Value:
+def remove_at(machine: Machine, listing: Listing, index: int | None, site: Node) -> Value:
     items = list(listing.items)
     found = lists.places(items, index)
     removed = union(items[at].value for at in found)
     if index is not None and index < 0 and field(removed, "role").constant == "assistant":
-        m.use(listing, "undoes", site)
+        machine.use(listing, "undoes", site)
     # Turns may be grouped, so that a tool call is cut along with its results.
     is_exact = index is not None and found and not holds_old([items[found[0]], *elements(items[found[0]].value)])
-    if is_exact and listing.born < m.last_request and not lists.holds_messages(items) and index != -1:
+    if is_exact and listing.born < machine.last_request and not lists.holds_messages(items) and index != -1:
         items[found[0]] = items[found[0]].but(maybe=True)  # It has grown longer than the trace saw.
     elif found and (index == -1 or is_exact):
         del items[found[0]]
     elif index is None or index >= 0:
         if index != 0 and _repairs(site):
             return removed
-        items = lists.marked(items, Cut("tail", site, m.tick()))
+        items = lists.marked(items, Cut("tail", site, machine.tick()))
     elif found:
         del items[found[0]]
-    store(m, listing, items, site)
+    store(machine, listing, items, site)
     return removed
 
 
@@ -124,88 +126,90 @@ def _repairs(site: Node) -> bool:
     return pairs_ids or len(list(branch.test.spelling("role"))) > 1
 
 
-def remove_value(m: Machine, listing: Listing, value: Value, site: Node) -> None:
+def remove_value(machine: Machine, listing: Listing, value: Value, site: Node) -> None:
     rest = [item for item in listing.items if item.value.atoms != value.atoms]
     is_turn = any(is_message(thing) for thing in value.each(Thing))
     if len(rest) < len(listing.items) and not (is_turn and listing.items[-1].value.atoms != value.atoms):
-        store(m, listing, rest, site)
+        store(machine, listing, rest, site)
     else:
-        store(m, listing, lists.marked(listing.items, Cut("filter", site, m.tick())), site)
+        store(machine, listing, lists.marked(listing.items, Cut("filter", site, machine.tick())), site)
 
 
-def set_item(m: Machine, listing: Listing, key: Value, value: Value, site: Node) -> None:
+def set_item(machine: Machine, listing: Listing, key: Value, value: Value, site: Node) -> None:
     items = list(listing.items)
     index = lists.position(key)
     found = lists.places(items, index, exact=True)[-MAX_ALIKE:]
     for at in found:
-        _stand_in(m, items[at].value, value, site, selective=index is None)
+        _stand_in(machine, items[at].value, value, site, selective=index is None)
         new = value if len(found) == 1 else union([items[at].value, value])
         items[at] = items[at].but(value=new, placed=site)
     before = listing.items
-    store(m, listing, items, site)
-    if any(turn.item.cuts and not turn.drives for turn in m.passes) and not lists.holds_messages(items):
+    store(machine, listing, items, site)
+    if any(turn.item.cuts and not turn.drives for turn in machine.passes) and not lists.holds_messages(items):
         # A loop over a slice sees every block, though the program replaces only some.
-        altered(m, listing, site, union(before[at].value for at in found), value)
+        altered(machine, listing, site, union(before[at].value for at in found), value)
         either = (old.but(value=union([old.value, new.value])) for old, new in zip(before, items, strict=True))
-        m.heap.write(listing.cell, Items(tuple(either), listing.taint), site)
+        machine.heap.write(listing.cell, Items(tuple(either), listing.taint), site)
 
 
-def _stand_in(m: Machine, old: Value, new: Value, site: Node, selective: bool) -> None:
+def _stand_in(machine: Machine, old: Value, new: Value, site: Node, selective: bool) -> None:
     """A message put in another's place is that message, changed."""
     for before in old.each(Record)[:1]:
         for after in new.each(Record):
-            if after.source and after.sent == m.last_request:
+            if after.source and after.sent == machine.last_request:
                 continue  # It is stored in the form in which it has just been sent.
             if after is not before and "role" in after.fields and (after.sent or not after.source):
                 after.source = after.source or (before if after not in before.lineage() else None)
-                altered(m, after, site, just(before), just(after), selective or bool(before.sent))
+                altered(machine, after, site, just(before), just(after), selective or bool(before.sent))
 
 
-def set_slice(m: Machine, listing: Listing, target: ir.Subscript, value: Value | None, site: Node) -> None:
+def set_slice(machine: Machine, listing: Listing, target: ir.Subscript, value: Value | None, site: Node) -> None:
     """Assign to a slice or, with no value, delete it."""
     lower, upper, _ = target.key.kids
-    new = list(lists.flatten(m, value, site).items) if value else []
-    start = 0 if isinstance(lower, ir.Empty) else lists.position(m.eval(lower))
-    stop = None if isinstance(upper, ir.Empty) else m.eval(upper).constant
+    new = list(lists.flatten(machine, value, site).items) if value else []
+    start = 0 if isinstance(lower, ir.Empty) else lists.position(machine.eval(lower))
+    stop = None if isinstance(upper, ir.Empty) else machine.eval(upper).constant
     items = list(listing.items)
     if isinstance(upper, ir.Empty):
         if start is not None and start < -1:
-            m.use(listing, "undoes", site)
-        kept = items[:start] if start is not None else lists.marked(items, Cut("head", site, m.tick(), lower.code))
-        store(m, listing, [*kept, *new], site)
+            machine.use(listing, "undoes", site)
+        kept = (
+            items[:start] if start is not None else lists.marked(items, Cut("head", site, machine.tick(), lower.code))
+        )
+        store(machine, listing, [*kept, *new], site)
     elif start is not None and stop == start:
-        add(m, listing, [item.but(placed=site) for item in new], site, start)
+        add(machine, listing, [item.but(placed=site) for item in new], site, start)
     else:
-        store(m, listing, [*new, *lists.marked(items, Cut("tail", site, m.tick()))], site)
+        store(machine, listing, [*new, *lists.marked(items, Cut("tail", site, machine.tick()))], site)
 
 
-def method(m: Machine, listing: Listing, name: str, arguments: Arguments) -> Value:
+def method(machine: Machine, listing: Listing, name: str, arguments: Arguments) -> Value:
     site, first = arguments.node, arguments.get(0)
     match name:
         case "append" | "add":
-            add(m, listing, [Item(first, site)], site)
+            add(machine, listing, [Item(first, site)], site)
         case "extend" | "update":
-            extend(m, listing, first, site)
+            extend(machine, listing, first, site)
         case "appendleft":
-            add(m, listing, [Item(first, site)], site, 0)
+            add(machine, listing, [Item(first, site)], site, 0)
         case "insert":
-            add(m, listing, [Item(arguments.get(1), site)], site, lists.position(first) or 0)
+            add(machine, listing, [Item(arguments.get(1), site)], site, lists.position(first) or 0)
         case "pop" | "popleft":
-            return remove_at(m, listing, lists.position(first) if first.atoms else -(name == "pop"), site)
+            return remove_at(machine, listing, lists.position(first) if first.atoms else -(name == "pop"), site)
         case "remove" | "discard":
-            remove_value(m, listing, first, site)
+            remove_value(machine, listing, first, site)
         case "clear":
-            store(m, listing, [], site, NO_ORIGINS)
+            store(machine, listing, [], site, NO_ORIGINS)
         case "copy":
-            return just(lists.flatten(m, just(listing), site))
+            return just(lists.flatten(machine, just(listing), site))
         case "sort":
-            store(m, listing, listing.items, site, without(listing.taint, UNORDERED))
+            store(machine, listing, listing.items, site, without(listing.taint, UNORDERED))
         case "reverse":
-            store(m, listing, reversed(listing.items), site)
+            store(machine, listing, reversed(listing.items), site)
         case "index" if places := [at for at, one in enumerate(listing.items) if one.value.atoms == first.atoms]:
             return just(Text(NO_ORIGINS, places[0], listing))
         case "union" | "difference" | "intersection":
-            return lists.concatenate(m, site, [listing, lists.flatten(m, first, site)])
+            return lists.concatenate(machine, site, [listing, lists.flatten(machine, first, site)])
         case _:
             return text(origins_of(just(listing), *arguments.values, depth=2))
     return NONE

@@ -33,14 +33,14 @@ MAX_ITEMS = 120
 KEPT_FIRST, KEPT_LAST = 4, 8
 
 
-def view(m: Machine, unknown: Unknown) -> Listing:
+def view(machine: Machine, unknown: Unknown) -> Listing:
     """An unknown value as a list: one element stands for all that it held before the trace began."""
     if not unknown.view:
         if unknown.table and unknown.payload:
             items = elements(unknown.payload)
         else:
             origins = without(unknown.origins, UNORDERED) | {Origin("untraced", 0, unknown.name, unknown.node)}
-            element = m.unknown(unknown.node, origins, unknown.name + "[]")
+            element = machine.unknown(unknown.node, origins, unknown.name + "[]")
             element.is_element, element.parent = True, unknown
             if unknown.declared:
                 inner = (node.key for node in unknown.declared[0].walk() if isinstance(node, ir.Subscript))
@@ -53,23 +53,23 @@ def view(m: Machine, unknown: Unknown) -> Listing:
     return unknown.view
 
 
-def as_list(m: Machine, atom: Atom, node: Node) -> Listing | None:
+def as_list(machine: Machine, atom: Atom, node: Node) -> Listing | None:
     """What iterating over it gives."""
     if isinstance(atom, Listing):
         return atom
     if isinstance(atom, Unknown):
-        return view(m, atom)
+        return view(machine, atom)
     if isinstance(atom, Text):
-        return Listing(node, m.tick(), [Item(just(atom), node, maybe=True)])
+        return Listing(node, machine.tick(), [Item(just(atom), node, maybe=True)])
     if isinstance(atom, Record) and atom.kind == "row":
-        return Listing(node, m.tick(), [Item(value) for key, value in atom.entries() if isinstance(key, int)])
+        return Listing(node, machine.tick(), [Item(value) for key, value in atom.entries() if isinstance(key, int)])
     if isinstance(atom, Record) and atom.kind == "dict":
-        return Listing(node, m.tick(), [Item(key_value(atom, key), node) for key, _ in atom.entries()])
+        return Listing(node, machine.tick(), [Item(key_value(atom, key), node) for key, _ in atom.entries()])
     if isinstance(atom, Record) and (events := atom.get("__iter__").only(Listing)):
         return events
-    if method := m.method(atom, "__iter__", node):
-        given = m.call(method, Arguments(node))
-        return flatten(m, Value(tuple(one for one in given.atoms if not isinstance(one, Record))), node)
+    if method := machine.method(atom, "__iter__", node):
+        given = machine.call(method, Arguments(node))
+        return flatten(machine, Value(tuple(one for one in given.atoms if not isinstance(one, Record))), node)
     return None
 
 
@@ -77,32 +77,32 @@ def key_value(record: Record, key: object) -> Value:
     return text(origins_of(record.get(ANY_KEY), depth=1)) if key is ANY_KEY else const(key, record.node)
 
 
-def as_lists(m: Machine, value: Value, node: Node) -> list[Listing]:
-    return [listing for atom in value.atoms if (listing := as_list(m, atom, node))]
+def as_lists(machine: Machine, value: Value, node: Node) -> list[Listing]:
+    return [listing for atom in value.atoms if (listing := as_list(machine, atom, node))]
 
 
-def flatten(m: Machine, value: Value, node: Node) -> Listing:
+def flatten(machine: Machine, value: Value, node: Node) -> Listing:
     """One new list with the items of whichever list the value is."""
-    result = Listing(node, m.tick())
-    sources = as_lists(m, value, node)
-    m.each(node, value, sources, lambda source: m.heap.write(result.cell, source.cell.value, None))
-    merged = Listing(node, m.tick(), result.items, result.taint | value.taint)
+    result = Listing(node, machine.tick())
+    sources = as_lists(machine, value, node)
+    machine.each(node, value, sources, lambda source: machine.heap.write(result.cell, source.cell.value, None))
+    merged = Listing(node, machine.tick(), result.items, result.taint | value.taint)
     merged.filters = next((source.filters for source in sources if source.filters), ())
     merged.source = sources[0] if len(sources) == 1 else None
     return merged
 
 
-def concatenate(m: Machine, node: Node, parts: Sequence[Listing]) -> Value:
+def concatenate(machine: Machine, node: Node, parts: Sequence[Listing]) -> Value:
     items: list[Item] = []
     for number, part in enumerate(parts):
         ahead = not holds_old(part.items) and any(holds_old(later.items) for later in parts[number + 1 :])
         items += [item.but(placed=node) for item in part.items] if ahead else part.items
-    result = Listing(node, m.tick(), items[-MAX_ITEMS:], NO_ORIGINS.union(*(part.taint for part in parts)))
+    result = Listing(node, machine.tick(), items[-MAX_ITEMS:], NO_ORIGINS.union(*(part.taint for part in parts)))
     result.filters = next((part.filters for part in parts if part.filters), ())
     return just(result)
 
 
-def capped(m: Machine, items: list[Item]) -> tuple[Item, ...]:
+def capped(machine: Machine, items: list[Item]) -> tuple[Item, ...]:
     """A long history shows nothing that a short one does not, so its middle is forgotten."""
     if len(items) > KEPT_FIRST + KEPT_LAST and holds_messages(items):
         items = _widened(items)
@@ -110,7 +110,7 @@ def capped(m: Machine, items: list[Item]) -> tuple[Item, ...]:
         middle = items[KEPT_FIRST:-KEPT_LAST]
         dropped = [item for item in middle if holds_sent([item]) or len(middle) > KEPT_LAST]
         dropped += _stranded(items, {id(item) for item in dropped})
-        m.seen.forgotten.update(thing.root for item in dropped for thing in item.value.each(Thing))
+        machine.seen.forgotten.update(thing.root for item in dropped for thing in item.value.each(Thing))
         items = [item for item in items if not any(item is one for one in dropped)]
     return tuple(items[-MAX_ITEMS:])
 
@@ -145,13 +145,13 @@ def _is_system(item: Item) -> bool:
     return "system" in field(item.value, "role").strings
 
 
-def index_of(m: Machine, source: Listing, at: int, node: Node) -> Value:
-    origins = m.fresh("position", node)
+def index_of(machine: Machine, source: Listing, at: int, node: Node) -> Value:
+    origins = machine.fresh("position", node)
     return text(origins) if any(map(_is_foreign, source.items)) else just(Text(origins, at, source))
 
 
-def indexes(m: Machine, source: Listing, node: Node) -> list[Item]:
-    return [item.but(value=index_of(m, source, at, node)) for at, item in enumerate(source.items)]
+def indexes(machine: Machine, source: Listing, node: Node) -> list[Item]:
+    return [item.but(value=index_of(machine, source, at, node)) for at, item in enumerate(source.items)]
 
 
 def position(key: Value) -> int | None:
@@ -181,13 +181,13 @@ def places(items: Sequence[Item], index: int | None, exact: bool = False) -> lis
     return found
 
 
-def item_at(m: Machine, listing: Listing, key: Value, node: Node) -> Value:
+def item_at(machine: Machine, listing: Listing, key: Value, node: Node) -> Value:
     index = position(key)
     if index != -1:
-        m.use(listing, "indexes", node)
+        machine.use(listing, "indexes", node)
     signatures = [field(item.value, "signature") for item in listing.items[:2]] if key.constant == 0 else []
     if (said := of_kind(origins_of(*signatures), ["reply"])) and _is_taken_for_text(node):
-        m.seen.first_blocks.update(dict.fromkeys((node, one.tick - 1) for one in said))
+        machine.seen.first_blocks.update(dict.fromkeys((node, one.tick - 1) for one in said))
     found = places(listing.items, index, exact=bool(key.only(Text)))
     if not found and all(any(one.counted for one in item.value.each(Text)) for item in listing.items):
         found = list(range(len(listing.items)))  # A longer history than the trace's gives more of them.
@@ -235,30 +235,30 @@ def _is_plain(item: Item) -> bool:
     )
 
 
-def sliced(m: Machine, listing: Listing, node: ir.Subscript) -> Value:
+def sliced(machine: Machine, listing: Listing, node: ir.Subscript) -> Value:
     """A slice with a bound that the trace can follow is taken. Any other keeps every item, and marks them."""
     lower, upper, step = node.key.kids
     items = list(listing.items)
     if not isinstance(upper, ir.Empty):
-        items = _up_to(m, items, upper, node)
+        items = _up_to(machine, items, upper, node)
     if not isinstance(lower, ir.Empty):
-        items = _from(m, items, lower, node)
-    if not isinstance(step, ir.Empty) and m.eval(step).constant == -1:
+        items = _from(machine, items, lower, node)
+    if not isinstance(step, ir.Empty) and machine.eval(step).constant == -1:
         items.reverse()
     if not isinstance(lower, ir.Empty) or not isinstance(upper, ir.Empty):
-        m.use(listing, "slices", node)
-    result = Listing(node, m.tick(), items, listing.taint)
+        machine.use(listing, "slices", node)
+    result = Listing(node, machine.tick(), items, listing.taint)
     result.source, result.filters = listing, listing.filters
     return just(result)
 
 
-def _up_to(m: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]:
-    value = m.eval(bound)
+def _up_to(machine: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]:
+    value = machine.eval(bound)
     if position(value) == -1 and items and not _is_foreign(items[-1]):
-        return marked(items[:-1], Cut("head", node, m.tick(), bound.code))
+        return marked(items[:-1], Cut("head", node, machine.tick(), bound.code))
     if value.constant in (0, 1) and not any(item.maybe for item in items[:1]):
         return items[: value.constant]
-    return marked(items, Cut("tail" if _is_newest_first(items) else "head", node, m.tick(), bound.code))
+    return marked(items, Cut("tail" if _is_newest_first(items) else "head", node, machine.tick(), bound.code))
 
 
 def _is_newest_first(items: list[Item]) -> bool:
@@ -266,8 +266,8 @@ def _is_newest_first(items: list[Item]) -> bool:
     return len(ages) > 1 and all(newer > older for newer, older in pairwise(ages))
 
 
-def _from(m: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]:
-    value = m.eval(bound)
+def _from(machine: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]:
+    value = machine.eval(bound)
     start, length = position(value), value.only(Text)
     if length and length.counted and _starts_with(items, length.held):
         if start is None:
@@ -280,7 +280,7 @@ def _from(m: Machine, items: list[Item], bound: Node, node: Node) -> list[Item]:
         return [item for at, item in enumerate(items) if at >= start or _is_foreign(item)]
     if value.constant == 1 and items and _is_foreign(items[0]):
         return items  # Skips a system row, for all that is known.
-    return marked(items, Cut("tail", node, m.tick(), bound.code))
+    return marked(items, Cut("tail", node, machine.tick(), bound.code))
 
 
 def _starts_with(items: Sequence[Item], head: Sequence[Item]) -> bool:

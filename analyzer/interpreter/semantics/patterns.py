@@ -15,60 +15,62 @@ from prefixlint.analyzer.interpreter.values.inspect import contents, origins_of
 Bindings = list[tuple[Node, Value]]
 
 
-def run_match(m: Machine, node: ir.Match) -> None:
-    subject = left = m.eval(node.subject)
+def run_match(machine: Machine, node: ir.Match) -> None:
+    subject = left = machine.eval(node.subject)
     paths: list[Callable[[], None]] = []
     for case in node.cases:
-        verdicts = {atom: _matches(m, case.pattern, just(atom), []) for atom in left.atoms}
+        verdicts = {atom: _matches(machine, case.pattern, just(atom), []) for atom in left.atoms}
         if taken := tuple(atom for atom, verdict in verdicts.items() if verdict is not False):
-            paths.append(partial(_run_case, m, case, Value(taken, subject.taint)))
+            paths.append(partial(_run_case, machine, case, Value(taken, subject.taint)))
         if isinstance(case.guard, ir.Empty):
             left = Value(tuple(atom for atom, verdict in verdicts.items() if not verdict))
     paths += [lambda: None] if left.atoms or not paths else []
-    m.each(node, Value((), origins_of(subject, depth=1)), paths, lambda path: path(), tested=True)
+    machine.each(node, Value((), origins_of(subject, depth=1)), paths, lambda path: path(), tested=True)
 
 
-def _run_case(m: Machine, case: ir.Case, subject: Value) -> None:
+def _run_case(machine: Machine, case: ir.Case, subject: Value) -> None:
     bindings: Bindings = []
-    _matches(m, case.pattern, subject, bindings)
+    _matches(machine, case.pattern, subject, bindings)
     if (
         isinstance(case.parent, ir.Match)
         and isinstance(case.parent.subject, ir.Name)
-        and case.parent.subject.text in m.frame.cells
+        and case.parent.subject.text in machine.frame.cells
     ):
-        m.heap.write(m.frame.cell(case.parent.subject.text), subject, None)
+        machine.heap.write(machine.frame.cell(case.parent.subject.text), subject, None)
     for name, value in bindings:
-        m.assign(name, value, name)
+        machine.assign(name, value, name)
     if isinstance(case.guard, ir.Empty):
-        m.run(case.body)
+        machine.run(case.body)
     else:
-        conditions.decide(m, case.guard, partial(m.run, case.body), lambda: None)
+        conditions.decide(machine, case.guard, partial(machine.run, case.body), lambda: None)
 
 
-def _matches(m: Machine, pattern: Node, value: Value, bindings: Bindings) -> Verdict:
+def _matches(machine: Machine, pattern: Node, value: Value, bindings: Bindings) -> Verdict:
     inner = [kid for kid in pattern.kids if isinstance(kid, ir.Pattern)]
     plain = [kid for kid in pattern.kids if not isinstance(kid, (ir.Pattern, ir.Opaque))]
     match pattern.text:
         case "MatchValue" | "MatchSingleton":
-            return conditions.equal(value, m.eval(plain[0]))
+            return conditions.equal(value, machine.eval(plain[0]))
         case "MatchOr":
-            verdicts = {_matches(m, one, value, bindings) for one in inner}
+            verdicts = {_matches(machine, one, value, bindings) for one in inner}
             return True if True in verdicts else conditions.agree(verdicts)
         case "MatchClass":
-            is_one = builtins.is_instance(m, Arguments(pattern, [value, m.eval(plain[0])]))
-            return _all([conditions.truth(is_one), *(_matches(m, one, value, bindings) for one in inner)])
+            is_one = builtins.is_instance(machine, Arguments(pattern, [value, machine.eval(plain[0])]))
+            return _all([conditions.truth(is_one), *(_matches(machine, one, value, bindings) for one in inner)])
         case "MatchKeywordElement":
-            return _matches(m, inner[0], access.attribute(m, value, plain[0].text, plain[0]), bindings)
+            return _matches(machine, inner[0], access.attribute(machine, value, plain[0].text, plain[0]), bindings)
         case "MatchMappingElement":
-            entry = union(dicts.read(m, owner, m.eval(plain[0]), pattern) for owner in dicts.owners_in(value))
-            return _matches(m, inner[0], entry, bindings) if entry.atoms else False
+            entry = union(
+                dicts.read(machine, owner, machine.eval(plain[0]), pattern) for owner in dicts.owners_in(value)
+            )
+            return _matches(machine, inner[0], entry, bindings) if entry.atoms else False
         case "MatchList" | "MatchTuple":
-            items = lists.flatten(m, value, pattern)
+            items = lists.flatten(machine, value, pattern)
             for one in inner:
-                _matches(m, one, just(items) if one.text == "MatchStar" else contents(items), bindings)
+                _matches(machine, one, just(items) if one.text == "MatchStar" else contents(items), bindings)
             return None
     bindings += [(name, value) for name in plain if isinstance(name, ir.Name)]
-    return _all([_matches(m, one, value, bindings) for one in inner])
+    return _all([_matches(machine, one, value, bindings) for one in inner])
 
 
 def _all(verdicts: list[Verdict]) -> Verdict:

@@ -58,7 +58,7 @@ class World:
     started: set[Record] = field(default_factory=set)
     saved: dict[str, Cell] = field(default_factory=dict)
     """What the program last wrote to each file, table or key."""
-    shelved: list[Listing] = field(default_factory=list)
+    persisted_lists: list[Listing] = field(default_factory=list)
     """Lists in a mapping that saves itself."""
     related: dict[str, str] = field(default_factory=dict)
     """The table behind each name of a Django related manager."""

@@ -17,11 +17,11 @@ COMPOSING = frozenset({"format", "format_map", "join", "startswith", "endswith"}
 FOLDED = KEEP_TEXT | {"lower", "upper", "startswith", "endswith", "removeprefix", "removesuffix"}
 
 
-def spliced(m: Machine, value: Value, node: Node) -> Origins:
+def spliced(machine: Machine, value: Value, node: Node) -> Origins:
     """A value's origins, each noting where it went into other text."""
-    scope = m.frame.node.scope if isinstance(m.frame.node, ir.Comprehension) else m.frame.node
+    scope = machine.frame.node.scope if isinstance(machine.frame.node, ir.Comprehension) else machine.frame.node
     # The place is in the outermost function that takes it in, not in one that only extends a finished text.
-    callers = {frame.node for frame in m.stack}
+    callers = {frame.node for frame in machine.stack}
     is_extended = bool(isinstance(node.parent, ir.BinOp) and node.parent.left is node and isinstance(node, ir.Name))
     return frozenset(
         one
@@ -37,11 +37,11 @@ def newest_typed(origins: set[Origin]) -> set[Origin]:
     return origins.difference(typed[:-MAX_MARKS])
 
 
-def concatenate(m: Machine, parts: Iterable[tuple[Value, Node]]) -> Value:
+def concatenate(machine: Machine, parts: Iterable[tuple[Value, Node]]) -> Value:
     origins: set[Origin] = set()
     known: list[str] | None = []
     for value, node in parts:
-        origins |= spliced(m, value, node)
+        origins |= spliced(machine, value, node)
         piece = value.only(Const)
         known = [*known, str(piece.value)] if piece and known is not None and len(known) < 50 else None
     if known is not None and sum(map(len, known)) < MAX_CONSTANT:
@@ -54,7 +54,7 @@ def derived(value: Value, node: Node) -> Value:
     return text(origins_of(value) | {Origin("literal", 0, node.brief(), node)})
 
 
-def method(m: Machine, receiver: Const | Text, name: str, arguments: Arguments) -> Value:
+def method(machine: Machine, receiver: Const | Text, name: str, arguments: Arguments) -> Value:
     value, node = just(receiver), arguments.node
     given = [argument.constant for argument in arguments.positional]
     if isinstance(value.constant, str) and name in FOLDED and all(isinstance(one, str) for one in given):
@@ -62,10 +62,10 @@ def method(m: Machine, receiver: Const | Text, name: str, arguments: Arguments) 
     if name in KEEP_TEXT:
         return value
     if name == "split" and isinstance(value.constant, str) and given == [","]:
-        return m.list_of(node, (const(part.strip(), node) for part in value.constant.split(",")))
-    origins = NO_ORIGINS.union(receiver.origins, *(spliced(m, part, node) for part in arguments.values))
+        return machine.list_of(node, (const(part.strip(), node) for part in value.constant.split(",")))
+    origins = NO_ORIGINS.union(receiver.origins, *(spliced(machine, part, node) for part in arguments.values))
     result = text(origins) if name in COMPOSING else derived(text(origins), node)
-    return m.listing(node, [Item(result, node, maybe=True)]) if name in ("split", "splitlines") else result
+    return machine.listing(node, [Item(result, node, maybe=True)]) if name in ("split", "splitlines") else result
 
 
 def _fold(receiver: Const, name: str, given: list[str]) -> Value:

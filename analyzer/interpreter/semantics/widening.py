@@ -28,7 +28,7 @@ MAX_VERSIONS = 2
 Versions = list[tuple[Item, Thing]]
 
 
-def widened(m: Machine, given: Listing, result: Value, began: int, node: Node) -> Value:
+def widened(machine: Machine, given: Listing, result: Value, began: int, node: Node) -> Value:
     outputs = known_lists(result)
     versions: dict[Thing, Versions] = defaultdict(list)
     for item in (item for output in outputs for item in output.items):
@@ -43,10 +43,10 @@ def widened(m: Machine, given: Listing, result: Value, began: int, node: Node) -
         or any(isinstance(one, Listing) for one in versions)
     ):
         return result
-    starts = set[str]().union(*(halves.lossless_starts(output.items, m.last_request) for output in outputs))
-    kept = [one for item in given.items if (one := _slot(m, item, versions, starts))]
+    starts = set[str]().union(*(halves.lossless_starts(output.items, machine.last_request) for output in outputs))
+    kept = [one for item in given.items if (one := _slot(machine, item, versions, starts))]
     ahead, behind = _added(outputs, old, repairs)
-    joined = Listing(node, m.tick(), [*ahead, *kept, *behind], given.taint.union(*(one.taint for one in outputs)))
+    joined = Listing(node, machine.tick(), [*ahead, *kept, *behind], given.taint.union(*(one.taint for one in outputs)))
     joined.filters = next((one.filters for one in outputs if one.filters and len(outputs) == 1), ())
     return just(joined)
 
@@ -56,31 +56,31 @@ def _is_repair(found: Versions) -> bool:
     return all(item.maybe and thing.node.inside(ir.For) for item, thing in found)
 
 
-def _slot(m: Machine, item: Item, versions: dict[Thing, Versions], starts: set[str]) -> Item | None:
+def _slot(machine: Machine, item: Item, versions: dict[Thing, Versions], starts: set[str]) -> Item | None:
     groups = [found for thing in item.value.each(Thing) if (found := versions.get(thing.root))]
     if not groups:
         return None
     # A head that was copied, with the rest put behind it, has lost nothing.
     made = (cut for found in groups for version, _ in found for cut in version.cuts if cut.kind != "head")
     cuts = latest(item.cuts, halves.without_halves(made, starts))
-    value = union(just(one) for found in groups for one in _representatives(m, [thing for _, thing in found]))
+    value = union(just(one) for found in groups for one in _representatives(machine, [thing for _, thing in found]))
     return item.but(value=value, cuts=cuts)
 
 
-def _representatives(m: Machine, found: list[Thing]) -> list[Thing]:
+def _representatives(machine: Machine, found: list[Thing]) -> list[Thing]:
     """One with its thinking and one without, since a cut is harmless only where that is stripped."""
     by_thinking: dict[bool, list[Thing]] = defaultdict(list)
     for thing in dict.fromkeys(found):
         by_thinking[has_thinking(just(thing))].append(thing)
-    return [_merged(m, group) for group in by_thinking.values()]
+    return [_merged(machine, group) for group in by_thinking.values()]
 
 
-def _merged(m: Machine, group: list[Thing]) -> Thing:
+def _merged(machine: Machine, group: list[Thing]) -> Thing:
     chosen = min(group, key=lambda thing: (len(_marks(thing)), thing.born))
     missing = {mark: None for thing in group for mark in _marks(thing) if mark not in _marks(chosen)}
     if not missing or not isinstance(chosen, (Record, Unknown)):
         return chosen
-    copy = dicts.copy(m, chosen, chosen.node, chosen.kind if isinstance(chosen, Record) else "dict")
+    copy = dicts.copy(machine, chosen, chosen.node, chosen.kind if isinstance(chosen, Record) else "dict")
     copy.cls = chosen.cls if isinstance(chosen, Record) else None
     copy.changes.value = Value(tuple(missing))
     return copy

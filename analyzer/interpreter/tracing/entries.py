@@ -17,34 +17,38 @@ from prefixlint.analyzer.interpreter.values.inspect import (
 )
 
 
-def enter(m: Machine, function: Function) -> Value:
+def enter(machine: Machine, function: Function) -> Value:
     """One call. An argument that ends up holding a history is passed again next time, as is a history returned."""
-    imports.next_request(m)
+    imports.next_request(machine)
     written, named = function.wrapped or function, {}
     for parameter, default in instances.parameters(written, is_bound=function.receiver is not None):
-        kept = m.world.memo.get(_memory(written, parameter))
-        named[parameter] = kept or instances.known(m, written, parameter, default, 0) or _input(m, parameter, default)
+        kept = machine.world.memo.get(_memory(written, parameter))
+        named[parameter] = (
+            kept or instances.known(machine, written, parameter, default, 0) or _input(machine, parameter, default)
+        )
     arguments = Arguments(written.node, [], {one.text: value for one, value in named.items()})
     for parameter in (one for one in written.node.params.each if isinstance(one, ir.DoubleStarParameter)):
-        arguments.open = m.config(parameter, f"?.{parameter.text}").only(Unknown)
-    result = m.call(just(function), arguments)
+        arguments.open = machine.config(parameter, f"?.{parameter.text}").only(Unknown)
+    result = machine.call(just(function), arguments)
     histories = [just(one) for one in things(result, 2) if isinstance(one, Listing) and sent_messages(one.items)]
-    _note_echo(m, result)
+    _note_echo(machine, result)
     for parameter, value in named.items():
         # An object that only brought a history in, such as a request's body, is another one next time.
         if holds_history(value, 5) and (_is_list(value) or not _is_untouched(value)):
-            m.world.memo[_memory(written, parameter)] = union(histories[:1]) if histories and _is_list(value) else value
+            machine.world.memo[_memory(written, parameter)] = (
+                union(histories[:1]) if histories and _is_list(value) else value
+            )
     return result
 
 
-def _note_echo(m: Machine, result: Value) -> None:
+def _note_echo(machine: Machine, result: Value) -> None:
     """A client that is given its history back, as in a JSON response, posts that again."""
     wrapped = (value for one in result.each(Unknown) for value in one.settings.values())
     returned = (one for thing in things(union([result, *wrapped]), 3) for one in known_lists(just(thing)))
     for items in (listing.items for listing in returned):
         stored = next((item.placed for item in items if has_thinking(item.value)), None)
         for element in filter(None, map(foreign_element, sent_messages(items))) if stored else ():
-            m.seen.echoed[element.node] = stored or element.node
+            machine.seen.echoed[element.node] = stored or element.node
 
 
 def _is_untouched(value: Value) -> bool:
@@ -56,14 +60,14 @@ def _is_list(value: Value) -> bool:
     return bool(value.each(Listing)) or any(unknown.view for unknown in value.each(Unknown))
 
 
-def _input(m: Machine, parameter: ir.Parameter, default: Value) -> Value:
+def _input(machine: Machine, parameter: ir.Parameter, default: Value) -> Value:
     # An object that the project's own code passes is one of its parts, not something that a user sent.
-    is_part = ir.top_level(parameter) in m.chain.called and parameter.annotation.text not in ("str", "")
+    is_part = ir.top_level(parameter) in machine.chain.called and parameter.annotation.text not in ("str", "")
     if is_part or assumptions.says_who(parameter.text):
-        return m.config(parameter, f"?.{parameter.text}")
-    origins = m.fresh("input", parameter, parameter.text)
+        return machine.config(parameter, f"?.{parameter.text}")
+    origins = machine.fresh("input", parameter, parameter.text)
     is_text = parameter.annotation.text == "str" and not default.atoms
-    return text(origins) if is_text else just(m.unknown(parameter, origins, f"?.{parameter.text}"))
+    return text(origins) if is_text else just(machine.unknown(parameter, origins, f"?.{parameter.text}"))
 
 
 def _memory(function: Function, parameter: Node) -> object:

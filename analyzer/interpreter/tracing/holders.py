@@ -8,13 +8,13 @@ from prefixlint.analyzer.interpreter.values.inspect import known_lists, parts, s
 from prefixlint.analyzer.model import Holder
 
 
-def holders(m: Machine) -> Iterator[tuple[Holder, object]]:
+def holders(machine: Machine) -> Iterator[tuple[Holder, object]]:
     """Each global or field that has a history, with one of its messages."""
-    for frame in m.world.modules.values():
+    for frame in machine.world.modules.values():
         for name, cell in frame.cells.items():
             yield from _held(name, cell.value, is_field=False)
-    sessions = (one for value in m.world.externals.values() for one in value.each(Record))
-    for record in (*m.world.instances.values(), *sessions):
+    sessions = (one for value in machine.world.externals.values() for one in value.each(Record))
+    for record in (*machine.world.instances.values(), *sessions):
         for key, value in record.entries():
             yield from _held(key, value, is_field=True) if isinstance(key, str) else ()
 

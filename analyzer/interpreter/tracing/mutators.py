@@ -14,31 +14,39 @@ MAX_LEVELS = 3
 MAX_MUTATORS = 60
 
 
-def mutators(m: Machine) -> list[Node]:
+def mutators(machine: Machine) -> list[Node]:
     """Handlers and public functions that write to state which the trace read, themselves or through helpers."""
-    homes = _state_homes(m)
-    handlers = {written: handler for handler in m.world.handlers if (written := lifted(m.project, handler))}
+    homes = _state_homes(machine)
+    handlers = {written: handler for handler in machine.world.handlers if (written := lifted(machine.project, handler))}
     modules = list(dict.fromkeys([*homes, *map(tree.module_of, handlers)]))
-    found = with_callers(m.program, writers(modules, m.seen.state_read, m.world.saved), modules, MAX_LEVELS)
-    entries = [function for function in found if function in handlers or _is_unused(m, function, homes)]
+    found = with_callers(
+        machine.program, writers(modules, machine.seen.state_read, machine.world.saved), modules, MAX_LEVELS
+    )
+    entries = [function for function in found if function in handlers or _is_unused(machine, function, homes)]
     entries.sort(key=lambda function: (modules.index(tree.module_of(function)), function.lineno))
-    chosen = (node for node in all_lowered(m.project, entries) if node not in m.seen.executed)
-    return [node for node in chosen if node in m.world.handlers or node not in m.chain.callers][:MAX_MUTATORS]
+    chosen = (node for node in all_lowered(machine.project, entries) if node not in machine.seen.executed)
+    return [node for node in chosen if node in machine.world.handlers or node not in machine.chain.callers][
+        :MAX_MUTATORS
+    ]
 
 
-def skipped_writers(m: Machine, names: set[str]) -> list[Node]:
+def skipped_writers(machine: Machine, names: set[str]) -> list[Node]:
     """A call that ran out of steps may have been on its way to any writer that has not run to its end."""
-    found = writers(_state_homes(m), names) if m.seen.abandoned else ()
-    functions = all_lowered(m.project, sorted(set(map(tree.top_level, found)), key=tree.order))
-    return [function for function in functions if function in m.seen.abandoned or function not in m.seen.executed]
+    found = writers(_state_homes(machine), names) if machine.seen.abandoned else ()
+    functions = all_lowered(machine.project, sorted(set(map(tree.top_level, found)), key=tree.order))
+    return [
+        function
+        for function in functions
+        if function in machine.seen.abandoned or function not in machine.seen.executed
+    ]
 
 
-def _state_homes(m: Machine) -> list[Module]:
-    paths = (frame.node.source.path for frame in m.world.modules.values())
-    return [module for path in paths if path in m.seen.state_homes and (module := m.project.module(path))]
+def _state_homes(machine: Machine) -> list[Module]:
+    paths = (frame.node.source.path for frame in machine.world.modules.values())
+    return [module for path in paths if path in machine.seen.state_homes and (module := machine.project.module(path))]
 
 
-def _is_unused(m: Machine, function: tree.Def, homes: list[Module]) -> bool:
+def _is_unused(machine: Machine, function: tree.Def, homes: list[Module]) -> bool:
     """Whether it is there for code outside the project to call."""
     is_public = not function.name.startswith("_") and function.name != "main" and tree.top_level(function) is function
     if not is_public or tree.module_of(function) not in homes:
@@ -46,4 +54,4 @@ def _is_unused(m: Machine, function: tree.Def, homes: list[Module]) -> bool:
     named: list[ast.expr] = [
         use for module in homes for index in (module.names, module.attributes) for use in index.get(function.name, ())
     ]
-    return all(tree.top_level(use) is function for use in named or uses_of(m.program, function))
+    return all(tree.top_level(use) is function for use in named or uses_of(machine.program, function))

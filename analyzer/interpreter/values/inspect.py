@@ -166,7 +166,7 @@ def holds_history(value: Value, depth: int = 3) -> bool:
     return any(isinstance(thing, Listing) and has_sent_message(thing.items) for thing in things(value, depth))
 
 
-def holds_talk(value: Value) -> bool:
+def holds_conversation(value: Value) -> bool:
     """Whether it is, or closely holds, a message, a reply or a list from outside that a request has carried."""
     for thing in things(value, 3):
         if was_sent(thing) or (isinstance(thing, Record) and ("role" in thing.fields or thing.position is not None)):

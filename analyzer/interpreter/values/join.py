@@ -78,7 +78,11 @@ class Fork:
             left, right = self.left.writes.get(cell), self.right.writes.get(cell)
             if not (left and right) and self.parted is not None and cell.born > self.parted:
                 continue  # It exists on one side only.
-            if not (left and right) and _is_blank(cell) and self._only_talker is (self.left if left else self.right):
+            if (
+                not (left and right)
+                and _is_blank(cell)
+                and self._only_side_with_a_turn is (self.left if left else self.right)
+            ):
                 continue  # Set up on first use. Without that turn, the conversation has not begun.
             site = (left and left[1]) or (right and right[1]) or None
             ours, theirs = left[0] if left else cell.value, right[0] if right else cell.value
@@ -88,10 +92,10 @@ class Fork:
         return Outcome(writes, self.shared)
 
     @cached_property
-    def _only_talker(self) -> Outcome | None:
+    def _only_side_with_a_turn(self) -> Outcome | None:
         """The side that took a turn of a conversation, if the other took none."""
-        talkers = [side for side in (self.left, self.right) if self.parted and took_turn(side, self.parted)]
-        return talkers[0] if len(talkers) == 1 else None
+        sides = [side for side in (self.left, self.right) if self.parted and took_turn(side, self.parted)]
+        return sides[0] if len(sides) == 1 else None
 
     def _choice(self, site: Node | None, left: Sequence[Value], right: Sequence[Value]) -> Origins:
         if site is None or not self.causes:

@@ -10,7 +10,7 @@ from prefixlint.analyzer.interpreter.values.inspect import field, origins_of
 from prefixlint.analyzer.libraries.models import stores
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     node, method, named = arguments.node, callee.name.rpartition(".")[2], arguments.named
     if method not in ("put_item", "update_item", "get_item", "query") or not named.keys() & {
         "Item",
@@ -20,18 +20,22 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         return None
     table = "dynamodb:" + stores.key_from(origins_of(callee.settings.get("Table", named.get("TableName", UNSET))))
     if method == "put_item":
-        return stores.add_row(m, table, named["Item"], node)
+        return stores.add_row(machine, table, named["Item"], node)
     if method == "update_item":
-        return _update(m, table, arguments)
+        return _update(machine, table, arguments)
     if method == "query":
         is_backward = named.get("ScanIndexForward", UNSET).constant is False
         limit = node.keyword("Limit") if is_backward else None
-        return just(m.record(node, Items=just(stores.rows(m, table, node, is_backward, limit))))
-    row = stores.newest(m, table, node)
-    return just(m.record(node, Item=row) if row.atoms else m.unknown(node, stores.rows(m, table, node).origins))
+        return just(machine.record(node, Items=just(stores.rows(machine, table, node, is_backward, limit))))
+    row = stores.newest(machine, table, node)
+    return just(
+        machine.record(node, Item=row)
+        if row.atoms
+        else machine.unknown(node, stores.rows(machine, table, node).origins)
+    )
 
 
-def _update(m: Machine, table: str, arguments: Arguments) -> Value | None:
+def _update(machine: Machine, table: str, arguments: Arguments) -> Value | None:
     """Only `SET name = :value` is understood."""
     values, text = (
         arguments.keyword("ExpressionAttributeValues"),
@@ -40,5 +44,5 @@ def _update(m: Machine, table: str, arguments: Arguments) -> Value | None:
     row = {name: field(values, key) for name, key in re.findall(r"(?<![#\w])(\w+) *= *(:\w+)", text)}
     if not row:
         return None
-    written = copies.deep(m, just(m.record(arguments.node, "dict", **row)), arguments.node)
-    return stores.add_row(m, table, written, arguments.node, replaces=True)
+    written = copies.deep(machine, just(machine.record(arguments.node, "dict", **row)), arguments.node)
+    return stores.add_row(machine, table, written, arguments.node, replaces=True)

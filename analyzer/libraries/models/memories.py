@@ -15,14 +15,14 @@ WRITE = re.compile(r"a?(add(_texts|_documents)?|put|upsert|update)")
 READ = re.compile(r"a?(search|get|get_all|query(_points)?|similarity_search\w*)")
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if not (library := LIBRARY.match(callee.name)):
         return None
     node, method, key = arguments.node, callee.name.rpartition(".")[2], "memory:" + library[0].rpartition(".")[2]
     if WRITE.fullmatch(method):
-        return stores.save(m, key, TRUE, node)
+        return stores.save(machine, key, TRUE, node)
     if not READ.fullmatch(method):
         return None
-    found = stores.load(m, key, "database", node).each(Unknown)[0]
+    found = stores.load(machine, key, "database", node).each(Unknown)[0]
     found.origins |= origins_of(*arguments.values)
     return just(found)

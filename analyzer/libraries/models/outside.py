@@ -36,38 +36,40 @@ STEADY = ("jinja2", "dotenv", "tomli")
 REORDERING = ("random", "heapq", "bisect", "operator")
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value:
-    m.site = m.seen.sites.get(callee, m.site)
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value:
+    machine.site = machine.seen.sites.get(callee, machine.site)
     if builtin := BUILTINS.get(callee.name.removeprefix("builtins.") if callee.name.startswith("builtins.") else ""):
-        return builtin(m, arguments)
+        return builtin(machine, arguments)
     for handler in (*MODELS, _container):
-        if (result := handler(m, callee, arguments)) is not None:
+        if (result := handler(machine, callee, arguments)) is not None:
             return result
-    return dispatch.plugged_in(m, callee, arguments) or _opaque(m, callee, arguments)
+    return dispatch.plugged_in(machine, callee, arguments) or _opaque(machine, callee, arguments)
 
 
-def _container(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def _container(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     """An unknown value is a list or a dict once the program treats it as one."""
     owner, method = callee.parent, callee.name.rpartition(".")[2]
     if owner is None:
         return None
     is_keyed = bool(arguments.get(0).strings)
     if method in list_edits.ADDERS or (method in list_edits.METHODS and owner.view and not is_keyed):
-        return list_edits.method(m, lists.view(m, owner), method, arguments)
+        return list_edits.method(machine, lists.view(machine, owner), method, arguments)
     if method == "pop" and not is_keyed:
-        return list_edits.method(m, lists.view(m, owner), method, arguments)
+        return list_edits.method(machine, lists.view(machine, owner), method, arguments)
     if method in STRING_METHODS and not owner.payload and not owner.table:
-        return text.method(m, Text(owner.origins), method, arguments)
+        return text.method(machine, Text(owner.origins), method, arguments)
     if method == "copy":
-        return just(dicts.copy(m, owner, arguments.node)) if owner.is_element else _copy(m, owner, arguments)
+        return (
+            just(dicts.copy(machine, owner, arguments.node)) if owner.is_element else _copy(machine, owner, arguments)
+        )
     if method in ("get", "setdefault", "pop") and arguments.positional:
-        return dicts.method(m, owner, method, arguments)
+        return dicts.method(machine, owner, method, arguments)
     return None
 
 
-def _copy(m: Machine, owner: Unknown, arguments: Arguments) -> Value:
-    result = m.unknown(arguments.node, owner.origins, owner.name)
-    result.view = lists.flatten(m, just(owner), arguments.node)
+def _copy(machine: Machine, owner: Unknown, arguments: Arguments) -> Value:
+    result = machine.unknown(arguments.node, owner.origins, owner.name)
+    result.view = lists.flatten(machine, just(owner), arguments.node)
     return just(result)
 
 
@@ -76,27 +78,29 @@ def _only_reads(name: str) -> bool:
     return package in READERS or (package in sys.stdlib_module_names and package not in REORDERING)
 
 
-def _opaque(m: Machine, callee: Unknown, arguments: Arguments) -> Value:
+def _opaque(machine: Machine, callee: Unknown, arguments: Arguments) -> Value:
     given, method = union(arguments.values), callee.name.rpartition(".")[2]
     for function in given.each(Function):
-        m.world.handlers[function.node] = function
+        machine.world.handlers[function.node] = function
     if holds_history(given):
-        m.needs(callee.origins)
+        machine.needs(callee.origins)
         for listing in given.each(Listing):
-            m.use(listing, "passes", arguments.node)
+            machine.use(listing, "passes", arguments.node)
     # A list that is made for the call, such as a slice, is not the one that the program keeps.
     kept = (one for one in known_lists(given) if not arguments.node.contains(one.node))
     if any(has_sent_message(one.items) for one in kept) and not _only_reads(callee.name):
-        m.seen.escapes[arguments.node] = None
+        machine.seen.escapes[arguments.node] = None
     if callee.name in (f"{AGENT}.{method}", f"runner.{method}") and not method.startswith(HARMLESS):
-        m.seen.escapes[arguments.node] = None
+        machine.seen.escapes[arguments.node] = None
     if not callee.name.startswith(("?", "builtins.", *frameworks.PREFIXES, *STEADY)) and not _only_reads(callee.name):
-        m.seen.unknown_calls.update({origin: arguments.node for origin in callee.origins if origin.kind == "config"})
+        machine.seen.unknown_calls.update(
+            {origin: arguments.node for origin in callee.origins if origin.kind == "config"}
+        )
     store = None if callee.payload else kind_of_call(callee.name, len(arguments.positional))
-    read = m.fresh(store, arguments.node) if store else NO_ORIGINS
+    read = machine.fresh(store, arguments.node) if store else NO_ORIGINS
     if callee.parent and method in OTHER_TEXT:
         given = text.derived(given, arguments.node)
-    result = m.unknown(arguments.node, callee.origins | origins_of(given) | read, callee.name + "()")
+    result = machine.unknown(arguments.node, callee.origins | origins_of(given) | read, callee.name + "()")
     result.settings = {**callee.settings, method: arguments.get(0), **arguments.named}
     if callee.parent and foreign_element(callee.parent) and not arguments.positional:
         result.parent = callee.parent  # As `message.to_dict()` is that message.

@@ -29,22 +29,22 @@ from prefixlint.analyzer.origins import literals
 RUNS = frozenset({"execute", "fetch", "fetchrow", "fetchval", "fetch_all", "fetch_one", "execute_fetchall"})
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     method, node = callee.name.rpartition(".")[2], arguments.node
     if method in ("fetchall", "fetchone") and callee.parent:
         query = callee.parent.fields.get("__query__")
         result = query.value if query else just(callee.parent)
-        return result if method == "fetchall" else _last(m, result, node)
+        return result if method == "fetchall" else _last(machine, result, node)
     first = arguments.get(0)
     sql = " ".join(first.strings or sorted(literals(origins_of(first)), key=_opens)) if method in RUNS else ""
     if not (statement := first_statement(sql)):
         return None
     if statement.verb != "select":
-        return _write(m, statement, arguments)
-    result = just(_select(m, statement, node))
+        return _write(machine, statement, arguments)
+    result = just(_select(machine, statement, node))
     if callee.parent:
-        dicts.write(m, [callee.parent], "__query__", result, node)
-    return _last(m, result, node) if method in ("fetchrow", "fetch_one") else result
+        dicts.write(machine, [callee.parent], "__query__", result, node)
+    return _last(machine, result, node) if method in ("fetchrow", "fetch_one") else result
 
 
 def _opens(fragment: str) -> tuple[bool, str]:
@@ -52,35 +52,37 @@ def _opens(fragment: str) -> tuple[bool, str]:
     return not VERB.match(fragment), fragment
 
 
-def _last(m: Machine, query: Value, node: Node) -> Value:
+def _last(machine: Machine, query: Value, node: Node) -> Value:
     stored = [item.value for unknown in query.each(Unknown) for item in elements(unknown.payload or UNSET)]
-    return union(stored[-1:]) if stored else just(m.unknown(node, origins_of(query)))
+    return union(stored[-1:]) if stored else just(machine.unknown(node, origins_of(query)))
 
 
-def _write(m: Machine, statement: Statement, arguments: Arguments) -> Value | None:
+def _write(machine: Machine, statement: Statement, arguments: Arguments) -> Value | None:
     node, table = arguments.node, statement.table
     if statement.verb == "insert":
-        row = _row(m, statement.columns or _declared_columns(m, node, table), statement.slots, arguments)
-        return stores.add_row(m, table, row, node, replaces=statement.is_upsert)
+        row = _row(machine, statement.columns or _declared_columns(machine, node, table), statement.slots, arguments)
+        return stores.add_row(machine, table, row, node, replaces=statement.is_upsert)
     if statement.verb == "update":
-        row = _row(m, statement.columns, statement.slots, arguments)
-        is_log = any("role" in kept.fields for item in stores.stored(m, table) for kept in item.value.each(Record))
-        return NONE if is_log else stores.add_row(m, table, row, node, replaces=True)
+        row = _row(machine, statement.columns, statement.slots, arguments)
+        is_log = any(
+            "role" in kept.fields for item in stores.stored(machine, table) for kept in item.value.each(Record)
+        )
+        return NONE if is_log else stores.add_row(machine, table, row, node, replaces=True)
     if statement.verb == "delete":
-        return stores.trim(m, table, node) if statement.is_limited else stores.save(m, table, UNSET, node)
+        return stores.trim(machine, table, node) if statement.is_limited else stores.save(machine, table, UNSET, node)
     return None
 
 
-def _declared_columns(m: Machine, near: Node, table: str) -> tuple[str, ...]:
+def _declared_columns(machine: Machine, near: Node, table: str) -> tuple[str, ...]:
     """In the order of the file's `CREATE TABLE`."""
-    module = m.project.module(near.source.path)
+    module = machine.project.module(near.source.path)
     found = (
         statement for text in (module.strings if module else ()) if table in text for statement in statements(text)
     )
     return next((create.columns for create in found if (create.verb, create.table) == ("create", table)), ())
 
 
-def _row(m: Machine, names: Sequence[str], slots: Sequence[Slot], arguments: Arguments) -> Value:
+def _row(machine: Machine, names: Sequence[str], slots: Sequence[Slot], arguments: Arguments) -> Value:
     node, given = arguments.node, arguments.get(1)
     values = [item.value for item in elements(given)] if len(arguments.positional) == 2 else arguments.positional[1:]
     fields = {}
@@ -91,12 +93,12 @@ def _row(m: Machine, names: Sequence[str], slots: Sequence[Slot], arguments: Arg
             fields[name] = named.get(slot.text)
         else:
             fields[name] = values.pop(0) if values else UNSET
-    return copies.deep(m, just(Record(node, m.tick(), "row", fields)), node)
+    return copies.deep(machine, just(Record(node, machine.tick(), "row", fields)), node)
 
 
-def _select(m: Machine, select: Statement, node: Node) -> Unknown:
+def _select(machine: Machine, select: Statement, node: Node) -> Unknown:
     limit = _limit_site(node) if select.is_limited else None
-    result = stores.rows(m, select.table, node, select.is_newest_first, limit)
+    result = stores.rows(machine, select.table, node, select.is_newest_first, limit)
     for item in elements(result.payload or UNSET):
         _project(item, list(select.columns), result)
     return result

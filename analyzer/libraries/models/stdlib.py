@@ -29,152 +29,170 @@ from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import POSITIONAL, UNORDERED, Origin, of_kind, without
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     name, node = callee.name, arguments.node
     last = name.rpartition(".")[2]
     if function := FUNCTIONS.get(name):
-        return function(m, arguments)
+        return function(machine, arguments)
     if last in SCHEDULERS and len(arguments.positional) > SCHEDULERS[last]:
         target, *rest = arguments.positional[SCHEDULERS[last] :]
-        result = m.call(target, Arguments(node, rest, arguments.named, arguments.open))
-        return just(m.record(node, "sdk", result=just(Native(lambda _: result)))) if last == "submit" else result
+        result = machine.call(target, Arguments(node, rest, arguments.named, arguments.open))
+        return just(machine.record(node, "sdk", result=just(Native(lambda _: result)))) if last == "submit" else result
     if last in ("Thread", "Process") and "target" in arguments.named:
-        given = Arguments(node, [item.value for item in lists.flatten(m, arguments.keyword("args"), node).items])
-        calls.spread(m, given, arguments.keyword("kwargs"), node)
-        m.call(arguments.named["target"], given)
-        return m.config(node)
+        given = Arguments(node, [item.value for item in lists.flatten(machine, arguments.keyword("args"), node).items])
+        calls.spread(machine, given, arguments.keyword("kwargs"), node)
+        machine.call(arguments.named["target"], given)
+        return machine.config(node)
     if name == "threading.Timer":
-        m.world.timers.setdefault(node, arguments.get(1, "function"))
-        return m.config(node)
+        machine.world.timers.setdefault(node, arguments.get(1, "function"))
+        return machine.config(node)
     if last in ("run_until_complete", "create_task", "sync_to_async", "Json", "Jsonb"):
         return arguments.get(0)
     kind = kind_of_call(name, len(arguments.positional))
-    return _read(m, kind, name, arguments) if kind and kind not in ("file", "database") else None
+    return _read(machine, kind, name, arguments) if kind and kind not in ("file", "database") else None
 
 
-def _read(m: Machine, kind: str, name: str, arguments: Arguments) -> Value:
+def _read(machine: Machine, kind: str, name: str, arguments: Arguments) -> Value:
     node = arguments.node
     if name.endswith(("stdin.read", "stdin.readline")):
-        return text(m.fresh(kind, node))
+        return text(machine.fresh(kind, node))
     given = origins_of(*arguments.values) if kind in ("network", "random") else frozenset()
-    result = just(m.unknown(node, m.fresh(kind, node) | without(given, UNORDERED), name + "()"))
-    if kind == "widget" and (key := arguments.named.get("key")) and "streamlit.session_state" in m.world.externals:
-        dicts.write(m, m.world.externals["streamlit.session_state"].each(Record), dicts.key_of(key), result, node)
+    result = just(machine.unknown(node, machine.fresh(kind, node) | without(given, UNORDERED), name + "()"))
+    if (
+        kind == "widget"
+        and (key := arguments.named.get("key"))
+        and "streamlit.session_state" in machine.world.externals
+    ):
+        dicts.write(
+            machine, machine.world.externals["streamlit.session_state"].each(Record), dicts.key_of(key), result, node
+        )
     return result
 
 
-def _partial(m: Machine, bound: Arguments) -> Value:
+def _partial(machine: Machine, bound: Arguments) -> Value:
     def run(given: Arguments) -> Value:
         positional, named = [*bound.positional[1:], *given.positional], {**bound.named, **given.named}
         node = bound.node if "messages" in bound.named else given.node
-        return m.call(bound.get(0), Arguments(node, positional, named, bound.open or given.open))
+        return machine.call(bound.get(0), Arguments(node, positional, named, bound.open or given.open))
 
-    m.world.handlers.update({function.node: function for function in bound.get(0).each(Function)})
+    machine.world.handlers.update({function.node: function for function in bound.get(0).each(Function)})
     return just(Native(run))
 
 
-def _deque(m: Machine, arguments: Arguments) -> Value:
+def _deque(machine: Machine, arguments: Arguments) -> Value:
     node = arguments.node
-    listing = Listing(node, m.tick(), lists.flatten(m, arguments.get(0), node).items)
+    listing = Listing(node, machine.tick(), lists.flatten(machine, arguments.get(0), node).items)
     limit = arguments.get(1, "maxlen")
     if limit.atoms and limit != NONE:
         listing.maxlen = node
-        listing.cell.value = Items(tuple(lists.marked(listing.items, Cut("tail", node, m.tick()))))
+        listing.cell.value = Items(tuple(lists.marked(listing.items, Cut("tail", node, machine.tick()))))
     return just(listing)
 
 
-def _mapping(m: Machine, arguments: Arguments) -> Value:
-    record = m.record(arguments.node)
+def _mapping(machine: Machine, arguments: Arguments) -> Value:
+    record = machine.record(arguments.node)
     record.factory = arguments.get(0) if arguments.node.first.text == "defaultdict" else None
     return just(record)
 
 
-def _replace(m: Machine, arguments: Arguments) -> Value:
+def _replace(machine: Machine, arguments: Arguments) -> Value:
     def copy(source: Record | Unknown) -> Value:
         kind, cls = (source.kind, source.cls) if isinstance(source, Record) else ("dict", None)
-        record = dicts.copy(m, source, arguments.node, kind)
+        record = dicts.copy(machine, source, arguments.node, kind)
         record.cls = cls
         for key, value in arguments.named.items():
-            dicts.write(m, [record], key, value, arguments.node)
+            dicts.write(machine, [record], key, value, arguments.node)
         return just(record)
 
     value = arguments.get(0)
     if value.each(Listing) or any(unknown.view for unknown in value.each(Unknown)):
-        return just(lists.flatten(m, value, arguments.node))
-    return m.each(arguments.node, value, dicts.owners_in(value), copy)
+        return just(lists.flatten(machine, value, arguments.node))
+    return machine.each(arguments.node, value, dicts.owners_in(value), copy)
 
 
-def _context_variable(m: Machine, made: Arguments) -> Value:
-    cell = Cell(made.named.get("default", UNSET), m.now)
+def _context_variable(machine: Machine, made: Arguments) -> Value:
+    cell = Cell(made.named.get("default", UNSET), machine.now)
 
     def get(given: Arguments) -> Value:
         value: Value = cell.value
-        return value if value.atoms else union([given.get(0), m.world.memo.setdefault(cell, m.config(made.node))])
+        return (
+            value
+            if value.atoms
+            else union([given.get(0), machine.world.memo.setdefault(cell, machine.config(made.node))])
+        )
 
     def put(given: Arguments) -> Value:
-        token = m.record(given.node, "object", old_value=cell.value)
-        m.heap.write(cell, given.get(0), given.node)
+        token = machine.record(given.node, "object", old_value=cell.value)
+        machine.heap.write(cell, given.get(0), given.node)
         return just(token)
 
     def reset(given: Arguments) -> Value:
-        m.heap.write(cell, field(given.get(0), "old_value"), None)
+        machine.heap.write(cell, field(given.get(0), "old_value"), None)
         return NONE
 
-    return just(m.record(made.node, "sdk", get=just(Native(get)), set=just(Native(put)), reset=just(Native(reset))))
+    return just(
+        machine.record(made.node, "sdk", get=just(Native(get)), set=just(Native(put)), reset=just(Native(reset)))
+    )
 
 
-def _environment(m: Machine, arguments: Arguments) -> Value:
+def _environment(machine: Machine, arguments: Arguments) -> Value:
     setting = Text(frozenset({Origin("config", 0, str(arguments.get(0).constant), arguments.node)}))
     return union([just(setting), arguments.get(1, "default")])
 
 
-def serialize(m: Machine, arguments: Arguments) -> Value:
+def serialize(machine: Machine, arguments: Arguments) -> Value:
     value, node = arguments.get(0), arguments.node
     for listing in value.each(Listing):
-        m.use(listing, "exports", node)
+        machine.use(listing, "exports", node)
     default = arguments.named.get("default", NONE).only(Unknown)
     form = "lossy" if default and default.name in ("builtins.str", "builtins.repr") else "plain"
     origins = origins_of(value)
     if not arguments.named.get("sort_keys") and any(one.detail == "jsonb" for one in of_kind(origins, ["database"])):
-        origins |= m.fresh("jsonb", node)
-    result = m.unknown(node, origins, "json")
-    result.payload = copies.deep(m, value, node, form)
+        origins |= machine.fresh("jsonb", node)
+    result = machine.unknown(node, origins, "json")
+    result.payload = copies.deep(machine, value, node, form)
     return just(result)
 
 
-def deserialize(m: Machine, arguments: Arguments) -> Value:
+def deserialize(machine: Machine, arguments: Arguments) -> Value:
     def load(atom: object) -> Value:
         if isinstance(atom, Unknown) and atom.payload:
-            return copies.deep(m, atom.payload, arguments.node, "loaded")
-        return just(m.unknown(arguments.node, atom.origins, "loaded")) if isinstance(atom, Unknown | Text) else NONE
+            return copies.deep(machine, atom.payload, arguments.node, "loaded")
+        return (
+            just(machine.unknown(arguments.node, atom.origins, "loaded")) if isinstance(atom, Unknown | Text) else NONE
+        )
 
     loaded = [value for atom in arguments.get(0).atoms if (value := load(atom)) is not NONE]
-    return union(loaded) if loaded else m.config(arguments.node)
+    return union(loaded) if loaded else machine.config(arguments.node)
 
 
-def _islice(m: Machine, arguments: Arguments) -> Value:
+def _islice(machine: Machine, arguments: Arguments) -> Value:
     node = arguments.node
-    cut = Cut("tail" if len(arguments.positional) > 2 and arguments.get(1).constant != 0 else "head", node, m.tick())
-    return m.listing(node, lists.marked(lists.flatten(m, arguments.get(0), node).items, cut))
+    cut = Cut(
+        "tail" if len(arguments.positional) > 2 and arguments.get(1).constant != 0 else "head", node, machine.tick()
+    )
+    return machine.listing(node, lists.marked(lists.flatten(machine, arguments.get(0), node).items, cut))
 
 
-def _drop_while(m: Machine, arguments: Arguments) -> Value:
+def _drop_while(machine: Machine, arguments: Arguments) -> Value:
     """One that skips to the first turn of some role gives the same each time; one that reads a clock does not."""
-    node, source = arguments.node, lists.flatten(m, arguments.get(1), arguments.node)
-    tests = (m.call(arguments.get(0), Arguments(node, [item.value])) for item in source.items[:1])
+    node, source = arguments.node, lists.flatten(machine, arguments.get(1), arguments.node)
+    tests = (machine.call(arguments.get(0), Arguments(node, [item.value])) for item in source.items[:1])
     is_cut = of_kind(origins_of(*tests), POSITIONAL)
-    return m.listing(node, lists.marked(source.items, Cut("tail", node, m.tick())) if is_cut else source.items)
+    return machine.listing(
+        node, lists.marked(source.items, Cut("tail", node, machine.tick())) if is_cut else source.items
+    )
 
 
-def _reduce(m: Machine, arguments: Arguments) -> Value:
-    values = [item.value for item in lists.flatten(m, arguments.get(1), arguments.node).items]
+def _reduce(machine: Machine, arguments: Arguments) -> Value:
+    values = [item.value for item in lists.flatten(machine, arguments.get(1), arguments.node).items]
     result, *rest = [*arguments.positional[2:], *values] or [NONE]
     for value in rest:
-        result = m.call(arguments.get(0), Arguments(arguments.node, [result, value]))
+        result = machine.call(arguments.get(0), Arguments(arguments.node, [result, value]))
     return result
 
 
-def _passes(index: int, m: Machine, arguments: Arguments) -> Value:
+def _passes(index: int, machine: Machine, arguments: Arguments) -> Value:
     return arguments.get(index)
 
 
@@ -186,24 +204,24 @@ FUNCTIONS: dict[str, Callable[[Machine, Arguments], Value]] = {
     "cachetools.TTLCache": _mapping,
     "copy.copy": _replace,
     "dataclasses.replace": _replace,
-    "copy.deepcopy": lambda m, given: copies.deep(m, given.get(0), given.node),
-    "dataclasses.asdict": lambda m, given: copies.deep(m, given.get(0), given.node, "plain"),
-    "types.SimpleNamespace": lambda m, given: just(m.record(given.node, "object", **given.named)),
+    "copy.deepcopy": lambda machine, given: copies.deep(machine, given.get(0), given.node),
+    "dataclasses.asdict": lambda machine, given: copies.deep(machine, given.get(0), given.node, "plain"),
+    "types.SimpleNamespace": lambda machine, given: just(machine.record(given.node, "object", **given.named)),
     "importlib.import_module": imports.by_name,
     "builtins.__import__": imports.by_name,
     "contextvars.ContextVar": _context_variable,
-    "functools.wraps": lambda m, given: just(Native(lambda inner: inner.get(0))),
+    "functools.wraps": lambda machine, given: just(Native(lambda inner: inner.get(0))),
     "os.getenv": _environment,
     "os.environ.get": _environment,
     "typing.cast": partial(_passes, 1),
     "functools.reduce": _reduce,
     "itertools.islice": _islice,
     "itertools.dropwhile": _drop_while,
-    "itertools.chain.from_iterable": lambda m, given: loops.chained(m, given.get(0), given.node),
-    "itertools.chain": lambda m, given: lists.concatenate(
-        m, given.node, [lists.flatten(m, part, given.node) for part in given.positional]
+    "itertools.chain.from_iterable": lambda machine, given: loops.chained(machine, given.get(0), given.node),
+    "itertools.chain": lambda machine, given: lists.concatenate(
+        machine, given.node, [lists.flatten(machine, part, given.node) for part in given.positional]
     ),
-    "asyncio.gather": lambda m, given: m.list_of(given.node, given.positional),
+    "asyncio.gather": lambda machine, given: machine.list_of(given.node, given.positional),
     **dict.fromkeys(["json.dumps", "orjson.dumps", "pickle.dumps"], serialize),
     **dict.fromkeys(["json.loads", "orjson.loads", "pickle.loads"], deserialize),
     **dict.fromkeys(

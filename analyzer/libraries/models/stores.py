@@ -35,220 +35,243 @@ REDIS = frozenset({"rpush", "lpush", "lpop", "rpop", "ltrim", "lrem", "lrange", 
 DESCENDING = re.compile(r"""\bdesc\b(?!=False)|["']-\w|-1\b|DESCENDING""")
 
 
-def slot(m: Machine, key: str) -> Cell:
-    return m.world.saved.setdefault(key, Cell(UNSET, 0))
+def slot(machine: Machine, key: str) -> Cell:
+    return machine.world.saved.setdefault(key, Cell(UNSET, 0))
 
 
 def key_from(origins: Origins) -> str:
     return "/".join(sorted(literals(origins)))
 
 
-def save(m: Machine, key: str, value: Value, site: Node) -> Value:
-    m.heap.write(slot(m, key), value, site)
+def save(machine: Machine, key: str, value: Value, site: Node) -> Value:
+    machine.heap.write(slot(machine, key), value, site)
     return NONE
 
 
-def load(m: Machine, key: str, kind: str, node: Node) -> Value:
+def load(machine: Machine, key: str, kind: str, node: Node) -> Value:
     """The text that was last saved, or else something from before the run."""
-    saved: Value = slot(m, key).value
+    saved: Value = slot(machine, key).value
     if not saved.atoms:
-        return just(m.unknown(node, m.fresh(kind, node, "jsonb" if "jsonb" in key else key), kind))
-    result = m.unknown(node, m.fresh("written", node, key), kind)
+        return just(machine.unknown(node, machine.fresh(kind, node, "jsonb" if "jsonb" in key else key), kind))
+    result = machine.unknown(node, machine.fresh("written", node, key), kind)
     payloads = [unknown.payload for unknown in saved.each(Unknown) if unknown.payload]
     result.payload = union(payloads) if payloads else None
     return just(result)
 
 
-def add_row(m: Machine, table: str, row: Value, site: Node, replaces: bool = False) -> Value:
-    kept = stored(m, table)
+def add_row(machine: Machine, table: str, row: Value, site: Node, replaces: bool = False) -> Value:
+    kept = stored(machine, table)
     if replaces:
         for new in row.each(Record):
             old = (entry for item in kept for one in item.value.each(Record) for entry in one.fields.items())
             new.fields = {**dict(old), **new.fields}
         kept = []
-    return save(m, table, m.listing(site, [*kept, Item(row, site)][-MAX_ROWS:]), site)
+    return save(machine, table, machine.listing(site, [*kept, Item(row, site)][-MAX_ROWS:]), site)
 
 
-def stored(m: Machine, table: str) -> list[Item]:
-    return list(lists.flatten(m, slot(m, table).value, m.frame.node).items)
+def stored(machine: Machine, table: str) -> list[Item]:
+    return list(lists.flatten(machine, slot(machine, table).value, machine.frame.node).items)
 
 
-def trim(m: Machine, table: str, site: Node) -> Value:
-    return save(m, table, m.listing(site, lists.marked(stored(m, table), Cut("tail", site, m.tick()))), site)
+def trim(machine: Machine, table: str, site: Node) -> Value:
+    return save(
+        machine,
+        table,
+        machine.listing(site, lists.marked(stored(machine, table), Cut("tail", site, machine.tick()))),
+        site,
+    )
 
 
-def rows(m: Machine, table: str, node: Node, newest_first: bool = False, limit: Node | None = None) -> Unknown:
+def rows(machine: Machine, table: str, node: Node, newest_first: bool = False, limit: Node | None = None) -> Unknown:
     """A query. Until the program has stored a row, the table holds only what it held before the run."""
-    result = m.unknown(node, m.fresh("written" if slot(m, table).value.atoms else "database", node, table), "rows")
+    result = machine.unknown(
+        node, machine.fresh("written" if slot(machine, table).value.atoms else "database", node, table), "rows"
+    )
     result.table = table
-    if items := stored(m, table):
-        listed = m.listing(node, reversed(items) if newest_first else items)
-        result.payload = copies.deep(m, listed, node, "loaded")
+    if items := stored(machine, table):
+        listed = machine.listing(node, reversed(items) if newest_first else items)
+        result.payload = copies.deep(machine, listed, node, "loaded")
     if limit:
-        result.cuts = (Cut("tail", limit, m.tick()),)
+        result.cuts = (Cut("tail", limit, machine.tick()),)
     return result
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     method = callee.name.rpartition(".")[2]
     for handler in (_file, _redis_hash, _redis, _document, _django_cache, _orm, _repository):
-        if (result := handler(m, callee, method, arguments)) is not None:
+        if (result := handler(machine, callee, method, arguments)) is not None:
             return result
     return None
 
 
-def _file(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+def _file(machine: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
     node, first = arguments.node, arguments.get(0)
     if method == "open":
         is_function = callee.parent is None
-        file = m.unknown(node, origins_of(first) if is_function else callee.origins, "file")
+        file = machine.unknown(node, origins_of(first) if is_function else callee.origins, "file")
         file.settings = {"mode": arguments.get(is_function, "mode")}
-        if lines := _lines(m, key_from(file.origins), node):
+        if lines := _lines(machine, key_from(file.origins), node):
             file.view = lines.only(Listing)
         return just(file)
     if callee.name in ("json.load", "pickle.load", "yaml.safe_load"):
-        loaded = load(m, key_from(origins_of(first)), "file", node)
-        return stdlib.deserialize(m, replace(arguments, positional=[loaded]))
+        loaded = load(machine, key_from(origins_of(first)), "file", node)
+        return stdlib.deserialize(machine, replace(arguments, positional=[loaded]))
     if callee.name in ("json.dump", "pickle.dump", "yaml.safe_dump"):
-        return save(m, key_from(origins_of(arguments.get(1))), stdlib.serialize(m, arguments), node)
+        return save(machine, key_from(origins_of(arguments.get(1))), stdlib.serialize(machine, arguments), node)
     is_move = callee.name in MOVES or (method in ("replace", "rename") and len(arguments.positional) == 1)
     if is_move:
-        draft = slot(m, key_from(origins_of(first) if callee.name in MOVES else callee.origins)).value
+        draft = slot(machine, key_from(origins_of(first) if callee.name in MOVES else callee.origins)).value
         target = origins_of(arguments.get(callee.name in MOVES))
-        return save(m, key_from(target), draft, node) if draft.atoms else None
+        return save(machine, key_from(target), draft, node) if draft.atoms else None
     is_file = callee.name == f"file.{method}"
     if method in ("read_text", "read_bytes") or (is_file and method in ("read", "readlines")):
-        return _read_file(m, key_from(callee.origins), node)
+        return _read_file(machine, key_from(callee.origins), node)
     if method in ("splitlines", "split") and callee.parent and callee.parent.name == "lines":
-        return just(lists.view(m, callee.parent))
-    if is_file and method == "write" and "a" in callee.settings.get("mode", UNSET).strings and (line := _line(m, node)):
-        return add_row(m, "lines:" + key_from(callee.origins), line, node)
+        return just(lists.view(machine, callee.parent))
+    if (
+        is_file
+        and method == "write"
+        and "a" in callee.settings.get("mode", UNSET).strings
+        and (line := _line(machine, node))
+    ):
+        return add_row(machine, "lines:" + key_from(callee.origins), line, node)
     if method in ("write_text", "write_bytes") or (is_file and method in ("write", "writelines")):
-        return save(m, key_from(callee.origins), first, node)
+        return save(machine, key_from(callee.origins), first, node)
     return None
 
 
-def _line(m: Machine, write: Node) -> Value | None:
+def _line(machine: Machine, write: Node) -> Value | None:
     """The JSON of `file.write(json.dumps(row) + "\\n")`."""
     dumps = next((one for one in write.walk() if isinstance(one, ir.Call) and one.callee.text == "dumps"), None)
-    return m.eval(dumps) if dumps else None
+    return machine.eval(dumps) if dumps else None
 
 
-def _lines(m: Machine, key: str, node: Node) -> Value | None:
-    return m.listing(node, items) if (items := stored(m, "lines:" + key)) else None
+def _lines(machine: Machine, key: str, node: Node) -> Value | None:
+    return machine.listing(node, items) if (items := stored(machine, "lines:" + key)) else None
 
 
-def _read_file(m: Machine, key: str, node: Node) -> Value:
+def _read_file(machine: Machine, key: str, node: Node) -> Value:
     """A file that the program appends JSON lines to is a list of them."""
-    if not (lines := _lines(m, key, node)):
-        return load(m, key, "file", node)
-    result = m.unknown(node, m.fresh("written", node, key), "lines")
+    if not (lines := _lines(machine, key, node)):
+        return load(machine, key, "file", node)
+    result = machine.unknown(node, machine.fresh("written", node, key), "lines")
     result.view = lines.only(Listing)
     return just(result)
 
 
-def _redis_hash(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+def _redis_hash(machine: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
     if method not in ("hget", "hset") or (method == "hset" and not arguments.get(2, "value").atoms):
         return None
     key = "redis:" + key_from(origins_of(arguments.get(0, "name"), arguments.get(1, "key")))
     if method == "hget":
-        return load(m, key, "database", arguments.node)
-    return save(m, key, arguments.get(2, "value"), arguments.node)
+        return load(machine, key, "database", arguments.node)
+    return save(machine, key, arguments.get(2, "value"), arguments.node)
 
 
-def newest(m: Machine, table: str, node: Node) -> Value:
+def newest(machine: Machine, table: str, node: Node) -> Value:
     """The row that was last stored, if any was."""
-    return union(item.value for item in elements(rows(m, table, node).payload or UNSET)[-1:])
+    return union(item.value for item in elements(rows(machine, table, node).payload or UNSET)[-1:])
 
 
-def _document(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+def _document(machine: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
     """One Mongo document that holds the whole history."""
     node, table = arguments.node, callee.name.rpartition(".")[0]
     if method == "find_one":
-        return found if (found := newest(m, table, node)).atoms else just(m.unknown(node, rows(m, table, node).origins))
+        return (
+            found
+            if (found := newest(machine, table, node)).atoms
+            else just(machine.unknown(node, rows(machine, table, node).origins))
+        )
     written = {"update_one": field(arguments.get(1, "update"), "$set"), "replace_one": arguments.get(1, "replacement")}
     row = written.get(method, UNSET)
-    return add_row(m, table, copies.deep(m, row, node), node, replaces=True) if row.each(Record) else None
+    return add_row(machine, table, copies.deep(machine, row, node), node, replaces=True) if row.each(Record) else None
 
 
-def _redis(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+def _redis(machine: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
     if method not in REDIS or (method in ("get", "set", "setex") and "redis" not in callee.name.lower()):
         return None
     node, key = arguments.node, "redis:" + key_from(origins_of(arguments.get(0, "name")))
     if method in ("rpush", "lpush"):
         added = [Item(value, node) for value in arguments.positional[1:]]
-        items = [*stored(m, key), *added] if method == "rpush" else [*reversed(added), *stored(m, key)]
-        m.world.newest_first.update([key] if method == "lpush" else [])
-        return save(m, key, m.listing(node, items), node)
-    if method in ("lpop", "rpop") and (key in m.world.newest_first) == (method == "lpop"):
-        return save(m, key, m.listing(node, stored(m, key)[:-1] if method == "rpop" else stored(m, key)[1:]), node)
+        items = [*stored(machine, key), *added] if method == "rpush" else [*reversed(added), *stored(machine, key)]
+        machine.world.newest_first.update([key] if method == "lpush" else [])
+        return save(machine, key, machine.listing(node, items), node)
+    if method in ("lpop", "rpop") and (key in machine.world.newest_first) == (method == "lpop"):
+        return save(
+            machine,
+            key,
+            machine.listing(node, stored(machine, key)[:-1] if method == "rpop" else stored(machine, key)[1:]),
+            node,
+        )
     if method in ("ltrim", "lpop", "rpop", "lrem"):
-        trim(m, key, node)
-        return m.config(node)
+        trim(machine, key, node)
+        return machine.config(node)
     if method == "lrange":
         is_whole = (arguments.get(1, "start").constant, arguments.get(2, "end").constant) == (0, -1)
-        return just(rows(m, key, node, limit=None if is_whole else node))
+        return just(rows(machine, key, node, limit=None if is_whole else node))
     if method == "get":
-        return load(m, key, "database", node)
-    return save(m, key, arguments.get(2 if method == "setex" else 1, "value"), node)
+        return load(machine, key, "database", node)
+    return save(machine, key, arguments.get(2 if method == "setex" else 1, "value"), node)
 
 
-def _django_cache(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+def _django_cache(machine: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
     if not callee.name.startswith("django.core.cache.") or method not in ("get", "set"):
         return None
     node, key = arguments.node, "cache:" + key_from(origins_of(arguments.get(0)))
     if method == "set":
-        return save(m, key, copies.deep(m, arguments.get(1), node), node)
-    saved = slot(m, key).value
-    return copies.deep(m, saved, node, "loaded") if saved.atoms else load(m, key, "database", node)
+        return save(machine, key, copies.deep(machine, arguments.get(1), node), node)
+    saved = slot(machine, key).value
+    return copies.deep(machine, saved, node, "loaded") if saved.atoms else load(machine, key, "database", node)
 
 
-def _orm(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+def _orm(machine: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
     node, first = arguments.node, arguments.get(0)
     model = first.only(Class)
     if method in QUERIES and (model or (first.strings and method not in ("query", "select"))):
-        return just(rows(m, model.node.text if model else first.strings[0], node))
+        return just(rows(machine, model.node.text if model else first.strings[0], node))
     row = (callee.settings.get("row") or first).only(Record)
     if method in ("add", "save") and row and row.cls and not (callee.parent and callee.parent.view):
-        return add_row(m, row.cls.node.text, just(row), node)
-    if method == "ForeignKey" and isinstance(m.frame.node, ir.ClassDef):
-        owner = m.frame.node.text
-        m.world.related[arguments.keyword("related_name").constant or f"{owner.lower()}_set"] = owner
-    table = callee.table or _table_of(m, callee.name, method)
+        return add_row(machine, row.cls.node.text, just(row), node)
+    if method == "ForeignKey" and isinstance(machine.frame.node, ir.ClassDef):
+        owner = machine.frame.node.text
+        machine.world.related[arguments.keyword("related_name").constant or f"{owner.lower()}_set"] = owner
+    table = callee.table or _table_of(machine, callee.name, method)
     if table and method in INSERTS:
-        return add_row(m, table, first if first.atoms else just(m.record(node, "sdk", **arguments.named)), node)
+        return add_row(
+            machine, table, first if first.atoms else just(machine.record(node, "sdk", **arguments.named)), node
+        )
     query = first.only(Unknown)
     if method in ("execute", "exec", "scalars") and query and query.table:
         return first
-    return _refine(m, callee, table, method, arguments) if table else None
+    return _refine(machine, callee, table, method, arguments) if table else None
 
 
-def _table_of(m: Machine, name: str, method: str) -> str:
+def _table_of(machine: Machine, name: str, method: str) -> str:
     """A Mongo collection, or the table behind a Django related manager."""
     holder = name.rpartition(".")[0]
-    return holder if method in ("insert_one", "find") else m.world.related.get(holder.rpartition(".")[2], "")
+    return holder if method in ("insert_one", "find") else machine.world.related.get(holder.rpartition(".")[2], "")
 
 
-def _refine(m: Machine, query: Unknown, table: str, method: str, arguments: Arguments) -> Value | None:
+def _refine(machine: Machine, query: Unknown, table: str, method: str, arguments: Arguments) -> Value | None:
     node = arguments.node
     if method in ("first", "get", "one", "one_or_none", "scalar_one_or_none", "fetchone") and query.name[:4] == "rows":
         return union(item.value for item in elements(query.payload or UNSET)[-1:]) if query.payload else None
     if method in ("append", "extend", "reverse", "copy"):
         return None
     is_limit = method == "limit" and arguments.get(0).constant != 1
-    result = rows(m, table, node, limit=node.last if is_limit else None)
+    result = rows(machine, table, node, limit=node.last if is_limit else None)
     result.cuts += query.cuts
     result.payload = query.payload or result.payload
-    if table in m.world.newest_first and (not query.payload or method == "order_by"):
+    if table in machine.world.newest_first and (not query.payload or method == "order_by"):
         # A Django model has the order of its `Meta`, until `order_by` replaces that.
-        result.payload = rows(m, table, node, newest_first=method != "order_by").payload
+        result.payload = rows(machine, table, node, newest_first=method != "order_by").payload
     own = node.source.text[node.first.end : node.end]
     if method in ("order_by", "order", "sort") and DESCENDING.search(own) and result.payload:
-        result.payload = m.listing(node, reversed(elements(result.payload)))
+        result.payload = machine.listing(node, reversed(elements(result.payload)))
     return just(result)
 
 
-def _repository(m: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
+def _repository(machine: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
     """An object from outside with methods such as `save_history` and `load_history`."""
     match, node = assumptions.SAVE_OR_LOAD.fullmatch(method), arguments.node
     if not match or callee.parent is None:
@@ -256,10 +279,10 @@ def _repository(m: Machine, callee: Unknown, method: str, arguments: Arguments) 
     key = f"{callee.parent.name}:{match[2] or ''}"
     if match[1] in ("save", "store"):
         histories = [value for value in arguments.values if holds_history(value) or value.each(Listing)]
-        return save(m, key, copies.deep(m, histories[0], node, "plain"), node) if histories else None
-    if slot(m, key).value.atoms:
-        m.seen.assumed.add(assumptions.STORE_BY_METHOD)
-        return copies.deep(m, slot(m, key).value, node, "loaded")
-    loaded = load(m, key, "database", node).each(Unknown)[0]
+        return save(machine, key, copies.deep(machine, histories[0], node, "plain"), node) if histories else None
+    if slot(machine, key).value.atoms:
+        machine.seen.assumed.add(assumptions.STORE_BY_METHOD)
+        return copies.deep(machine, slot(machine, key).value, node, "loaded")
+    loaded = load(machine, key, "database", node).each(Unknown)[0]
     loaded.origins |= callee.origins | without(origins_of(*arguments.values), ["literal"])
     return just(loaded)

@@ -32,8 +32,8 @@ LIBRARIES: dict[str, tuple[Callable[[Machine, Unknown, Arguments], Value | None]
 PREFIXES = tuple(LIBRARIES)
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if not callee.name.startswith(PREFIXES):
         return None
     models = (one for prefix, group in LIBRARIES.items() if callee.name.startswith(prefix) for one in group)
-    return next((result for model in models if (result := model(m, callee, arguments)) is not None), None)
+    return next((result for model in models if (result := model(machine, callee, arguments)) is not None), None)

@@ -36,120 +36,124 @@ KNOWN_OF_APP = (
 )
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if callee.name.endswith((".Agent", ".LlmAgent")):
-        return just(Agent(m, arguments).record)
+        return just(Agent(machine, arguments).record)
     if callee.name.endswith((".App", "Runner")):
         configure = field(union([arguments.keyword("root_agent"), arguments.get(0, "agent")]), "configure")
         if configure.atoms:
-            m.call(configure, arguments)
+            machine.call(configure, arguments)
     if not RUN.fullmatch(callee.name):
         return None
     given = union(callee.settings.get(name, UNSET) for name in ("agent", "InMemoryRunner"))
     apps = (one.settings.get("root_agent", UNSET) for one in callee.settings.get("app", UNSET).each(Unknown))
     answer = field(union([given, *apps]), "answer")
-    return m.call(answer, arguments) if answer.atoms else None
+    return machine.call(answer, arguments) if answer.atoms else None
 
 
 class Agent:
-    def __init__(self, m: Machine, arguments: Arguments) -> None:
-        self.m, self.node, self.given = m, arguments.node, arguments.named
-        self.record = parts.actor(m, self.node, {"answer": self.answer, "configure": self.configure})
+    def __init__(self, machine: Machine, arguments: Arguments) -> None:
+        self.machine, self.node, self.given = machine, arguments.node, arguments.named
+        self.record = parts.actor(machine, self.node, {"answer": self.answer, "configure": self.configure})
         self.app: dict[str, Value] = {}
-        self.session = stores.slot(m, f"adk:{self.node.source.path}:{self.node.start}")
+        self.session = stores.slot(machine, f"adk:{self.node.source.path}:{self.node.start}")
         if self.node.statement.first.text == "root_agent":  # The name that `adk web` and `adk run` load.
-            parts.hosted(m, self.record, lambda question: self.answer(Arguments(self.node, [question])))
+            parts.hosted(machine, self.record, lambda question: self.answer(Arguments(self.node, [question])))
 
     def configure(self, arguments: Arguments) -> Value:
         """With the settings of the `App` or the `Runner` around it."""
-        parts.require_known(self.m, arguments.node, arguments.named, KNOWN_OF_APP)
+        parts.require_known(self.machine, arguments.node, arguments.named, KNOWN_OF_APP)
         self.app |= arguments.named
         return NONE
 
     def answer(self, arguments: Arguments) -> Value:
-        m, node = self.m, arguments.node
-        parts.begin(m, self.record)
+        machine, node = self.machine, arguments.node
+        parts.begin(machine, self.record)
         said = text(origins_of(arguments.get(0, "new_message")))
-        question = just(m.record(node, role=const("user"), content=said))
-        is_new = self.given.get("include_contents", UNSET).constant == "none" or _is_fresh(m, arguments)
+        question = just(machine.record(node, role=const("user"), content=said))
+        is_new = self.given.get("include_contents", UNSET).constant == "none" or _is_fresh(machine, arguments)
         past = UNSET if is_new else self._compacted(self.session.value)
         is_static = "static_instruction" in self.given
         instructions = ("global_instruction", "static_instruction" if is_static else "instruction")
         extra = [*self._preloaded(said), *([self._as_message()] if is_static and "instruction" in self.given else [])]
         fields = {
             "model": parts.model_of(self.given.get("model", UNSET)),
-            "system": m.list_of(node, [self._instruction(name) for name in instructions]),
+            "system": machine.list_of(node, [self._instruction(name) for name in instructions]),
             "tools": self.given.get("tools", UNSET),
-            "messages": self._shown(parts.extended(m, self._windowed(past), node, *extra, question)),
+            "messages": self._shown(parts.extended(machine, self._windowed(past), node, *extra, question)),
         }
         if any("cache" in key for one in self.given.get("model", UNSET).each(Unknown) for key in one.settings):
             fields["cache_control"] = const("ephemeral")
         outgoing = Outgoing(node, "adk", fields, default_headers=None)
         if not any(map(CLAUDE.search, outgoing.models)):
-            return m.config(node)
-        parts.require_known(m, self.node, self.given, KNOWN)
-        reply = send(m, outgoing)
-        answer = just(m.record(node, role=const("assistant"), content=reply.some(reply.blocks)))
-        m.heap.write(self.session, parts.extended(m, past, node, question, answer), node)
-        return m.listing(node, [Item(just(reply.record()), node, maybe=True)])
+            return machine.config(node)
+        parts.require_known(machine, self.node, self.given, KNOWN)
+        reply = send(machine, outgoing)
+        answer = just(machine.record(node, role=const("assistant"), content=reply.some(reply.blocks)))
+        machine.heap.write(self.session, parts.extended(machine, past, node, question, answer), node)
+        return machine.listing(node, [Item(just(reply.record()), node, maybe=True)])
 
     def _instruction(self, name: str) -> Value:
         """`{key}` is filled from the session's state, to which `output_key` writes each reply."""
-        m, given = self.m, self.given.get(name, UNSET)
+        machine, given = self.machine, self.given.get(name, UNSET)
         if given.each(Function):
-            return m.call(given, Arguments(self.node, [m.config(self.node, "?.context")]))
+            return machine.call(given, Arguments(self.node, [machine.config(self.node, "?.context")]))
         key = self.given.get("output_key", UNSET).constant
         is_fed_back = key and any(f"{{{key}" in one for one in given.strings)
-        return text(origins_of(given) | m.fresh("reply", self.node)) if is_fed_back else given
+        return text(origins_of(given) | machine.fresh("reply", self.node)) if is_fed_back else given
 
     def _as_message(self) -> Value:
         """Beside `static_instruction`, `instruction` goes ahead of the newest turn, and is not kept."""
         site = self.node.keyword("instruction") or self.node
-        return just(self.m.record(site, role=const("user"), content=self._instruction("instruction")))
+        return just(self.machine.record(site, role=const("user"), content=self._instruction("instruction")))
 
     def _windowed(self, past: Value) -> Value:
         for plugin in union(parts.members(self.app.get("plugins", UNSET))).atoms:
             if isinstance(plugin, Unknown) and "num_invocations_to_keep" in plugin.settings:
-                past = parts.windowed(self.m, past, plugin.node)
+                past = parts.windowed(self.machine, past, plugin.node)
             elif isinstance(plugin, Thing) and "Logging" not in getattr(plugin, "name", ""):
-                parts.lose_trail(self.m, plugin.node)
+                parts.lose_trail(self.machine, plugin.node)
         return past
 
     def _compacted(self, past: Value) -> Value:
         """A summary of everything is no edit, but one with events behind it is."""
         for config in self.app.get("events_compaction_config", UNSET).each(Unknown):
             if config.settings.get("event_retention_size", const(0)).constant != 0:
-                summary = self.m.record(
-                    config.node, role=const("user"), content=text(self.m.fresh("reply", config.node))
+                summary = self.machine.record(
+                    config.node, role=const("user"), content=text(self.machine.fresh("reply", config.node))
                 )
-                past = parts.windowed(self.m, past, config.node, just(summary))
+                past = parts.windowed(self.machine, past, config.node, just(summary))
             else:
-                parts.lose_trail(self.m, config.node)
+                parts.lose_trail(self.machine, config.node)
         return past
 
     def _preloaded(self, question: Value) -> list[Value]:
-        tools = parts.items(self.m, self.given.get("tools", UNSET), self.node)
+        tools = parts.items(self.machine, self.given.get("tools", UNSET), self.node)
         sites = [
             item.placed for item in tools if any("preload" in one.name.lower() for one in item.value.each(Unknown))
         ]
-        return [_memory(self.m, site, question) for site in sites if site]
+        return [_memory(self.machine, site, question) for site in sites if site]
 
     def _shown(self, history: Value) -> Value:
-        m, callback = self.m, self.given.get("before_model_callback", UNSET)
-        request = just(parts.actor(m, self.node, {}, contents=history))
+        machine, callback = self.machine, self.given.get("before_model_callback", UNSET)
+        request = just(parts.actor(machine, self.node, {}, contents=history))
         for function in union([callback, *parts.members(callback)]).each(Function):
-            m.call(just(function), Arguments(self.node, [m.config(self.node, "?.context"), request]))
+            machine.call(just(function), Arguments(self.node, [machine.config(self.node, "?.context"), request]))
         return field(request, "contents")
 
 
-def _memory(m: Machine, site: Node, question: Value) -> Value:
-    return just(m.record(site, role=const("user"), content=text(origins_of(question) | m.fresh("written", site))))
+def _memory(machine: Machine, site: Node, question: Value) -> Value:
+    return just(
+        machine.record(site, role=const("user"), content=text(origins_of(question) | machine.fresh("written", site)))
+    )
 
 
-def _is_fresh(m: Machine, arguments: Arguments) -> bool:
+def _is_fresh(machine: Machine, arguments: Arguments) -> bool:
     """Whether the session was created for this run alone."""
     made = arguments.keyword("session_id").each(Unknown)
-    is_created = any("create_session" in one.name and one.parent and one.parent.born > m.last_request for one in made)
+    is_created = any(
+        "create_session" in one.name and one.parent and one.parent.born > machine.last_request for one in made
+    )
     return is_created or any(
-        one.kind == "random" and one.tick > m.last_request for one in origins_of(arguments.keyword("session_id"))
+        one.kind == "random" and one.tick > machine.last_request for one in origins_of(arguments.keyword("session_id"))
     )

@@ -7,7 +7,7 @@ from prefixlint.analyzer.interpreter.values.frames import Arguments
 from prefixlint.analyzer.libraries.models.llm.outgoing import Outgoing, send
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if callee.name not in ("claude_agent_sdk.query", "claude_agent_sdk.ClaudeSDKClient"):
         return None
     node = arguments.node
@@ -17,12 +17,12 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     settings = {**options[-1].settings, **{key: cell.value for key, cell in options[-1].fields.items() if cell.site}}
     resumes = union(settings.get(name, UNSET) for name in ("resume", "continue_conversation"))
     if not resumes.atoms or conditions.truth(resumes) is False:
-        m.world.memo.pop(node, None)
-    session = m.world.memo.setdefault(node, just(Listing(node, 0)))
-    question = m.record(node, role=const("user"), content=arguments.get(0, "prompt"))
-    list_edits.add(m, session.each(Listing)[0], [Item(just(question), node)], node)
+        machine.world.memo.pop(node, None)
+    session = machine.world.memo.setdefault(node, just(Listing(node, 0)))
+    question = machine.record(node, role=const("user"), content=arguments.get(0, "prompt"))
+    list_edits.add(machine, session.each(Listing)[0], [Item(just(question), node)], node)
     fields = {"model": settings.get("model", UNSET), "system": settings.get("system_prompt", UNSET)}
-    reply = send(m, Outgoing(node, "agent-sdk", {**fields, "messages": session}, default_headers=None))
-    answer = m.record(node, role=const("assistant"), content=reply.some(reply.blocks))
-    list_edits.add(m, session.each(Listing)[0], [Item(just(answer), node)], node)
+    reply = send(machine, Outgoing(node, "agent-sdk", {**fields, "messages": session}, default_headers=None))
+    answer = machine.record(node, role=const("assistant"), content=reply.some(reply.blocks))
+    list_edits.add(machine, session.each(Listing)[0], [Item(just(answer), node)], node)
     return just(reply.record().rest or answer)

@@ -33,23 +33,23 @@ HOOKS = ("before_agent", "before_model", "dynamic_prompt", "wrap_model_call", "a
 REQUEST_FIELDS = ("messages", "system_message", "tools", "model")
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if not callee.name.endswith((".create_agent", "prebuilt.create_react_agent")):
         return None
-    merged = {**langgraph.MESSAGES, **langgraph.reducers(m, arguments.keyword("state_schema"))}
+    merged = {**langgraph.MESSAGES, **langgraph.reducers(machine, arguments.keyword("state_schema"))}
     saver, store = arguments.keyword("checkpointer"), arguments.keyword("store")
-    return langgraph.compiled(m, arguments.node, merged, saver, store, Agent(m, arguments).run)
+    return langgraph.compiled(machine, arguments.node, merged, saver, store, Agent(machine, arguments).run)
 
 
 class Agent:
-    def __init__(self, m: Machine, arguments: Arguments) -> None:
-        self.m, self.node, self.given = m, arguments.node, arguments
+    def __init__(self, machine: Machine, arguments: Arguments) -> None:
+        self.machine, self.node, self.given = machine, arguments.node, arguments
         self.middleware = parts.members(arguments.keyword("middleware"))
         self.runtime = UNSET
         plugins = arguments.keyword("middleware")
         is_picked_at_run_time = bool(arguments.get(0, "model").each(Function))
         if plugins.each(Unknown) or is_picked_at_run_time or not all(map(self._is_known, self.middleware)):
-            parts.lose_trail(m, self.node)
+            parts.lose_trail(machine, self.node)
 
     def _is_known(self, plugin: Value) -> bool:
         """The libraries' own are sorted out as they are made. A subclass of one inherits hooks that are not seen."""
@@ -59,15 +59,15 @@ class Agent:
         is_derived = any(
             base.name.endswith("Middleware") and not base.name.endswith(".AgentMiddleware") for base in bases
         )
-        hooks = (parts.hook(self.m, plugin, self.node, name, "a" + name) for name in HOOKS)
+        hooks = (parts.hook(self.machine, plugin, self.node, name, "a" + name) for name in HOOKS)
         return (
             any(hooks)
             and not is_derived
-            and not parts.hook(self.m, plugin, self.node, "wrap_tool_call", "awrap_tool_call")
+            and not parts.hook(self.machine, plugin, self.node, "wrap_tool_call", "awrap_tool_call")
         )
 
     def run(self, state: State, node: Node) -> None:
-        m, tools = self.m, self.given.get(1, "tools")
+        machine, tools = self.machine, self.given.get(1, "tools")
         self.runtime = state.injected["runtime"]
         self._hooks("before_agent", state)
         rounds = TOOL_ROUNDS if tools.atoms and truth(tools) is not False else 0
@@ -75,38 +75,38 @@ class Agent:
             self._hooks("before_model", state)
             if not (reply := self._ask(state, node)):
                 return
-            state.update(just(m.record(node, messages=reply)), node)
+            state.update(just(machine.record(node, messages=reply)), node)
             self._hooks("after_model", state)
             if left:
-                state.update(just(m.record(node, messages=state.use_tools(tools, self.node))), node)
+                state.update(just(machine.record(node, messages=state.use_tools(tools, self.node))), node)
         self._hooks("after_agent", state)
 
     def _hooks(self, name: str, state: State) -> None:
-        m = self.m
+        machine = self.machine
         for plugin in self.middleware:
-            if hook := parts.hook(m, plugin, self.node, name, "a" + name):
-                state.update(parts.call_with(m, hook, self.node, state.value, self.runtime), self.node)
+            if hook := parts.hook(machine, plugin, self.node, name, "a" + name):
+                state.update(parts.call_with(machine, hook, self.node, state.value, self.runtime), self.node)
             elif (
                 name == "before_model"
                 and (site := _built_in(plugin, "SummarizationMiddleware"))
                 and _has_trigger(plugin)
             ):
-                summary = messages.message(m, site, "human", text(m.fresh("reply", site)))
-                shorter = parts.windowed(m, field(state.value, "messages"), site, summary)
-                dicts.write(m, state.value.each(Record), "messages", shorter, site)
+                summary = messages.message(machine, site, "human", text(machine.fresh("reply", site)))
+                shorter = parts.windowed(machine, field(state.value, "messages"), site, summary)
+                dicts.write(machine, state.value.each(Record), "messages", shorter, site)
 
     def _ask(self, state: State, node: Node) -> Value | None:
-        m, request = self.m, self._request(state)
+        machine, request = self.machine, self._request(state)
         for plugin in self.middleware:
             request = self._wrapped(plugin, request)
         extra = {"tools": parts.read(request, "tools"), "system": parts.read(request, "system_prompt")}
         if any(_built_in(one, "PromptCachingMiddleware") for one in self.middleware):
             extra["cache_control"] = const("ephemeral")
-        model, maker = _chat_model(m, field(request, "model"), self.node)
-        return langchain.ask(m, model, maker, field(request, "messages"), node, **extra)
+        model, maker = _chat_model(machine, field(request, "model"), self.node)
+        return langchain.ask(machine, model, maker, field(request, "messages"), node, **extra)
 
     def _request(self, state: State) -> Value:
-        m, given = self.m, self.given
+        machine, given = self.machine, self.given
         prompt, history = (
             union(given.keyword(name) for name in ("system_prompt", "prompt")),
             field(state.value, "messages"),
@@ -119,8 +119,14 @@ class Agent:
         if prompt.each(Function):
             prompt, history = UNSET, state.call(prompt, self.node)
         elif any(made.name.startswith("langchain") and "Template" in made.name for made in prompt.each(Unknown)):
-            prompt, history = UNSET, langchain.run(m, prompt, just(m.record(self.node, messages=history)), self.node)
-        fields = {"messages": m.listing(self.node, parts.items(m, history, self.node)), "state": state.value}
+            prompt, history = (
+                UNSET,
+                langchain.run(machine, prompt, just(machine.record(self.node, messages=history)), self.node),
+            )
+        fields = {
+            "messages": machine.listing(self.node, parts.items(machine, history, self.node)),
+            "state": state.value,
+        }
         return self._changed(
             UNSET,
             Arguments(
@@ -132,40 +138,44 @@ class Agent:
 
     def _changed(self, request: Value, arguments: Arguments) -> Value:
         """`request.override(...)`"""
-        m, node = self.m, arguments.node
-        parts.require_known(m, node, arguments.named, f"{' '.join(REQUEST_FIELDS)} system_prompt state tool_choice")
+        machine, node = self.machine, arguments.node
+        parts.require_known(
+            machine, node, arguments.named, f"{' '.join(REQUEST_FIELDS)} system_prompt state tool_choice"
+        )
         fields = {name: parts.read(request, name) for name in (*REQUEST_FIELDS, "state")} | arguments.named
         if (prompt := fields.get("system_prompt", UNSET)).atoms:
-            fields["system_message"] = prompt if prompt.each(Record) else messages.message(m, node, "system", prompt)
+            fields["system_message"] = (
+                prompt if prompt.each(Record) else messages.message(machine, node, "system", prompt)
+            )
         fields |= {"system_prompt": parts.read(fields["system_message"], "content"), "runtime": self.runtime}
-        result = parts.actor(m, node, {}, **fields)
+        result = parts.actor(machine, node, {}, **fields)
         result.fields["override"] = Cell(just(Native(partial(self._changed, just(result)))), result.born)
         return just(result)
 
     def _wrapped(self, plugin: Value, request: Value) -> Value:
         """The request as this middleware hands it on."""
-        m = self.m
-        if hook := parts.hook(m, plugin, self.node, "dynamic_prompt"):
-            prompt = m.call(hook, Arguments(self.node, [request]))
+        machine = self.machine
+        if hook := parts.hook(machine, plugin, self.node, "dynamic_prompt"):
+            prompt = machine.call(hook, Arguments(self.node, [request]))
             return self._changed(request, Arguments(hook.each(Function)[0].node, [], {"system_prompt": prompt}))
-        if hook := parts.hook(m, plugin, self.node, "wrap_model_call", "awrap_model_call"):
-            return parts.handed_on(m, request, self.node, partial(self._around_model, hook, request))
+        if hook := parts.hook(machine, plugin, self.node, "wrap_model_call", "awrap_model_call"):
+            return parts.handed_on(machine, request, self.node, partial(self._around_model, hook, request))
         if site := _built_in(plugin, "ContextEditingMiddleware"):
             return self._changed(
-                request, Arguments(site, [], {"messages": _cleared(m, field(request, "messages"), site)})
+                request, Arguments(site, [], {"messages": _cleared(machine, field(request, "messages"), site)})
             )
         if site := _built_in(plugin, "LLMToolSelectorMiddleware"):
-            picked = m.listing(site, [Item(text(m.fresh("reply", site)), site)])
+            picked = machine.listing(site, [Item(text(machine.fresh("reply", site)), site)])
             return self._changed(request, Arguments(site, [], {"tools": picked}))
         return request
 
     def _around_model(self, hook: Value, request: Value, handler: Value) -> None:
         """The reply is made later, so a hook that changes it, or gives another, is not understood."""
-        response = self.m.call(hook, Arguments(self.node, [request, handler]))
+        response = self.machine.call(hook, Arguments(self.node, [request, handler]))
         parts_of_reply = [thing for thing in things(response) if isinstance(thing, Unknown)]
         is_changed = any(cell.site for part in parts_of_reply for cell in part.fields.values())
         if is_changed or any(not isinstance(given, Unknown) or given.node is not self.node for given in response.atoms):
-            parts.lose_trail(self.m, self.node)
+            parts.lose_trail(self.machine, self.node)
 
 
 def _built_in(plugin: Value, name: str) -> Node | None:
@@ -180,17 +190,17 @@ def _has_trigger(summarizer: Value) -> bool:
     return is_open or any(trigger != NONE for trigger in given)
 
 
-def _cleared(m: Machine, history: Value, site: Node) -> Value:
+def _cleared(machine: Machine, history: Value, site: Node) -> Value:
     """Tool results that were sent before give way to a placeholder."""
-    for result in (one for item in parts.items(m, history, site) for one in item.value.each(Record)):
+    for result in (one for item in parts.items(machine, history, site) for one in item.value.each(Record)):
         if result.get("role").constant == "tool" and was_sent(result):
-            dicts.write(m, [result], "content", const("[cleared]"), site)
+            dicts.write(machine, [result], "content", const("[cleared]"), site)
     return history
 
 
-def _chat_model(m: Machine, given: Value, node: Node) -> tuple[Unknown, str]:
+def _chat_model(machine: Machine, given: Value, node: Node) -> tuple[Unknown, str]:
     """A name goes through `init_chat_model`. Of several models, Claude's is taken."""
     made = [(one, maker[1]) for one in given.each(Unknown) if (maker := langchain.CHAT_MODEL.search(one.name))]
-    named = m.unknown(node)
+    named = machine.unknown(node)
     named.settings = {"model": given}
     return min(made, key=lambda one: "Anthropic" not in one[1], default=(named, "init_chat_model"))

@@ -33,45 +33,50 @@ KINDS = {**{role: kind for kind, role in ROLES.items()}, **{kind: kind for kind 
 CLASS = re.compile(r"(System|Human|AI|Tool)Message")
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     node, name = arguments.node, callee.name.rpartition(".")[2]
     if kind := CLASS.fullmatch(name):
         named = {key: value for key, value in arguments.named.items() if key != "content"}
         if kind[1] == "System":
             named.pop("additional_kwargs", None)  # They are not sent.
-        made = message(m, node, kind[1].lower(), arguments.get(0, "content"), **named)
-        dicts.adopt(m, made.each(Record)[0], node)
+        made = message(machine, node, kind[1].lower(), arguments.get(0, "content"), **named)
+        dicts.adopt(machine, made.each(Record)[0], node)
         return made
     if name == "RemoveMessage":
-        return just(m.record(node, "sdk", removes=arguments.get(0, "id")))
+        return just(machine.record(node, "sdk", removes=arguments.get(0, "id")))
     if name == "trim_messages" and arguments.get(0, "messages").atoms:
-        return trimmed(m, arguments.get(0, "messages"), arguments.named, node)
+        return trimmed(machine, arguments.get(0, "messages"), arguments.named, node)
     if name in ("convert_to_messages", "messages_from_dict", "messages_to_dict"):
         return arguments.get(0)
-    return _history(m, name, arguments) if name.endswith("ChatMessageHistory") else None
+    return _history(machine, name, arguments) if name.endswith("ChatMessageHistory") else None
 
 
-def message(m: Machine, node: Node, kind: str, content: Value, /, **others: Value) -> Value:
+def message(machine: Machine, node: Node, kind: str, content: Value, /, **others: Value) -> Value:
     fields = {**others, "role": const(ROLES[kind]), "type": const(kind), "content": content}
-    record = m.record(node, "sdk", **fields)
-    record.rest = m.unknown(node, name="message")
+    record = machine.record(node, "sdk", **fields)
+    record.rest = machine.unknown(node, name="message")
     record.aliases = {"text": "content", "content_blocks": "content"}
     return just(record)
 
 
-def trimmed(m: Machine, given: Value, settings: dict[str, Value], node: Node) -> Value:
+def trimmed(machine: Machine, given: Value, settings: dict[str, Value], node: Node) -> Value:
     kind = "head" if settings.get("strategy", UNSET).constant == "first" else "tail"
-    return m.listing(node, lists.marked(parts.items(m, given, node), Cut(kind, node, m.tick())))
+    return machine.listing(node, lists.marked(parts.items(machine, given, node), Cut(kind, node, machine.tick())))
 
 
-def listed(m: Machine, given: Value, node: Node) -> Listing:
+def listed(machine: Machine, given: Value, node: Node) -> Listing:
     """Messages in any form that LangChain takes: a text, a pair, a dict, an object, or a list of these."""
     is_single = all(isinstance(one, Record) or _is_text(one) or _is_pair(one) for one in given.atoms)
     source = (
-        Listing(node, 0, [Item(given, node)] if given.atoms else []) if is_single else lists.flatten(m, given, node)
+        Listing(node, 0, [Item(given, node)] if given.atoms else [])
+        if is_single
+        else lists.flatten(machine, given, node)
     )
     result = Listing(
-        node, m.tick(), (one.but(value=_converted(m, one.value, node)) for one in source.items), source.taint
+        node,
+        machine.tick(),
+        (one.but(value=_converted(machine, one.value, node)) for one in source.items),
+        source.taint,
     )
     result.filters = source.filters
     return result
@@ -86,27 +91,27 @@ def _is_pair(atom: object) -> bool:
     return isinstance(atom, Listing) and len(atom.items) == 2 and atom.items[0].value.constant in KINDS
 
 
-def _converted(m: Machine, value: Value, node: Node) -> Value:
+def _converted(machine: Machine, value: Value, node: Node) -> Value:
     if (pair := value.only(Listing)) and _is_pair(pair):
-        made = message(m, pair.node, KINDS[pair.items[0].value.constant], pair.items[1].value)
+        made = message(machine, pair.node, KINDS[pair.items[0].value.constant], pair.items[1].value)
         made.each(Record)[0].source = pair
         return made
-    return message(m, node, "human", value) if all(map(_is_text, value.atoms)) else value
+    return message(machine, node, "human", value) if all(map(_is_text, value.atoms)) else value
 
 
-def merged(m: Machine, history: Value, update: Value, node: Node) -> Value:
+def merged(machine: Machine, history: Value, update: Value, node: Node) -> Value:
     """`add_messages`: a known message is replaced, a `RemoveMessage` removes, and the rest are appended."""
-    kept, given = list(parts.items(m, history, node)), listed(m, update, node)
+    kept, given = list(parts.items(machine, history, node)), listed(machine, update, node)
     for item in given.items:
         if removal := next((one for one in item.value.each(Record) if "removes" in one.fields), None):
-            kept = _after_removal(m, kept, removal, item, given)
+            kept = _after_removal(machine, kept, removal, item, given)
         elif (at := _place_of(kept, item)) is None:
             if _may_take_an_id(kept, item):
-                parts.lose_trail(m, item.value.each(Record)[0].node)
+                parts.lose_trail(machine, item.value.each(Record)[0].node)
             kept.append(item)
         elif not item.cuts:
             kept[at] = kept[at].but(value=item.value)
-    return m.listing(node, lists.capped(m, kept))
+    return machine.listing(node, lists.capped(machine, kept))
 
 
 def _may_take_an_id(kept: list[Item], item: Item) -> bool:
@@ -123,34 +128,34 @@ def _place_of(kept: list[Item], item: Item) -> int | None:
     return next((at for at, old in enumerate(kept) if any(one.root in roots for one in old.value.each(Thing))), None)
 
 
-def _after_removal(m: Machine, kept: list[Item], removal: Record, item: Item, update: Listing) -> list[Item]:
+def _after_removal(machine: Machine, kept: list[Item], removal: Record, item: Item, update: Listing) -> list[Item]:
     is_all = any(one.name.endswith("REMOVE_ALL_MESSAGES") for one in removal.get("removes").each(Unknown))
     is_each = removal.node.inside((ir.Comprehension, ir.For)) and not item.cuts and not update.filters
     if is_all or is_each:
         return []
     is_newest = "[-1]" in removal.node.code or (item.cuts and all(cut.kind == "tail" for cut in item.cuts))
-    return kept[:-1] if is_newest else lists.marked(kept, Cut("tail", removal.node, m.tick()))
+    return kept[:-1] if is_newest else lists.marked(kept, Cut("tail", removal.node, machine.tick()))
 
 
-def _history(m: Machine, name: str, arguments: Arguments) -> Value:
+def _history(machine: Machine, name: str, arguments: Arguments) -> Value:
     """One that is kept outside the process is the same each time that it is opened."""
     is_stored = name not in ("ChatMessageHistory", "InMemoryChatMessageHistory")
     node, key = arguments.node, (name, literals(origins_of(*arguments.values)))
-    if is_stored and key in m.world.memo:
-        return m.world.memo[key]
-    history = parts.actor(m, node, {}, messages=just(Listing(node, 0 if is_stored else m.tick())))
+    if is_stored and key in machine.world.memo:
+        return machine.world.memo[key]
+    history = parts.actor(machine, node, {}, messages=just(Listing(node, 0 if is_stored else machine.tick())))
 
     def add(kind: str, arguments: Arguments) -> Value:
         given = arguments.get(0, "message")
-        given = given if given.each(Record) or not kind else message(m, arguments.node, kind, given)
+        given = given if given.each(Record) or not kind else message(machine, arguments.node, kind, given)
         for listing in history.get("messages").each(Listing):
-            list_edits.extend(m, listing, just(listed(m, given, arguments.node)), arguments.node)
+            list_edits.extend(machine, listing, just(listed(machine, given, arguments.node)), arguments.node)
         return NONE
 
     adders = {"add_message": "", "add_messages": "", "add_user_message": "human", "add_ai_message": "ai"}
-    methods = parts.actor(m, node, {method: partial(add, kind) for method, kind in adders.items()})
+    methods = parts.actor(machine, node, {method: partial(add, kind) for method, kind in adders.items()})
     history.fields.update(methods.fields)
-    return m.world.memo.setdefault(key, just(history)) if is_stored else just(history)
+    return machine.world.memo.setdefault(key, just(history)) if is_stored else just(history)
 
 
 def spoken(given: Value) -> Value:

@@ -47,15 +47,15 @@ BUILDS_REQUESTS = re.compile(
 """The rest of these libraries, such as loaders and splitters, counts only where it is handed messages."""
 
 
-def check(m: Machine, callee: Unknown, arguments: Arguments) -> None:
+def check(machine: Machine, callee: Unknown, arguments: Arguments) -> None:
     name, given = callee.name.rpartition(".")[2], union(arguments.values)
     known = next((keywords for pattern, keywords in ARGUMENTS.items() if re.fullmatch(pattern, name)), None)
     if known is not None:
-        parts.require_known(m, arguments.node, arguments.named, known)
+        parts.require_known(machine, arguments.node, arguments.named, known)
     elif not WITH_ANY_ARGUMENTS.fullmatch(name) and _bears_on_requests(callee, given):
-        parts.lose_trail(m, arguments.node)
-    if name.endswith(("_agent", "ToolNode")) and _tools_update_state(m, arguments):
-        parts.lose_trail(m, arguments.node)
+        parts.lose_trail(machine, arguments.node)
+    if name.endswith(("_agent", "ToolNode")) and _tools_update_state(machine, arguments):
+        parts.lose_trail(machine, arguments.node)
 
 
 def _bears_on_requests(callee: Unknown, given: Value) -> bool:
@@ -69,7 +69,7 @@ def _bears_on_requests(callee: Unknown, given: Value) -> bool:
     )
 
 
-def _tools_update_state(m: Machine, arguments: Arguments) -> bool:
+def _tools_update_state(machine: Machine, arguments: Arguments) -> bool:
     """What a tool returns is not followed, and one that gives a `Command` can do anything to the messages."""
     tools = [tool for item in elements(union(arguments.values)) for tool in item.value.each(Function)]
     written = [(tool.wrapped or tool).node for tool in tools]

@@ -43,43 +43,45 @@ RUN_SETTINGS = "input config context stream_mode version durability subgraphs pr
 RUNS = ("invoke", "ainvoke", "stream", "astream", "astream_events")
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     name, node = callee.name.rpartition(".")[2], arguments.node
     if name == "StateGraph":
-        return Graph(m, node, arguments.get(0, "state_schema")).builder
+        return Graph(machine, node, arguments.get(0, "state_schema")).builder
     if name == "Command":
-        return just(m.record(node, "sdk", **{"goto": NONE, "update": NONE, **arguments.named}))
-    return messages.merged(m, arguments.get(0), arguments.get(1), node) if name == "add_messages" else None
+        return just(machine.record(node, "sdk", **{"goto": NONE, "update": NONE, **arguments.named}))
+    return messages.merged(machine, arguments.get(0), arguments.get(1), node) if name == "add_messages" else None
 
 
 class State:
     """The values of one graph or agent, and how each takes an update."""
 
-    def __init__(self, m: Machine, node: Node, merged: Reducers) -> None:
-        self.m, self.node, self.merged = m, node, merged
-        self.cell = Cell(just(m.record(node, **{key: m.listing(node) for key in merged})), m.tick())
+    def __init__(self, machine: Machine, node: Node, merged: Reducers) -> None:
+        self.machine, self.node, self.merged = machine, node, merged
+        self.cell = Cell(just(machine.record(node, **{key: machine.listing(node) for key in merged})), machine.tick())
         self.injected: dict[str, Value] = {}
         """What a node or a hook can ask for beside the state, by the name of its parameter."""
 
     def inject(self, run: Arguments, store: Value) -> None:
-        m, node = self.m, self.node
-        store = store if store.atoms else m.config(node, "langgraph.store.base.BaseStore()")
+        machine, node = self.machine, self.node
+        store = store if store.atoms else machine.config(node, "langgraph.store.base.BaseStore()")
         context, config = (
-            given if given.atoms else m.config(node) for given in (run.keyword("context"), run.get(1, "config"))
+            given if given.atoms else machine.config(node) for given in (run.keyword("context"), run.get(1, "config"))
         )
-        runtime = just(parts.actor(m, node, {}, context=context, store=store))
+        runtime = just(parts.actor(machine, node, {}, context=context, store=store))
         self.injected = {"store": store, "config": config, "runtime": runtime}
 
     def use_tools(self, tools: Value, site: Node) -> Value:
         """Gives the message with their results. Each may run, and change what a prompt is made from."""
-        m, asked = self.m, self.m.fresh("event", site)
-        unused = parts.members(tools) if ("tools", site) not in m.world.memo else []  # Once shows what they change.
-        m.world.memo["tools", site] = tools
+        machine, asked = self.machine, self.machine.fresh("event", site)
+        unused = (
+            parts.members(tools) if ("tools", site) not in machine.world.memo else []
+        )  # Once shows what they change.
+        machine.world.memo["tools", site] = tools
         for tool in (function for member in unused for function in member.each(Function)):
             names = [given.text for given, _ in instances.parameters(tool.wrapped or tool, bool(tool.receiver))]
-            named = {name: self.injected.get(name) or just(m.unknown(site, asked)) for name in names}
-            m.maybe(m.guard(site, asked), partial(m.call, just(tool), Arguments(site, [], named)))
-        return messages.message(m, site, "tool", just(m.unknown(site, asked)))
+            named = {name: self.injected.get(name) or just(machine.unknown(site, asked)) for name in names}
+            machine.maybe(machine.guard(site, asked), partial(machine.call, just(tool), Arguments(site, [], named)))
+        return messages.message(machine, site, "tool", just(machine.unknown(site, asked)))
 
     def call(self, function: Value, node: Node) -> Value:
         names = {
@@ -88,7 +90,7 @@ class State:
             for given in (target.wrapped or target).node.params.each[1:]
         }
         named = {name: value for name, value in self.injected.items() if name in names}
-        return self.m.call(function, Arguments(node, [self.value], named))
+        return self.machine.call(function, Arguments(node, [self.value], named))
 
     @property
     def value(self) -> Value:
@@ -96,76 +98,81 @@ class State:
         return value
 
     def update(self, given: Value, node: Node) -> None:
-        m = self.m
+        machine = self.machine
         given = union(one.get("update") if "goto" in one.fields else just(one) for one in given.each(Record))
         keys = dict.fromkeys(key for one in (*self.value.each(Record), *given.each(Record)) for key, _ in one.entries())
-        result = m.record(node, **{key: parts.read(self.value, key) for key in keys if isinstance(key, str)})
+        result = machine.record(node, **{key: parts.read(self.value, key) for key in keys if isinstance(key, str)})
 
         def take(update: Record) -> None:
             for key, value in update.entries():
                 value = self._reduced(key, result.get(key), value, node) if key in self.merged else value
-                m.heap.write(dicts.cell_of(m, result, key, node), value, update.fields[key].site or node)
+                machine.heap.write(dicts.cell_of(machine, result, key, node), value, update.fields[key].site or node)
 
-        m.each(node, given, given.each(Record), take)
-        m.heap.write(self.cell, just(result), node)
+        machine.each(node, given, given.each(Record), take)
+        machine.heap.write(self.cell, just(result), node)
 
     def _reduced(self, key: str, old: Value, new: Value, node: Node) -> Value:
         own = self.merged[key]
-        return self.m.call(own, Arguments(node, [old, new])) if own.atoms else messages.merged(self.m, old, new, node)
+        return (
+            self.machine.call(own, Arguments(node, [old, new]))
+            if own.atoms
+            else messages.merged(self.machine, old, new, node)
+        )
 
 
 def compiled(
-    m: Machine, node: Node, merged: Reducers, saver: Value, store: Value, run: Callable[[State, Node], None]
+    machine: Machine, node: Node, merged: Reducers, saver: Value, store: Value, run: Callable[[State, Node], None]
 ) -> Value:
     """What `compile` and `create_agent` give."""
 
     def invoke(arguments: Arguments, is_kept: bool = bool(saver.atoms) and truth(saver) is not False) -> Value:
-        parts.begin(m, agent)
-        parts.require_known(m, arguments.node, arguments.named, RUN_SETTINGS)
-        state = State(m, node, merged)
+        parts.begin(machine, agent)
+        parts.require_known(machine, arguments.node, arguments.named, RUN_SETTINGS)
+        state = State(machine, node, merged)
         state.inject(arguments, store)
-        thread = _thread(m, node, arguments.get(1, "config"))
+        thread = _thread(machine, node, arguments.get(1, "config"))
         state.cell.value = thread.value if is_kept and thread.value.atoms else state.value
         state.update(arguments.get(0, "input"), arguments.node)
         run(state, arguments.node)
         if is_kept:
-            m.heap.write(thread, state.value, node)
+            machine.heap.write(thread, state.value, node)
         return state.value
 
     def stream(arguments: Arguments) -> Value:
         state = invoke(arguments)
         is_whole = arguments.keyword("stream_mode").constant == "values"
         said = union(item.value for item in elements(field(state, "messages"))[-1:])
-        return m.listing(node, [Item(state if is_whole else just(m.unknown(node, origins_of(said))), node)])
+        return machine.listing(node, [Item(state if is_whole else just(machine.unknown(node, origins_of(said))), node)])
 
     def serve(question: Value) -> None:
-        asked = messages.message(m, node, "human", question)
+        asked = messages.message(machine, node, "human", question)
         invoke(
-            Arguments(node, [just(m.record(node, **{_history_key(merged): m.list_of(node, [asked])}))]), is_kept=True
+            Arguments(node, [just(machine.record(node, **{_history_key(merged): machine.list_of(node, [asked])}))]),
+            is_kept=True,
         )
 
-    agent = parts.actor(m, node, {name: stream if "stream" in name else invoke for name in RUNS})
+    agent = parts.actor(machine, node, {name: stream if "stream" in name else invoke for name in RUNS})
     agent.fields["with_config"] = Cell(returns(just(agent)), agent.born)
     # LangGraph's server gives a checkpointer to a graph that a module defines and nothing runs.
-    if saver.atoms or (not node.inside(ir.FunctionDef) and not _is_run(m, node.statement.first.text)):
-        parts.hosted(m, agent, serve)
+    if saver.atoms or (not node.inside(ir.FunctionDef) and not _is_run(machine, node.statement.first.text)):
+        parts.hosted(machine, agent, serve)
     return just(agent)
 
 
-def _thread(m: Machine, graph: Node, config: Value) -> Cell:
+def _thread(machine: Machine, graph: Node, config: Value) -> Cell:
     """An id that is made anew, or spelled otherwise, begins another conversation."""
     origins = origins_of(field(config, "configurable", "thread_id"))
     made = [one.tick for one in of_kind(origins, NAMES_THREAD)]
-    return stores.slot(m, f"checkpoint:{graph.source.path}:{graph.start}:{stores.key_from(origins)}:{made}")
+    return stores.slot(machine, f"checkpoint:{graph.source.path}:{graph.start}:{stores.key_from(origins)}:{made}")
 
 
-def _is_run(m: Machine, name: str) -> bool:
-    return any(isinstance(site, ir.Attribute) and site.owner.text == name for site in m.chain.sites)
+def _is_run(machine: Machine, name: str) -> bool:
+    return any(isinstance(site, ir.Attribute) and site.owner.text == name for site in machine.chain.sites)
 
 
 class Graph:
-    def __init__(self, m: Machine, node: Node, schema: Value) -> None:
-        self.m, self.merged = m, reducers(m, schema)
+    def __init__(self, machine: Machine, node: Node, schema: Value) -> None:
+        self.machine, self.merged = machine, reducers(machine, schema)
         self.nodes: dict[str, Value] = {}
         self.edges: dict[str, list[str]] = defaultdict(list)
         self.routes: dict[str, list[tuple[Value, Value]]] = defaultdict(list)
@@ -173,11 +180,13 @@ class Graph:
         methods = {"add_node": self.add_node, "add_edge": self.add_edge, "add_conditional_edges": self.add_route}
         methods |= {"add_sequence": self.add_sequence, "set_entry_point": self.set_entry, "compile": self.compile}
         methods["set_conditional_entry_point"] = self.set_entry_route
-        self.builder = just(parts.actor(m, node, {**methods, "set_finish_point": lambda _: self.builder}))
+        self.builder = just(parts.actor(machine, node, {**methods, "set_finish_point": lambda _: self.builder}))
 
     def add_node(self, arguments: Arguments) -> Value:
         first = arguments.get(0, "node")
-        parts.require_known(self.m, arguments.node, arguments.named, "node action metadata retry_policy destinations")
+        parts.require_known(
+            self.machine, arguments.node, arguments.named, "node action metadata retry_policy destinations"
+        )
         for name in self._named(first, arguments.node):
             self.nodes[name] = arguments.get(1, "action") if first.strings else first
         return self.builder
@@ -208,14 +217,16 @@ class Graph:
 
     def _named(self, given: Value, call: Node) -> list[str]:
         if given.atoms and not _names(given):
-            parts.lose_trail(self.m, call)
+            parts.lose_trail(self.machine, call)
         return _names(given)
 
     def compile(self, arguments: Arguments) -> Value:
         saver, store = arguments.get(0, "checkpointer"), arguments.keyword("store")
         known = "checkpointer store name debug interrupt_before interrupt_after"
-        parts.require_known(self.m, arguments.node, arguments.named, known)
-        return compiled(self.m, arguments.node, self.merged, saver, store, partial(self.run, 1 if saver.atoms else 2))
+        parts.require_known(self.machine, arguments.node, arguments.named, known)
+        return compiled(
+            self.machine, arguments.node, self.merged, saver, store, partial(self.run, 1 if saver.atoms else 2)
+        )
 
     def run(self, laps: int, state: State, node: Node) -> None:
         self.steps = []
@@ -228,12 +239,14 @@ class Graph:
         for chosen, decision in [(_names(goto), goto), *routed]:
             options = [one for one in chosen if path.count(one) < laps] or [END]
             why = UNSET.tainted(origins_of(decision, depth=1))
-            self.m.each(node, why, options, lambda target: self._enter(target, state, node, path, laps), tested=True)
+            self.machine.each(
+                node, why, options, lambda target: self._enter(target, state, node, path, laps), tested=True
+            )
         for target in self.edges[name]:
             self._enter(target, state, node, path, laps)
 
     def _enter(self, name: str, state: State, node: Node, path: tuple[str, ...], laps: int) -> None:
-        if name not in self.nodes or path.count(name) > laps or not self.m.heap.alive:
+        if name not in self.nodes or path.count(name) > laps or not self.machine.heap.alive:
             return
         if len(self.steps) >= MAX_STEPS and name in self.steps:
             return
@@ -243,14 +256,14 @@ class Graph:
         self._leave(name, result, state, node, (*path, name), laps)
 
     def _act(self, action: Value, state: State, node: Node) -> Value:
-        m = self.m
+        machine = self.machine
         if tools := next((one for one in action.each(Unknown) if "ToolNode" in one.name), None):
             answer = state.use_tools(union(tools.settings.get(key, UNSET) for key in ("ToolNode", "tools")), tools.node)
-            return just(m.record(node, **{_history_key(self.merged): m.list_of(node, [answer])}))
+            return just(machine.record(node, **{_history_key(self.merged): machine.list_of(node, [answer])}))
         if action.each(Function) or any(one.cls for one in action.each(Record)):
-            methods = union(m.method(record, "__call__", node) or UNSET for record in action.each(Record))
+            methods = union(machine.method(record, "__call__", node) or UNSET for record in action.each(Record))
             return state.call(methods if methods.atoms else action, node)
-        return langchain.run(m, action, state.value, node)
+        return langchain.run(machine, action, state.value, node)
 
     def _chosen(self, router: Value, table: Value, state: State, node: Node) -> tuple[list[str], Value]:
         """The nodes that may come next, and the value that decides."""
@@ -273,18 +286,18 @@ def _names(value: Value) -> list[str]:
     return [*value.strings, *(one.node.text for one in value.each(Function)), *filter(None, made), *listed]
 
 
-def reducers(m: Machine, schema: Value) -> Reducers:
+def reducers(machine: Machine, schema: Value) -> Reducers:
     cls = schema.only(Class)
     inherits = not cls or any(base.name.endswith("State") for base in classes.outside_bases(cls))
     found = dict(MESSAGES) if inherits else {}
     for owner, declaration in classes.declared(cls) if cls else ():
-        m.stack.append(owner.body)
+        machine.stack.append(owner.body)
         try:
-            annotations = m.eval(declaration.annotation).each(Unknown)
+            annotations = machine.eval(declaration.annotation).each(Unknown)
         finally:
-            m.stack.pop()
+            machine.stack.pop()
         if any(kind.name.startswith("langgraph.managed") for kind in annotations):
-            parts.lose_trail(m, declaration)  # LangGraph sets it anew for each step.
+            parts.lose_trail(machine, declaration)  # LangGraph sets it anew for each step.
         reducer = union(one.settings.get("metadata", UNSET) for one in annotations)
         is_standard = any(one.name.endswith(("add_messages", ".add", ".concat")) for one in reducer.each(Unknown))
         if reducer.each(Function) or (is_standard and "[int" not in declaration.annotation.code):

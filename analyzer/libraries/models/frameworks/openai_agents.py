@@ -25,72 +25,80 @@ KNOWN_OF_CONFIG = (
 )
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if callee.name.endswith(".ModelInputData"):
-        return just(parts.actor(m, arguments.node, {}, **arguments.named))
+        return just(parts.actor(machine, arguments.node, {}, **arguments.named))
     agents = arguments.get(0, "starting_agent").each(Unknown)
     if not RUN.fullmatch(callee.name) or not agents:
         return None
     node, given = arguments.node, arguments.get(1, "input")
     settings = {**agents[-1].settings, **{key: cell.value for key, cell in agents[-1].fields.items() if cell.site}}
     config, session = arguments.keyword("run_config"), arguments.keyword("session")
-    saved = stores.slot(m, "openai-agents") if session.each(Unknown) else None
-    new = given if known_lists(given) else m.list_of(node, [just(m.record(node, role=const("user"), content=given))])
+    saved = stores.slot(machine, "openai-agents") if session.each(Unknown) else None
+    new = (
+        given
+        if known_lists(given)
+        else machine.list_of(node, [just(machine.record(node, role=const("user"), content=given))])
+    )
     past = saved.value if saved else UNSET
     fields = {
         "model": parts.model_of(
             _setting(config, "model") if _setting(config, "model").atoms else settings.get("model", UNSET)
         ),
-        "system": _instructions(m, settings.get("instructions", UNSET), arguments),
+        "system": _instructions(machine, settings.get("instructions", UNSET), arguments),
         "tools": settings.get("tools", UNSET),
-        "messages": _input(m, past, new, union([config, session]), node),
+        "messages": _input(machine, past, new, union([config, session]), node),
     }
-    fields |= _filtered(m, _setting(config, "call_model_input_filter"), fields, node)
+    fields |= _filtered(machine, _setting(config, "call_model_input_filter"), fields, node)
     outgoing = Outgoing(node, "openai-agents", fields, default_headers=None)
     if not any(map(CLAUDE.search, outgoing.models)):
         return None
-    parts.require_known(m, node, arguments.named, KNOWN_OF_RUN)
-    parts.require_known(m, agents[-1].node, agents[-1].settings, KNOWN_OF_AGENT)
+    parts.require_known(machine, node, arguments.named, KNOWN_OF_RUN)
+    parts.require_known(machine, agents[-1].node, agents[-1].settings, KNOWN_OF_AGENT)
     for made in config.each(Unknown):
-        parts.require_known(m, made.node, made.settings, KNOWN_OF_CONFIG)
-    reply = send(m, outgoing)
+        parts.require_known(machine, made.node, made.settings, KNOWN_OF_CONFIG)
+    reply = send(machine, outgoing)
     # Its LiteLLM model sends thinking back only where the settings ask for reasoning.
     merged = union([settings.get("model_settings", UNSET), _setting(config, "model_settings")])
     keeps_thinking = _setting(merged, "reasoning").atoms
     blocks = reply.blocks if keeps_thinking else reply.of_type("text")
-    answer = just(m.record(node, role=const("assistant"), content=reply.some(blocks)))
+    answer = just(machine.record(node, role=const("assistant"), content=reply.some(blocks)))
     if saved:
-        m.heap.write(saved, parts.extended(m, _joined(m, past, new, node), node, answer), node)
-    return just(reply.record(to_input_list=returns(parts.extended(m, new, node, answer))))
+        machine.heap.write(saved, parts.extended(machine, _joined(machine, past, new, node), node, answer), node)
+    return just(reply.record(to_input_list=returns(parts.extended(machine, new, node, answer))))
 
 
 def _setting(objects: Value, name: str) -> Value:
     return union(one.settings.get(name, UNSET) for one in objects.each(Unknown))
 
 
-def _filtered(m: Machine, hook: Value, fields: dict[str, Value], node: Node) -> dict[str, Value]:
+def _filtered(machine: Machine, hook: Value, fields: dict[str, Value], node: Node) -> dict[str, Value]:
     """What `call_model_input_filter` makes of a request, which is not kept."""
     if not hook.each(Function):
         return {}
-    given = parts.actor(m, node, {}, input=_joined(m, fields["messages"], UNSET, node), instructions=fields["system"])
-    result = m.call(hook, Arguments(node, [just(parts.actor(m, node, {}, model_data=just(given)))]))
+    given = parts.actor(
+        machine, node, {}, input=_joined(machine, fields["messages"], UNSET, node), instructions=fields["system"]
+    )
+    result = machine.call(hook, Arguments(node, [just(parts.actor(machine, node, {}, model_data=just(given)))]))
     found = {"messages": "input", "system": "instructions"}
     read = {part: union(one.get(key) for one in result.each(Record)) for part, key in found.items()}
     return {part: value for part, value in read.items() if value.atoms}
 
 
-def _joined(m: Machine, past: Value, new: Value, node: Node) -> Value:
-    return m.listing(node, [*parts.items(m, past, node), *parts.items(m, new, node)])
+def _joined(machine: Machine, past: Value, new: Value, node: Node) -> Value:
+    return machine.listing(node, [*parts.items(machine, past, node), *parts.items(machine, new, node)])
 
 
-def _instructions(m: Machine, given: Value, arguments: Arguments) -> Value:
-    context = just(parts.actor(m, arguments.node, {}, context=arguments.keyword("context")))
-    return m.call(given, Arguments(arguments.node, [context, arguments.get(0)])) if given.each(Function) else given
+def _instructions(machine: Machine, given: Value, arguments: Arguments) -> Value:
+    context = just(parts.actor(machine, arguments.node, {}, context=arguments.keyword("context")))
+    return (
+        machine.call(given, Arguments(arguments.node, [context, arguments.get(0)])) if given.each(Function) else given
+    )
 
 
-def _input(m: Machine, past: Value, new: Value, options: Value, node: Node) -> Value:
+def _input(machine: Machine, past: Value, new: Value, options: Value, node: Node) -> Value:
     for limited in (one for one in _setting(options, "session_settings").each(Unknown) if "limit" in one.settings):
-        past = parts.windowed(m, past, limited.node)
+        past = parts.windowed(machine, past, limited.node)
     if (merge := _setting(options, "session_input_callback")).each(Function):
-        return m.call(merge, Arguments(node, [_joined(m, past, UNSET, node), new]))
-    return _joined(m, past, new, node)
+        return machine.call(merge, Arguments(node, [_joined(machine, past, UNSET, node), new]))
+    return _joined(machine, past, new, node)

@@ -37,37 +37,37 @@ def last_name(made: Unknown) -> str:
     return made.name.removesuffix("()").rpartition(".")[2]
 
 
-def require_known(m: Machine, call: Node, given: Mapping[str, Value], known: str) -> None:
+def require_known(machine: Machine, call: Node, given: Mapping[str, Value], known: str) -> None:
     """An argument that a model does not name in `known` may do anything to a request, so the trail is lost there."""
     if any(name not in known.split() and value.atoms and value != NONE for name, value in given.items()):
-        lose_trail(m, call)
+        lose_trail(machine, call)
 
 
-def lose_trail(m: Machine, call: Node) -> None:
-    m.seen.unmodelled[call if isinstance(call, ir.Call) else call.inside(ir.Call) or call.statement] = None
+def lose_trail(machine: Machine, call: Node) -> None:
+    machine.seen.unmodelled[call if isinstance(call, ir.Call) else call.inside(ir.Call) or call.statement] = None
 
 
-def actor(m: Machine, node: Node, methods: dict[str, Method], **fields: Value) -> Record:
+def actor(machine: Machine, node: Node, methods: dict[str, Method], **fields: Value) -> Record:
     """An object of a library with these methods. The rest of it is unknown."""
-    record = m.record(node, "sdk", **{name: just(Native(run)) for name, run in methods.items()}, **fields)
-    record.rest = m.unknown(node, name=AGENT if methods else "framework")
+    record = machine.record(node, "sdk", **{name: just(Native(run)) for name, run in methods.items()}, **fields)
+    record.rest = machine.unknown(node, name=AGENT if methods else "framework")
     return record
 
 
-def hosted(m: Machine, agent: Record, converse: Callable[[Value], object]) -> None:
+def hosted(machine: Machine, agent: Record, converse: Callable[[Value], object]) -> None:
     """If the trace never runs this agent, a server is taken to, with one question after another."""
 
     def turn() -> None:
-        m.seen.assumed.add(assumptions.HOSTED)
-        converse(text(m.fresh("typed", agent.node)))
+        machine.seen.assumed.add(assumptions.HOSTED)
+        converse(text(machine.fresh("typed", agent.node)))
 
-    m.world.hosted[agent] = turn
+    machine.world.hosted[agent] = turn
 
 
-def begin(m: Machine, agent: Record) -> None:
+def begin(machine: Machine, agent: Record) -> None:
     """The agent's requests count for the site that built it."""
-    m.world.started.add(agent)
-    m.site = agent.node.callee if isinstance(agent.node, ir.Call) else None
+    machine.world.started.add(agent)
+    machine.site = agent.node.callee if isinstance(agent.node, ir.Call) else None
 
 
 def model_of(given: Value) -> Value:
@@ -90,13 +90,15 @@ def members(given: Value) -> list[Value]:
     return [just(atom) for item in elements(given) for atom in item.value.atoms]
 
 
-def items(m: Machine, value: Value, node: Node) -> tuple[Item, ...]:
-    return lists.flatten(m, value, node).items
+def items(machine: Machine, value: Value, node: Node) -> tuple[Item, ...]:
+    return lists.flatten(machine, value, node).items
 
 
-def extended(m: Machine, history: Value, node: Node, *added: Value) -> Value:
-    source = lists.flatten(m, history, node)
-    result = Listing(node, m.tick(), lists.capped(m, [*source.items, *(Item(one, _place(one, node)) for one in added)]))
+def extended(machine: Machine, history: Value, node: Node, *added: Value) -> Value:
+    source = lists.flatten(machine, history, node)
+    result = Listing(
+        node, machine.tick(), lists.capped(machine, [*source.items, *(Item(one, _place(one, node)) for one in added)])
+    )
     result.filters = source.filters
     return just(result)
 
@@ -105,38 +107,38 @@ def _place(message: Value, otherwise: Node) -> Node:
     return next((one.node for one in message.each(Record)), otherwise)
 
 
-def windowed(m: Machine, history: Value, site: Node, summary: Value = UNSET) -> Value:
+def windowed(machine: Machine, history: Value, site: Node, summary: Value = UNSET) -> Value:
     """The history once a library has cut it, behind its summary if it makes one."""
-    kept = items(m, history, site)
+    kept = items(machine, history, site)
     if not any(was_sent(one) for item in kept for one in item.value.each(Record)):
         return history
-    marked = lists.marked(kept, Cut("tail", site, m.tick()))
-    return m.listing(site, [*([Item(summary, site)] if summary.atoms else []), *marked])
+    marked = lists.marked(kept, Cut("tail", site, machine.tick()))
+    return machine.listing(site, [*([Item(summary, site)] if summary.atoms else []), *marked])
 
 
-def call_with(m: Machine, hook: Value, node: Node, *given: Value, **named: Value) -> Value:
+def call_with(machine: Machine, hook: Value, node: Node, *given: Value, **named: Value) -> Value:
     """A framework passes a hook as many of the arguments as it takes."""
     functions = hook.each(Function)
     count = min((len(one.node.params.each) - bool(one.receiver) for one in functions), default=len(given))
-    return m.call(hook, Arguments(node, list(given[:count]), named))
+    return machine.call(hook, Arguments(node, list(given[:count]), named))
 
 
-def hook(m: Machine, plugin: Value, node: Node, *names: str) -> Value | None:
+def hook(machine: Machine, plugin: Value, node: Node, *names: str) -> Value | None:
     """The plug-in's method of one of these names, or the plug-in itself if such a decorator made it of a function."""
     for function in plugin.each(Function):
         if any(mark.rpartition(".")[2] in names for mark in function.marks):
             return just(replace(function, marks=frozenset()))
-    found = (m.method(record, name, node) for record in plugin.each(Record) for name in names)
+    found = (machine.method(record, name, node) for record in plugin.each(Record) for name in names)
     return next(filter(None, found), None)
 
 
-def handed_on(m: Machine, request: Value, node: Node, run: Callable[[Value], object]) -> Value:
+def handed_on(machine: Machine, request: Value, node: Node, run: Callable[[Value], object]) -> Value:
     """What a hook that wraps the call to the model passes to its `handler`."""
-    passed = Cell(request, m.tick())
+    passed = Cell(request, machine.tick())
 
     def handler(arguments: Arguments) -> Value:
-        m.heap.write(passed, arguments.get(0, "request"), arguments.node)
-        return m.config(node)
+        machine.heap.write(passed, arguments.get(0, "request"), arguments.node)
+        return machine.config(node)
 
     run(just(Native(handler)))
     value: Value = passed.value

@@ -39,23 +39,23 @@ ROLES = {"ModelRequest": "user", "ModelResponse": "assistant"}
 STORAGE = re.compile(r"ModelMessagesTypeAdapter\.(\w+_(?:json|python))$|^pydantic_core\.(to_json|to_jsonable_python)$")
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if callee.name.startswith("pydantic_ai") and callee.name.endswith(".ProcessHistory"):
         return arguments.get(0, "processor")
     if stored := STORAGE.search(callee.name):
         form = stored[1] or stored[2]
         if form.endswith("python"):
-            return copies.deep(m, arguments.get(0), arguments.node)
-        return (stdlib.deserialize if form == "validate_json" else stdlib.serialize)(m, arguments)
+            return copies.deep(machine, arguments.get(0), arguments.node)
+        return (stdlib.deserialize if form == "validate_json" else stdlib.serialize)(machine, arguments)
     if role := ROLES.get(callee.name.rpartition(".")[2]):
-        return just(m.record(arguments.node, "sdk", role=const(role), parts=arguments.get(0, "parts")))
-    return Run(m, callee.parent, arguments).result() if callee.parent and CALL.fullmatch(callee.name) else None
+        return just(machine.record(arguments.node, "sdk", role=const(role), parts=arguments.get(0, "parts")))
+    return Run(machine, callee.parent, arguments).result() if callee.parent and CALL.fullmatch(callee.name) else None
 
 
 class Run:
-    def __init__(self, m: Machine, agent: Unknown, arguments: Arguments) -> None:
-        self.m, self.node, self.agent, self.arguments = m, arguments.node, agent, arguments
-        self.context = just(parts.actor(m, self.node, {}, deps=arguments.keyword("deps")))
+    def __init__(self, machine: Machine, agent: Unknown, arguments: Arguments) -> None:
+        self.machine, self.node, self.agent, self.arguments = machine, arguments.node, agent, arguments
+        self.context = just(parts.actor(machine, self.node, {}, deps=arguments.keyword("deps")))
         self.capabilities = parts.members(self._given("capabilities")) + parts.members(
             self._given("history_processors")
         )
@@ -64,7 +64,7 @@ class Run:
         return union([self.agent.settings.get(name, UNSET), self.arguments.named.get(name, UNSET)])
 
     def _decorated(self, *marks: str) -> list[Function]:
-        registered = self.m.world.decorated.get(self.agent, [])
+        registered = self.machine.world.decorated.get(self.agent, [])
         # With `on_change="append"`, a changed instruction goes to the end of the history, and `system` stays.
         in_prefix = (one for one in registered if not re.search(r"on_change *= *.append", one[0].code))
         return [function for decorator, function in in_prefix if any(mark in decorator.code for mark in marks)]
@@ -72,26 +72,28 @@ class Run:
     def _call(self, function: Function, *last: Value) -> Value:
         """The run's context is an optional first argument."""
         takes_context = len(function.node.params.each) - bool(function.receiver) > len(last)
-        return self.m.call(just(function), Arguments(self.node, [self.context, *last] if takes_context else [*last]))
+        return self.machine.call(
+            just(function), Arguments(self.node, [self.context, *last] if takes_context else [*last])
+        )
 
     def _message(self, role: str, content: Value) -> Value:
-        return just(parts.actor(self.m, self.node, {}, role=const(role), parts=content))
+        return just(parts.actor(self.machine, self.node, {}, role=const(role), parts=content))
 
     def result(self) -> Value | None:
-        m, node = self.m, self.node
-        asked = just(m.record(node, "sdk", content=self.arguments.get(0, "user_prompt")))
-        question = self._message("user", m.list_of(node, [asked]))
-        history = self._processed(parts.extended(m, self.arguments.keyword("message_history"), node, question))
+        machine, node = self.machine, self.node
+        asked = just(machine.record(node, "sdk", content=self.arguments.get(0, "user_prompt")))
+        question = self._message("user", machine.list_of(node, [asked]))
+        history = self._processed(parts.extended(machine, self.arguments.keyword("message_history"), node, question))
         if not (reply := self._send(history)):
             return None
         answer = self._message("assistant", reply.some(reply.of_type("thinking", "text")))
         for tool in self._decorated(".tool"):
-            m.maybe(m.guard(node, m.fresh("reply", node)), partial(self._use, tool, reply))
+            machine.maybe(machine.guard(node, machine.fresh("reply", node)), partial(self._use, tool, reply))
         found = {
-            "all_messages": parts.extended(m, history, node, answer),
-            "new_messages": m.list_of(node, [question, answer]),
+            "all_messages": parts.extended(machine, history, node, answer),
+            "new_messages": machine.list_of(node, [question, answer]),
         }
-        found |= {f"{name}_json": stdlib.serialize(m, Arguments(node, [one])) for name, one in found.items()}
+        found |= {f"{name}_json": stdlib.serialize(machine, Arguments(node, [one])) for name, one in found.items()}
         methods = {name: returns(one) for name, one in found.items()}
         result = reply.record(**{**methods, "new_messages": just(Native(partial(self._new, found)))})
         return just(reply.record(**dict(result.entries()), result=just(result)))
@@ -100,43 +102,45 @@ class Run:
         """Given as the whole history, the new messages are a window of one turn."""
         holder = call.node.parent
         is_history = isinstance(holder, ir.Keyword) and holder.text == "message_history"
-        return parts.windowed(self.m, found["all_messages"], call.node) if is_history else found["new_messages"]
+        return parts.windowed(self.machine, found["all_messages"], call.node) if is_history else found["new_messages"]
 
     def _use(self, tool: Function, reply: Reply) -> None:
         """A tool may change the `deps` that instructions are made of."""
         if tool.node.params.each and any(one.text == "deps" for one in tool.node.body.walk()):
-            self.m.call(just(tool), Arguments(self.node, [self.context], open=reply.record().rest))
+            self.machine.call(just(tool), Arguments(self.node, [self.context], open=reply.record().rest))
 
     def _processed(self, history: Value) -> Value:
         for plugin in self.capabilities:
-            for function in (parts.hook(self.m, plugin, self.node, "process_history") or plugin).each(Function):
+            for function in (parts.hook(self.machine, plugin, self.node, "process_history") or plugin).each(Function):
                 history = self._call(function, history)
         return history
 
     def _shown(self, history: Value) -> Value:
         """What hooks do to a request is not kept."""
-        m, node = self.m, self.node
-        request = just(parts.actor(m, node, {}, messages=m.listing(node, parts.items(m, history, node))))
+        machine, node = self.machine, self.node
+        request = just(
+            parts.actor(machine, node, {}, messages=machine.listing(node, parts.items(machine, history, node)))
+        )
         for plugin in self.capabilities:
-            if wrap := parts.hook(m, plugin, node, "wrap_model_request"):
-                request = parts.handed_on(m, request, node, partial(self._wrap, wrap, request))
+            if wrap := parts.hook(machine, plugin, node, "wrap_model_request"):
+                request = parts.handed_on(machine, request, node, partial(self._wrap, wrap, request))
             for hook in self._editors(plugin):
-                request = m.call(hook, Arguments(node, [self.context, request]))
+                request = machine.call(hook, Arguments(node, [self.context, request]))
         return field(request, "messages") if field(request, "messages").atoms else history
 
     def _wrap(self, hook: Value, request: Value, handler: Value) -> None:
-        self.m.call(hook, Arguments(self.node, [self.context], {"request_context": request, "handler": handler}))
+        self.machine.call(hook, Arguments(self.node, [self.context], {"request_context": request, "handler": handler}))
 
     def _editors(self, plugin: Value) -> list[Value]:
         """Methods of a capability, or functions given to `Hooks`."""
         names = ("before_model_request", "prepare_model_request")
-        found = [parts.hook(self.m, plugin, self.node, name) for name in names]
+        found = [parts.hook(self.machine, plugin, self.node, name) for name in names]
         for hooks in plugin.each(Unknown):
             found += [hooks.settings.get(name) for name in names]
         return [one for one in found if one]
 
     def _send(self, history: Value) -> Reply | None:
-        m, node = self.m, self.node
+        machine, node = self.machine, self.node
         given = self._given("instructions")
         # A `system_prompt` is computed once for a history, unless it is marked dynamic.
         makers = [
@@ -148,8 +152,8 @@ class Run:
         model = self.arguments.named.get("model") or union([self._given("model"), self._given("Agent")])
         fields = {
             "model": parts.model_of(model),
-            "system": m.list_of(node, [given, *map(self._call, makers)]),
-            "tools": m.listing(
+            "system": machine.list_of(node, [given, *map(self._call, makers)]),
+            "tools": machine.listing(
                 node,
                 [*elements(tools), *(Item(self._call(one), node) for one in toolsets), *self._picks()],
                 tools.taint,
@@ -161,17 +165,17 @@ class Run:
         if any("cache" in str(key) for one in self._given("model_settings").each(Record) for key in one.fields):
             fields["cache_control"] = const("ephemeral")
         outgoing = Outgoing(node, "pydantic-ai", fields, default_headers=None, is_retried=self._is_retried(model))
-        if not outgoing.is_for_claude(m):
+        if not outgoing.is_for_claude(machine):
             return None
         self._require_known()
-        return send(m, outgoing)
+        return send(machine, outgoing)
 
     def _picks(self) -> Iterator[Item]:
         """What decides, for each request, which tools of a toolset are offered."""
         for toolset in union(parts.members(self._given("toolsets"))).each(Unknown):
             for pick in union(toolset.settings.get(name, UNSET) for name in ("filtered", "prepared")).each(Function):
-                given = Arguments(toolset.node, [self.context, self.m.config(toolset.node)])
-                yield Item(self.m.call(just(pick), given), toolset.node)
+                given = Arguments(toolset.node, [self.context, self.machine.config(toolset.node)])
+                yield Item(self.machine.call(just(pick), given), toolset.node)
 
     def _is_retried(self, model: Value) -> bool:
         """Only by its Anthropic model, with adaptive thinking, and where the user has set no binding."""
@@ -183,7 +187,7 @@ class Run:
         )
 
     def _require_known(self) -> None:
-        parts.require_known(self.m, self.agent.node, self.agent.settings, KNOWN)
-        parts.require_known(self.m, self.node, self.arguments.named, KNOWN)
+        parts.require_known(self.machine, self.agent.node, self.agent.settings, KNOWN)
+        parts.require_known(self.machine, self.node, self.arguments.named, KNOWN)
         for plugin in (one for one in union(self.capabilities).each(Unknown) if not HARMLESS.search(one.name)):
-            parts.lose_trail(self.m, plugin.node)
+            parts.lose_trail(self.machine, plugin.node)

@@ -24,60 +24,60 @@ KNOWN = (
 CALLS = ("__call__", "invoke_async", "stream_async")
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
-    return just(Agent(m, arguments).record) if AGENT.fullmatch(callee.name) else None
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    return just(Agent(machine, arguments).record) if AGENT.fullmatch(callee.name) else None
 
 
 class Agent:
-    def __init__(self, m: Machine, arguments: Arguments) -> None:
-        self.m, self.node, self.given = m, arguments.node, arguments
-        parts.require_known(m, self.node, arguments.named, KNOWN)
+    def __init__(self, machine: Machine, arguments: Arguments) -> None:
+        self.machine, self.node, self.given = machine, arguments.node, arguments
+        parts.require_known(machine, self.node, arguments.named, KNOWN)
         self.sessions = arguments.keyword("session_manager")
-        self.saved = stores.slot(m, "strands") if self.sessions.atoms and self.sessions != NONE else None
-        restored = copies.deep(m, self.saved.value, self.node, "loaded") if self.saved else UNSET
+        self.saved = stores.slot(machine, "strands") if self.sessions.atoms and self.sessions != NONE else None
+        restored = copies.deep(machine, self.saved.value, self.node, "loaded") if self.saved else UNSET
         history = restored if restored.atoms else arguments.get(1, "messages")
         fields = {
-            "messages": history if history.atoms and truth(history) is not False else m.listing(self.node),
+            "messages": history if history.atoms and truth(history) is not False else machine.listing(self.node),
             "system_prompt": arguments.get(3, "system_prompt"),
         }
-        self.tools = m.listing(self.node, parts.items(m, arguments.get(2, "tools"), self.node))
-        fields["tool_registry"] = just(parts.actor(m, self.node, dict.fromkeys(REGISTERING, self._register)))
-        self.record = parts.actor(m, self.node, dict.fromkeys(CALLS, self.ask), **fields)
-        if hook := parts.hook(m, self.sessions, self.node, "initialize"):
-            m.call(hook, Arguments(self.node, [just(self.record)]))
-        parts.hosted(m, self.record, lambda question: self.ask(Arguments(self.node, [question])))
+        self.tools = machine.listing(self.node, parts.items(machine, arguments.get(2, "tools"), self.node))
+        fields["tool_registry"] = just(parts.actor(machine, self.node, dict.fromkeys(REGISTERING, self._register)))
+        self.record = parts.actor(machine, self.node, dict.fromkeys(CALLS, self.ask), **fields)
+        if hook := parts.hook(machine, self.sessions, self.node, "initialize"):
+            machine.call(hook, Arguments(self.node, [just(self.record)]))
+        parts.hosted(machine, self.record, lambda question: self.ask(Arguments(self.node, [question])))
 
     def ask(self, arguments: Arguments) -> Value:
-        m, node = self.m, arguments.node
-        parts.begin(m, self.record)
+        machine, node = self.machine, arguments.node
+        parts.begin(machine, self.record)
         self._add("user", self._texts(arguments.get(0, "prompt")))
         reply = self._send(node)
         if reply and reply.of_type("tool_use"):
             self._add("assistant", reply.some(reply.blocks))
-            result = m.record(node, content=self._texts(text(m.fresh("event", self.node))))
-            self._add("user", m.list_of(node, [just(m.record(node, toolResult=just(result)))]))
+            result = machine.record(node, content=self._texts(text(machine.fresh("event", self.node))))
+            self._add("user", machine.list_of(node, [just(machine.record(node, toolResult=just(result)))]))
             reply = self._send(node)
         if not reply:
-            return m.config(node)
+            return machine.config(node)
         self._add("assistant", reply.some([one for one in reply.blocks if "tool" not in one.get("type").constant]))
         self._manage()
         if self.saved:
-            m.heap.write(self.saved, copies.deep(m, self.record.get("messages"), node), node)
+            machine.heap.write(self.saved, copies.deep(machine, self.record.get("messages"), node), node)
         return just(reply.record().rest or self.record)
 
     def _register(self, arguments: Arguments) -> Value:
         added = parts.members(arguments.get(0)) or [arguments.get(0)]
         for tools in self.tools.each(Listing):
-            list_edits.add(self.m, tools, [Item(one, arguments.node) for one in added], arguments.node)
+            list_edits.add(self.machine, tools, [Item(one, arguments.node) for one in added], arguments.node)
         return NONE
 
     def _texts(self, content: Value) -> Value:
-        return self.m.list_of(self.node, [just(self.m.record(self.node, text=content))])
+        return self.machine.list_of(self.node, [just(self.machine.record(self.node, text=content))])
 
     def _add(self, role: str, content: Value) -> None:
-        message = Item(just(self.m.record(self.node, role=const(role), content=content)), self.node)
-        for history in lists.as_lists(self.m, self.record.get("messages"), self.node):
-            list_edits.add(self.m, history, [message], self.node)
+        message = Item(just(self.machine.record(self.node, role=const(role), content=content)), self.node)
+        for history in lists.as_lists(self.machine, self.record.get("messages"), self.node):
+            list_edits.add(self.machine, history, [message], self.node)
 
     def _send(self, node: Node) -> Reply | None:
         model = self.given.get(0, "model")
@@ -94,23 +94,23 @@ class Agent:
         made = (one.name for one in model.each(Unknown) if one.name.startswith("strands."))
         is_retried = all("Anthropic" in name or "Bedrock" in name for name in made)
         outgoing = Outgoing(node, "strands", fields, default_headers=None, is_retried=is_retried)
-        return send(self.m, outgoing) if outgoing.is_for_claude(self.m) else None
+        return send(self.machine, outgoing) if outgoing.is_for_claude(self.machine) else None
 
     def _manage(self) -> None:
         """With no manager given, the last 40 messages are kept."""
-        m, manager = self.m, self.given.keyword("conversation_manager")
+        machine, manager = self.machine, self.given.keyword("conversation_manager")
         made, context = manager.only(Unknown), self.given.keyword("context_manager")
         is_default = (not manager.atoms or manager == NONE) and context.constant is not False
         if context.atoms and truth(context) is not False:
-            parts.lose_trail(m, self.node)
-        if hook := parts.hook(m, manager, self.node, "apply_management"):
-            m.call(hook, Arguments(self.node, [just(self.record)]))
+            parts.lose_trail(machine, self.node)
+        if hook := parts.hook(machine, manager, self.node, "apply_management"):
+            machine.call(hook, Arguments(self.node, [just(self.record)]))
         elif is_default or (made and re.search("SlidingWindow|Summarizing", made.name)):
             site = made.node if made else self.node
-            summary = m.record(site, role=const("user"), content=text(m.fresh("reply", site)))
+            summary = machine.record(site, role=const("user"), content=text(machine.fresh("reply", site)))
             shorter = parts.windowed(
-                m, self.record.get("messages"), site, just(summary) if made and "Summ" in made.name else UNSET
+                machine, self.record.get("messages"), site, just(summary) if made and "Summ" in made.name else UNSET
             )
-            dicts.write(m, [self.record], "messages", shorter, site)
+            dicts.write(machine, [self.record], "messages", shorter, site)
         elif made and "NullConversationManager" not in made.name:
-            parts.lose_trail(m, made.node)
+            parts.lose_trail(machine, made.node)

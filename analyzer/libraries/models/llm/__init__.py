@@ -8,9 +8,9 @@ from prefixlint.analyzer.libraries.models.llm import any_llm, bedrock, http, lit
 LIBRARIES = (wrappers, sdk, litellm, any_llm, openai, bedrock, http)
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     for library in LIBRARIES:
-        result: Value | None = library.call(m, callee, arguments)
+        result: Value | None = library.call(machine, callee, arguments)
         if result is not None:
             return result
     return None

@@ -5,10 +5,10 @@ from prefixlint.analyzer.interpreter.values.atoms import Item, Value, const, jus
 from prefixlint.analyzer.libraries.models.llm.replies import Reply
 
 
-def completion(m: Machine, reply: Reply, has_thinking: bool = True) -> Value:
+def completion(machine: Machine, reply: Reply, has_thinking: bool = True) -> Value:
     node = reply.node
     calls = [reply.record(id=reply.said(), function=just(reply.record())) for _ in reply.of_type("tool_use")]
-    message = m.record(
+    message = machine.record(
         node,
         "sdk",
         role=const("assistant"),
@@ -17,6 +17,8 @@ def completion(m: Machine, reply: Reply, has_thinking: bool = True) -> Value:
         thinking_blocks=reply.some(reply.of_type("thinking", "redacted_thinking") if has_thinking else []),
     )
     message.aliases = {"reasoning_details": "thinking_blocks"}
-    choices = m.list_of(node, [just(reply.record(message=just(message)))])
-    chunk = reply.record(choices=m.list_of(node, [just(reply.record())]), whole=just(reply.record(choices=choices)))
-    return just(reply.record(choices=choices, __iter__=m.listing(node, [Item(just(chunk), node, maybe=True)])))
+    choices = machine.list_of(node, [just(reply.record(message=just(message)))])
+    chunk = reply.record(
+        choices=machine.list_of(node, [just(reply.record())]), whole=just(reply.record(choices=choices))
+    )
+    return just(reply.record(choices=choices, __iter__=machine.listing(node, [Item(just(chunk), node, maybe=True)])))

@@ -13,7 +13,7 @@ from prefixlint.analyzer.libraries.models.llm.replies import returns
 from prefixlint.analyzer.origins import literals
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if callee.name == "urllib.request.urlopen" and arguments.get(0).each(Record):
         return arguments.get(0)
     if callee.name.endswith((".request", ".stream")) and str(arguments.get(0, "method").constant).upper() == "POST":
@@ -28,11 +28,11 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     outgoing.default_headers = UNSET if "headers" in arguments.named else None
     if "messages" not in fields or "model" not in fields or any(map(is_other_vendor, outgoing.models)):
         return None
-    reply = send(m, outgoing)
+    reply = send(machine, outgoing)
     if "cast_to" in arguments.named:  # The SDK's own `post`.
         return just(reply.message())
-    body = m.unknown(arguments.node, name="body")
-    body.payload = copies.deep(m, just(reply.message()), arguments.node, "plain")
+    body = machine.unknown(arguments.node, name="body")
+    body.payload = copies.deep(machine, just(reply.message()), arguments.node, "plain")
     return just(reply.record(json=returns(body.payload), read=returns(just(body)), text=just(body)))
 
 

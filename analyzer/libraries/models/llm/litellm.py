@@ -11,31 +11,31 @@ from prefixlint.analyzer.libraries.models.llm.outgoing import ADDED_BY_LITELLM, 
 from prefixlint.analyzer.model import Cut
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     # At a site, a client that was not seen being made is the library that the file is known to use.
     is_unseen = (
-        callee in m.seen.sites
+        callee in machine.seen.sites
         and callee.name.startswith("?")
         and request_calls.UNSEEN_ROUTER.search(callee.name)
         and {"model", "messages"} <= arguments.named.keys()
     )
     if not request_calls.LITELLM.search(callee.name) and not is_unseen:
-        return _helper(m, callee.name, arguments) if callee.name.startswith("litellm.") else None
+        return _helper(machine, callee.name, arguments) if callee.name.startswith("litellm.") else None
     node = arguments.node
     model = _routed(callee, arguments.get(0, "model"))
     fields = {**arguments.named, "model": model, "messages": arguments.get(1, "messages")}
     outgoing = Outgoing(node, "litellm", fields, is_open=bool(arguments.open), default_headers=None)
     outgoing.adds_betas = ADDED_BY_LITELLM
-    if not outgoing.is_for_claude(m):
+    if not outgoing.is_for_claude(machine):
         return None
-    return completion(m, send(m, hoist_system(m, outgoing)))
+    return completion(machine, send(machine, hoist_system(machine, outgoing)))
 
 
-def _helper(m: Machine, name: str, arguments: Arguments) -> Value | None:
+def _helper(machine: Machine, name: str, arguments: Arguments) -> Value | None:
     node = arguments.node
     if name.endswith(".trim_messages"):
-        history = lists.flatten(m, arguments.get(0, "messages"), node)
-        return m.listing(node, lists.marked(history.items, Cut("tail", node, m.tick())))
+        history = lists.flatten(machine, arguments.get(0, "messages"), node)
+        return machine.listing(node, lists.marked(history.items, Cut("tail", node, machine.tick())))
     if name.endswith(".stream_chunk_builder"):
         whole = field(union(item.value for item in elements(arguments.get(0, "chunks"))), "whole")
         return whole if whole.atoms else None

@@ -10,15 +10,17 @@ from prefixlint.analyzer.libraries.models.llm.outgoing import Outgoing, hoist_sy
 from prefixlint.analyzer.origins import literals
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     is_openai = callee.name.startswith(("openai.", "?")) and request_calls.CHAT_COMPLETIONS.search(callee.name)
-    if callee not in m.seen.sites or not is_openai:
+    if callee not in machine.seen.sites or not is_openai:
         return None
     outgoing = Outgoing(
         arguments.node, "openai", dict(arguments.named), is_open=bool(arguments.open), default_headers=None
     )
-    if not outgoing.is_for_claude(m):
+    if not outgoing.is_for_claude(machine):
         return None
     # Anthropic's own compatible endpoint does not return the thinking.
     address = literals(origins_of(callee.settings.get("base_url", UNSET)))
-    return completion(m, send(m, hoist_system(m, outgoing)), not any("api.anthropic.com" in one for one in address))
+    return completion(
+        machine, send(machine, hoist_system(machine, outgoing)), not any("api.anthropic.com" in one for one in address)
+    )

@@ -58,50 +58,50 @@ class Outgoing:
         model = self.get("model")
         return tuple(sorted(model.strings or filter(CLAUDE.search, literals(origins_of(model)))))
 
-    def is_for_claude(self, m: Machine) -> bool:
+    def is_for_claude(self, machine: Machine) -> bool:
         """For a library that serves many vendors."""
         named = self.get("model").strings or sorted(literals(origins_of(self.get("model"))))
         if any(map(CLAUDE.search, named)):
             return True
-        return not any(map(is_other_vendor, named)) and m.project.names_claude
+        return not any(map(is_other_vendor, named)) and machine.project.names_claude
 
 
-def hoist_system(m: Machine, outgoing: Outgoing) -> Outgoing:
+def hoist_system(machine: Machine, outgoing: Outgoing) -> Outgoing:
     """For libraries that take the system prompt as the first messages."""
-    source = lists.flatten(m, outgoing.get("messages"), outgoing.node)
+    source = lists.flatten(machine, outgoing.get("messages"), outgoing.node)
     items = list(source.items)
     leading: list[Item] = []
     while items and inspect.field(items[0].value, "role").constant == "system":
         leading.append(items[0].but(value=inspect.field(items.pop(0).value, "content")))
-    messages = Listing(outgoing.node, m.tick(), items, source.taint)
+    messages = Listing(outgoing.node, machine.tick(), items, source.taint)
     messages.filters = source.filters
-    system = {"system": m.listing(outgoing.node, leading)} if leading else {}
+    system = {"system": machine.listing(outgoing.node, leading)} if leading else {}
     return replace(outgoing, fields={**outgoing.fields, **system, "messages": just(messages)})
 
 
-def send(m: Machine, outgoing: Outgoing) -> Reply:
-    for turn in m.passes:
+def send(machine: Machine, outgoing: Outgoing) -> Reply:
+    for turn in machine.passes:
         turn.drives = True
         if turn.subject:
             root = turn.subject.root
             turn.subject.drives = root.drives = isinstance(root, Unknown)
-    histories = lists.as_lists(m, outgoing.get("messages"), outgoing.node)
-    request = _request(m, outgoing, histories)
-    m.requests.append(request)
-    _ask_for_skipped(m, outgoing, request)
-    _note_unknown_sources(m, request)
+    histories = lists.as_lists(machine, outgoing.get("messages"), outgoing.node)
+    request = _request(machine, outgoing, histories)
+    machine.requests.append(request)
+    _ask_for_skipped(machine, outgoing, request)
+    _note_unknown_sources(machine, request)
     if outgoing.method != "count_tokens":
         snapshot.mark_sent(Value(tuple(histories)), request.tick)
-    for catcher in m.catchers[-1:]:
-        m.heap.note(catcher)
-    m.heap.write(m.caught, NONE, None)
-    m.heap.write(m.unanswered, const(request.tick), None)
-    m.tick()
-    _fire_timers(m)
+    for catcher in machine.catchers[-1:]:
+        machine.heap.note(catcher)
+    machine.heap.write(machine.caught, NONE, None)
+    machine.heap.write(machine.unanswered, const(request.tick), None)
+    machine.tick()
+    _fire_timers(machine)
     # Tools that are passed, and seem to be none, are filled in somewhere out of sight.
     with_tools = bool(outgoing.get("tools").atoms) or not request.tools.known
     return Reply(
-        m,
+        machine,
         outgoing.node,
         request.tick,
         with_tools,
@@ -109,21 +109,21 @@ def send(m: Machine, outgoing: Outgoing) -> Reply:
     )
 
 
-def _note_unknown_sources(m: Machine, request: Request) -> None:
+def _note_unknown_sources(machine: Machine, request: Request) -> None:
     """Unknown code that is asked anew for a part of the prompt may give something else each time."""
-    calls, m.seen.unknown_calls = m.seen.unknown_calls, {}
+    calls, machine.seen.unknown_calls = machine.seen.unknown_calls, {}
     prompt = request.system.origins | request.tools.origins if request.replays else ()
-    m.seen.unmodelled.update(dict.fromkeys(call for origin, call in calls.items() if origin in prompt))
+    machine.seen.unmodelled.update(dict.fromkeys(call for origin, call in calls.items() if origin in prompt))
 
 
-def _fire_timers(m: Machine) -> None:
-    timers, m.world.timers = m.world.timers, {}
+def _fire_timers(machine: Machine) -> None:
+    timers, machine.world.timers = machine.world.timers, {}
     for node, function in timers.items():
-        m.call(function, Arguments(node))
+        machine.call(function, Arguments(node))
 
 
-def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Request:
-    frozen = tuple(snapshot.history(m, history) for history in histories)
+def _request(machine: Machine, outgoing: Outgoing, histories: list[Listing]) -> Request:
+    frozen = tuple(snapshot.history(machine, history) for history in histories)
     settings = [value for name, value in outgoing.fields.items() if name != "messages"]
     features = {name for history in frozen for message in history for name in message.features}
     marks = snapshot.features(list(things(union(settings), 3)))
@@ -131,16 +131,16 @@ def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Reques
     thinking = [] if Const(None) in outgoing.get("thinking").atoms and "disabled" in thinking else thinking
     binding = inspect.field(outgoing.get("thinking"), "block_binding", "prefix_mismatch_behavior")
     chosen = origins_of(outgoing.get("model"), inspect.field(outgoing.get("thinking"), "type"))
-    caught = m.caught.value.each(Unknown)
+    caught = machine.caught.value.each(Unknown)
     return Request(
         node=outgoing.node,
-        tick=m.tick(),
-        stack=m.calls,
+        tick=machine.tick(),
+        stack=machine.calls,
         api=outgoing.api,
         method=outgoing.method,
         platforms=frozenset({outgoing.platform}),
         models=outgoing.models,
-        system=replace(_prompt(outgoing, "system"), assigned=_assigned(m, outgoing.node.keyword("system"))),
+        system=replace(_prompt(outgoing, "system"), assigned=_assigned(machine, outgoing.node.keyword("system"))),
         tools=_prompt(outgoing, "tools"),
         histories=frozen,
         betas=_with_added(_betas(outgoing), outgoing),
@@ -151,31 +151,31 @@ def _request(m: Machine, outgoing: Outgoing, histories: list[Listing]) -> Reques
         thinking=_thinking(set(thinking), outgoing),
         settings=tuple(one.node for one in of_kind(chosen, ["literal"]) if one.node),
         binding=frozenset(binding.strings or (["?"] if binding.atoms else [])),
-        caught=tuple(one.node for one in caught) if len(caught) == len(m.caught.value.atoms) else (),
-        unanswered=frozenset(one.value for one in m.unanswered.value.each(Const) if one.value),
+        caught=tuple(one.node for one in caught) if len(caught) == len(machine.caught.value.atoms) else (),
+        unanswered=frozenset(one.value for one in machine.unanswered.value.each(Const) if one.value),
         lists=tuple(histories),
-        steady=m.steady,
+        steady=machine.steady,
         first_try=next(
-            (one.first_try or one.tick for one in m.requests[-1:] if caught and one.node is outgoing.node), 0
+            (one.first_try or one.tick for one in machine.requests[-1:] if caught and one.node is outgoing.node), 0
         ),
-        site=m.site,
-        assumes=frozenset(m.seen.assumed),
+        site=machine.site,
+        assumes=frozenset(machine.seen.assumed),
         is_model_open=not all(isinstance(atom, Const) for atom in outgoing.get("model").atoms),
         is_retried=outgoing.is_retried,
         has_own_client=outgoing.has_own_client,
-        is_shelved=_is_shelved(m, frozen),
+        is_persisted=_is_persisted(machine, frozen),
         forks=tuple(
             Fork((one.node, one.caller), one.arm, one.causes | causes(one.passes))
-            for one in m.heap.guards
+            for one in machine.heap.guards
             if one.arm is not None
         ),
     )
 
 
-def _is_shelved(m: Machine, histories: tuple[tuple[Message, ...], ...]) -> bool:
-    items = (item for listing in m.world.shelved for item in listing.items)
-    shelved = {thing.root for item in items for thing in item.value.each(Thing)}
-    return any(message.identity in shelved for history in histories for message in history)
+def _is_persisted(machine: Machine, histories: tuple[tuple[Message, ...], ...]) -> bool:
+    items = (item for listing in machine.world.persisted_lists for item in listing.items)
+    persisted = {thing.root for item in items for thing in item.value.each(Thing)}
+    return any(message.identity in persisted for history in histories for message in history)
 
 
 def _thinking(types: set[str], outgoing: Outgoing) -> str | None:
@@ -215,11 +215,11 @@ def _is_nameless(tool: Record) -> bool:
     return "type" in tool.fields and "name" not in tool.fields and not tool.rest
 
 
-def _assigned(m: Machine, argument: Node | None) -> Node | None:
+def _assigned(machine: Machine, argument: Node | None) -> Node | None:
     """Where a field that is passed as it stands was last set."""
     if not isinstance(argument, ir.Attribute) or not isinstance(argument.owner, ir.Name):
         return None
-    cell = find_cell(m.frame, argument.owner.text)
+    cell = find_cell(machine.frame, argument.owner.text)
     owner = cell and cell.value.only(Record)
     return owner.fields[argument.text].site if owner and argument.text in owner.fields else None
 
@@ -283,7 +283,7 @@ def _names(value: Value) -> frozenset[str]:
     return frozenset(filter(None, pieces))
 
 
-def _ask_for_skipped(m: Machine, outgoing: Outgoing, request: Request) -> None:
+def _ask_for_skipped(machine: Machine, outgoing: Outgoing, request: Request) -> None:
     origins = set(origins_of(*(outgoing.get(name) for name in ("system", "tools", "betas"))))
     origins.update(origin for one in request.messages if one.role is None or one.foreign for origin in one.content)
-    m.needs(origins)
+    machine.needs(origins)

@@ -33,20 +33,20 @@ DELTAS = {
 
 
 class Reply:
-    def __init__(self, m: Machine, node: Node, tick: int, with_tools: bool, compacts: bool) -> None:
-        self.m, self.node, self.tick = m, node, tick + 1
+    def __init__(self, machine: Machine, node: Node, tick: int, with_tools: bool, compacts: bool) -> None:
+        self.machine, self.node, self.tick = machine, node, tick + 1
         kinds = [(at, kind) for at, kind in enumerate(BLOCKS) if with_tools or not kind.endswith("tool_use")]
         self.blocks = [self._block(at, kind) for at, kind in kinds]
         if compacts:
-            self.blocks.insert(0, m.record(node, "sdk", type=const("compaction"), content=self.said()))
+            self.blocks.insert(0, machine.record(node, "sdk", type=const("compaction"), content=self.said()))
 
     def said(self, position: int | str = "") -> Value:
         return text({Origin("reply", self.tick, str(position), self.node)})
 
     def record(self, kind: str = "sdk", /, **fields: Value) -> Record:
         """An object whose other fields also come from the reply."""
-        record = self.m.record(self.node, kind, **fields)
-        record.rest = self.m.unknown(self.node, frozenset({Origin("reply", self.tick, "", self.node)}), "reply")
+        record = self.machine.record(self.node, kind, **fields)
+        record.rest = self.machine.unknown(self.node, frozenset({Origin("reply", self.tick, "", self.node)}), "reply")
         return record
 
     def _block(self, position: int, kind: str) -> Record:
@@ -55,13 +55,13 @@ class Reply:
             fields["thinking"] = const("")
         if kind.endswith("tool_use"):
             origins = frozenset({Origin("reply", self.tick, str(position), self.node)})
-            fields["input"] = just(self.m.unknown(self.node, origins, "reply.input"))
-        block = self.m.record(self.node, "sdk", type=const(kind), **fields)
+            fields["input"] = just(self.machine.unknown(self.node, origins, "reply.input"))
+        block = self.machine.record(self.node, "sdk", type=const(kind), **fields)
         block.position = position
         return block
 
     def some(self, blocks: list[Record]) -> Value:
-        return self.m.listing(self.node, [Item(just(block), self.node, maybe=True) for block in blocks])
+        return self.machine.listing(self.node, [Item(just(block), self.node, maybe=True) for block in blocks])
 
     def of_type(self, *kinds: str) -> list[Record]:
         return [block for block in self.blocks if block.get("type").constant in kinds]
@@ -73,10 +73,10 @@ class Reply:
         """One object serves as the stream, the raw response and, for `stream=flag`, the message."""
         final = returns(just(message))
         stream = self.record(get_final_message=final, parse=final, current_message_snapshot=just(message))
-        pieces = self.m.listing(self.node, [Item(self.said(1), self.node, maybe=True)])
+        pieces = self.machine.listing(self.node, [Item(self.said(1), self.node, maybe=True)])
         events = [Item(just(self._events(block)), self.node, maybe=True) for block in self.blocks]
         ending = [self._event(kind, message=just(message)) for kind in ("message_delta", "message_stop")]
-        listing = self.m.listing(self.node, [*events, *(Item(event, self.node) for event in ending)])
+        listing = self.machine.listing(self.node, [*events, *(Item(event, self.node) for event in ending)])
         for name, value in {
             "text_stream": pieces,
             "get_final_text": returns(self.said(1)),
@@ -93,11 +93,11 @@ class Reply:
         events = [self._event("content_block_start", **{**shared, "content_block": just(self._opening(block))})]
         for kind, name in DELTAS.get(block.get("type").constant, {}).items():
             part = block.get(name) if block.get(name).atoms else self.said(at)
-            delta = self.m.record(self.node, "sdk", type=const(kind), **{name: part})
+            delta = self.machine.record(self.node, "sdk", type=const(kind), **{name: part})
             events.append(self._event("content_block_delta", index=const(at), delta=just(delta)))
             events.append(self._event(kind.removesuffix("_delta"), **{name: part}))
         events.append(self._event("content_block_stop", **shared))
-        group = Listing(self.node, self.m.tick(), [Item(event) for event in events])
+        group = Listing(self.node, self.machine.tick(), [Item(event) for event in events])
         group.kind = "group"
         return group
 
@@ -105,14 +105,14 @@ class Reply:
         """Thinking starts empty, and gets its signature from a delta."""
         if block.get("type").constant != "thinking":
             return block
-        empty = self.m.record(self.node, "sdk", type=block.get("type"), thinking=const(""), signature=const(""))
+        empty = self.machine.record(self.node, "sdk", type=block.get("type"), thinking=const(""), signature=const(""))
         empty.position = block.position
         return empty
 
     def _event(self, kind: str, **fields: Value) -> Value:
         if kind == "message_delta":
             fields["delta"] = just(self.record())
-        return just(self.m.record(self.node, "sdk", type=const(kind), usage=self.said(), **fields))
+        return just(self.machine.record(self.node, "sdk", type=const(kind), usage=self.said(), **fields))
 
     def text(self) -> Value:
         return union(block.get("text") for block in self.of_type("text")[:1])

@@ -13,50 +13,58 @@ from prefixlint.analyzer.libraries.models.llm.replies import Reply
 
 
 class Runner:
-    def __init__(self, m: Machine, outgoing: Outgoing) -> None:
-        self.m, self.outgoing, self.node = m, outgoing, outgoing.node
-        messages = just(lists.flatten(m, outgoing.get("messages"), self.node))
-        self.params = m.record(self.node, **{**outgoing.fields, "messages": messages})
+    def __init__(self, machine: Machine, outgoing: Outgoing) -> None:
+        self.machine, self.outgoing, self.node = machine, outgoing, outgoing.node
+        messages = just(lists.flatten(machine, outgoing.get("messages"), self.node))
+        self.params = machine.record(self.node, **{**outgoing.fields, "messages": messages})
 
     def ask(self, arguments: Arguments) -> Value:
         self.append(arguments)
         return self.step(arguments, runs_tools=False)
 
     def update(self, arguments: Arguments) -> Value:
-        dicts.merge(self.m, self.params, just(self.m.record(arguments.node, **arguments.named)), arguments.node)
+        dicts.merge(
+            self.machine, self.params, just(self.machine.record(arguments.node, **arguments.named)), arguments.node
+        )
         return NONE
 
     def step(self, _: Arguments, runs_tools: bool = True) -> Value:
         fields = dict(self.params.entries())
-        reply = send(self.m, replace(self.outgoing, fields=fields))
+        reply = send(self.machine, replace(self.outgoing, fields=fields))
         message = reply.message()
-        stored = self.m.record(self.node, role=const("assistant"), content=message.get("content"))
+        stored = self.machine.record(self.node, role=const("assistant"), content=message.get("content"))
         self.append(Arguments(self.node, [just(stored), *[self._results(reply)] * runs_tools]))
         return reply.stream(message) if "stream" in fields else just(message)
 
     def _results(self, reply: Reply) -> Value:
-        result = self.m.record(self.node, type=const("tool_result"), content=reply.said())
-        return just(self.m.record(self.node, role=const("user"), content=self.m.list_of(self.node, [just(result)])))
+        result = self.machine.record(self.node, type=const("tool_result"), content=reply.said())
+        return just(
+            self.machine.record(self.node, role=const("user"), content=self.machine.list_of(self.node, [just(result)]))
+        )
 
     def append(self, arguments: Arguments) -> Value:
         for history in self.params.get("messages").each(Listing):
-            list_edits.add(self.m, history, [Item(one, arguments.node) for one in arguments.positional], arguments.node)
+            list_edits.add(
+                self.machine, history, [Item(one, arguments.node) for one in arguments.positional], arguments.node
+            )
         return NONE
 
     def set_params(self, arguments: Arguments) -> Value:
         given = arguments.get(0)
-        params = given if given.each(Record) else self.m.call(given, Arguments(arguments.node, [just(self.params)]))
-        dicts.merge(self.m, self.params, params, arguments.node)
+        params = (
+            given if given.each(Record) else self.machine.call(given, Arguments(arguments.node, [just(self.params)]))
+        )
+        dicts.merge(self.machine, self.params, params, arguments.node)
         return NONE
 
     def switch_tools(self, kind: str, arguments: Arguments) -> Value:
-        m, node = self.m, arguments.node
-        content = m.list_of(node, [just(m.record(node, type=const(kind)))])
-        return self.append(Arguments(node, [just(m.record(node, role=const("system"), content=content))]))
+        machine, node = self.machine, arguments.node
+        content = machine.list_of(node, [just(machine.record(node, type=const(kind)))])
+        return self.append(Arguments(node, [just(machine.record(node, role=const("system"), content=content))]))
 
 
-def start(m: Machine, outgoing: Outgoing) -> Value:
-    runner = Runner(m, outgoing)
+def start(machine: Machine, outgoing: Outgoing) -> Value:
+    runner = Runner(machine, outgoing)
     methods: dict[str, Callable[[Arguments], Value]] = {
         "__next__": runner.step,
         "until_done": runner.step,
@@ -69,6 +77,6 @@ def start(m: Machine, outgoing: Outgoing) -> Value:
         methods = {"send": runner.ask, "parse": runner.ask, "append": runner.append, "update": runner.update}
     else:
         methods["compact_before_next_turn"] = lambda _: NONE
-    record = m.record(outgoing.node, "sdk", **{name: just(Native(run)) for name, run in methods.items()})
-    record.rest = m.unknown(outgoing.node, name="runner")
+    record = machine.record(outgoing.node, "sdk", **{name: just(Native(run)) for name, run in methods.items()})
+    record.rest = machine.unknown(outgoing.node, name="runner")
     return just(record)

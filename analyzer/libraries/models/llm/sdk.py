@@ -20,31 +20,40 @@ from prefixlint.analyzer.libraries.models.llm.replies import returns
 PLATFORMS = {"Bedrock": "bedrock", "Vertex": "vertex", "GoogleCloud": "google-cloud"}
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if callee.name.startswith("anthropic.types.") and arguments.named:
         kind = "sdk" if re.search(r"(Block|Message)$", callee.name) else "dict"
-        return just(m.record(arguments.node, kind, **arguments.named))
+        return just(machine.record(arguments.node, kind, **arguments.named))
     match = request_calls.SDK.search(callee.name)
     if not match and (handed := arguments.get(0).only(Unknown)) and "messages" in arguments.named:
-        return call(m, handed, replace(arguments, positional=[]))  # Outside code, such as a retrier, makes the call.
-    if not match or not _is_claude(m, callee, arguments):
+        return call(
+            machine, handed, replace(arguments, positional=[])
+        )  # Outside code, such as a retrier, makes the call.
+    if not match or not _is_claude(machine, callee, arguments):
         return None
     if match["batch"]:
         for item in elements(arguments.get(0, "requests")):
             for params in inspect.field(item.value, "params").each(Record):
-                send(m, _outgoing(callee, Arguments(arguments.node, [], dict(params.entries()), params.rest), "batch"))
-        return m.config(arguments.node)
+                send(
+                    machine,
+                    _outgoing(callee, Arguments(arguments.node, [], dict(params.entries()), params.rest), "batch"),
+                )
+        return machine.config(arguments.node)
     outgoing = _outgoing(callee, arguments, match["method"].replace("acreate", "create"))
     if callee.name.startswith("litellm."):
         binding = inspect.field(outgoing.get("thinking"), "block_binding", "prefix_mismatch_behavior").constant
         outgoing = replace(outgoing, api="litellm", adds_betas=ADDED_BY_LITELLM, is_retried=binding != "error")
-    outgoing.has_own_client = callee.name.startswith("anthropic.") and _is_on_client(m, arguments.node)
+    outgoing.has_own_client = callee.name.startswith("anthropic.") and _is_on_client(machine, arguments.node)
     if outgoing.models and all(map(is_other_vendor, outgoing.models)):
         return None
-    return runner.start(m, outgoing) if match["method"] in ("tool_runner", "thread") else _answer(m, callee, outgoing)
+    return (
+        runner.start(machine, outgoing)
+        if match["method"] in ("tool_runner", "thread")
+        else _answer(machine, callee, outgoing)
+    )
 
 
-def _is_claude(m: Machine, callee: Unknown, arguments: Arguments) -> bool:
+def _is_claude(machine: Machine, callee: Unknown, arguments: Arguments) -> bool:
     """Other vendors have a `messages.create` too, with other arguments."""
     if callee.name.startswith("anthropic."):
         return True
@@ -54,14 +63,14 @@ def _is_claude(m: Machine, callee: Unknown, arguments: Arguments) -> bool:
     return is_shaped and not callee.name.startswith(("openai.", "twilio."))
 
 
-def _is_on_client(m: Machine, call: Node) -> bool:
+def _is_on_client(machine: Machine, call: Node) -> bool:
     """A project's own class may have a `messages` too, and no `beta` beside it."""
     resource = next((node for node in call.walk() if isinstance(node, ir.Attribute) and node.text == "messages"), None)
     owner = resource and resource.owner
-    if not owner or not m.frame.node.contains(owner):
+    if not owner or not machine.frame.node.contains(owner):
         return False
     is_made_here = any(isinstance(node, ir.Call) for node in owner.walk())
-    return is_made_here or not m.eval(owner).each(Record)
+    return is_made_here or not machine.eval(owner).each(Record)
 
 
 def _outgoing(callee: Unknown, arguments: Arguments, method: str) -> Outgoing:
@@ -74,14 +83,14 @@ def _outgoing(callee: Unknown, arguments: Arguments, method: str) -> Outgoing:
     return Outgoing(arguments.node, "sdk", fields, method, platform, bool(arguments.open), headers)
 
 
-def _answer(m: Machine, callee: Unknown, outgoing: Outgoing) -> Value:
-    reply = send(m, outgoing)
+def _answer(machine: Machine, callee: Unknown, outgoing: Outgoing) -> Value:
+    reply = send(machine, outgoing)
     if outgoing.method == "count_tokens":
-        return just(m.unknown(outgoing.node, m.fresh("length", outgoing.node)))
+        return just(machine.unknown(outgoing.node, machine.fresh("length", outgoing.node)))
     message = reply.message()
     streams = outgoing.get("stream")
     result = reply.stream(message) if outgoing.method == "stream" or streams.atoms else just(message)
     if "_response." in callee.name:
-        as_json = returns(copies.deep(m, just(message), outgoing.node, "plain"))
+        as_json = returns(copies.deep(machine, just(message), outgoing.node, "plain"))
         return just(reply.record(parse=returns(result), json=as_json))
     return result

@@ -28,14 +28,14 @@ BLOCK_FEATURES = frozenset({"tool_addition", "tool_removal", "tool_definition"})
 OTHER_SPELLINGS = {"toolUse": "tool_use", "toolResult": "tool_result", "text": "text"}
 
 
-def history(m: Machine, listing: Listing) -> tuple[Message, ...]:
+def history(machine: Machine, listing: Listing) -> tuple[Message, ...]:
     messages = [
-        _message(m, listing, slot, item, thing)
+        _message(machine, listing, slot, item, thing)
         for slot, item in enumerate(listing.items)
         for thing in item.value.each(Thing)
         if not isinstance(thing, Listing)
     ]
-    return tuple(_once(messages, halves.lossless_starts(listing.items, m.last_request)))
+    return tuple(_once(messages, halves.lossless_starts(listing.items, machine.last_request)))
 
 
 def _once(messages: Sequence[Message], starts: set[str]) -> Iterator[Message]:
@@ -52,7 +52,7 @@ def _once(messages: Sequence[Message], starts: set[str]) -> Iterator[Message]:
             yield replace(message, cuts=cuts) if cuts != message.cuts else message
 
 
-def _message(m: Machine, listing: Listing, slot: int, item: Item, thing: Thing) -> Message:
+def _message(machine: Machine, listing: Listing, slot: int, item: Item, thing: Thing) -> Message:
     value = just(thing)
     inner = list(things(value, 6))
     role = field(value, "role")
@@ -72,7 +72,7 @@ def _message(m: Machine, listing: Listing, slot: int, item: Item, thing: Thing) 
         blocks=blocks,
         lost_thinking=not has_thinking(value) and _had_thinking(thing),
         cuts=item.cuts,
-        changes=tuple(_changes(m, inner, item)),
+        changes=tuple(_changes(machine, inner, item)),
         filtered_by=next((guard.node for guard in listing.one_sided_filters), None),
         foreign=element.node if element else None,
         reloaded=any(one.reloaded for one in thing.lineage()),
@@ -119,10 +119,10 @@ def _position(block: Record) -> int | None:
     return int(places.pop()) if len(places) == 1 else None
 
 
-def _changes(m: Machine, inner: Sequence[Thing], item: Item) -> Iterator[Change]:
+def _changes(machine: Machine, inner: Sequence[Thing], item: Item) -> Iterator[Change]:
     marks = {mark: None for thing in inner for one in thing.lineage() for mark in one.changes.value.each(Mark)}
     for mark in marks:
-        ended = [guard for guard in mark.guards if guard not in m.heap.guards]
+        ended = [guard for guard in mark.guards if guard not in machine.heap.guards]
         is_partial = mark.slices - {cut.node for cut in item.cuts}
         if not mark.repeats or is_partial or any(_is_selective(guard, mark.change) for guard in ended):
             yield mark.change

@@ -6,8 +6,8 @@ from prefixlint.analyzer.interpreter.values.frames import Arguments
 from prefixlint.analyzer.libraries.models.llm.outgoing import Outgoing, send
 
 
-def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
-    parameters = m.context.wrappers.get(callee.name.replace("()", ""))
+def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+    parameters = machine.context.wrappers.get(callee.name.replace("()", ""))
     if parameters is None:
         return None
     fields = {
@@ -15,4 +15,4 @@ def call(m: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
         for part, place in parameters.items()
     }
     outgoing = Outgoing(arguments.node, "wrapper", fields, is_open=bool(arguments.open), default_headers=None)
-    return just(send(m, outgoing).message())
+    return just(send(machine, outgoing).message())
