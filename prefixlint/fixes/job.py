@@ -1,4 +1,4 @@
-"""What every fix is given."""
+"""The context that a fix recipe receives: the finding, its conversations, the settings and an editor."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,34 +27,40 @@ class Job:
     node: Node
     edit: Edit
     edits: Sequence[Edit]
-    """Every case of the finding."""
+    """The edit of each case of the finding."""
     conversations: Sequence[Conversation]
-    """Those that the edit reaches."""
+    """The conversations that the edit affects."""
     all_conversations: Sequence[Conversation]
     setting: Setting
     notes: list[str] = field(default_factory=list)
-    """What else the fix changes."""
+    """Side effects of the fix, which are appended to `Plan.changes`."""
 
     @property
     def requests(self) -> list[Request]:
         return [request for conversation in self.conversations for request in conversation.requests]
 
     def uses(self, *kinds: str) -> list[Use]:
-        """Of these kinds, or of any."""
+        """The reads of the history that have one of these kinds, or all reads if no kind is given."""
         return [use for use in self._uses if use.kind in kinds or not kinds]
 
     @cached_property
     def _uses(self) -> list[Use]:
-        return [use for one in self.conversations for use in (*one.uses, *untraced.uses(self.editor.project, one))]
+        return [
+            use
+            for conversation in self.conversations
+            for use in (*conversation.uses, *untraced.uses(self.editor.project, conversation))
+        ]
 
     @property
     def models(self) -> list[Model]:
-        return [one for conversation in self.conversations for group in conversation.models.values() for one in group]
+        return [
+            model for conversation in self.conversations for group in conversation.models.values() for model in group
+        ]
 
     @property
     def has_system_role(self) -> bool:
-        """A model that could not be resolved is judged as a new one, but no fix may count on that."""
-        return all(one.id and one.system_role for one in self.models)
+        """Whether every model is known to take system messages. An unresolved one is judged as new, but fails here."""
+        return all(model.id and model.system_role for model in self.models)
 
     @property
     def heeds_system_messages(self) -> bool:

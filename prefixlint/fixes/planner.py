@@ -1,4 +1,4 @@
-"""Picks the fix at the cause of an issue."""
+"""Chooses the recipe that fixes an issue at its cause."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -43,9 +43,9 @@ RECIPES: dict[str, tuple[Recipe, ...]] = {
     "beta-missing": (betas.merge_beta,),
     "binding-unmonitored": (betas.set_binding,),
 }
-"""The best first."""
+"""The recipes for each rule, best first."""
 BEYOND_THE_SDK = {"tools-omitted": {"openai", "litellm"}, "indexed": {"sdk", "http", "any-llm", "wrapper"}}
-"""The kinds of edit that are fixed in other libraries too."""
+"""The kinds of edit that can also be fixed outside the `anthropic` package, each with the APIs it supports."""
 CHANGE_THE_PROMPT = ("system-volatile", "system-reassigned", "system-misplaced", "tools-changed", "unstable-order")
 STORED = (
     "Stored conversations lose their thinking once, through the guard; ship that first if you may roll back "
@@ -60,7 +60,10 @@ def plan(
     setting: Setting,
     refused: Mapping[str, Declined],
 ) -> Plan | Declined | None:
-    """The first recipe whose needs hold and that has not been `refused` before, or else why each one fails."""
+    """The plan of the first recipe that applies and is not in `refused`, or else why each one declined.
+
+    Returns None if the issue has no recipe.
+    """
     edit, refusals = issue.problem.edit, issue.problem.refusals
     if refusals and refusals[0].kind in adaptive.KINDS:
         return refused.get(adaptive.__name__) or _adaptive(project, refusals)
@@ -86,7 +89,7 @@ def plan(
 
 
 def _adaptive(project: Project, refusals: Sequence[Refused]) -> Plan | Declined:
-    """It needs no traced conversation, and so is no `Recipe`."""
+    """Runs the adaptive thinking fix, which needs no traced conversation and so is not a `Recipe`."""
     try:
         return replace(adaptive.fix(Editor(project), refusals), recipe=adaptive.__name__)
     except Declined as declined:
@@ -94,9 +97,21 @@ def _adaptive(project: Project, refusals: Sequence[Refused]) -> Plan | Declined:
 
 
 def _deployable(recipe: Recipe, job: Job, rule: str) -> Plan:
-    """Other bytes in `system` or `tools` are themselves an edit to each history that outlives the release."""
-    stored = [one for one in job.conversations if one.outlives_process and rule in CHANGE_THE_PROMPT]
-    requests = [one for each in stored if any(it.thinking for it in each.edits) for one in each.sites]
+    """Runs the recipe, and records the requests that need the guard before the fix is deployed.
+
+    A fix that changes `system` or `tools` is itself a prefix edit for histories that an earlier release stored.
+    """
+    stored = [
+        conversation
+        for conversation in job.conversations
+        if conversation.outlives_process and rule in CHANGE_THE_PROMPT
+    ]
+    requests = [
+        request
+        for conversation in stored
+        if any(edit.thinking for edit in conversation.edits)
+        for request in conversation.sites
+    ]
     exposed = tuple(request for request in per_site(requests) if not is_recovered(*request.stack, request.node))
     found = recipe(job)
     return replace(found, changes=f"{found.changes} {STORED}".strip(), to_guard=exposed) if requests else found

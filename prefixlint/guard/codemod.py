@@ -1,4 +1,4 @@
-"""The edits that put the guard on routes to Claude, with the copies of it that they need."""
+"""Plans the edits that put the guard on routes to Claude, and the copies of the guard module that they need."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -36,7 +36,7 @@ def source() -> bytes:
 
 
 def outdated(files: Mapping[str, bytes]) -> list[str]:
-    """The copies of an earlier version."""
+    """The paths of the guard's copies that have an earlier version."""
     current = guarding.version_of(f"/{guarding.MODULE}.py", source())
     return [path for path, data in files.items() if 0 < guarding.version_of(path, data) < current]
 
@@ -72,7 +72,7 @@ class Codemod:
         return Plan(TITLE, tuple(splices), CHANGES, creates=new)
 
     def homes(self, routes: Iterable[Route]) -> set[str]:
-        """The folders of the copies that these routes use."""
+        """The folders of the guard's copies that these routes use."""
         return {self._home(syntax.top_statement(route.node)) for route in routes} - {""}
 
     def _find_home(self, use: Node) -> str:
@@ -81,7 +81,7 @@ class Codemod:
         return ""
 
     def _require_shipping(self, placement: Placement, path: str) -> None:
-        """A distribution of single modules has only those that its build settings name."""
+        """Declines if the project ships single modules and its build settings do not list the guard."""
         folder, name = Path(placement.folder), re.sub("_", "[-_]", re.escape(Path(path).stem))
         if placement.module == guarding.MODULE and f"{placement.folder}/__init__.py" not in self.project.files:
             settings = b"\n".join(self.manifests(folder.parent if folder.name == "src" else folder))
@@ -97,7 +97,9 @@ class Codemod:
         functions = sorted({FOR_CLIENT if route.kind == "client" else FOR_PROCESS for route in routes})
         known = _imported_from_guard(use)
         names = {function: known.get(function) or self._free_name(function, use.root) for function in functions}
-        if missing := [it if names[it] == it else f"{it} as {names[it]}" for it in functions if it not in known]:
+        if missing := [
+            name if names[name] == name else f"{name} as {names[name]}" for name in functions if name not in known
+        ]:
             yield self._import(use, placement, ", ".join(missing))
         # The calls are there already if only the copy has gone missing.
         called = {
@@ -114,14 +116,17 @@ class Codemod:
             yield Splice(node.source, node.end, node.end, ")")
 
     def _free_name(self, name: str, tree: Node) -> str:
-        """A star import may bring in another `guard`, or carry this one into a file that has its own."""
+        """A name to import a guard function under, which clashes with nothing in the file.
+
+        A star import may bring in another `guard`, or carry this one into a file that has its own.
+        """
         files = (tree.source.path, *self.project.importers(tree.source.path))
         has_star = name == FOR_CLIENT and any(self.project.files.has_in_code(path, rb"import \*") for path in files)
         is_taken = any(not isinstance(node, (ir.Str, ir.Keyword, ir.Attribute)) for node in tree.spelling(name))
         return self._free_name(f"{name}_claude", tree) if is_taken or has_star else name
 
     def _import(self, use: Node, placement: Placement, names: str) -> Splice:
-        """In order among the imports of the project's own code, if there are any."""
+        """The splice that imports the guard, sorted among the imports of the project's own code if there are any."""
         style, path = style_of(use.root), use.source.path
         template = EITHER_WAY if placement.is_either else "from $module import $names"
         code = style.write(template, module=placement.module, names=names)
@@ -137,12 +142,12 @@ class Codemod:
 
 
 def _order(module: str) -> tuple[bool, int, str]:
-    """As isort has it: absolute imports, and then relative ones from the farthest."""
+    """The sort key of an import, as in isort: absolute imports, then relative ones from the farthest."""
     return module.startswith("."), len(module.lstrip(".")) - len(module), module.lower()
 
 
 def _after_imports(use: Node, code: str) -> Splice:
-    """A paragraph of its own, behind the last import that comes before the use."""
+    """The splice that inserts code as its own paragraph, after the last import that precedes the use."""
     newline, statements = style_of(use.root).newline, use.root.kids
     ahead = statements[: statements.index(use)]
     importing = [node for node in ahead if isinstance(node, (ir.Import, ir.ImportFrom)) or _only_imports(node)]

@@ -61,14 +61,14 @@ def _guard(paths: Sequence[str], write: bool) -> Outcome:
 
 
 def _routes(linted: Linted, files: Workspace) -> list[Route]:
-    """Those that are set up in the selected files, and those that their requests take."""
+    """The routes that are set up in the selected files, and the routes that those files' requests take."""
     own = {path for path in files.selected.intersection(linted.project.files) if not linted.project.is_test(path)}
     found = dict.fromkeys([*linted.routes().within(own), *_of_requests(linted, own)])
     return sorted(found, key=lambda route: route.node.order)
 
 
 def _of_requests(linted: Linted, paths: set[str]) -> Iterator[Route]:
-    """A single question has no prefix to edit, so it is no failure if the guard cannot cover one."""
+    """The routes of the requests in these files, except one-shot requests, which have no prefix to protect."""
     for site in linted.traced.sites:
         if site.node.source.path in paths and site.status != "one-shot":
             yield from linted.routes().of(site.node, site.request)

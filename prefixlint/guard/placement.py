@@ -23,7 +23,7 @@ RELATIVELY = r"from \.(?:[\w.]*\b%s import|\.* import.*\b%s\b)"
 class Placement:
     folder: str
     module: str
-    """As the import spells it."""
+    """The module's name, as written in the import."""
     is_either: bool = False
     """Whether the file may be run as a script or imported from its package, which need different imports."""
 
@@ -33,7 +33,7 @@ class Placement:
 
 
 def imports_ahead(use: Node) -> list[Node]:
-    """The imports that have surely run by then."""
+    """The top-level imports that have certainly run before this statement."""
     return [node for node in use.root.kids if isinstance(node, (ir.Import, ir.ImportFrom)) and node.end <= use.start]
 
 
@@ -42,7 +42,10 @@ def imported_names(statement: Node) -> list[str]:
 
 
 def place(project: Project, use: Node, roots: Container[str], copies: Container[str]) -> Placement:
-    """`roots` are the folders of the projects, and `copies` the paths of those that exist or are planned."""
+    """Chooses where the guard goes for the file of `use`, and how that file imports it.
+
+    `roots` are the projects' folders, and `copies` the paths of the guard's existing or planned copies.
+    """
     path, folder = use.source.path, posixpath.dirname(use.source.path)
     names = [name for statement in imports_ahead(use) for name in imported_names(statement)]
     imported = list(_own_imports(project, names, path))
@@ -51,7 +54,7 @@ def place(project: Project, use: Node, roots: Container[str], copies: Container[
         return Placement(posixpath.dirname(folder), MODULE)  # In that folder, the copy would be loaded as a plug-in.
     if package in dict(imported) and not _is_package(project, posixpath.dirname(package)):
         return _absolute(project, package, path)
-    # The folders from which its imports show that `sys.path` has them, nearest first.
+    # The enclosing folders that the file's imports show to be on `sys.path`, nearest first.
     on_path = sorted({posixpath.dirname(top) for top, _ in imported if _holds(posixpath.dirname(top), path)})[::-1]
     is_bare = project.resolve(posixpath.basename(stem(path)), path) == stem(path)  # And not a library's name.
     is_top_level = folder in on_path or (is_bare and _is_imported_as(project, path, r"(?:from|import) %s\b"))
@@ -77,9 +80,13 @@ def _holds(folder: str, path: str) -> bool:
 
 
 def _shared(project: Project, imported: list[tuple[str, str]], path: str, copies: Container[str]) -> Placement | None:
-    """A script uses the copy of a package that it imports, since that is what gets shipped."""
+    """The copy in a package that the script imports, which is preferred because the package is what gets shipped."""
     options = [(top, _absolute(project, top, module)) for top, module in imported]
-    own = (it for top, it in options if _holds(posixpath.dirname(top), path) and _is_package(project, it.folder))
+    own = (
+        option
+        for top, option in options
+        if _holds(posixpath.dirname(top), path) and _is_package(project, option.folder)
+    )
     return next((option for _, option in options if option.path in copies), None) or next(own, None)
 
 
@@ -89,7 +96,10 @@ def _absolute(project: Project, package: str, member: str) -> Placement:
 
 
 def _home(project: Project, package: str, member: str) -> str:
-    """The package, unless it is only a namespace around the folder with the member. That is seldom shipped."""
+    """The folder for the copy: the package, or the member's subfolder if the package is only a namespace.
+
+    A namespace folder itself is seldom shipped.
+    """
     inner = package + "/" + member[len(package) + 1 :].partition("/")[0]
     entries = {module for module in project.modules if posixpath.dirname(module) == package}
     has_modules = any(f"{entry}.py" in project.files for entry in entries)
@@ -102,14 +112,14 @@ def _is_package(project: Project, folder: str) -> bool:
 
 
 def _own_imports(project: Project, names: list[str], path: str) -> Iterator[tuple[str, str]]:
-    """The project's modules that a file imports by their full names, each behind its top-level package."""
+    """Yields (top-level package, module) for each of the project's modules that a file imports absolutely."""
     for name in (name for name in names if not name.startswith(".")):
         if module := project.resolve(name, path):
             yield module.removesuffix("".join(f"/{part}" for part in name.split(".")[1:])), module
 
 
 def _package(project: Project, path: str, roots: Container[str]) -> str:
-    """The top-level package that holds a file, or nothing."""
+    """The top-level package that holds a file, or an empty string."""
     folders = [posixpath.dirname(path)]
     while folders[-1] not in roots and posixpath.dirname(folders[-1]) in project.modules:
         folders.append(posixpath.dirname(folders[-1]))

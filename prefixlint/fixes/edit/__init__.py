@@ -1,1 +1,1 @@
-"""Changes to text that keep a file as its author wrote it."""
+"""Source edits that preserve a file's formatting."""

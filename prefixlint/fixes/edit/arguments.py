@@ -26,13 +26,15 @@ MOCKED = re.compile(
 
 
 def argument(call: Node, name: str) -> Node | None:
-    """A keyword, or an entry of a `**` dict that is set once in the same function."""
+    """The value of a keyword argument, or of a `**` dict's entry that is set once in the same function."""
     if found := call.keyword(name):
         return found
     for spread in (kid.value for kid in call.kids if isinstance(kid, ir.DoubleStar)):
         mapping = syntax.definition(spread) or spread
         stores = (node for node in syntax.function_of(call).walk() if isinstance(node, ir.Assign))
-        later = [one.value for one in stores if re.fullmatch(rf"{re.escape(spread.code)}\[.{name}.\]", one.target.code)]
+        later = [
+            store.value for store in stores if re.fullmatch(rf"{re.escape(spread.code)}\[.{name}.\]", store.target.code)
+        ]
         options = [*filter(None, [syntax.entry(mapping, name)]), *later]
         if len(options) == 1:
             return options[0]
@@ -40,17 +42,17 @@ def argument(call: Node, name: str) -> Node | None:
 
 
 def given(request: Request, name: str) -> Node | None:
-    """The argument, or None if it is surely not passed."""
+    """The argument's value, or None if it is certainly not passed. Declines if it may be set elsewhere."""
     found = argument(request.node, name)
     need(found or not {name, "**"} & request.arguments, f"`{name}` of {where(request.node)} is set out of sight")
     return found
 
 
 def add_beta(editor: Editor, requests: Iterable[Request], *features: str, goes_beta: bool = False) -> None:
-    """Adds to whichever of the three ways to set the header wins."""
+    """Adds the betas that the features need, through the header or `betas=`, whichever takes precedence."""
     for request in per_site(requests):
         need(request.method != "batch", "a batch takes its betas for all items at once")
-        wanted = [betas_for(one)[0] for one in features if request.betas.names.isdisjoint(betas_for(one))]
+        wanted = [betas_for(feature)[0] for feature in features if request.betas.names.isdisjoint(betas_for(feature))]
         if wanted:
             _add_names(editor, request, list(dict.fromkeys(wanted)), goes_beta or _is_beta(request))
 
@@ -75,7 +77,7 @@ def _add_names(editor: Editor, request: Request, wanted: list[str], takes_betas:
         defaults = "".join(f'"{name}", ' for name in _client_betas(editor, request))
         editor.add(request.node, f"betas=[{defaults}{quoted}]")
     else:
-        # `client.beta` would give other reply classes, and pass by wrappers and mocks.
+        # Use the header, since `client.beta` would return other reply classes and bypass wrappers and mocks.
         entry = f'"anthropic-beta": "{",".join([*_client_betas(editor, request), *wanted])}"'
         editor.add(headers or request.node, entry if headers else f"extra_headers={{{entry}}}")
 
@@ -85,7 +87,7 @@ def _is_beta(request: Request) -> bool:
 
 
 def _client_betas(editor: Editor, request: Request) -> tuple[str, ...]:
-    """`betas=` replaces the client's own header, so that has to be repeated."""
+    """The client's default betas, which must be repeated because `betas=` replaces the client's header."""
     if request.betas.defaults is not None:
         need(all(re.fullmatch(r"[\w.-]+", name) for name in request.betas.defaults), "the client's betas are unusual")
         return request.betas.defaults
@@ -118,7 +120,10 @@ def use_beta_method(editor: Editor, request: Request) -> None:
 
 
 def add_context_edit(editor: Editor, requests: Iterable[Request], kind: str, template: str) -> None:
-    """Only the beta client can read and replay the block that compaction adds to a reply."""
+    """Adds a `context_management` edit to each request.
+
+    Compaction also moves the call to the beta client, which alone can read and replay a compaction block.
+    """
     goes_beta = kind.startswith("compact")
     for request in per_site(requests):
         if kind in request.features:
@@ -129,7 +134,7 @@ def add_context_edit(editor: Editor, requests: Iterable[Request], kind: str, tem
             use_beta_method(editor, request)
         body = given(request, "extra_body")
         if body and not isinstance(body, ir.Dict):
-            is_named = any("context_management" in one.source.text for one in (request.node, *request.stack))
+            is_named = any("context_management" in call.source.text for call in (request.node, *request.stack))
             need(not is_named and (goes_beta or _is_beta(request)), "`extra_body` may set `context_management`")
         existing = given(request, "context_management") or (body and syntax.entry(body, "context_management"))
         if existing and (edits := syntax.entry(existing, "edits")) and isinstance(edits, ir.List):

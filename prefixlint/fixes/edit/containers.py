@@ -12,11 +12,11 @@ from prefixlint.fixes.edit.syntax import need, where
 MAX_LINE = 120
 CLOSERS: dict[type[Node], str] = {ir.Call: ")", ir.List: "]", ir.Dict: "}"}
 Addition = tuple[str, dict[str, str]]
-"""A template and its parts."""
+"""A code template, and the values of its `$names`."""
 
 
 def extended(container: Node, new: list[Addition], style: Style, taken: Sequence[Splice]) -> Iterator[Splice]:
-    """`taken` is what the fix already changes."""
+    """The splices that append the `new` items to a container. `taken` holds the splices that the fix already has."""
     source = container.source
     items = container.kids[isinstance(container, ir.Call) :]
     close = source.text.rindex(CLOSERS[type(container)], items[-1].end if items else container.start, container.end)
@@ -31,7 +31,7 @@ def extended(container: Node, new: list[Addition], style: Style, taken: Sequence
         yield Splice(source, last.end, last.end, ", " + flat)
         return
     indent = indent_of(last) if is_exploded or starts_line(last) else indent_of(container) + style.step
-    lines = "".join(f"{style.newline}{indent}{style.write(one, indent, **parts)}," for one, parts in new)
+    lines = "".join(f"{style.newline}{indent}{style.write(template, indent, **parts)}," for template, parts in new)
     comma = "" if source.text[last.end : close].lstrip().startswith(",") else ","
     end = source.line_end(last.end) if is_exploded else close
     if is_exploded:
@@ -44,15 +44,15 @@ def extended(container: Node, new: list[Addition], style: Style, taken: Sequence
 
 
 def _exploded(items: list[Node], line_break: str, taken: Sequence[Splice]) -> Iterator[Splice]:
-    """Items that shared a line each get their own."""
-    for item in items if not any("\n" in one.code for one in items) else ():
+    """The splices that put each item on its own line, unless one of the items spans several lines."""
+    for item in items if not any("\n" in sibling.code for sibling in items) else ():
         start = len(item.source.text[: item.start].rstrip(" "))
-        ours = (one for one in taken if one.source is item.source)
-        if not starts_line(item) and not any(one.start < item.start <= one.end for one in ours):
+        ours = (splice for splice in taken if splice.source is item.source)
+        if not starts_line(item) and not any(splice.start < item.start <= splice.end for splice in ours):
             yield Splice(item.source, start, item.start, line_break)
 
 
 def fits(node: Node, code: str) -> bool:
-    """Whether its line stays short enough with this in its place."""
+    """Whether the node's line stays within `MAX_LINE` if `code` replaces the node."""
     source = node.source
     return source.line_end(node.end) - source.line_start(node.start) - len(node.code) + len(code) <= MAX_LINE

@@ -25,7 +25,7 @@ SYNONYMS = {
     "model": ("model_name", "model_id"),
     "reminder": ("reminder_message",),
 }
-"""For a name that the file already uses."""
+"""Alternative names, for when the file already uses the preferred one."""
 
 
 class Editor:
@@ -54,7 +54,7 @@ class Editor:
         self.splice(node, node.end, node.end, self.style(node).write(closing))
 
     def before(self, statement: Node, template: str, /, **parts: str) -> None:
-        """New statements, above the comments that belong to this one."""
+        """Inserts statements before this one, above its leading comments."""
         require_own_lines(statement)
         at = above_comments(statement)
         self.splice(statement, at, at, self._lines(statement, template, parts))
@@ -69,14 +69,17 @@ class Editor:
         return indent + style.write(template, indent, **parts) + style.newline
 
     def name(self, wanted: str, at: Node) -> str:
-        """A name that the file does not use."""
+        """`wanted`, or an alternative if the file already uses it. Repeated calls return the same name."""
         if (at.root, wanted) not in self.defined:
             options = chain([wanted], SYNONYMS.get(wanted, ()), (f"{wanted}_{number}" for number in count(2)))
-            self.defined[at.root, wanted] = next(one for one in options if not _is_taken(one, at.root))
+            self.defined[at.root, wanted] = next(option for option in options if not _is_taken(option, at.root))
         return self.defined[at.root, wanted]
 
     def define(self, wanted: str, template: str, at: Node, /, after: Sequence[Node] = (), **parts: str) -> str:
-        """A helper or constant called `$name` at module level, ahead of the code that `at` is in."""
+        """Defines a helper or constant at module level, above the statement that contains `at`, and returns its name.
+
+        The template refers to that name as `$name`.
+        """
         style = self.style(at)
         if template.startswith("def"):
             if self._has_helper(wanted, style.write(template, name=wanted, **parts).partition(style.newline)[2], at):
@@ -86,9 +89,12 @@ class Editor:
                 self.import_from("typing", "Any", at)
         name, top = self.name(wanted, at), syntax.top_statement(at)
         self.module_names.add(name)
-        need(all(one.end <= top.start for one in after), f"`{name}` would need names that are defined later")
+        need(
+            all(dependency.end <= top.start for dependency in after),
+            f"`{name}` would need names that are defined later",
+        )
         code = style.write(template, name=name, **parts)
-        # In a script, go above the whole paragraph.
+        # In a script, insert above the whole run of adjacent statements.
         while (
             not isinstance(top, (ir.FunctionDef, ir.ClassDef)) and template.startswith("def") and _follows_closely(top)
         ):
@@ -96,7 +102,9 @@ class Editor:
         start, newline = above_comments(top), style.newline
         blank = len(re.findall("\n", re.search(r"\s*$", at.source.text[max(start - 12, 0) : start])[0]))  # type: ignore[index]
         is_function = template.startswith("def")
-        above = "".join(one.text for one in self.splices if one.source is at.source and one.start == one.end == start)
+        above = "".join(
+            splice.text for splice in self.splices if splice.source is at.source and splice.start == splice.end == start
+        )
         blank = len(above) - len(above.rstrip("\r\n")) if above else blank
         lead = newline * max(3 - blank, 0) if is_function and start else ""
         gap = 3 if is_function or isinstance(top, (ir.FunctionDef, ir.ClassDef)) else 1
@@ -109,22 +117,24 @@ class Editor:
         statement = helpers.importable(self.project, name, body, at) if name in helpers.SIGNATURES else None
         if statement and not _is_taken(name, at.root):
             self._add_alias(statement, name)
-        return bool(statement and (not _is_taken(name, at.root) or any(one.text == name for one in statement.kids)))
+        return bool(statement and (not _is_taken(name, at.root) or any(alias.text == name for alias in statement.kids)))
 
     def import_from(self, module: str, name: str, at: Node) -> None:
         own = [
-            one
-            for one in at.root.kids
-            if isinstance(one, ir.ImportFrom) and one.text == module and one.start < at.start
+            statement
+            for statement in at.root.kids
+            if isinstance(statement, ir.ImportFrom) and statement.text == module and statement.start < at.start
         ]
-        if not any(alias.text in (name, "*") and not alias.bound.text for one in own for alias in one.aliases):
+        if not any(
+            alias.text in (name, "*") and not alias.bound.text for statement in own for alias in statement.aliases
+        ):
             need(not _is_taken(name, at.root), f"`{name}` means something else in this file")
             self.imports.setdefault((at.root, module), set()).add(name)
 
     def _write_imports(self) -> None:
-        """At the end, so that all the names from one module share a statement."""
+        """Writes the pending imports. This is deferred so that all the names from one module share a statement."""
         lines = []
-        for (root, module), names in sorted(self.imports.items(), key=lambda one: one[0][1]):
+        for (root, module), names in sorted(self.imports.items(), key=lambda entry: entry[0][1]):
             if own := imports.statements_from(module, root):
                 for name in sorted(names):
                     self._add_alias(own[0], name)
@@ -133,7 +143,7 @@ class Editor:
         self.splices = [*imports.grouped(lines), *self.splices]
 
     def _add_alias(self, statement: Node, name: str) -> None:
-        following = next((one for one in statement.kids if one.text > name and not one.text.isupper()), None)
+        following = next((alias for alias in statement.kids if alias.text > name and not alias.text.isupper()), None)
         gap = self.style(statement).newline + indent_of(statement.last) if starts_line(statement.last) else " "
         if following:
             self.splice(following, following.start, following.start, f"{name},{gap}")
@@ -141,17 +151,17 @@ class Editor:
             self.splice(statement, statement.last.end, statement.last.end, f",{gap}{name}")
 
     def add(self, container: Node, template: str, /, **parts: str) -> None:
-        """Another argument, item or entry at the end of a call, list or dict."""
+        """Appends an argument, item or entry to a call, list or dict."""
         if (template, parts) not in self.additions.setdefault(container, []):
             self.additions[container].append((template, parts))
 
     def drop(self, item: Node) -> None:
-        """Take an argument, item, entry or imported name out of its list."""
+        """Removes an argument, item, entry or imported name from its list."""
         assert item.parent
         items = item.parent.kids[isinstance(item.parent, ir.Call) :]
         at, source = items.index(item), item.source
         if starts_line(item) and source.text[item.end : source.line_end(item.end)].partition("#")[0].strip() == ",":
-            # It has lines of its own, and the comments on and above them go with it.
+            # The item has its own lines, so the comments on and above them are removed with it.
             self.splice(item, above_comments(item), source.next_line(item.end), "")
             return
         if at + 1 < len(items):
@@ -162,17 +172,17 @@ class Editor:
         self.splice(item, start, end, "")
 
     def remove(self, statement: Node) -> None:
-        if not any(one.contains(statement) for one in self.removed):
-            self.removed = [*(one for one in self.removed if not statement.contains(one)), statement]
+        if not any(removed.contains(statement) for removed in self.removed):
+            self.removed = [*(removed for removed in self.removed if not statement.contains(removed)), statement]
             self._collapse(statement)
 
     def is_gone(self, node: Node) -> bool:
-        spans = (one for one in self.splices if one.source is node.source)
-        is_replaced = any(one.start <= node.start and node.end <= one.end for one in spans)
-        return is_replaced or any(one.contains(node) for one in self.removed)
+        spans = (splice for splice in self.splices if splice.source is node.source)
+        is_replaced = any(span.start <= node.start and node.end <= span.end for span in spans)
+        return is_replaced or any(statement.contains(node) for statement in self.removed)
 
     def _collapse(self, statement: Node) -> None:
-        """A test or loop that is left with nothing to do goes too."""
+        """Also removes the enclosing `if` or loop if it is left empty and its header has no side effects."""
         block = statement.parent
         owner = block and block.parent
         if not block or not owner or not isinstance(block, ir.Block) or not set(block.kids) <= set(self.removed):
@@ -184,7 +194,7 @@ class Editor:
             self.remove(owner)
 
     def declared(self, name: str, history: Node, is_plain: bool = True) -> str:
-        """The target for a new message, annotated if a type checker would refuse a plain dict in that history."""
+        """The assignment target for a new message, annotated if the history's element type rejects a plain dict."""
         kind = helpers.element_type(history)
         if kind and not is_plain:
             self.import_from("typing", "Any", history)
@@ -195,11 +205,11 @@ class Editor:
         for container, new in self.additions.items():
             layout = list(extended(container, new, self.style(container), self.splices))
             # A line break goes ahead of whatever else is inserted at its place.
-            breaks = [one for one in layout if one.text.isspace()]
-            self.splices = [*breaks, *self.splices, *(one for one in layout if one not in breaks)]
+            breaks = [splice for splice in layout if splice.text.isspace()]
+            self.splices = [*breaks, *self.splices, *(splice for splice in layout if splice not in breaks)]
         self.splices += deletions(self.removed)
-        splices = tuple(one for one in self.splices if one.text or one.start < one.end)
-        if any(one.overlaps(other) for at, one in enumerate(splices) for other in splices[:at]):
+        splices = tuple(splice for splice in self.splices if splice.text or splice.start < splice.end)
+        if any(splice.overlaps(other) for at, splice in enumerate(splices) for other in splices[:at]):
             raise Declined("two parts of the fix would change the same code")
         return Plan(title, splices, changes, frozenset(self.module_names))
 

@@ -1,4 +1,4 @@
-"""The helpers that fixes add: typed where the file is typed, and imported where the project has one already."""
+"""Type annotations for the helper functions that fixes add, and reuse of a helper that the project already has."""
 
 from prefixlint.analyzer.frontend.project import Project
 from prefixlint.analyzer.frontend.syntax import ir
@@ -24,8 +24,8 @@ def typed(name: str, template: str) -> str:
 
 
 def importable(project: Project, name: str, body: str, at: Node) -> Node | None:
-    """An import in this file from a module that has the same helper."""
-    for statement in (one for one in at.root.kids if isinstance(one, ir.ImportFrom) and one.first.text != "*"):
+    """A `from` import in this file whose module already defines the same helper."""
+    for statement in (node for node in at.root.kids if isinstance(node, ir.ImportFrom) and node.first.text != "*"):
         module = project.resolve(statement.text, at.source.path)
         path = module and project.file_of(module)
         if path and f"def {name}(".encode() in project.files[path] and body.encode() in project.files[path]:
@@ -34,18 +34,24 @@ def importable(project: Project, name: str, body: str, at: Node) -> Node | None:
 
 
 def element_type(history: Node) -> str:
-    """`X`, if the history is declared as a list of `X`, and that is more than a plain dict."""
+    """`X` if the history is annotated as `list[X]` and `X` is not a plain dict; otherwise an empty string."""
     scope = history.inside(ir.ClassDef) or history.root
-    declared = (one.parent for one in scope.spelling(history.text) if one.parent) if history.text else ()
+    declared = (mention.parent for mention in scope.spelling(history.text) if mention.parent) if history.text else ()
     annotations = [
-        one.annotation for one in declared if isinstance(one, ir.AnnAssign) and one.target.code == history.code
+        statement.annotation
+        for statement in declared
+        if isinstance(statement, ir.AnnAssign) and statement.target.code == history.code
     ]
     annotations += [
-        one.annotation
-        for one in scope.spelling(history.text)
-        if isinstance(one, ir.PositionalParameter) and one.scope is history.scope
+        parameter.annotation
+        for parameter in scope.spelling(history.text)
+        if isinstance(parameter, ir.PositionalParameter) and parameter.scope is history.scope
     ]
-    kinds = (one.key for one in annotations if isinstance(one, ir.Subscript) and one.owner.text in ("list", "List"))
+    kinds = (
+        annotation.key
+        for annotation in annotations
+        if isinstance(annotation, ir.Subscript) and annotation.owner.text in ("list", "List")
+    )
     return next(
         (kind.code for kind in kinds if isinstance(kind, (ir.Name, ir.Attribute)) and kind.text.lower() != "dict"), ""
     )

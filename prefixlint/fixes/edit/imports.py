@@ -11,21 +11,21 @@ from prefixlint.fixes.edit.plan import Splice
 
 
 def _leading(root: Node) -> list[Node]:
-    """The imports that open a file. A later one may come after the code that needs the new name."""
-    code = dropwhile(lambda one: isinstance(one, ir.Expr), root.kids)
-    return list(takewhile(lambda one: isinstance(one, (ir.Import, ir.ImportFrom)), code))
+    """The imports at the top of a file. A later import may come after the code that needs the new name."""
+    code = dropwhile(lambda statement: isinstance(statement, ir.Expr), root.kids)
+    return list(takewhile(lambda statement: isinstance(statement, (ir.Import, ir.ImportFrom)), code))
 
 
 def statements_from(module: str, at: Node) -> list[Node]:
-    return [one for one in _leading(at.root) if isinstance(one, ir.ImportFrom) and one.text == module]
+    return [node for node in _leading(at.root) if isinstance(node, ir.ImportFrom) and node.text == module]
 
 
 def new_statement(module: str, names: list[str], root: Node, newline: str) -> Splice:
-    """Those of the standard library come first, sorted, and any other follows them."""
+    """The splice for a new import: sorted among the standard library's if it is one of them, or else after them."""
     line, is_standard = f"from {module} import {', '.join(names)}", _is_standard(module)
-    first = next(one for one in root.kids if not isinstance(one, ir.Expr))
-    standard = [one for one in _leading(root) if _is_standard(one.text or one.first.text)]
-    earlier = [one for one in standard if isinstance(one, ir.Import) or one.text < module or not is_standard]
+    first = next(statement for statement in root.kids if not isinstance(statement, ir.Expr))
+    standard = [statement for statement in _leading(root) if _is_standard(statement.text or statement.first.text)]
+    earlier = [node for node in standard if isinstance(node, ir.Import) or node.text < module or not is_standard]
     if earlier:
         require_own_lines(earlier[-1])
         at = root.source.line_end(earlier[-1].end)
@@ -35,12 +35,12 @@ def new_statement(module: str, names: list[str], root: Node, newline: str) -> Sp
 
 
 def grouped(new: list[Splice]) -> list[Splice]:
-    """Of several that open one file, only the last of the standard library's has a blank line after it."""
-    ordered = sorted(new, key=lambda one: not _is_standard(one.text.split()[1]))
-    for at, (one, following) in enumerate(pairwise(ordered)):
-        is_run = (one.source, one.start) == (following.source, following.start) and not one.text[0].isspace()
+    """Orders new imports with the standard library's first, and removes the blank lines within that group."""
+    ordered = sorted(new, key=lambda splice: not _is_standard(splice.text.split()[1]))
+    for at, (splice, following) in enumerate(pairwise(ordered)):
+        is_run = (splice.source, splice.start) == (following.source, following.start) and not splice.text[0].isspace()
         if is_run and _is_standard(following.text.split()[1]):
-            ordered[at] = replace(one, text=one.text.splitlines(keepends=True)[0])
+            ordered[at] = replace(splice, text=splice.text.splitlines(keepends=True)[0])
     return ordered
 
 

@@ -17,15 +17,20 @@ MAX_ROUNDS = 6
 def sweep_up(editor: Editor) -> None:
     dropped: set[Node] = set()
     for _ in range(MAX_ROUNDS):
-        dead = [one for use in _lost_uses(editor, dropped) for one in _definitions(editor, use) if one not in dropped]
-        dead = [one for one in dict.fromkeys(dead) if not _is_used(editor, one, dropped)]
+        dead = [
+            definition
+            for use in _lost_uses(editor, dropped)
+            for definition in _definitions(editor, use)
+            if definition not in dropped
+        ]
+        dead = [definition for definition in dict.fromkeys(dead) if not _is_used(editor, definition, dropped)]
         if not dead:
             break
         dropped.update(dead)
         for node in dead:
             if not isinstance(node, ir.Alias):
                 editor.remove(node)
-    for parameter in {one: None for use in _lost_uses(editor, dropped) if (one := syntax.parameter(use))}:
+    for parameter in {declared: None for use in _lost_uses(editor, dropped) if (declared := syntax.parameter(use))}:
         if _is_idle(editor, parameter):
             editor.drop(parameter)
     for statement in {alias.parent: None for alias in dropped if isinstance(alias, ir.Alias) and alias.parent}:
@@ -37,7 +42,7 @@ def sweep_up(editor: Editor) -> None:
 
 
 def _is_idle(editor: Editor, parameter: ir.Parameter) -> bool:
-    """A last parameter with a default, which its function no longer reads and no call gives."""
+    """Whether this is a last parameter with a default that its function no longer reads and no call passes."""
     function, project = expect(syntax.function_of(parameter), ir.FunctionDef), editor.project
     is_spare = (
         function.params.last is parameter
@@ -45,7 +50,7 @@ def _is_idle(editor: Editor, parameter: ir.Parameter) -> bool:
         and not function.decorators.kids
     )
     reads = syntax.mentions(function.body, parameter.text)
-    is_written = any(re.search(rf"\b{re.escape(parameter.text)}\b", one.text) for one in editor.splices)
+    is_written = any(re.search(rf"\b{re.escape(parameter.text)}\b", splice.text) for splice in editor.splices)
     if not is_spare or is_written or editor.is_gone(function) or not all(map(editor.is_gone, reads)):
         return False
     trees = project.read_all(project.files.matching(re.escape(function.text).encode()))
@@ -60,7 +65,9 @@ def _is_gone(editor: Editor, node: Node, dropped: set[Node]) -> bool:
 
 
 def _lost_uses(editor: Editor, dropped: set[Node]) -> list[Node]:
-    spans = {(one.source.path, one.start, one.end) for one in editor.splices} | {one.order for one in editor.removed}
+    spans = {(splice.source.path, splice.start, splice.end) for splice in editor.splices} | {
+        statement.order for statement in editor.removed
+    }
     nodes = (
         node
         for path, start, end in sorted(spans)
@@ -79,9 +86,9 @@ def _definitions(editor: Editor, use: Node) -> Iterator[Node]:
     if isinstance(use, ir.Name):
         local = syntax.assignments(syntax.function_of(use), name) or syntax.assignments(use.root, name)
         function = use.inside(ir.FunctionDef)
-        local = [] if function and any(one.text == name for one in function.params.each) else local
-        yield from (one for one in local if len(local) == 1 and _is_inert(one))
-        yield from (one for one in _aliases(use.root) if _bound(one) == name)
+        local = [] if function and any(parameter.text == name for parameter in function.params.each) else local
+        yield from (assignment for assignment in local if len(local) == 1 and _is_inert(assignment))
+        yield from (alias for alias in _aliases(use.root) if _bound(alias) == name)
     paths = {use.source.path} | (project.imports(use.source.path) if not isinstance(use, ir.Name) else set())
     trees = project.read_all(path for path in paths if f"def {name}(".encode() in project.files[path])
     found = [node for tree in trees for node in tree.spelling(name) if isinstance(node, ir.FunctionDef)]
@@ -107,7 +114,7 @@ def _bound(alias: ir.Alias) -> str:
 def _is_used(editor: Editor, definition: Node, dropped: set[Node]) -> bool:
     name = _bound(definition) if isinstance(definition, ir.Alias) else ir.defined_name(definition)
     word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
-    new_code = [one.text for one in editor.splices]
+    new_code = [splice.text for splice in editor.splices]
     new_code += [
         text for new in editor.additions.values() for template, parts in new for text in (template, *parts.values())
     ]
@@ -128,7 +135,7 @@ def _is_used(editor: Editor, definition: Node, dropped: set[Node]) -> bool:
 
 
 def _reaches(use: Node, definition: Node) -> bool:
-    """Another file's own function or import of the same name is not a use."""
+    """Whether the use may refer to the definition. Another file's own function or import of that name does not."""
     if use.source is definition.source:
         return True
     if isinstance(use, ir.Name):

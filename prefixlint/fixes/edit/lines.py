@@ -1,4 +1,4 @@
-"""The lines of a statement: its comments, and the blank lines that go with it."""
+"""Finds and deletes the lines of a statement, with its comments and the blank lines around it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -39,19 +39,22 @@ def deletions(removed: Sequence[Node]) -> Iterator[Splice]:
 
 
 def _without_branch(block: Node) -> Splice:
-    """One case of `if kind == "a": ... elif kind == "b": ...` can go, since no other would catch what it did."""
+    """Deletes one case of `if kind == "a": ... elif kind == "b": ...`, where no other case would match instead."""
     chain, source = block.parent, block.source
     reason = f"{where(block)} is all its block does"
     if not isinstance(chain, ir.If) or len(chain.kids) % 2:
         raise Declined(reason)
     tests = chain.kids[::2]
     are_cases = all(
-        isinstance(one, ir.Compare) and one.text == "Equal" and isinstance(one.right, ir.Str) and syntax.is_pure(one)
-        for one in tests
+        isinstance(test, ir.Compare)
+        and test.text == "Equal"
+        and isinstance(test.right, ir.Str)
+        and syntax.is_pure(test)
+        for test in tests
     )
-    need(are_cases and len({one.first.code for one in tests}) == 1 and len(tests) > 1, reason)
+    need(are_cases and len({test.first.code for test in tests}) == 1 and len(tests) > 1, reason)
     at = chain.kids.index(block) // 2
-    need(all(source.text[: one.start].endswith("if ") for one in tests), reason)
+    need(all(source.text[: test.start].endswith("if ") for test in tests), reason)
     if at + 1 < len(tests):
         return Splice(source, tests[at].start, tests[at + 1].start, "")
     return Splice(source, source.line_start(tests[at].start), source.next_line(block.end), "")
@@ -67,7 +70,7 @@ def _deleted(statement: Node, removed: Sequence[Node]) -> Splice:
     above = re.search(r"(?:\r?\n[ \t]*)*$", source.text[max(start - 40, 0) : start])
     below = re.match(r"(?:[ \t]*\r?\n)*", source.text[end:])
     assert above and below
-    # The blank lines on both sides would add up, so the fewer go.
+    # The blank lines above and below would add up, so remove the shorter run.
     is_first = set(block.kids[: block.kids.index(statement)]) <= set(removed)
     spare = below[0].count("\n") if is_first else min(above[0].count("\n") - 1, below[0].count("\n"))
     for _ in range(spare):
@@ -76,7 +79,7 @@ def _deleted(statement: Node, removed: Sequence[Node]) -> Splice:
 
 
 def _ends_its_paragraph(statement: Node) -> bool:
-    """The next line is another comment, so one above this statement would be left with no code."""
+    """Whether the next line is a comment, so that a comment above this statement would be left with no code."""
     source = statement.source
     following = source.next_line(statement.end)
     is_inner = statement.parent is not statement.root  # At the top, it may be a heading or a licence.
@@ -84,5 +87,5 @@ def _ends_its_paragraph(statement: Node) -> bool:
 
 
 def _is_about(comments: str, removed: Sequence[Node]) -> bool:
-    """Comments stay, unless they describe a function that goes."""
-    return any(isinstance(one, ir.FunctionDef) and one.text in comments for one in removed)
+    """Whether the comments name a function that is removed, and so should be removed too."""
+    return any(isinstance(statement, ir.FunctionDef) and statement.text in comments for statement in removed)

@@ -29,12 +29,12 @@ class Plan:
     title: str
     splices: tuple[Splice, ...]
     changes: str = ""
-    """What it changes in cost, memory or betas. A fix that changes nothing is safe."""
+    """How the fix affects cost, memory or betas. A fix with no such effect is safe."""
     defines: frozenset[str] = frozenset()
-    """New names at module level."""
+    """The names that the fix adds at module level."""
     recipe: str = ""
     must_cure: bool = False
-    """Whether it gives up something that is worth giving up only if the conversation is then accepted."""
+    """Whether the fix has a cost that is only worth paying if the API then accepts the conversation."""
     creates: frozenset[str] = frozenset()
     """The paths of new files, each of which is one splice into an empty source."""
     to_guard: tuple[Request, ...] = ()
@@ -52,8 +52,8 @@ class Plan:
 
     def texts(self) -> dict[Source, str]:
         texts: dict[Source, str] = {}
-        # From the end, so that offsets hold. Insertions at one place keep the order they were made in.
-        for splice in reversed(sorted(self.splices, key=lambda one: (one.start, one.end))):  # noqa: C413
+        # Apply from the end, so that offsets stay valid. Insertions at one offset keep their order.
+        for splice in reversed(sorted(self.splices, key=lambda splice: (splice.start, splice.end))):  # noqa: C413
             text = texts.get(splice.source, splice.source.text)
             texts[splice.source] = text[: splice.start] + splice.text + text[splice.end :]
         return texts
@@ -63,7 +63,7 @@ class Plan:
 
 
 def between(source: Source, text: str) -> Iterator[Splice]:
-    """The lines to replace, to turn a source into this text."""
+    """The splices, of whole lines, that turn a source into this text."""
     old, new = source.text.splitlines(keepends=True), text.splitlines(keepends=True)
     offsets = [0, *accumulate(map(len, old))]
     for kind, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():

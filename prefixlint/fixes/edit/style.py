@@ -15,7 +15,7 @@ SHORT_STRING = re.compile(r'""".*?"""|"((?:[^"\\\n]|\\.)*)"', re.S)
 
 
 def indent_of(node: Node) -> str:
-    """The white space that starts its line."""
+    """The white space at the start of the node's line."""
     line = node.source.text[node.source.line_start(node.start) : node.start]
     return line[: len(line) - len(line.lstrip())]
 
@@ -52,5 +52,5 @@ class Style:
 
 @remembered
 def style_of(tree: Node) -> Style:
-    """Shared by the fixes of a file, since working it out reads the whole tree."""
+    """The style of a file. It is cached, since detecting it reads the whole tree."""
     return Style(tree)

@@ -1,4 +1,4 @@
-"""Questions about the code around a fix."""
+"""Queries on the syntax tree around a fix, and the checks that decline a fix."""
 
 from collections.abc import Iterator
 
@@ -17,14 +17,14 @@ def where(node: Node) -> str:
 
 
 def is_path(node: Node) -> bool:
-    """A name, attribute or subscript, which can be read twice and appended to."""
+    """Whether the node is a chain of names, attributes and subscripts, which can be read twice and appended to."""
     if isinstance(node, ir.Subscript):
         return is_path(node.owner) and (is_path(node.key) or isinstance(node.key, (ir.Str, ir.Number)))
     return isinstance(node, ir.Name) or (isinstance(node, ir.Attribute) and is_path(node.owner))
 
 
 def operand(node: Node) -> str:
-    """Its code, safe to put beside an operator."""
+    """The node's code, parenthesized if it needs that beside an operator."""
     is_loose = isinstance(
         node, (ir.BinOp, ir.BoolOp, ir.Compare, ir.IfExp, ir.UnaryOp, ir.Lambda, ir.NamedExpr, ir.Await)
     )
@@ -32,8 +32,8 @@ def operand(node: Node) -> str:
 
 
 def is_pure(node: Node) -> bool:
-    calls = (one for one in node.walk() if isinstance(one, (ir.Call, ir.Await, ir.Yield, ir.NamedExpr)))
-    return all(isinstance(one, ir.Call) and one.callee.text in PURE_CALLS for one in calls)
+    calls = (inner for inner in node.walk() if isinstance(inner, (ir.Call, ir.Await, ir.Yield, ir.NamedExpr)))
+    return all(isinstance(call, ir.Call) and call.callee.text in PURE_CALLS for call in calls)
 
 
 def method_call(statement: Node, *names: str) -> ir.Call | None:
@@ -76,8 +76,8 @@ def function_of(node: Node) -> Node:
 
 
 def statements_of(function: ir.FunctionDef) -> list[Node]:
-    """Without its docstring."""
-    return [one for one in function.body.kids if not isinstance(one, ir.Expr) or not isinstance(one.value, ir.Str)]
+    """The statements of the function's body, without its docstring."""
+    return [node for node in function.body.kids if not isinstance(node, ir.Expr) or not isinstance(node.value, ir.Str)]
 
 
 def definition(name: Node) -> Node | None:
@@ -89,15 +89,15 @@ def definition(name: Node) -> Node | None:
 
 
 def parameter(name: Node) -> ir.Parameter | None:
-    """The parameter that a name means, if nothing assigns to it."""
+    """The parameter that a name refers to, if nothing assigns to it."""
     function = name.inside(ir.FunctionDef)
     if not isinstance(name, ir.Name) or not function or assignments(function, name.text):
         return None
-    return next((one for one in function.params.each if one.text == name.text), None)
+    return next((declared for declared in function.params.each if declared.text == name.text), None)
 
 
 def passed(call: ir.Call, declared: Node) -> Node | None:
-    """What a call gives for a parameter."""
+    """The argument that a call passes for a parameter."""
     assert declared.parent
     at = declared.parent.kids.index(declared) - (declared.parent.first.text in ("self", "cls"))
     positional = [kid for kid in call.arguments if not isinstance(kid, (ir.Keyword, ir.DoubleStar))]
@@ -107,7 +107,7 @@ def passed(call: ir.Call, declared: Node) -> Node | None:
 
 
 def names(node: Node) -> set[str]:
-    return {one.text for one in node.walk() if isinstance(one, ir.Name)}
+    return {name.text for name in node.walk() if isinstance(name, ir.Name)}
 
 
 def mentions(scope: Node, name: str) -> Iterator[Node]:
@@ -115,16 +115,16 @@ def mentions(scope: Node, name: str) -> Iterator[Node]:
 
 
 def top_statement(node: Node) -> Node:
-    return next(one for one in (node, *node.ancestors()) if isinstance(one.parent, ir.Module))
+    return next(outer for outer in (node, *node.ancestors()) if isinstance(outer.parent, ir.Module))
 
 
 def is_global(name: str, at: Node) -> bool:
-    """Whether, at this place, the name means something that the module defines or imports."""
+    """Whether the name, as seen from `at`, refers to a variable or an import of the module."""
     function = at.inside(ir.FunctionDef)
-    if function and (assignments(function, name) or any(one.text == name for one in function.params.each)):
+    if function and (assignments(function, name) or any(declared.text == name for declared in function.params.each)):
         return False
     aliases = (node for node in at.root.walk(into_scopes=False) if isinstance(node, ir.Alias))
-    return bool(assignments(at.root, name)) or any((one.bound.text or one.text) == name for one in aliases)
+    return bool(assignments(at.root, name)) or any((alias.bound.text or alias.text) == name for alias in aliases)
 
 
 def sibling(statement: Node, offset: int) -> Node | None:

@@ -22,28 +22,28 @@ PERCENT = re.compile(r"%%|%[sd]|%(?:\.\d+)?f")
 
 @dataclass(frozen=True)
 class Piece:
-    """Text; or a value, as a `field` of an f-string or else as an operand of `+`."""
+    """A part of a prompt: literal text, or a value that is an f-string `field` or else an operand of `+`."""
 
     text: str = ""
     value: Node | None = None
     field: str = ""
     placeholder: str = ""
-    """How a named template spells it."""
+    """The value's placeholder in a `format` or `%` template."""
 
 
 def split(editor: Editor, node: Node, changes: Changes) -> tuple[str, list[Node]]:
-    """Rewrites `node` to what stays. Returns code for what changes, and the values that it uses."""
-    need(not any(isinstance(one, ir.NamedExpr) for one in node.walk()), f"{where(node)} assigns as it goes")
+    """Rewrites `node` to keep only its constant part. Returns code for the changing part, and the values it uses."""
+    need(not any(isinstance(inner, ir.NamedExpr) for inner in node.walk()), f"{where(node)} assigns as it goes")
     items = node if isinstance(node, ir.List) else node.last if _is_join(node) else None
     if items:
         return _split_items(editor, items, changes)
     template = _named_template(node)
     sentences = list(_sentences(list(_pieces(node))))
-    moving = [one for one in sentences if any(piece.value and changes(piece.value) for piece in one)]
+    moving = [sentence for sentence in sentences if any(piece.value and changes(piece.value) for piece in sentence)]
     need(moving, f"the changing part of {where(node)} is added elsewhere")
-    rest = [piece for one in sentences if not any(one is other for other in moving) for piece in one]
+    rest = [piece for sentence in sentences if not any(sentence is other for other in moving) for piece in sentence]
     staying = _trimmed(rest or _lead_in(node, sentences[0][0]))
-    moved = _trimmed([piece for one in moving for piece in one])
+    moved = _trimmed([piece for sentence in moving for piece in sentence])
     need(not _has_comment(node), f"{where(node)} has comments inside it")
     if template:
         _rewrite_template(editor, node, template, staying)
@@ -61,7 +61,7 @@ def whole(editor: Editor, node: Node) -> str:
 
 
 def _lead_in(node: Node, first: Piece) -> list[Piece]:
-    """Where all of a prompt introduces the changing text, the instruction stays in `system` as a sentence."""
+    """The lead-in of a prompt that only introduces the changing text, as a sentence that can stay in `system`."""
     text = first.text.rstrip()
     need(text.endswith(":") and len(text.split()) > 3, f"{where(node)} has no sentence that stays the same")
     return [Piece(text.removesuffix(":") + ".")]
@@ -145,7 +145,7 @@ def _percent_pieces(node: ir.BinOp, template: str) -> Iterator[Piece]:
     values = list(node.right.kids if isinstance(node.right, ir.Tuple) else [node.right])
     marks = PERCENT.findall(template)
     need(
-        "%" not in PERCENT.sub("", template) and len(values) == sum(one != "%%" for one in marks),
+        "%" not in PERCENT.sub("", template) and len(values) == sum(mark != "%%" for mark in marks),
         f"{where(node)} is not plain `%s`",
     )
     for text, mark in zip(PERCENT.split(template), [*marks, ""], strict=True):
@@ -159,7 +159,7 @@ def _percent_pieces(node: ir.BinOp, template: str) -> Iterator[Piece]:
 
 
 def _sentences(pieces: list[Piece]) -> Iterator[list[Piece]]:
-    """A heading or an opening tag stays with what follows it, and a closing tag with what precedes it."""
+    """Groups pieces into sentences. A heading or opening tag joins what follows, a closing tag what precedes."""
     current: list[Piece] = []
     for piece in _merged(pieces):
         start = 0
@@ -184,7 +184,7 @@ def _sentences(pieces: list[Piece]) -> Iterator[list[Piece]]:
 
 
 def _is_sentence(value: Node) -> bool:
-    """Whether a value may end a sentence: a constant that does, or text whose end is not in view."""
+    """Whether a value may end a sentence: a constant that does, or an operand whose text is unknown."""
     literal = syntax.definition(value)
     if isinstance(literal, ir.Str):
         return literal.text.rstrip()[-1:] in ".!?"
@@ -221,10 +221,12 @@ def _rewrite_template(editor: Editor, node: Node, literal: Node, staying: list[P
     if not kept:
         editor.replace(node, "$name", name=name)
     elif isinstance(node, ir.Call):
-        arguments = dict.fromkeys(one.parent.code if isinstance(one.parent, ir.Keyword) else one.code for one in kept)
+        arguments = dict.fromkeys(
+            value.parent.code if isinstance(value.parent, ir.Keyword) else value.code for value in kept
+        )
         editor.replace(node, "$name.format($given)", name=name, given=", ".join(arguments))
     else:
-        editor.replace(node, "$name % ($given,)", name=name, given=", ".join(one.code for one in kept))
+        editor.replace(node, "$name % ($given,)", name=name, given=", ".join(value.code for value in kept))
 
 
 def _render(editor: Editor, node: Node, pieces: list[Piece], is_short: bool = False) -> str:
@@ -248,14 +250,18 @@ def _is_text(name: Node) -> bool:
 
 def _literal(editor: Editor, node: Node, run: list[Piece], is_short: bool) -> str:
     style, fields = editor.style(node), "".join(piece.field for piece in run)
-    quote = next((one for one in (style.quote, '"', "'") if one not in fields), None)
+    quote = next((mark for mark in (style.quote, '"', "'") if mark not in fields), None)
     if quote is None or "\\" in fields or "\n" in fields:
         raise Declined(f"a value in {where(node)} cannot go into an f-string")
-    was_triple = any(one.code.endswith(('"""', "'''")) for one in node.walk() if isinstance(one, (ir.Str, ir.FString)))
+    was_triple = any(
+        string.code.endswith(('"""', "'''")) for string in node.walk() if isinstance(string, (ir.Str, ir.FString))
+    )
     is_triple = was_triple and not is_short and any("\n" in piece.text for piece in run)
 
     def escaped(text: str) -> str:
-        text = "".join(one if one == "\n" or (one.isprintable() and one != "\\") else repr(one)[1:-1] for one in text)
+        text = "".join(
+            char if char == "\n" or (char.isprintable() and char != "\\") else repr(char)[1:-1] for char in text
+        )
         text = re.sub(f"{quote}(?={quote}|$)" if is_triple else quote, r"\\\g<0>", text)
         return re.sub("[{}]", r"\g<0>\g<0>", text) if fields else text
 

@@ -1,4 +1,4 @@
-"""A thinking budget, or `disabled`, becomes adaptive thinking for the model that refuses it."""
+"""Replaces a thinking budget, or `disabled`, with adaptive thinking for a model that refuses it."""
 
 import re
 from collections.abc import Sequence
@@ -62,7 +62,7 @@ def _has_effect(node: Node) -> bool:
 
 
 def _model(editor: Editor, cases: Sequence[Refused]) -> str:
-    """Code for the request's model. A name that is written into the call gets a variable, so that it stands once."""
+    """Code for the request's model. A string literal is moved into a variable, so that it is not duplicated."""
     source, key = cases[0].model_code, cases[0].model_key
     is_shared = len({(case.model_code and case.model_code.code, case.model_key) for case in cases}) == 1
     need(source and is_shared, f"the model is not known at {where(cases[0].node)}, and an older one needs this setting")

@@ -18,7 +18,7 @@ def merge_beta(job: Job) -> Plan:
 def set_binding(job: Job) -> Plan:
     request = job.edit.request
     need(
-        not any(one.edits for one in job.conversations),
+        not any(conversation.edits for conversation in job.conversations),
         "that would enforce the check on a conversation with edits; fix those first",
     )
     thinking = arguments.given(request, "thinking")

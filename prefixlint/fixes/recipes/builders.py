@@ -1,4 +1,4 @@
-"""Splits a function that builds a prompt in two: one for what stays, one for what changes."""
+"""Splits a function that builds a prompt in two: one for the constant text, and one for the changing text."""
 
 from collections.abc import Sequence
 
@@ -22,11 +22,11 @@ def called(expression: Node, causes: Sequence[Origin]) -> Node | None:
         return None
     name = expression.callee.text if isinstance(expression, ir.Call) else expression.text
     scopes = (cause.entry.inside(ir.FunctionDef) for cause in causes if cause.entry)
-    return next((one for one in scopes if one and one.text == name), None)
+    return next((function for function in scopes if function and function.text == name), None)
 
 
 def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: int) -> str:
-    """The builder keeps what stays; a new function beside it returns what changes."""
+    """Moves the builder's changing text into a new function beside it. Returns code that calls that function."""
     editor, project = job.editor, job.editor.project
     not_plain = f"`{builder.text}` is not a plain function that is called by its name"
     builder, call = expect(builder, ir.FunctionDef, not_plain), expect(call, ir.Call, not_plain)
@@ -35,14 +35,14 @@ def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: 
     exits = [node for node in builder.walk(into_scopes=False) if isinstance(node, (ir.Return, ir.Yield))]
     need(exits == [result], f"`{builder.text}` does more than put text together")
     files = project.files.matching(builder.text.encode())
-    uses = [one for tree in project.read_all(files) for one in syntax.mentions(tree, builder.text)]
+    uses = [use for tree in project.read_all(files) for use in syntax.mentions(tree, builder.text)]
     need(len(uses) <= calls, f"`{builder.text}` has other callers, which would lose the changing part")
     need(all(syntax.is_pure(kid) for kid in call.kids[1:]), f"the arguments of {where(call)} cannot be computed twice")
     need(not builder.code.startswith("async"), f"`{builder.text}` is a coroutine")
     text, wanted = _take_text(editor, builder, setup, causes)
     needed = _needed(setup, wanted)
-    for statement in (one for one in reversed(needed) if depends(one.value, causes)):
-        reads = (one for one in syntax.mentions(builder, statement.target.text) if not statement.contains(one))
+    for statement in (step for step in reversed(needed) if depends(step.value, causes)):
+        reads = (use for use in syntax.mentions(builder, statement.target.text) if not statement.contains(use))
         if all(map(editor.is_gone, reads)):
             editor.remove(statement)
     for statement in (step for step in needed if not editor.is_gone(step)):
@@ -52,7 +52,7 @@ def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: 
     need(header.rstrip().endswith(":"), f"a comment opens `{builder.text}`")
     signature = header[: header.rindex(")")] + (") -> str:" if "->" in header else "):")
     inner = editor.style(builder).newline + indent_of(builder.body)
-    body = inner.join([*(one.code for one in needed), f"return {text}"])
+    body = inner.join([*(statement.code for statement in needed), f"return {text}"])
     newline, end = editor.style(builder).newline, builder.source.line_end(builder.end)
     editor.splice(builder, end, end, f"{newline * 3}def {name}({signature}{inner}{body}")
     _import_beside(job, call.callee, builder, name)
@@ -60,7 +60,7 @@ def split(job: Job, call: Node, builder: Node, causes: Sequence[Origin], calls: 
 
 
 def _may_repeat(value: Node, causes: Sequence[Origin]) -> bool:
-    """Whether it only computes, or reads the clock."""
+    """Whether the value is safe to evaluate twice: it makes only pure calls and clock reads."""
     clocks = {cause.node.start for cause in causes if cause.node and cause.kind == "clock"}
     calls = (node for node in value.walk() if isinstance(node, ir.Call) and node.start not in clocks)
     return all(call.callee.text in syntax.PURE_CALLS for call in calls)
@@ -105,24 +105,24 @@ def _is_returned_untouched(step: Node, builder: ir.FunctionDef) -> bool:
 
 
 def _needed(setup: list[Node], wanted: set[str]) -> list[ir.Assignment]:
-    """The definitions of those names, which nothing else in the builder may touch."""
+    """The assignments that the `wanted` names depend on. Declines if another statement changes one of them."""
     needed: list[ir.Assignment] = []
     for statement in reversed(setup):
         if isinstance(statement, ir.Assignment) and _is_definition(statement) and statement.target.text in wanted:
             needed.insert(0, statement)
             wanted |= syntax.names(statement.value)
-    for statement in (one for one in setup if not _is_definition(one)):
+    for statement in (step for step in setup if not _is_definition(step)):
         nodes = list(statement.walk())
         targets = [
-            one.target
-            for one in nodes
-            if isinstance(one, (ir.Assign, ir.AnnAssign, ir.AugAssign, ir.For, ir.NamedExpr))
+            node.target
+            for node in nodes
+            if isinstance(node, (ir.Assign, ir.AnnAssign, ir.AugAssign, ir.For, ir.NamedExpr))
         ]
-        targets += [one.target for one in nodes if isinstance(one, ir.WithItem)]
+        targets += [node.target for node in nodes if isinstance(node, ir.WithItem)]
         changed = {
-            target.text for one in targets for target in one.walk() if isinstance(target, (ir.Name, ir.Attribute))
+            node.text for target in targets for node in target.walk() if isinstance(node, (ir.Name, ir.Attribute))
         }
-        changed |= {syntax.receiver(call).text for one in nodes if (call := syntax.method_call(one, *MUTATORS))}
+        changed |= {syntax.receiver(call).text for node in nodes if (call := syntax.method_call(node, *MUTATORS))}
         need(changed.isdisjoint(wanted), f"{where(statement)} changes what the moved text needs")
     return needed
 

@@ -26,7 +26,7 @@ SINCE_COMPACTION = '''def $name(history):
 
 @dataclass
 class Site:
-    """The call to edit: the request, or the outermost wrapper that only passes the arguments on."""
+    """The call to edit: the request, or the outermost call of a wrapper that only forwards its arguments."""
 
     call: Node
     messages: Node
@@ -40,14 +40,14 @@ class Site:
 
     @property
     def history(self) -> Node:
-        """Without the messages that an earlier fix added."""
+        """The `messages` argument, without the messages that an earlier fix added."""
         first = self.messages.first if isinstance(self.messages, ir.List) and self.messages.kids else None
         return first.value if isinstance(first, ir.Star) else self.messages
 
 
 def sites(job: Job, part: str) -> list[Site]:
     found: dict[Node, Site] = {}
-    for request in (one for one in job.requests if not _is_bystander(job, one, part)):
+    for request in (request for request in job.requests if not _is_bystander(job, request, part)):
         need(request.method in ("create", "stream", "parse"), f"`{request.method}` sends this history too")
         site = _climb(request, part)
         found.setdefault(site.call, site).requests.append(request)
@@ -60,9 +60,13 @@ def sites(job: Job, part: str) -> list[Site]:
 
 
 def _is_bystander(job: Job, request: Request, part: str) -> bool:
-    """A call that only reads the history, as for a title, on a model that does not check it, and without this part."""
-    is_continued = any(before.node is request.node for one in job.conversations for before, _ in one.steps)
-    is_checked = any(it.checks for one in job.conversations for it in one.models.get(request, ()))
+    """Whether the request is a side call, as for a title: not continued, without `part`, and with no prefix check."""
+    is_continued = any(
+        before.node is request.node for conversation in job.conversations for before, _ in conversation.steps
+    )
+    is_checked = any(
+        model.checks for conversation in job.conversations for model in conversation.models.get(request, ())
+    )
     return not (is_continued or is_checked or getattr(request, part).given)
 
 
@@ -99,10 +103,10 @@ def _climb(request: Request, part: str) -> Site:
 
 
 def _passes_all_on(call: Node, caller: Node) -> bool:
-    """`def retry(**kwargs): ... create(**kwargs)`"""
+    """Whether the caller's arguments are forwarded whole, as in `def retry(**kwargs): ... create(**kwargs)`."""
     spread = [syntax.parameter(kid.value) for kid in call.kids if isinstance(kid, ir.DoubleStar)]
     is_own = isinstance(caller, ir.Call) and caller.callee.text == syntax.function_of(call).text
-    return is_own and any(isinstance(one, ir.DoubleStarParameter) for one in spread)
+    return is_own and any(isinstance(parameter, ir.DoubleStarParameter) for parameter in spread)
 
 
 def _is_known_at(value: Node, statement: Node) -> bool:
@@ -110,9 +114,9 @@ def _is_known_at(value: Node, statement: Node) -> bool:
     if value.statement.start <= statement.start:
         return True
     block = statement.parent
-    between = [one for one in block.kids if statement.start <= one.start < value.statement.start] if block else []
-    is_plain = all(isinstance(one, (ir.Assign, ir.AnnAssign)) and syntax.is_pure(one) for one in between)
-    assigned = {name for one in between for name in syntax.names(one.first)}
+    between = [step for step in block.kids if statement.start <= step.start < value.statement.start] if block else []
+    is_plain = all(isinstance(step, (ir.Assign, ir.AnnAssign)) and syntax.is_pure(step) for step in between)
+    assigned = {name for step in between for name in syntax.names(step.first)}
     return value.statement.parent is block and is_plain and assigned.isdisjoint(syntax.names(value))
 
 
@@ -125,7 +129,7 @@ def history_in_force(job: Job, site: Site) -> str:
 
 
 def carry(job: Job, site: Site, variable: str, role: str = "system", many: bool = False) -> None:
-    """`variable` holds one message or, if `many`, a list of them."""
+    """Sends `variable` after the history, and stores it. It holds one message or, if `many`, a list of them."""
     item = "*" * many + variable
     if site.history is site.messages:
         job.editor.replace(site.messages, "[*$history, $item]", history=syntax.operand(site.messages), item=item)
@@ -136,7 +140,10 @@ def carry(job: Job, site: Site, variable: str, role: str = "system", many: bool 
 
 
 def replace_last(job: Job, site: Site, variable: str) -> None:
-    """`variable` holds a fuller form of the last turn. The list keeps its length, so what counts or cuts it is safe."""
+    """Sends and stores `variable`, an extended copy of the last turn, in place of that turn.
+
+    The list keeps its length, so code that counts or slices it is unaffected.
+    """
     need(syntax.is_path(site.messages), f"{where(site.messages)} is built anew for each request")
     readers.undisturbed(job, ["iterates", "exports", "passes", "indexes"])
     _require_user_turn(site)
@@ -151,13 +158,15 @@ def replace_last(job: Job, site: Site, variable: str) -> None:
 
 
 def _require_user_turn(site: Site) -> None:
-    """A turn that has paused on a server tool is sent back with nothing after it."""
-    is_pausable = any(any(call.root.spelling("pause_turn")) for one in site.requests for call in (one.node, *one.stack))
+    """Declines unless the request ends in a user turn. A turn paused on a server tool is resent with nothing after."""
+    is_pausable = any(
+        any(call.root.spelling("pause_turn")) for request in site.requests for call in (request.node, *request.stack)
+    )
     for history in (history for request in site.requests for history in request.histories):
-        turns = [one for one in history if one.role != "system"]
-        certain = max((one.slot for one in turns if not one.maybe), default=0)
-        last = [one for one in turns if one.slot >= certain] if is_pausable else turns[-1:]
-        need(last and all(one.role == "user" for one in last), "the request may not end in a user turn")
+        turns = [message for message in history if message.role != "system"]
+        certain = max((turn.slot for turn in turns if not turn.maybe), default=0)
+        last = [turn for turn in turns if turn.slot >= certain] if is_pausable else turns[-1:]
+        need(last and all(turn.role == "user" for turn in last), "the request may not end in a user turn")
 
 
 def store(job: Job, site: Site, variable: str, role: str, many: bool = False) -> None:
@@ -178,13 +187,16 @@ def _replies(job: Job, site: Site) -> list[Message]:
     """The site's replies, as later requests send them."""
     ticks = {request.tick for request in site.requests}
     return [
-        one for request in job.requests for one in request.messages if one.replies & ticks and one.role == "assistant"
+        message
+        for request in job.requests
+        for message in request.messages
+        if message.replies & ticks and message.role == "assistant"
     ]
 
 
 def _reply_appends(job: Job, site: Site) -> list[Node]:
-    """The calls that store the reply, if all of them are right here."""
-    placed = {one.placed: None for one in _replies(job, site)}
+    """The `append` calls that store the reply, if all of them follow the request in the same function."""
+    placed = {reply.placed: None for reply in _replies(job, site)}
     loop = site.call.inside((ir.For, ir.While))
     for call in placed:
         is_here = syntax.function_of(call) is syntax.function_of(site.call) and call.start > site.call.end
@@ -196,7 +208,7 @@ def _reply_appends(job: Job, site: Site) -> list[Node]:
 
 def _reply_in_list(job: Job, site: Site) -> Node | None:
     """The reply in `history += [question, reply]` or the like, if that is the only place that stores it."""
-    replies = {one.node for one in _replies(job, site)}
+    replies = {message.node for message in _replies(job, site)}
     if len(replies) != 1:
         return None
     reply = replies.pop()

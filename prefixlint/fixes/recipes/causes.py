@@ -1,4 +1,4 @@
-"""Which code carries a changing value into a prompt."""
+"""Finds the code that carries a changing value into a prompt."""
 
 from collections.abc import Sequence
 
@@ -20,12 +20,12 @@ def depends(node: Node, causes: Sequence[Origin], depth: int = 0) -> bool:
     if any(isinstance(cause.node, ir.AugAssign) and cause.node.target.code == node.code for cause in causes):
         return True
     scope = node.inside(ir.FunctionDef) or node.inside((ir.For, ir.While)) or node
-    values = (one.value for name in syntax.names(node) for one in syntax.assignments(scope, name))
+    values = (assignment.value for name in syntax.names(node) for assignment in syntax.assignments(scope, name))
     return depth < 3 and any(depends(value, causes, depth + 1) for value in values if not value.contains(node))
 
 
 def splicing(causes: Sequence[Origin], function: Node) -> Node | None:
-    """The statement that puts every cause into text, if it is one statement of this function."""
+    """The statement of this function that interpolates all the causes into text, if a single one does."""
     statements = {(cause.entry and cause.entry.statement) for cause in causes}
     only = statements.pop() if len(statements) == 1 else None
     return only if only and syntax.function_of(only) is function else None

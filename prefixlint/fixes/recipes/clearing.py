@@ -1,4 +1,4 @@
-"""Blanking old tool results becomes the server's context editing."""
+"""Replaces code that blanks old tool results with the server's context editing."""
 
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
@@ -24,9 +24,9 @@ CHANGES = (
 
 def fix(job: Job) -> Plan:
     function = pruning.pruner_of(job.node, may_rewrite=True)
-    loops = [one for one in job.node.ancestors() if isinstance(one, ir.For) and not job.holds_request(one)]
+    loops = [outer for outer in job.node.ancestors() if isinstance(outer, ir.For) and not job.holds_request(outer)]
     around = function or (loops[-1] if loops else job.node)
-    reads_text = any(one.text in ("sub", "replace") for one in job.node.walk() if isinstance(one, ir.Attribute))
+    reads_text = any(node.text in ("sub", "replace") for node in job.node.walk() if isinstance(node, ir.Attribute))
     need(
         purpose.keeps_newest(around) and not reads_text,
         "nothing shows that this only saves space, and a redaction must stay; delete all later thinking when it runs",
@@ -48,8 +48,10 @@ def fix(job: Job) -> Plan:
 
 
 def _kept(code: Node) -> int:
-    """The `n` of the code's `[:-n]`. It may count messages, and then the server keeps more results, never fewer."""
-    bounds = [one.upper.value for one in code.walk() if isinstance(one, ir.Slice) and isinstance(one.upper, ir.UnaryOp)]
+    """How many results to keep: the `n` of `[:-n]`. If `n` counts messages, the server keeps more, never fewer."""
+    bounds = [
+        node.upper.value for node in code.walk() if isinstance(node, ir.Slice) and isinstance(node.upper, ir.UnaryOp)
+    ]
     value = bounds[0] if len(bounds) == 1 and isinstance(bounds[0], (ir.Name, ir.Number)) else code
     if declared := syntax.parameter(value):
         value = declared.default

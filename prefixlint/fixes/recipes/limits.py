@@ -21,7 +21,7 @@ def is_limit(node: Node) -> bool:
 
 
 def cuts_rows(node: Node) -> bool:
-    """A slice of what a query has just given, which leaves the table as it is."""
+    """Whether the node slices the rows that a query returned, which leaves the table unchanged."""
     rows = syntax.definition(node.owner) if isinstance(node, ir.Subscript) else None
     return bool(isinstance(rows, ir.Call) and rows.callee.text in ("fetchall", "all"))
 

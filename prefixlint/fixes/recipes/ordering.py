@@ -1,4 +1,4 @@
-"""An unreliable order is sorted."""
+"""Sorts a collection whose order is not deterministic."""
 
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
@@ -14,19 +14,19 @@ def fix(job: Job) -> Plan:
     if called == "dumps":
         editor.add(node, "sort_keys=True")
     elif called == "list_tools":
-        lists = [one.parent for one in _uses(node) if one.parent and one.parent.text == "tools"]
+        lists = [use.parent for use in _uses(node) if use.parent and use.parent.text == "tools"]
         need(lists, f"the tools of {where(node)} are not read here")
         for tools in lists:
             editor.wrap(tools, "sorted(", ", key=lambda tool: tool.name)")
     elif called in ("listdir", "glob", "rglob", "iterdir"):
-        callees = {one.parent.callee.text for one in _uses(node) if isinstance(one.parent, ir.Call)}
+        callees = {use.parent.callee.text for use in _uses(node) if isinstance(use.parent, ir.Call)}
         need(
             "next" not in callees,
             f"{where(node)} is used as an iterator",
         )
         editor.wrap(node, "sorted(", ")")
     else:
-        walks = [one for one in _uses(node) if _is_walked(one)]
+        walks = [use for use in _uses(node) if _is_walked(use)]
         need(walks and called not in ("walk", "scandir"), f"sort {where(node)} where it goes into the request")
         for use in walks:
             _sort_set(job, use, isinstance(node, ir.Set) and all(isinstance(kid, ir.Str) for kid in node.kids))
@@ -34,7 +34,7 @@ def fix(job: Job) -> Plan:
 
 
 def _sort_set(job: Job, use: Node, is_text: bool) -> None:
-    """Items that are not known to be text may have no order of their own."""
+    """Sorts a set where it is used. Items not known to be strings may not be comparable, so they get `key=str`."""
     consumer = use.parent.callee if isinstance(use.parent, ir.Call) else None
     key = "" if is_text or (consumer and consumer.text == "join") else ", key=str"
     if consumer and consumer.code == "list":
@@ -52,7 +52,7 @@ def _uses(node: Node) -> list[Node]:
         return [value]
     target = statement.target
     scope = node.root if isinstance(target, ir.Attribute) else syntax.function_of(node)
-    return [one for one in syntax.mentions(scope, target.text) if one is not target and one.code == target.code]
+    return [use for use in syntax.mentions(scope, target.text) if use is not target and use.code == target.code]
 
 
 def _is_walked(node: Node) -> bool:

@@ -1,4 +1,4 @@
-"""Messages that are in the wrong place."""
+"""Moves messages that were inserted into a history, and misplaced system messages."""
 
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.model import Message, per_site
@@ -27,13 +27,17 @@ def append_instead(job: Job) -> Plan:
             "its place at the start is the point; put it in `system` before the first request",
         )
         job.editor.splice(node, node.callee.end - len("insert"), node.arguments[1].start, "append(")
-    beside = (syntax.method_call(one, "insert") for node in inserted for one in (node.statement.parent or node).kids)
+    beside = (
+        syntax.method_call(sibling, "insert") for node in inserted for sibling in (node.statement.parent or node).kids
+    )
     need(all(call in inserted for call in beside if call), "another `insert` beside it depends on its place")
-    positions = [node.arguments[0].code for node in sorted(inserted, key=lambda one: one.order)]
+    positions = [node.arguments[0].code for node in sorted(inserted, key=lambda call: call.order)]
     need(positions == [str(at) for at in range(len(positions))], "appending them would change their order")
     for edit in job.edits:
         assert edit.message
-        later = [one for one in edit.request.messages if one.born > edit.message.born and one.placed not in inserted]
+        later = [
+            sent for sent in edit.request.messages if sent.born > edit.message.born and sent.placed not in inserted
+        ]
         need(not later or not later[0].has("tool_result"), "it would come between a tool call and its result")
         need(
             edit.message.role == "user" or (later and later[-1].role == "user"),

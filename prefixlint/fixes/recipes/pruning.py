@@ -12,17 +12,22 @@ HARMLESS = syntax.PURE_CALLS | POPS | {"print", "debug", "info", "warning", "ite
 
 
 def only_prunes(code: Node) -> bool:
-    """It may keep its own books and log, but not add to a history, keep a count, wait or call out."""
+    """Whether the code only shrinks a history.
+
+    It may log and keep local state, but not add messages, update an outside counter, await or make other calls.
+    """
     nodes = list(code.walk())
     own = {
-        one.target.text
-        for one in nodes
-        if isinstance(one, (ir.Assign, ir.AnnAssign)) and isinstance(one.value, ir.List)
+        node.target.text
+        for node in nodes
+        if isinstance(node, (ir.Assign, ir.AnnAssign)) and isinstance(node.value, ir.List)
     }
-    inner = {one.text for one in nodes if isinstance(one, ir.FunctionDef)}
-    calls = [one for one in nodes if isinstance(one, ir.Call)]
+    inner = {node.text for node in nodes if isinstance(node, ir.FunctionDef)}
+    calls = [node for node in nodes if isinstance(node, ir.Call)]
     popped = {
-        syntax.receiver(one).code for one in calls if isinstance(one.callee, ir.Attribute) and one.callee.text in POPS
+        syntax.receiver(call).code
+        for call in calls
+        if isinstance(call.callee, ir.Attribute) and call.callee.text in POPS
     }
 
     def is_harmless(call: ir.Call) -> bool:
@@ -34,53 +39,60 @@ def only_prunes(code: Node) -> bool:
 
 
 def _only_measures(callee: Node) -> bool:
-    """A function of this file that is one `return` of a value, such as an estimate of tokens."""
+    """Whether the callee is a function of this file that only returns a pure value, such as a token estimate."""
     functions = (
-        [one for one in callee.root.spelling(callee.text) if isinstance(one, ir.FunctionDef)] if callee.text else []
+        [node for node in callee.root.spelling(callee.text) if isinstance(node, ir.FunctionDef)] if callee.text else []
     )
-    steps = [step for one in functions for step in syntax.statements_of(one)]
-    return bool(steps) and all(isinstance(one, ir.Return) and syntax.is_pure(one) for one in steps)
+    steps = [step for function in functions for step in syntax.statements_of(function)]
+    return bool(steps) and all(isinstance(step, ir.Return) and syntax.is_pure(step) for step in steps)
 
 
 def _has_other_effect(node: Node) -> bool:
     if isinstance(node, ir.Dict):
         return bool((role := syntax.entry(node, "role")) and isinstance(role, ir.Str) and role.text != "tool")
     if isinstance(node, (ir.Assign, ir.AugAssign)) and _outlives_call(target := node.target):
-        return isinstance(node, ir.AugAssign) or not any(one.code == target.code for one in node.value.walk())
+        return isinstance(node, ir.AugAssign) or not any(inner.code == target.code for inner in node.value.walk())
     return isinstance(node, (ir.Await, ir.Yield))
 
 
 def _outlives_call(target: Node) -> bool:
-    declared = (one for one in syntax.function_of(target).walk() if isinstance(one, ir.Global))
+    declared = (node for node in syntax.function_of(target).walk() if isinstance(node, ir.Global))
     is_field = isinstance(target, ir.Attribute) and target.text not in ("content", "text")
-    return is_field or any(target.text in syntax.names(one) for one in declared)
+    return is_field or any(target.text in syntax.names(statement) for statement in declared)
 
 
 def pruner_of(node: Node, may_rewrite: bool = False) -> Node | None:
-    """The outermost function around an edit that does nothing else."""
-    functions = [one for one in node.ancestors() if isinstance(one, ir.FunctionDef)]
-    return next((one for one in reversed(functions) if only_prunes(one) and (may_rewrite or _only_cuts(one))), None)
+    """The outermost function around an edit that does nothing but shrink the history."""
+    functions = [outer for outer in node.ancestors() if isinstance(outer, ir.FunctionDef)]
+    return next(
+        (
+            function
+            for function in reversed(functions)
+            if only_prunes(function) and (may_rewrite or _only_cuts(function))
+        ),
+        None,
+    )
 
 
 def _only_cuts(function: Node) -> bool:
-    """It builds, changes and picks no message."""
+    """Whether the function only cuts: it does not build, modify or filter messages."""
     nodes = list(function.walk())
-    targets = (one.target for one in nodes if isinstance(one, (ir.Assign, ir.AugAssign)))
-    writes_field = any(isinstance(one, ir.Subscript) and isinstance(one.key, ir.Str) for one in targets)
-    loops = (one for one in nodes if isinstance(one, ir.Comprehension) and not _gives_places(one))
-    picks = any(not (isinstance(one.parent, ir.Call)) for one in loops)
-    return not writes_field and not picks and not any(isinstance(one, ir.Dict) for one in nodes)
+    targets = (node.target for node in nodes if isinstance(node, (ir.Assign, ir.AugAssign)))
+    writes_field = any(isinstance(target, ir.Subscript) and isinstance(target.key, ir.Str) for target in targets)
+    loops = (node for node in nodes if isinstance(node, ir.Comprehension) and not _gives_places(node))
+    picks = any(not (isinstance(loop.parent, ir.Call)) for loop in loops)
+    return not writes_field and not picks and not any(isinstance(node, ir.Dict) for node in nodes)
 
 
 def _gives_places(loop: ir.Comprehension) -> bool:
-    """`[at for at, message in enumerate(history) if ...]`"""
+    """Whether the comprehension collects indexes, as in `[at for at, message in enumerate(history) if ...]`."""
     target, iterable = loop.clauses[0].target, loop.clauses[0].iterable
     is_counted = isinstance(iterable, ir.Call) and iterable.callee.text == "enumerate" and isinstance(target, ir.Tuple)
     return is_counted and loop.element.code == target.first.code
 
 
 def remove_calls(job: Job, function: Node) -> bool:
-    """A call for its effect goes; one for its result becomes the history that it was given.
+    """Removes the calls of a pruning function. A call whose result is used becomes a copy of its history argument.
 
     Returns False, having changed nothing, if the function fetches the history that it returns.
     """
@@ -108,7 +120,7 @@ def remove_calls(job: Job, function: Node) -> bool:
 
 def _calls(job: Job, function: Node) -> list[ir.Call]:
     project = job.editor.project
-    ours = {one.source.path for request in job.requests for one in (request.node, *request.stack)}
+    ours = {call.source.path for request in job.requests for call in (request.node, *request.stack)}
     paths = {function.source.path} | (project.importers(function.source.path) & ours)
     calls = []
     for use in (use for tree in project.read_all(paths) for use in syntax.mentions(tree, function.text)):
@@ -125,24 +137,24 @@ def _returns_history(function: Node) -> bool:
 
 
 def remove_loop(job: Job, node: Node) -> None:
-    """The outermost test or loop around the edit that does nothing else."""
+    """Removes the edit's statement, or the outermost `if` or loop around it that does nothing else."""
     statement = node.statement
     need(only_prunes(statement), f"{where(statement)} does more than shrink the history")
     chosen = statement
     for owner in statement.ancestors():
         if isinstance(owner, ir.Block):
             continue
-        others = [one for one in owner.walk() if isinstance(one.parent, ir.Block) and one is not statement]
+        others = [inner for inner in owner.walk() if isinstance(inner.parent, ir.Block) and inner is not statement]
         if (
             not isinstance(owner, (ir.If, ir.For, ir.While))
             or not only_prunes(owner)
-            or not all(_is_scaffolding(one, owner) for one in others)
+            or not all(_is_scaffolding(other, owner) for other in others)
         ):
             break
         chosen = owner
     loop = chosen.inside(ir.While)
     need(not loop or job.holds_request(loop), f"{where(statement)} is what ends its loop")
-    beside = (syntax.method_call(one, *POPS) for one in (statement.parent or statement).kids)
+    beside = (syntax.method_call(sibling, *POPS) for sibling in (statement.parent or statement).kids)
     need(len({syntax.receiver(call).code for call in beside if call}) <= 1, f"another list is cut with {where(node)}")
     job.editor.remove(chosen)
 

@@ -1,4 +1,4 @@
-"""A reply's text is read from its text blocks."""
+"""Reads a reply's text from its first text block, rather than from its first block."""
 
 import re
 
@@ -24,10 +24,14 @@ def fix(job: Job) -> Plan:
     blocks, read = expect(job.node, ir.Subscript).owner, job.node.parent
     assert read
     handlers = (
-        kid for one in read.ancestors() if isinstance(one, ir.Try) for kid in one.kids if isinstance(kid, ir.Handler)
+        kid
+        for outer in read.ancestors()
+        if isinstance(outer, ir.Try)
+        for kid in outer.kids
+        if isinstance(kid, ir.Handler)
     )
     need(
-        not any(CATCHES_OTHER_KIND.match(one.code) for one in handlers),
+        not any(CATCHES_OTHER_KIND.match(handler.code) for handler in handlers),
         "a handler counts on a first block with no text",
     )
     # Each form ends in `[0]`, so that a reply with no text still raises `IndexError`.
@@ -42,9 +46,12 @@ def fix(job: Job) -> Plan:
 
 
 def _reads_attribute(assignment: ir.Assign) -> bool:
-    """As `.text`, rather than `["text"]`. A block that is used in any other way may be meant to be another kind."""
+    """Whether the assigned block is read as `.text` rather than `["text"]`.
+
+    Declines on any other use, since the code may then expect another kind of block.
+    """
     name = assignment.target
-    uses = [one.parent for one in syntax.mentions(assignment.scope, name.text) if one is not name and one.parent]
+    uses = [use.parent for use in syntax.mentions(assignment.scope, name.text) if use is not name and use.parent]
     for use in uses:
         need(
             (use.key.text if isinstance(use, ir.Subscript) else use.text) == "text",
@@ -54,7 +61,7 @@ def _reads_attribute(assignment: ir.Assign) -> bool:
 
 
 def _pick(job: Job, read: Node, blocks: Node) -> None:
-    """Inline if it is the file's only such place and fits its line. Otherwise all places share a helper."""
+    """Selects the first text block: inline if this is the file's only such read and fits, or else by a helper."""
     editor = job.editor
     need(
         not isinstance(read.statement, (ir.Assign, ir.AugAssign)) or read.statement.target is not read,
@@ -77,7 +84,7 @@ def _pick(job: Job, read: Node, blocks: Node) -> None:
 
 
 def _call(editor: Editor, helper: str, read: Node, blocks: Node) -> None:
-    """A chain that has parentheses and lines of its own keeps both."""
+    """Replaces the read with a call to the helper. A parenthesized chain keeps its parentheses and line breaks."""
     if read.start < blocks.start and starts_line(blocks) and read.code.endswith(")"):
         editor.splice(read, read.start, read.start, helper)
         editor.splice(read, blocks.end, read.start + len(read.code[:-1].rstrip()), "")

@@ -1,4 +1,4 @@
-"""`system` is frozen, and a system message follows whenever the wanted instructions differ from those in force."""
+"""Freezes `system`, and appends a system message whenever the wanted instructions differ from those in force."""
 
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
@@ -17,7 +17,7 @@ HELPER = '''def $name(history, initial, wanted):
         return []
     return [{"role": "system", "content": lead + wanted}]'''
 NEUTRAL = "Follow the instructions in the latest system message."
-"""For a prompt that is built from the start: all of it then goes into the system messages."""
+"""The frozen `system` for a prompt with no constant start. The whole prompt then goes into system messages."""
 
 
 def fix(job: Job) -> Plan:
@@ -71,19 +71,23 @@ def _start(node: Node, depth: int = 0) -> Node | None:
         options = [node.kids[-1 if isinstance(node, ir.IfExp) else 0]]
     elif isinstance(node, ir.Call):
         functions = [
-            one for one in node.root.walk() if isinstance(one, ir.FunctionDef) and one.text == node.callee.text
+            function
+            for function in node.root.walk()
+            if isinstance(function, ir.FunctionDef) and function.text == node.callee.text
         ]
-        options = [one.value for function in functions[:1] for one in function.walk() if isinstance(one, ir.Return)][
-            -1:
-        ]
+        options = [
+            inner.value for function in functions[:1] for inner in function.walk() if isinstance(inner, ir.Return)
+        ][-1:]
     elif isinstance(node, ir.Subscript) and (table := syntax.definition(node.owner)) and isinstance(table, ir.Dict):
         options = [pair.last for pair in table.kids[:1]]
     elif syntax.is_path(node):
         scope = (node.inside(ir.ClassDef) if isinstance(node, ir.Attribute) else None) or syntax.function_of(node)
         found = syntax.assignments(scope, node.code) or syntax.assignments(node.root, node.code)
         if not found and isinstance(scope, ir.ClassDef) and node.first.text in ("self", "cls"):
-            found = [one for one in syntax.assignments(scope, node.text) if one.parent is scope.body]
-        options = [one.value for one in found[:1]]
+            found = [
+                assignment for assignment in syntax.assignments(scope, node.text) if assignment.parent is scope.body
+            ]
+        options = [assignment.value for assignment in found[:1]]
     is_fragment = isinstance(node, ir.FString) and isinstance(node.first, ir.Str)
     return _start(options[0], depth + 1) if options and depth <= 6 and not is_fragment else None
 
@@ -91,5 +95,5 @@ def _start(node: Node, depth: int = 0) -> Node | None:
 def _is_constant(name: Node) -> bool:
     is_rebound = any(isinstance(node, ir.Global) and name.text in syntax.names(node) for node in name.root.walk())
     given = syntax.assignments(name.root, name.text)
-    is_set_once = len(given) <= 1 and not any(one.inside((ir.For, ir.While)) for one in given)
+    is_set_once = len(given) <= 1 and not any(assignment.inside((ir.For, ir.While)) for assignment in given)
     return syntax.is_global(name.text, name) and is_set_once and not is_rebound

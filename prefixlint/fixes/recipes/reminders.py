@@ -1,4 +1,4 @@
-"""What is sent once gets stored."""
+"""Stores in the history a message that was sent with only one request."""
 
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
@@ -19,21 +19,21 @@ def fix(job: Job) -> Plan:
 
 
 def _site(job: Job, message: Message, use: Node | None = None) -> Site:
-    """The call that sends the message, in the function that adds it or that has this `use` of a helper which does."""
+    """The call that sends the message, in the function that adds it or that calls the helper that does (`use`)."""
     placed = use or message.placed
     function, request = syntax.function_of(placed), job.edit.before
     assert request
     calls = [
-        one
-        for one in (*request.stack, request.node)
-        if isinstance(one, ir.Call) and syntax.function_of(one) is function
+        call
+        for call in (*request.stack, request.node)
+        if isinstance(call, ir.Call) and syntax.function_of(call) is function
     ]
     need(
         calls and calls[-1].end > placed.start,
         f"{where(message.placed)} is added in another function than the one that sends it",
     )
     call = calls[-1]
-    requests = [one for one in job.requests if call in (*one.stack, one.node)]
+    requests = [candidate for candidate in job.requests if call in (*candidate.stack, candidate.node)]
     need(
         not message.maybe or message.placed.statement.parent is call.statement.parent,
         f"{where(message.placed)} is added only sometimes",
@@ -78,7 +78,7 @@ def _keep(job: Job, message: Message) -> Plan:
 
 
 def _helper_use(job: Job, message: Message) -> Node | None:
-    """The argument `outgoing()` of the request, if that function only gives the history with the message behind it."""
+    """The request's argument `outgoing()`, if that helper only returns the history followed by the message."""
     helper, request = syntax.function_of(message.placed), job.edit.before
     if (
         not isinstance(helper, ir.FunctionDef)
@@ -88,9 +88,12 @@ def _helper_use(job: Job, message: Message) -> Node | None:
     ):
         return None
     given = (
-        one for call in (*request.stack, request.node) if isinstance(call, ir.Call) for one in syntax.arguments(call)
+        value
+        for call in (*request.stack, request.node)
+        if isinstance(call, ir.Call)
+        for value in syntax.arguments(call)
     )
-    uses = [one for one in given if isinstance(one, ir.Call) and one.callee.text == helper.text]
+    uses = [value for value in given if isinstance(value, ir.Call) and value.callee.text == helper.text]
     need(not uses or not _has_namesake(job, helper), f"`{helper.text}` may be overridden")
     return uses[0] if len(uses) == 1 and _means_the_same(helper, uses[0]) else None
 
@@ -116,16 +119,16 @@ def _history_of(helper: ir.FunctionDef, message: Message) -> Node | None:
 
 
 def _means_the_same(helper: ir.FunctionDef, call: ir.Call) -> bool:
-    """Whether the helper's code can stand where it is called: each parameter is given a variable of its own name."""
-    parameters = [one.text for one in helper.params.each]
-    given = ([call.receiver.code] if call.receiver else []) + [one.code for one in call.arguments]
-    free = {one for one in syntax.names(helper.body) - set(parameters) if syntax.is_global(one, helper.body)}
-    is_hidden = any(not syntax.is_global(one, call) for one in free)
+    """Whether the helper can be inlined at the call: each of its names refers to the same thing there."""
+    parameters = [parameter.text for parameter in helper.params.each]
+    given = ([call.receiver.code] if call.receiver else []) + [argument.code for argument in call.arguments]
+    free = {name for name in syntax.names(helper.body) - set(parameters) if syntax.is_global(name, helper.body)}
+    is_hidden = any(not syntax.is_global(name, call) for name in free)
     return parameters == given and helper.root is call.root and not (is_hidden or helper.decorators.kids)
 
 
 def _inline(job: Job, site: Site, message: Message, role: str, clears: bool) -> None:
-    """The message is made at the request, where it can also be stored."""
+    """Inlines the helper, so that the message is built at the request, where it can also be stored."""
     use, placed = site.messages, message.placed
     history = _history_of(expect(syntax.function_of(placed), ir.FunctionDef), message)
     item = placed.arguments[0] if isinstance(placed, ir.Call) and placed.callee.text == "append" else placed
@@ -144,7 +147,7 @@ def _copied(name: Node) -> Node | None:
         return None
     paths = (node for node in value.walk() if syntax.is_path(node))
     forms = ("list({})", "{}.copy()", "{}[:]", "[*{}]")
-    original = next((one for one in paths if value.code in (form.format(one.code) for form in forms)), None)
+    original = next((path for path in paths if value.code in (form.format(path.code) for form in forms)), None)
     return original if len(list(syntax.mentions(syntax.function_of(name), name.text))) == 3 else None
 
 
@@ -166,7 +169,7 @@ def _variable(job: Job, item: Node, message: Message, clears: bool, statement: N
     need(item is message.node or not clears, f"{where(item)} is built elsewhere")
     name = job.editor.name("reminder" if clears else "extra", item)
     content, sent = syntax.entry(item, "content"), arguments.argument(job.edit.request.node, "messages")
-    history = next((one for one in sent.walk() if syntax.is_path(one)), None) if sent else None
+    history = next((node for node in sent.walk() if syntax.is_path(node)), None) if sent else None
     if clears and content:
         template = '$name = {"role": "system", "clear_at": "next_user_message", "content": $text}'
         target = job.editor.declared(name, history, is_plain=False) if history else name
@@ -190,7 +193,9 @@ def _instead_of_pop(job: Job, site: Site, message: Message, role: str, clears: b
     history = syntax.receiver(append).code
     statements = (node for node in syntax.function_of(append).walk() if node.start > site.call.end)
     pops = [
-        one for one in statements if (call := syntax.method_call(one, "pop")) and syntax.receiver(call).code == history
+        statement
+        for statement in statements
+        if (call := syntax.method_call(statement, "pop")) and syntax.receiver(call).code == history
     ]
     sent = arguments.argument(site.call, "messages") or next(
         (kid for kid in site.call.kids[1:] if kid.code == history), None
@@ -234,7 +239,7 @@ def _store_as_sent(job: Job, sent: Message, stored: Message) -> Plan:
 
 
 def _overwrite_last(job: Job, site: Site, name: str) -> None:
-    """For `history[:-1] + [fuller]`: the question is replaced once it has been answered."""
+    """Updates the stored question after the request, for code that sends `history[:-1] + [fuller]`."""
     too_early = "the question is stored before its fuller form is known"
     head = expect(_extended(site.messages), ir.Subscript, too_early)
     need(head.code.endswith("[:-1]") and syntax.is_path(head.owner), too_early)

@@ -1,4 +1,4 @@
-"""A cut stays, and the turns that it keeps lose their thinking."""
+"""Leaves a cut in place, and strips the thinking from the turns that it keeps."""
 
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
@@ -47,26 +47,26 @@ def strip(job: Job) -> Plan:
 
 
 def strip_after_change(job: Job) -> Plan:
-    """What is masked or shortened stays so, and the thinking that was bound to the old text goes."""
+    """Leaves code that masks or shortens messages in place, and strips the thinking bound to the old text."""
     change, request = job.edit.change, job.edit.request
     history = arguments.argument(request.node, "messages")
     if not change or not change.in_place or not history or not syntax.is_path(history):
         raise Declined(f"{where(job.node)} does not change the list that is sent; delete all later thinking there")
     function = syntax.function_of(request.node)
-    here = next((one for one in (job.node, *reversed(change.stack)) if syntax.function_of(one) is function), None)
+    here = next((node for node in (job.node, *reversed(change.stack)) if syntax.function_of(node) is function), None)
     need(here, f"{where(job.node)} runs out of sight of `{history.code}`; delete all later thinking when it does")
     assert here
-    statement = next(one for one in (here, *here.ancestors()) if one.parent and job.holds_request(one.parent))
+    statement = next(node for node in (here, *here.ancestors()) if node.parent and job.holds_request(node.parent))
     need(statement.statement is statement and not job.holds_request(statement), f"{where(here)} is part of the request")
-    # It is safe between turns, where the question is stored after it.
+    # Stripping is safe only between turns, that is, if the user's question is stored after this statement.
     asked = (
-        one.placed
+        message.placed
         for sent in job.requests
-        for one in sent.messages
-        if one.role == "user" and not one.has("tool_result")
+        for message in sent.messages
+        if message.role == "user" and not message.has("tool_result")
     )
     need(
-        any(one.statement.parent is statement.parent and one.start > statement.end for one in asked),
+        any(question.statement.parent is statement.parent and question.start > statement.end for question in asked),
         "the change can fall inside a tool round, whose thinking must stay; move it to the start of a turn",
     )
     helper = job.editor.define("_without_thinking", HELPER, statement)
@@ -76,13 +76,15 @@ def strip_after_change(job: Job) -> Plan:
 
 
 def _replaces_head(node: Node) -> bool:
-    """`history[:-n] = [summary]`"""
+    """Whether the node assigns to a slice, as in `history[:-n] = [summary]`."""
     target = node.target if isinstance(node, ir.Assign) else None
     return isinstance(target, ir.Subscript) and isinstance(target.key, ir.Slice) and syntax.is_path(target.owner)
 
 
 def _require_turn_start(job: Job) -> None:
-    is_mid_round = any(one[-1].has("tool_result") for edit in job.edits for one in edit.request.histories if one)
+    is_mid_round = any(
+        history[-1].has("tool_result") for edit in job.edits for history in edit.request.histories if history
+    )
     need(
         not is_mid_round,
         "the cut can fall inside a tool round, whose thinking must stay; move it to the start of a turn",
@@ -90,7 +92,7 @@ def _require_turn_start(job: Job) -> None:
 
 
 def _rendered(cut: Node) -> Node | None:
-    """`[{"role": one.role, "content": ...} for one in turns[-n:]]`, which makes dicts of what was cut."""
+    """The comprehension that makes message dicts of the slice: `[{"content": ...} for turn in turns[-n:]]`."""
     clause = cut.parent
     whole = clause.parent if isinstance(clause, ir.Clause) and clause.iterable is cut else None
     return (
@@ -101,14 +103,14 @@ def _rendered(cut: Node) -> Node | None:
 
 
 def is_conditional(node: Node) -> bool:
-    """Whether it runs only when the history is long."""
+    """Whether a `<` or `>` test controls the node, which is taken to mean that it runs only for a long history."""
     function = syntax.function_of(node)
     tests = [
-        one.test
-        for one in function.walk(into_scopes=False)
-        if isinstance(one, (ir.If, ir.While)) and one.start < node.start
+        branch.test
+        for branch in function.walk(into_scopes=False)
+        if isinstance(branch, (ir.If, ir.While)) and branch.start < node.start
     ]
-    tests += [one.test for one in node.ancestors() if isinstance(one, ir.IfExp)]
+    tests += [outer.test for outer in node.ancestors() if isinstance(outer, ir.IfExp)]
     return any(
         isinstance(kid, ir.Compare) and "Than" in kid.text
         for test in tests
@@ -128,7 +130,7 @@ def _window(bound: Node) -> str:
 
 
 def _strip_slice(job: Job, cut: ir.Subscript, node: Node, helper: str) -> None:
-    """`node` gives the messages: the cut itself, or what makes dicts of it."""
+    """Strips the thinking from a slice. `node` is the slice itself, or the comprehension that makes dicts of it."""
     editor, source, statement = job.editor, cut.owner, node.statement
     if job.edit.kind == "compacted" or is_conditional(cut):
         editor.wrap(node, f"{helper}(", ")")
@@ -163,7 +165,10 @@ def _strip_in_place(job: Job, node: Node, helper: str) -> None:
     history = expect(node.first, ir.Access).owner.code
     strip = "$history[:] = $helper($history)"
     need(
-        not any("deque" in one.code for one in syntax.assignments(node.inside(ir.ClassDef) or node.root, history)),
+        not any(
+            "deque" in assignment.code
+            for assignment in syntax.assignments(node.inside(ir.ClassDef) or node.root, history)
+        ),
         "a deque cannot be assigned to",
     )
     if is_conditional(node):

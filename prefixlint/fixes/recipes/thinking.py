@@ -1,4 +1,4 @@
-"""A reply is stored whole."""
+"""Stores a reply whole, so that its thinking is replayed."""
 
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
@@ -13,8 +13,8 @@ def fix(job: Job) -> Plan:
     message, blocks = job.edit.message, job.node
     others = [
         edit
-        for one in job.conversations
-        for edit in one.edits
+        for conversation in job.conversations
+        for edit in conversation.edits
         if not edit.kind.startswith("thinking") and not edit.unproven
     ]
     if others:
@@ -54,7 +54,7 @@ def fix(job: Job) -> Plan:
 
 
 def _converted(content: Node | None, blocks: Node) -> Node | None:
-    """`response.content`, where it is stored as `convert(response.content)` and that only makes dicts of the blocks."""
+    """The `response.content` of a stored `convert(response.content)`, if `convert` only makes dicts of the blocks."""
     declared = syntax.parameter(blocks)
     if (
         not content
@@ -64,20 +64,22 @@ def _converted(content: Node | None, blocks: Node) -> Node | None:
     ):
         return None
     given, body = syntax.passed(content, declared), syntax.function_of(blocks).last
-    calls = {one.callee.text for one in body.walk() if isinstance(one, ir.Call)}
+    calls = {node.callee.text for node in body.walk() if isinstance(node, ir.Call)}
     is_plain = calls <= syntax.PURE_CALLS | {"append"} and any(body.spelling("tool_use"))
     return given if is_plain and isinstance(given, ir.Attribute) and given.text == "content" else None
 
 
 def _from_picked_blocks(job: Job, content: Node) -> Plan:
-    """The reply was put together from one block of each kind. Only the call that gets a result may stay."""
+    """Fixes a reply rebuilt from one block of each kind: keeps every block but the tool calls that get no result."""
     loops = [
-        one.iterable
-        for one in syntax.function_of(content).walk()
-        if isinstance(one, ir.For) and one.start < content.start
+        node.iterable
+        for node in syntax.function_of(content).walk()
+        if isinstance(node, ir.For) and node.start < content.start
     ]
     sources = {
-        one.code for one in loops if isinstance(one, ir.Attribute) and one.text == "content" and syntax.is_path(one)
+        iterable.code
+        for iterable in loops
+        if isinstance(iterable, ir.Attribute) and iterable.text == "content" and syntax.is_path(iterable)
     }
     need(len(sources) == 1, "the reply is rebuilt from parts; store `response.content`")
     readers.undisturbed(job, ["iterates", "exports", "passes"])
@@ -93,13 +95,13 @@ def _from_picked_blocks(job: Job, content: Node) -> Plan:
 
 
 def _remove_building(job: Job, variable: Node, blocks: Node) -> None:
-    """The list that the blocks were gathered in goes, unless something else reads what it holds."""
-    uses = [one for one in syntax.mentions(syntax.function_of(variable), variable.text) if one is not variable]
-    tests = [one for one in uses if isinstance(one.parent, ir.If)]
-    building = [one for one in uses if one not in tests]
-    if not all(_builds(one) for one in building):
+    """Removes the list that the blocks were collected in, unless other code reads it."""
+    uses = [use for use in syntax.mentions(syntax.function_of(variable), variable.text) if use is not variable]
+    tests = [use for use in uses if isinstance(use.parent, ir.If)]
+    building = [use for use in uses if use not in tests]
+    if not all(_builds(use) for use in building):
         need(
-            all(syntax.is_pure(one.statement.last) for one in building if one.statement.contains(blocks)),
+            all(syntax.is_pure(use.statement.last) for use in building if use.statement.contains(blocks)),
             f"`{variable.text}` is converted block by block for other code too; store `{blocks.code}` beside it",
         )
         return
@@ -124,23 +126,23 @@ def _builds(use: Node) -> bool:
 
 
 def _only_converts(value: Node) -> bool:
-    """A comprehension that calls nothing but functions of this file which compute a value."""
+    """Whether the value is a comprehension that calls only `PURE_CALLS` and pure functions of this file."""
     calls = (
         node.callee for node in value.walk() if isinstance(node, ir.Call) and node.callee.text not in syntax.PURE_CALLS
     )
-    bodies = [[one for one in value.root.spelling(call.text) if isinstance(one, ir.FunctionDef)] for call in calls]
+    bodies = [[node for node in value.root.spelling(call.text) if isinstance(node, ir.FunctionDef)] for call in calls]
     steps = (
         step
         for found in bodies
-        for one in found
-        for step in one.walk()
+        for function in found
+        for step in function.walk()
         if isinstance(step, (ir.Expr, ir.Return, ir.Assign))
     )
     return isinstance(value, ir.Comprehension) and all(bodies) and all(map(syntax.is_pure, steps))
 
 
 def _drop_from_pair(job: Job, target: Node) -> None:
-    """`kept, results = [], []` becomes `results = []`."""
+    """Removes one target from a pair: `kept, results = [], []` becomes `results = []`."""
     targets, values = target.statement.kids
     other = 1 - targets.kids.index(target)
     job.editor.replace(target.statement, "$name = $value", name=targets.kids[other].code, value=values.kids[other].code)

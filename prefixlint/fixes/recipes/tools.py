@@ -1,4 +1,4 @@
-"""`tools` is frozen, and system messages switch tools on and off."""
+"""Freezes `tools`, and switches tools on and off with system messages."""
 
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
@@ -54,12 +54,12 @@ def fix(job: Job) -> Plan:
     if plan := _switch_off(job):
         return plan
     need(
-        not any(one.tools.has_toolset or "mcp_servers" in one.arguments for one in job.requests),
+        not any(request.tools.has_toolset or "mcp_servers" in request.arguments for request in job.requests),
         "a toolset has no name; declare it once, and switch only the other tools, or an MCP one by its reference",
     )
     need(job.has_system_role, "the model takes no tool changes; send every tool from the first request on")
     need(
-        not any("tool_choice" in one.arguments for one in job.requests),
+        not any("tool_choice" in request.arguments for request in job.requests),
         "`tool_choice` may name a tool that is switched off",
     )
     sites = carrying.sites(job, "tools")
@@ -84,7 +84,7 @@ def fix(job: Job) -> Plan:
 
 
 def _switch_off(job: Job) -> Plan | None:
-    """`tools=TOOLS if allowed else NOT_GIVEN` needs only `tool_choice`."""
+    """Fixes `tools=TOOLS if allowed else NOT_GIVEN` by always sending the tools and setting `tool_choice`."""
     sites = per_site(job.requests)
     value = arguments.argument(sites[0].node, "tools") if len(sites) == 1 else None
     if not isinstance(value, ir.IfExp) or "tool_choice" in sites[0].arguments:
@@ -104,7 +104,10 @@ def _switch_off(job: Job) -> Plan | None:
 
 def _switch(job: Job, site: Site, helper: str, declared: str) -> None:
     name = job.editor.name("changes", site.call)
-    is_list = all(one.tools.given and not one.tools.is_text and not one.tools.may_be_omitted for one in site.requests)
+    is_list = all(
+        request.tools.given and not request.tools.is_text and not request.tools.may_be_omitted
+        for request in site.requests
+    )
     wanted = site.value.code if is_list else f"{syntax.operand(site.value)} or []"
     history = carrying.history_in_force(job, site)
     job.editor.before(
@@ -118,13 +121,13 @@ def _declarations(job: Job, at: Node) -> tuple[str, list[Node], bool]:
     """The items of the frozen list, the constants that they name, and whether those are all the tools."""
     seen = [dict(request.tools.definitions) for request in job.requests]
     groups: dict[ir.Assignment | None, bool] = {}
-    for node in dict.fromkeys(node for one in seen for node in one):
-        is_always = all(one.get(node) is False for one in seen)
+    for node in dict.fromkeys(node for definitions in seen for node in definitions):
+        is_always = all(definitions.get(node) is False for definitions in seen)
         constant = _constant(node, at) if node else None
         groups[constant] = groups.get(constant, True) and is_always
     names = [
         entry.text
-        for node in dict.fromkeys(n for one in seen for n in one)
+        for node in dict.fromkeys(n for definitions in seen for n in definitions)
         if node and (entry := syntax.entry(node, "name"))
     ]
     is_complete = None not in groups and len(set(names)) == len(names) and job.edit.kind != "tools-volatile"
@@ -156,12 +159,12 @@ def _constant(definition: Node, at: Node) -> ir.Assignment | None:
         or not syntax.is_global(name.text, at)
     ):
         return None
-    uses = (one for tree in {statement.root, at.root} for one in syntax.mentions(tree, name.text) if one is not name)
+    uses = (use for tree in {statement.root, at.root} for use in syntax.mentions(tree, name.text) if use is not name)
     is_changed = any(
-        isinstance(one.parent, (ir.Attribute, ir.Subscript, ir.AugAssign, ir.Assign, ir.Global))
-        and one.parent.text != "copy"
-        and (isinstance(value, ir.List) or not isinstance(one.parent, ir.Assign))
-        for one in uses
+        isinstance(use.parent, (ir.Attribute, ir.Subscript, ir.AugAssign, ir.Assign, ir.Global))
+        and use.parent.text != "copy"
+        and (isinstance(value, ir.List) or not isinstance(use.parent, ir.Assign))
+        for use in uses
     )
     return None if is_changed else statement
 
@@ -175,11 +178,13 @@ def _item(statement: ir.Assignment, is_always: bool) -> str:
 
 def _keep_tools(job: Job) -> Plan:
     bare = job.node
-    donors = (arguments.argument(one.node, "tools") for one in job.requests if one.tools.given)
+    donors = (arguments.argument(request.node, "tools") for request in job.requests if request.tools.given)
     tools = next(filter(None, donors), None)
     if not tools or not syntax.is_path(tools) or not _is_visible(tools, bare):
         raise Declined(f"the tools of the other requests are not in reach at {where(bare)}")
-    for request in (one for conversation in job.all_conversations for one in conversation.requests if one.node is bare):
+    for request in (
+        request for conversation in job.all_conversations for request in conversation.requests if request.node is bare
+    ):
         need(
             request in job.requests and not {"tools", "tool_choice", "**"} & request.arguments,
             f"{where(bare)} is a wrapper",

@@ -1,4 +1,4 @@
-"""A client-side cut becomes server compaction."""
+"""Replaces a client-side cut with server compaction."""
 
 from prefixlint.analyzer.contract.models import compacts_on, first_sdk
 from prefixlint.analyzer.frontend.syntax import ir
@@ -26,12 +26,12 @@ CHANGES = (
 def compact(job: Job) -> Plan:
     _require_compaction(job)
     purpose.require_size(job, job.node)
-    replies = [one for request in job.requests for one in request.messages if one.replies]
+    replies = [message for request in job.requests for message in request.messages if message.replies]
     is_whole = replies and all(
-        one.has_thinking and not any(_picks(block.loop) for block in one.blocks) for one in replies
+        reply.has_thinking and not any(_picks(block.loop) for block in reply.blocks) for reply in replies
     )
     need(is_whole, "replies are not stored whole, so a compaction block would be lost; store `response.content` first")
-    if any(one.reloaded for one in replies):
+    if any(reply.reloaded for reply in replies):
         is_on_load = limits.is_limit(job.node) or job.node.inside(ir.Return) or limits.cuts_rows(job.node)
         need(is_on_load, "the stored history would grow without bound")
         job.notes.append("Each request now reads the whole stored history.")
@@ -47,7 +47,7 @@ def compact(job: Job) -> Plan:
     _require_no_other_limit(job)
     _require_no_display(job)
     readers.undisturbed(job, ["exports", "passes"])
-    has_tools = any(one.tools.given or not one.tools.known for one in job.requests)
+    has_tools = any(request.tools.given or not request.tools.known for request in job.requests)
     arguments.add_context_edit(job.editor, job.requests, "compact_20260112", WITH_TOOLS if has_tools else COMPACT)
     return job.finish(
         "Send the whole history and let the server compact it", CHANGES, needs_new_model=True, must_cure=True
@@ -55,10 +55,12 @@ def compact(job: Job) -> Plan:
 
 
 def _require_compaction(job: Job) -> None:
-    """For every conversation that goes through these calls, not only the one with the cut."""
+    """Declines unless compaction is available to every conversation that uses these calls, not only the cut one."""
     sites = {request.node for request in job.requests}
-    groups = (pair for one in job.all_conversations for pair in one.models.items() if pair[0].node in sites)
-    is_known = all(compacts_on(at, one) for request, group in groups for one in group for at in request.platforms)
+    groups = (
+        pair for conversation in job.all_conversations for pair in conversation.models.items() if pair[0].node in sites
+    )
+    is_known = all(compacts_on(at, model) for request, group in groups for model in group for at in request.platforms)
     need(is_known and job.supports("compact_20260112"), "a model or a platform here may not have server compaction")
     needed = first_sdk("compact_20260112")
     for site in sites:
@@ -67,19 +69,19 @@ def _require_compaction(job: Job) -> None:
 
 
 def _require_no_other_half(job: Job) -> None:
-    """Code that summarizes or archives what the cut drops would go on doing so, for turns that are now kept."""
+    """Declines if code summarizes or archives what the cut drops, since it would go on doing so for kept turns."""
     function = syntax.function_of(job.node)
     for use in job.uses("slices"):
         is_head = (
             not isinstance(expect(use.node.last, ir.Slice).upper, (ir.Empty, ir.Number))
             and syntax.function_of(use.node) is function
         )
-        is_gone = any(one.contains(use.node) for one in job.editor.removed)
+        is_gone = any(statement.contains(use.node) for statement in job.editor.removed)
         need(not is_head or is_gone or use.node is job.node, f"{where(use.node)} takes the turns that the cut drops")
 
 
 def _require_no_other_limit(job: Job) -> None:
-    """A test of the length that the cut kept from passing would now pass."""
+    """Declines if other code tests or shows the history's length, which the cut kept small."""
     for use in job.uses("counts"):
         test = use.node.parent
         is_limit = isinstance(test, ir.Compare) and "Than" in test.text and test.right.code not in ("0", "1", "2")
@@ -92,10 +94,10 @@ def _require_no_other_limit(job: Job) -> None:
 
 
 def _require_no_display(job: Job) -> None:
-    """A loop over the history that builds none of the request would now go through turns that were cut."""
+    """Declines if a loop that builds no part of the request would now also visit the turns that were cut."""
     if any(request.node.contains(job.node) for request in job.requests):
         return
-    built = {node for request in job.requests for one in request.messages for node in (one.node, request.node)}
+    built = {node for request in job.requests for message in request.messages for node in (message.node, request.node)}
     for use in job.uses("iterates"):
         is_own = job.editor.is_gone(use.node) or any(map(use.node.statement.contains, built))
         need(is_own or readers.is_helper(use), f"{where(use.node)} goes through the turns that the cut keeps down")
@@ -134,7 +136,7 @@ def _remove_cut(job: Job, node: Node) -> None:
 
 
 def _is_self_trim(statement: Node) -> bool:
-    """`h = h[-n:]`, or `h = h[:1] + h[-n:]`."""
+    """Whether a list is assigned slices of itself, as in `h = h[-n:]` or `h = h[:1] + h[-n:]`."""
     if not isinstance(statement, ir.Assign) or len(statement.kids) != 2:
         return False
     target, value = statement.target.code.removesuffix("[:]"), statement.value

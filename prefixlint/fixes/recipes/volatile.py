@@ -1,4 +1,4 @@
-"""A changing value in `system` moves to a message of its own."""
+"""Moves a changing value out of `system`, into a system message or the user's turn."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -21,7 +21,10 @@ WITH_CONTEXT = '''def $name(turn, text):
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     return {**turn, "content": [*blocks, {"type": "text", "text": text}]} if text.strip() else turn'''
 Message = Callable[[Site, bool], tuple[str, dict[str, str]]]
-"""The template of the statement that makes a message of `$text`, which may be empty, and its other parts."""
+"""Returns the template of the statement that makes a message of `$text`, and the template's other parts.
+
+Its second argument says whether the text may be empty.
+"""
 
 
 def as_system_message(job: Job) -> Plan:
@@ -52,9 +55,11 @@ def as_system_message(job: Job) -> Plan:
 
 
 def as_block(job: Job) -> Plan:
-    """For text that must not gain a system message's authority, or where the history has no room for one."""
+    """Moves the text into the user's turn, if it must not gain system authority or no system message can be sent."""
     causes, sites = _causes(job), carrying.sites(job, "system")
-    in_rounds = any(history[-1].has("tool_result") for one in job.requests for history in one.histories if history)
+    in_rounds = any(
+        history[-1].has("tool_result") for request in job.requests for history in request.histories if history
+    )
     need(
         not in_rounds or all(cause.kind in OPERATOR_MADE for cause in causes),
         "each tool round would store another copy of the text; add it to the question once, or give it by a tool",
@@ -73,7 +78,7 @@ def as_block(job: Job) -> Plan:
 
 
 def _causes(job: Job) -> list[Origin]:
-    """Text that a test picks is found by where it goes into the prompt, not by what was tested."""
+    """The origins of the changing text. Conditional text is located where it enters the prompt, not at its test."""
     edits = [edit for conversation in job.conversations for edit in conversation.edits_of("system-volatile")]
     return [
         cause if cause in edit.request.system.origins else replace(cause, entry=edit.node)
@@ -84,19 +89,21 @@ def _causes(job: Job) -> list[Origin]:
 
 
 def _can_be_withdrawn(job: Job, causes: Sequence[Origin]) -> bool:
-    """Text that only some requests have must stop applying in the others."""
-    choices = (one for request in job.requests for one in of_kind(request.system.origins, ["choice"]))
-    branches = {one.node.statement for one in choices if one.node and one.differs and one.differs()}
-    return any(branch.contains(one.entry) for branch in branches for one in causes if one.entry)
+    """Whether only some requests have the text, so that it must stop applying in the others."""
+    choices = (origin for request in job.requests for origin in of_kind(request.system.origins, ["choice"]))
+    branches = {choice.node.statement for choice in choices if choice.node and choice.differs and choice.differs()}
+    return any(branch.contains(cause.entry) for branch in branches for cause in causes if cause.entry)
 
 
 def _holds_outside_text(job: Job) -> bool:
-    """Text from a user or a tool that is spliced in beside the value could be moved along with it."""
+    """Whether text from a user or a tool is interpolated beside the value, and so could be moved along with it."""
     line = job.edit.causes[0].entry
     outside = (
-        one for request in job.requests for one in of_kind(request.system.origins, CHANGING - OPERATOR_MADE - {"file"})
+        origin
+        for request in job.requests
+        for origin in of_kind(request.system.origins, CHANGING - OPERATOR_MADE - {"file"})
     )
-    return any(one.entry and line and one.entry.parent is line.parent for one in outside)
+    return any(origin.entry and line and origin.entry.parent is line.parent for origin in outside)
 
 
 def _move(
@@ -108,7 +115,10 @@ def _move(
     expires: bool,
     is_late: bool = False,
 ) -> bool:
-    """Defines the message; `is_late` if that needs the turn that is sent. Returns whether it may be empty."""
+    """Moves the changing text from `system` into a new message. Returns whether that text may be empty.
+
+    `is_late` means that the message needs the turn that is sent, so it must be built just before the request.
+    """
     editor, value = job.editor, site.value
     step = splicing(causes, syntax.function_of(value))
     if step and step.parent is site.statement.parent and step.start < site.statement.start and _is_part(step, value):
@@ -116,11 +126,11 @@ def _move(
         return False
     steps = syntax.assignments(syntax.function_of(value), value.text) if isinstance(value, ir.Name) else []
     need(not isinstance(value, ir.Name) or steps, f"{where(value)} is built in another function")
-    uses = [one for one in syntax.mentions(syntax.function_of(value), value.text) if steps and isinstance(one, ir.Name)]
+    uses = [use for use in syntax.mentions(syntax.function_of(value), value.text) if steps and isinstance(use, ir.Name)]
     need(len(uses) <= len(steps) + len(sites), f"{where(value)} is used for more than the request")
-    additions = [one for one in steps[1:] if isinstance(one, ir.AugAssign)]
+    additions = [statement for statement in steps[1:] if isinstance(statement, ir.AugAssign)]
     need(len(additions) == len(steps[1:]), f"{where(value)} is assigned in several places")
-    if moving := [one for one in additions if depends(one.value, causes)]:
+    if moving := [addition for addition in additions if depends(addition.value, causes)]:
         _move_additions(job, site, steps[0], moving, message)
         return True
     need(not expires, f"{where(value)} has the changing text only sometimes, and a system message would stay in force")
@@ -137,7 +147,7 @@ def _move(
 def _put(
     job: Job, site: Site, step: Node | None, message: Message, text: str, is_late: bool, replaces: bool = False
 ) -> None:
-    """The text is computed where it was before: in place of `step`, after it, or else at the request."""
+    """Builds the message, computing its text where it was before: in place of `step`, after it, or at the request."""
     editor, (template, parts) = job.editor, message(site, False)
     at_step = editor.replace if replaces else editor.after
     if step and is_late and syntax.sibling(step, 1) is not site.statement:
@@ -151,7 +161,7 @@ def _put(
 
 
 def _is_part(step: Node, value: Node) -> bool:
-    """Whether the statement appends to a list of this request's own, which only `system` is made of."""
+    """Whether the statement appends to a list that is built for this request and used only for `system`."""
     call = syntax.method_call(step, "append")
     parts = call and syntax.definition(syntax.receiver(call))
     if not call or not isinstance(parts, ir.List) or not parts.kids or parts.statement.parent is not step.parent:

@@ -1,1 +1,1 @@
-"""The questions that a recipe must answer before it may apply."""
+"""The safety checks that a recipe must pass before it applies."""

@@ -11,24 +11,24 @@ EXITS = (ir.Return, ir.Raise, ir.Break, ir.Continue)
 
 class Control(NamedTuple):
     test: Node
-    """A condition, or what a loop goes through."""
+    """A condition, or the iterable of a loop."""
     scope: Node
     start: int
-    """It decides on the code of `scope` from this offset on."""
+    """The offset in `scope` from which the test controls the code."""
 
     def governs(self, node: Node) -> bool:
         return self.scope.contains(node) and node.start >= self.start
 
 
 def controls(node: Node) -> Iterator[Control]:
-    """Within its function: the tests around it, and those of each exit that can skip it."""
+    """The node's control dependences in its function: the tests around it, and those of exits that can skip it."""
     yield from _enclosing(node)
     function = node.inside(ir.FunctionDef) or node.root
-    for jump in (one for one in function.walk(into_scopes=False) if isinstance(one, EXITS)):
+    for jump in (inner for inner in function.walk(into_scopes=False) if isinstance(inner, EXITS)):
         left = jump.inside((ir.For, ir.While)) if isinstance(jump, (ir.Break, ir.Continue)) else function
         if left and left.contains(node) and jump.end <= node.start:
-            own = (one for one in _enclosing(jump) if not one.scope.contains(node))
-            yield from (Control(one.test, left, jump.end) for one in own)
+            own = (control for control in _enclosing(jump) if not control.scope.contains(node))
+            yield from (Control(control.test, left, jump.end) for control in own)
 
 
 def _enclosing(node: Node) -> Iterator[Control]:

@@ -1,4 +1,4 @@
-"""Every value that a variable or a field may be given, without regard to order."""
+"""Flow-insensitive definitions: every value that a variable or a field may be assigned."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -24,12 +24,12 @@ class Definitions:
         self.project, self.program, self.near = project, resolver(project), near.source.path
 
     def uses(self, function: Node) -> list[Node]:
-        """Its calls, and the places that name it without calling it."""
+        """The calls of the function, and the references that do not call it."""
         named = readers.global_uses(self.program, function.text, self.near)
         return all_lowered(self.project, (tree.call_of(use) or use for use in named))
 
     def results(self, call: Node) -> list[ir.Return]:
-        """The `return` statements of the project's functions that it may run."""
+        """The `return` statements of the project's functions that the call may run."""
         written = lifted(self.project, call)
         return self._returns(self.program.calls.targets(written.func)) if isinstance(written, ast.Call) else []
 
@@ -38,7 +38,7 @@ class Definitions:
         return [exit for exit in all_lowered(self.project, exits) if isinstance(exit, ir.Return)]
 
     def of(self, variable: Node) -> list[Definition] | None:
-        """None if code out of sight gives it a value too."""
+        """The definitions of a variable or field, or None if code that is not analyzed may also set it."""
         written, symbols = lifted(self.project, variable), self.program.symbols
         if isinstance(written, ast.Attribute):
             getters = filter(is_getter, symbols.methods_named(written.attr))
@@ -66,7 +66,7 @@ class Definitions:
 
     def _passed(self, name: str, function: ir.Function) -> list[Definition] | None:
         if function.text == "__init__":
-            return []  # What an object is made with is a setting.
+            return []  # A constructor's arguments count as settings.
         parameter = next(declared for declared in function.params.each if declared.text == name)
         uses = self.uses(function) if isinstance(function, ir.FunctionDef) else []
         calls = [
@@ -79,7 +79,7 @@ class Definitions:
 
 
 def _given(use: Node) -> Iterator[Definition]:
-    """By an assignment or a loop, or as an item that is put into it."""
+    """The definitions that this use makes: as the target of an assignment or loop, or by adding an item."""
     target = use
     while target.parent and (isinstance(target.parent, (ir.Tuple, ir.List, ir.Star)) or _is_indexed(target)):
         target = target.parent
@@ -97,7 +97,7 @@ def _given(use: Node) -> Iterator[Definition]:
 
 
 def _is_indexed(node: Node) -> bool:
-    """As a table is. A store into a message's own field leaves it the same message."""
+    """Whether the node is indexed as a container. A store into `content` or `text` leaves it the same message."""
     holder = node.parent
     return bool(
         isinstance(holder, ir.Subscript) and holder.owner is node and holder.key.text not in ("content", "text")

@@ -1,7 +1,7 @@
-"""Whether code that removes content is shown to be a size limit. Names show nothing, and what is unknown fails.
+"""Proves that code which removes content is only a size limit. Names are not evidence, and unknown code fails.
 
-All that decides whether it runs, and what it removes, must be a constant, a setting, the kind of a message or block,
-or the size of this history.
+Everything that decides whether the code runs, and what it removes, must be a constant, a setting, the kind of a message
+or block, or the size of this history.
 """
 
 from collections.abc import Callable, Iterator
@@ -33,7 +33,7 @@ REARRANGING = frozenset({"list", "tuple", "dict", "deque", "reversed", "enumerat
 RENDERING = frozenset({"str", "repr", "dumps", "encode", "split"})
 KINDS = frozenset({"role", "type"})
 OF_A_REPLY = frozenset({"stop_reason", "finish_reason", "tool_calls", "usage", "input_tokens", "count_tokens"})
-"""The APIs' own words for how a turn ended and how large it was."""
+"""The APIs' field and method names for how a turn ended and how large it was."""
 
 
 def require_size(job: Job, node: Node) -> None:
@@ -44,18 +44,18 @@ def require_size(job: Job, node: Node) -> None:
 
 
 def keeps_newest(code: Node) -> bool:
-    """Whether code spares the last few messages or results, or tests a size. Sparing only one is no sign."""
+    """Whether code spares the last few messages or results, or tests a size. Sparing only one does not count."""
     bounds = (bound for node in code.walk() if isinstance(node, ir.Slice) for bound in node.kids[:2])
     is_spared = any(not isinstance(bound, ir.Empty) and bound.code not in ("-1", "0", "1") for bound in bounds)
     return is_spared or any(isinstance(node, ir.Compare) and "Than" in node.text for node in code.walk())
 
 
 def _bounds(edit: Node) -> Iterator[Node]:
-    """What picks the part that goes."""
+    """The expressions that select the part to remove."""
     if isinstance(edit, ir.Call):
         yield from edit.arguments[-1:]
     elif isinstance(edit, (ir.Subscript, ir.Delete, ir.Assign)):
-        yield from (one.key for one in edit.walk() if isinstance(one, ir.Subscript))
+        yield from (node.key for node in edit.walk() if isinstance(node, ir.Subscript))
     elif isinstance(edit, ir.Str) and edit.parent:  # A query, whose limit may be the last of its values.
         is_open = not edit.text.rstrip("; \n")[-1:].isdigit()
         yield from [edit.parent.last.kids[-1] if isinstance(edit.parent.last, ir.Tuple) else edit.parent.last] * is_open
@@ -69,10 +69,10 @@ class SizeProof:
         self.sends = {
             call for request in job.requests for call in (request.node, *request.stack) if isinstance(call, ir.Call)
         }
-        self.stores = {one.placed for request in job.requests for one in request.messages if one.replies}
+        self.stores = {message.placed for request in job.requests for message in request.messages if message.replies}
         self.histories = {subject.code for use in job.uses() if (subject := use.subject)}
         self.assumed: set[tuple[str, Node]] = set()
-        """What is being proven may be relied on meanwhile, as in `total = total + 1`."""
+        """The claims that are assumed while they are being proven, for cycles such as `total = total + 1`."""
 
     def require(self, node: Node) -> None:
         if not self.is_size(node):
@@ -86,14 +86,14 @@ class SizeProof:
         if function and function.text != "__init__" and not any(map(function.contains, self.sends | self.stores)):
             calls = self.definitions.uses(function)
             need(calls, f"`{function.text}` runs on request, so what it removes must stay removed")
-            for call in (one for one in calls if self._is_new("call", one)):
+            for call in (use for use in calls if self._is_new("call", use)):
                 need(isinstance(call, ir.Call) or function.decorators.kids, f"{where(call)} is passed around")
                 self.require_controls(call)
 
     def _governs_turn(self, control: Control, node: Node) -> bool:
-        """A test that also decides whether there is a turn at all does not single out the edit."""
+        """Whether the test also controls the whole turn, and so says nothing about why the edit runs."""
         for steps in (self.sends, self.stores):
-            own = [one for one in steps if one.scope is node.scope]
+            own = [step for step in steps if step.scope is node.scope]
             if own and all(map(control.governs, own)):
                 return True
         return False
@@ -122,7 +122,7 @@ class SizeProof:
             return all(map(self.is_size, node.kids))
         if isinstance(node, ir.Comprehension):
             return self.is_size(node.element) and all(
-                self.is_size(one.test) for one in controls(node.element) if node.contains(one.test)
+                self.is_size(control.test) for control in controls(node.element) if node.contains(control.test)
             )
         if isinstance(node, ir.Call):
             return self._call_is_size(node)
@@ -141,7 +141,7 @@ class SizeProof:
         if name == "get" and isinstance(call.callee, ir.Attribute):
             return all(map(self.is_size, [call.callee.owner, *call.arguments]))
         results = self.definitions.results(call)
-        return bool(results) and all(self._flows(one, one.value, self.is_size) for one in results)
+        return bool(results) and all(self._flows(result, result.value, self.is_size) for result in results)
 
     def _variable_is_size(self, node: Node) -> bool:
         found = self.definitions.of(node)
@@ -166,24 +166,24 @@ class SizeProof:
         return False
 
     def _is_rendering(self, node: Node) -> bool:
-        """Text or tokens of the same size as some content."""
+        """Whether the node is content of the history, or its text or tokens, whose length measures that content."""
         if isinstance(node, ir.Call) and node.callee.text in RENDERING:
-            parts = [one for one in node.arguments if not isinstance(one, ir.Keyword)]
+            parts = [argument for argument in node.arguments if not isinstance(argument, ir.Keyword)]
             return self._is_rendering(parts[0] if parts else node.receiver or node.callee) if len(parts) < 2 else False
         return self.is_content(node)
 
     def is_content(self, node: Node) -> bool:
-        """Whether it is this history, its reply, or a part of either that only sizes and kinds have picked."""
+        """Whether the node is this history, its reply, or a part of either that is selected only by size and kind."""
         if node in self.sends or (node.code in self.histories and syntax.is_path(node)):
             return True
         if isinstance(node, ir.Subscript):
             return self.is_content(node.owner) and self.is_size(node.key)
         if isinstance(node, (ir.List, ir.Tuple, ir.BinOp, ir.BoolOp, ir.Star, ir.Await)):
             return any(map(self.is_content, node.kids)) and all(
-                self.is_content(one) or self.is_size(one) for one in node.kids
+                self.is_content(kid) or self.is_size(kid) for kid in node.kids
             )
         if isinstance(node, ir.Comprehension):
-            tests = (one.test for one in controls(node.element) if node.contains(one.test))
+            tests = (control.test for control in controls(node.element) if node.contains(control.test))
             return self.is_content(node.element) and all(map(self.is_size, tests))
         if isinstance(node, ir.Call) and node.callee.text in REARRANGING:
             return any(map(self.is_content, node.arguments))
@@ -231,10 +231,10 @@ def _owner(node: Node) -> Node:
 
 
 def _is_searched(content: Node, edit: Node) -> bool:
-    """Whether a test looks at what it says. One for the stub that the edit itself leaves does not count."""
+    """Whether a comparison inspects the content's text. A check for the edit's own placeholder does not count."""
     test = content.parent
     if not isinstance(test, ir.Compare) or "Than" in test.text:
         return False
-    others = {one.code for one in test.kids if one is not content}
-    is_number = all(isinstance(one, (ir.Number, ir.UnaryOp)) for one in test.kids if one is not content)
+    others = {operand.code for operand in test.kids if operand is not content}
+    is_number = all(isinstance(operand, (ir.Number, ir.UnaryOp)) for operand in test.kids if operand is not content)
     return not (is_number or others == {"None"} or (isinstance(edit, ir.Assign) and others == {edit.value.code}))

@@ -22,7 +22,7 @@ VERBS = {
 
 
 def undisturbed(job: Job, kinds: Iterable[str] = VERBS, role: str = "", stays_json: bool = False) -> None:
-    """Declines unless every reader is blind to the change; `role` is that of the messages to be added."""
+    """Declines if any reader of the history would notice the change. `role` is that of the messages to be added."""
     is_reloaded = stays_json or any(message.reloaded for request in job.requests for message in request.messages)
     obstacles = []
     for use in job.uses(*kinds):
@@ -41,34 +41,34 @@ def undisturbed(job: Job, kinds: Iterable[str] = VERBS, role: str = "", stays_js
 
 
 def _only_converts(job: Job, use: Use) -> bool:
-    """A loop that does nothing but make the request's messages, as it does of every user's turn."""
+    """Whether the use is a loop that only builds the request's messages, as it already does for each user turn."""
     loop = use.node.statement
-    built = (one.node for request in job.requests for one in request.messages)
-    calls = {one.callee.text for one in loop.walk() if isinstance(one, ir.Call)}
+    built = (message.node for request in job.requests for message in request.messages)
+    calls = {node.callee.text for node in loop.walk() if isinstance(node, ir.Call)}
     is_plain = calls <= syntax.PURE_CALLS | {"append", "loads"} and not any(
-        isinstance(one, ir.AugAssign) for one in loop.walk()
+        isinstance(node, ir.AugAssign) for node in loop.walk()
     )
     return use.kind == "iterates" and is_plain and any(map(loop.contains, built))
 
 
 def _is_left_unused(job: Job, node: Node) -> bool:
-    """Whether the fix removes it, or every use of the function that it is in."""
+    """Whether the fix removes the node, or every use of the function that contains it."""
     removed, function, project = job.editor.removed, syntax.function_of(node), job.editor.project
-    if any(one.contains(node) for one in removed):
+    if any(statement.contains(node) for statement in removed):
         return True
     trees = (
         project.read_all(project.files.naming(function.text))
         if removed and isinstance(function, ir.FunctionDef)
         else []
     )
-    uses = [one for tree in trees for one in tree.spelling(function.text) if not isinstance(one, ir.FunctionDef)]
+    uses = [use for tree in trees for use in tree.spelling(function.text) if not isinstance(use, ir.FunctionDef)]
     return bool(uses) and all(
-        any(one.contains(use) for one in removed) or _is_only_in_removed(job, use) for use in uses
+        any(statement.contains(use) for statement in removed) or _is_only_in_removed(job, use) for use in uses
     )
 
 
 def _is_only_in_removed(job: Job, use: Node) -> bool:
-    """Whether it is in the function with the edit, whose calls the fix removes."""
+    """Whether the use is in the function that makes the edit, and the fix removes all calls of that function."""
     pruner = syntax.function_of(job.node)
     calls = (
         list(syntax.mentions(pruner.root, pruner.text))
@@ -79,13 +79,13 @@ def _is_only_in_removed(job: Job, use: Node) -> bool:
 
 
 def first_unread(job: Job) -> None:
-    """For a fix that takes the first message out, which one that only appends leaves in its place."""
+    """Declines if any code indexes the history. Removing the first message shifts indexes, which appending does not."""
     for use in job.uses("indexes"):
         need(False, f"{where(use.node)} indexes the history, and the fix moves what it holds")
 
 
 def is_helper(use: Use) -> bool:
-    """Whether it is in code that an earlier fix added."""
+    """Whether the use is in a helper that an earlier fix added."""
     return syntax.function_of(use.node).text.startswith(tuple(helpers.SIGNATURES))
 
 
@@ -101,7 +101,7 @@ def _is_blind(use: Use, role: str) -> bool:
 
 
 def _is_checkpoint(count: Node) -> bool:
-    """`start = len(history)`, used only to roll back with `del history[start:]`."""
+    """Whether the count is a `start = len(history)` that is used only to roll back with `del history[start:]`."""
     statement = count.statement
     if (
         not isinstance(statement, ir.Assign)
@@ -110,13 +110,13 @@ def _is_checkpoint(count: Node) -> bool:
     ):
         return False
     uses = (
-        one for one in syntax.mentions(syntax.function_of(count), statement.target.text) if one is not statement.target
+        use for use in syntax.mentions(syntax.function_of(count), statement.target.text) if use is not statement.target
     )
     return all(use.statement.code == f"del {count.last.code}[{use.text}:]" for use in uses)
 
 
 def _picks_other_roles(iterable: Node, role: str) -> bool:
-    """`for m in history: if m["role"] == "user": ...` never sees a system message."""
+    """Whether a loop skips messages of this role, as `for m in history: if m["role"] == "user"` skips `system`."""
     loop = iterable.parent
     if isinstance(loop, ir.For) and [(type(kid), len(kid.kids)) for kid in loop.body.kids] == [(ir.If, 2)]:
         test = loop.body.first.first

@@ -1,4 +1,4 @@
-"""Readers of a history that no trace ran, found by the names that it is kept under."""
+"""Finds the reads of a history that no trace executed, by the names of the variables and fields that hold it."""
 
 from collections.abc import Iterator
 from dataclasses import astuple
