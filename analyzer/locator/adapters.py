@@ -1,4 +1,4 @@
-"""Whether signed thinking makes the round trip between a project's messages and the API's. That sets severity."""
+"""Whether signed thinking survives conversion between a project's messages and the API's, which sets the severity."""
 
 import ast
 import re
@@ -33,30 +33,30 @@ DUMPS = frozenset({"model_dump", "to_dict", "dict", "list", "cast", "deepcopy"})
 @dataclass(frozen=True)
 class Adapter:
     whole: tuple[ast.AST, ...]
-    """The messages that have a reply as it came."""
+    """The messages that hold a whole, unfiltered reply."""
     signed: ast.AST | None
-    """Where a signature is taken from a reply, if the way out sends it again, or where a framework is given both."""
+    """Where a signature is read from a reply, if requests send it back, or else where LangGraph is given a reply."""
     names_signature: bool
-    """Whether any code on the way deals with signatures, which it may keep in ways that are not seen."""
+    """Whether any code that the messages pass through handles signatures, which it may keep in ways not seen here."""
     names_thinking: bool
-    """Whether any asks if a block is thinking."""
+    """Whether that code tests if a block is a thinking block."""
     strip: ast.AST | None
-    """A test by which every request leaves the thinking out."""
+    """A test that filters the thinking blocks out of every request."""
     caching: bool
     has_tool_loop: bool
     models: tuple[str, ...]
-    """Those that the requests name outright. An empty name is one that is chosen elsewhere."""
+    """The model names that the requests spell out. An empty string stands for a model that is chosen elsewhere."""
 
     @property
     def thinking(self) -> ast.AST | None:
-        """Where some history that goes through it gets thinking."""
+        """A place where thinking enters a history that goes through this adapter, if there is one."""
         return next(iter(self.whole), self.signed)
 
 
 def adapter_of(history: History) -> Adapter:
     code = list(_code(history))
     words = {word for scope in code for word in words_in(scope)}
-    models = tuple(dict.fromkeys(name for one in history.requests for name in _models(history, one.node)))
+    models = tuple(dict.fromkeys(name for request in history.requests for name in _models(history, request.node)))
     has_tool_loop = not words.isdisjoint(
         ("tool_result", "tool_call_id", "toolResult", "ToolResultBlockParam", "tool_calls")
     )
@@ -81,21 +81,21 @@ def adapter_of(history: History) -> Adapter:
 
 
 def _code(history: History) -> Iterator[ast.AST]:
-    """The files of the requests, the functions that the messages pass through, and those that are given one."""
-    yield from dict.fromkeys(module_of(one.node).tree for one in history.requests)
-    scopes = {*history.functions, *(scope_of(one.node) for one in history.aliases if one.depth)}
-    yield from sorted((one for one in scopes if isinstance(one, Function)), key=tree.order)
+    """The modules of the requests, the functions that the messages pass through, and those that receive a message."""
+    yield from dict.fromkeys(module_of(request.node).tree for request in history.requests)
+    scopes = {*history.functions, *(scope_of(alias.node) for alias in history.aliases if alias.depth)}
+    yield from sorted((scope for scope in scopes if isinstance(scope, Function)), key=tree.order)
 
 
 def _signatures(scope: ast.AST) -> Iterator[ast.AST]:
-    """Where the signature of thinking is handed on. A test only looks at it, and other things have signatures too."""
+    """The nodes that pass a thinking signature on. Conditions and signatures of other kinds are left out."""
     for node in tree.walk(scope):
         if word_of(node) in SIGNED and (not isinstance(node, ast.Name) or "Block" in node.id) and not _is_tested(node):
             yield from [node] if any(map(THINKS.search, words_in(scope_of(node)))) else ()
 
 
 def _is_taken_from_reply(history: History, node: ast.AST) -> bool:
-    """Whether it is read outside a walk over the stored messages, or names one of the SDK's own types."""
+    """Whether the node names a library's block type, or reads a signature outside a loop over the history."""
     read = node if isinstance(node, ast.Attribute) else parent(node) or node
     if isinstance(node, ast.Name):
         return bool(history.flow.symbols.outside_name(node))
@@ -109,7 +109,7 @@ def _is_tested(node: ast.AST) -> bool:
 
 
 def _sends_signatures(history: History, carried: list[ast.AST]) -> bool:
-    """A converter that builds each reply anew has to put them back in, unless it copies blocks that have them."""
+    """Whether signatures reach the request. A converter that rebuilds each reply must put them back in."""
     built = [node for node, states in history.messages.items() if not any(state.is_stored for state in states)]
     replies = [node for node in built if role_of(node) == "assistant" and history.is_in_walk(node)]
     functions = history.calls.reached({scope_of(reply) for reply in replies}, HELPER_DEPTH)
@@ -118,7 +118,7 @@ def _sends_signatures(history: History, carried: list[ast.AST]) -> bool:
 
 
 def _strips(history: History) -> Iterator[ast.AST]:
-    """In a function that builds messages, or a helper of one: a filter of blocks that nothing else decides on."""
+    """The unconditional filters of thinking blocks in the functions that build messages and in their helpers."""
     builders = {scope_of(message) for message in history.messages if not history.flow.vendors.is_foreign(message)}
     for function in sorted(history.calls.reached(builders, 1), key=tree.order):
         tests = (test for test in tree.within(function, ast.Compare) if _leaves_out_thinking(history, test))
@@ -135,7 +135,7 @@ def _leaves_out_thinking(history: History, test: ast.Compare) -> bool:
 
 
 def _always_runs(history: History, node: ast.AST, depth: int = 2) -> bool:
-    """Whatever decides that it runs asks only for the kind of a message or a block."""
+    """Whether the node runs on the way to a request, under conditions that only test the kind of message or block."""
     tests = (condition.test for condition in conditions(node))
     if not all(not words_in(test).isdisjoint(("role", "type", "isinstance", "content")) for test in tests):
         return False
@@ -147,7 +147,7 @@ def _always_runs(history: History, node: ast.AST, depth: int = 2) -> bool:
 
 
 def _graph_replies(history: History) -> Iterator[ast.AST]:
-    """A node of a LangGraph graph gives `{"messages": [reply]}`, and the graph keeps the reply as it is."""
+    """The replies that a LangGraph node returns as `{"messages": [reply]}`, which the graph stores unchanged."""
     for send in history.sends:
         updates = (tree.entry(result, "messages") for result in tree.results_of(scope_of(send)))
         replies = (reply for update in updates if isinstance(update, ast.List) for reply in update.elts)
@@ -155,7 +155,7 @@ def _graph_replies(history: History) -> Iterator[ast.AST]:
 
 
 def whole_replies(history: History) -> Iterator[ast.AST]:
-    requests = {one.node for one in history.requests}
+    requests = {request.node for request in history.requests}
     for node in (message for message in history.messages if not _is_from_other_adapter(history, message)):
         contents = _contents(node) if role_of(node) == "assistant" else []
         dumped = tree.receiver_of(node) if isinstance(node, ast.Call) else None
@@ -166,7 +166,7 @@ def whole_replies(history: History) -> Iterator[ast.AST]:
 
 
 def _is_from_other_adapter(history: History, reply: ast.AST) -> bool:
-    """What one adapter keeps of a reply does not fit into a request in the other's format."""
+    """Whether another vendor's adapter keeps the reply, in a format that does not fit these requests."""
     if module_of(reply) is module_of(history.requests[0].node):
         return False
     is_gateway = all(request.is_routed and not request.is_guessed for request in history.requests)
@@ -174,9 +174,9 @@ def _is_from_other_adapter(history: History, reply: ast.AST) -> bool:
 
 
 def _contents(reply: ast.AST) -> list[ast.expr]:
-    """A message class may keep the blocks in a field of any name, beside the text."""
+    """The expressions that may hold a reply's blocks: `content`, or a list comprehension passed under any name."""
     blocks = (
-        [one for one in tree.arguments_of(reply) if isinstance(one, ast.ListComp)]
+        [argument for argument in tree.arguments_of(reply) if isinstance(argument, ast.ListComp)]
         if isinstance(reply, ast.Call)
         else []
     )
@@ -184,32 +184,35 @@ def _contents(reply: ast.AST) -> list[ast.expr]:
 
 
 def _is_choice(node: ast.expr) -> bool:
-    """`response.choices[0].message`, in which LiteLLM and the gateways keep the thinking."""
+    """Whether the node is `response.choices[0].message`, in which LiteLLM and the gateways keep the thinking."""
     owners = values_of(node.value) if isinstance(node, ast.Attribute | ast.Subscript) else []
-    return tree.key_of(node) == "message" and any("choices" in words_in(one) for one in owners)
+    return tree.key_of(node) == "message" and any("choices" in words_in(owner) for owner in owners)
 
 
 def is_opaque(history: History, reply: ast.AST) -> bool:
-    """Whether its content is a list of blocks that other code made."""
+    """Whether the reply's content is a list of blocks that other code built."""
     content = tree.entry(reply, "content")
     values = values_of(content) if content else []
     return any(
-        tree.key_of(one) == "content"
-        and not any(inner in history.items for inner in tree.walk(one))
-        and "choices" not in words_in(one)
-        and _declares_list(history, one)
-        for one in values
+        tree.key_of(value) == "content"
+        and not any(inner in history.items for inner in tree.walk(value))
+        and "choices" not in words_in(value)
+        and _declares_list(history, value)
+        for value in values
     )
 
 
 def _declares_list(history: History, content: ast.expr) -> bool:
     fields = history.flow.typing.fields(content.value, "content") if isinstance(content, ast.Attribute) else []
-    holders = (parent(one) for field in fields if field.owner for one in own_targets(field.owner, "content"))
-    return any(isinstance(one, ast.AnnAssign) and "list" in ast.unparse(one.annotation).lower() for one in holders)
+    holders = (parent(target) for field in fields if field.owner for target in own_targets(field.owner, "content"))
+    return any(
+        isinstance(statement, ast.AnnAssign) and "list" in ast.unparse(statement.annotation).lower()
+        for statement in holders
+    )
 
 
 def _is_whole(history: History, content: ast.expr, depth: int = 3) -> bool:
-    """Whether it has every block of a reply."""
+    """Whether the content has every block of a reply."""
     for value in values_of(content) if depth else ():
         if isinstance(value, ast.Attribute | ast.Subscript | ast.Call) and tree.key_of(value) == "content":
             return not _is_text(history, value)
@@ -217,30 +220,33 @@ def _is_whole(history: History, content: ast.expr, depth: int = 3) -> bool:
             return _is_whole(history, value.generators[0].iter, depth - 1)
         if (
             isinstance(value, ast.Call)
-            and any(_is_whole(history, one, depth - 1) for one in value.args)
+            and any(_is_whole(history, argument, depth - 1) for argument in value.args)
             and _keeps_all(history, value)
         ):
             return True
-        if tree.is_empty(value) and any(takes_any_block(one) for one in operands_of(content)):
+        if tree.is_empty(value) and any(takes_any_block(operand) for operand in operands_of(content)):
             return True
         if isinstance(value, ast.Name):
             given = (
-                one
+                argument
                 for step, _ in history.flow.steps(history.flow.whole(value))
-                for _, one in history.flow.arguments(step)
+                for _, argument in history.flow.arguments(step)
             )
-            return any(isinstance(one.node, ast.expr) and _is_whole(history, one.node, depth - 1) for one in given)
+            return any(
+                isinstance(argument.node, ast.expr) and _is_whole(history, argument.node, depth - 1)
+                for argument in given
+            )
     return False
 
 
 def _is_text(history: History, content: ast.expr) -> bool:
-    """The `content` of the project's own class, or of a stored message, is whatever was put there."""
+    """Whether `content` is read from a stored message or another object that is not a reply from Claude."""
     owner = getattr(content, "value", None) or (tree.receiver_of(content) if isinstance(content, ast.Call) else None)
     return owner is not None and (owner in history.items or not _is_claude_reply(history, owner))
 
 
 def _is_claude_reply(history: History, owner: ast.expr, depth: int = HELPER_DEPTH) -> bool:
-    """Unlike an object of the project's own class, and a message in OpenAI's shape, whose `content` is a string."""
+    """Whether the object may be a reply from Claude: not a dict, an instance of a project class or an OpenAI choice."""
     if classes(history.flow.typing.of(owner)) or "choices" in words_in(owner):
         return False
     values = [value for value in values_of(owner) if value is not owner]
@@ -252,34 +258,34 @@ def _is_claude_reply(history: History, owner: ast.expr, depth: int = HELPER_DEPT
 
 
 def _keeps_all(history: History, call: ast.Call) -> bool:
-    helpers = [one for one, _ in history.calls.callees(call)]
-    return any(map(takes_any_block, (node for one in helpers for node in tree.walk(one)))) or (
+    helpers = [callee for callee, _ in history.calls.callees(call)]
+    return any(map(takes_any_block, (node for helper in helpers for node in tree.walk(helper)))) or (
         not helpers and tree.last_name(call) in DUMPS
     )
 
 
 def takes_any_block(node: ast.AST) -> bool:
-    """Whether it is a loop's variable being kept, dumped or as it is, with no test that names its type."""
+    """Whether the node is a loop variable that is appended or dumped, with no test for `text` or `tool_use`."""
     loops = (
-        [one for one in tree.around(node) if isinstance(one, tree.For | Comprehension)]
+        [outer for outer in tree.around(node) if isinstance(outer, tree.For | Comprehension)]
         if isinstance(node, ast.Name)
         else []
     )
-    targets = (clause.target for one in loops[:1] for clause in getattr(one, "generators", [one]))
-    if not any(tree.same(one, node) for one in targets) or not tree.is_loaded(node):
+    targets = (clause.target for loop in loops[:1] for clause in getattr(loop, "generators", [loop]))
+    if not any(tree.same(target, node) for target in targets) or not tree.is_loaded(node):
         return False
     is_kept = tree.last_name(tree.method_call(node)) in DUMPS or tree.last_name(parent(node)) in ("append", *DUMPS)
     inner, tests = node, []
     for outer in tree.around(node):
         tests += [outer.test] if isinstance(outer, ast.If) and inner in outer.body else []
         inner = outer
-    guards = (one for one in tree.guards_before(node) if tree.contains(loops[0], one))
-    tests += [one for one in guards if isinstance(one, ast.Compare) and isinstance(one.ops[0], ast.NotEq)]
+    guards = (guard for guard in tree.guards_before(node) if tree.contains(loops[0], guard))
+    tests += [guard for guard in guards if isinstance(guard, ast.Compare) and isinstance(guard.ops[0], ast.NotEq)]
     tests += [test for clause in getattr(loops[0], "generators", ()) for test in clause.ifs]
-    return is_kept and all({"text", "tool_use"}.isdisjoint(words_in(one)) for one in tests)
+    return is_kept and all({"text", "tool_use"}.isdisjoint(words_in(test)) for test in tests)
 
 
 def _models(history: History, request: ast.AST) -> list[str]:
     model = tree.entry(request, "model")
     values = history.flow.constants(model) if model else []
-    return [tree.text_of(one) or "" for one in values] or [""]
+    return [tree.text_of(value) or "" for value in values] or [""]

@@ -12,20 +12,20 @@ from prefixlint.analyzer.locator.flow import LOOKUPS, Flow, matches, selector_of
 from prefixlint.analyzer.locator.messages import is_list
 
 DEEPEST = 6
-"""A message, its content, a block, the tool result that Bedrock wraps in it, its content, and a block of that."""
+"""The deepest nesting followed: message, content, block, Bedrock's tool result, its content, and a block of that."""
 VIEWS = frozenset({"list", "tuple", "sorted", "reversed", "copy", "iter", "islice"})
 
 
 class Alias(NamedTuple):
     node: ast.AST
     path: Path = ()
-    """The way from this expression to the list."""
+    """The keys and fields that lead from this expression to the list."""
     depth: int = 0
     """0 for the list, 1 for a message, and more for its parts."""
     is_copy: bool = False
-    """Whether it is a new list of the same messages, or a copy of the message or the part."""
+    """Whether the expression is a new list of the same messages, or a copy of the message or its part."""
     is_lent: bool = False
-    """Whether it came in as an argument, so that a `return` gives it back to that caller alone."""
+    """Whether the value came in as an argument, so that a `return` gives it back to that caller alone."""
 
 
 class Aliases:
@@ -34,8 +34,8 @@ class Aliases:
         self._steps: dict[Alias, list[Alias]] = {}
 
     def closure(self, seeds: Iterable[Alias], known: dict[Alias, Alias | None]) -> list[Alias]:
-        """Adds to `known`, which gives each alias the one it came from, and returns the new ones."""
-        queue = [one for one in dict.fromkeys(seeds) if one not in known]
+        """Adds all aliases of the seeds to `known`, which maps each to its source, and returns the new ones."""
+        queue = [seed for seed in dict.fromkeys(seeds) if seed not in known]
         known.update(dict.fromkeys(queue))
         for alias in queue:
             for other in (step for step in self._next(alias) if step not in known):
@@ -44,7 +44,7 @@ class Aliases:
         return queue
 
     def same_list(self, seeds: Iterable[Alias]) -> list[Alias]:
-        """Every name for these very lists, without their copies and their messages."""
+        """Every alias of these same list objects, leaving out their copies and their messages."""
         queue = list(seeds)
         seen = set(queue)
         for alias in queue:
@@ -60,7 +60,7 @@ class Aliases:
 
     def uses(self, place: Field | Variable) -> list[ast.expr]:
         if isinstance(place, Field):
-            return [one for one in self.typing.accesses(place) if not self.vendors.is_foreign(one)]
+            return [access for access in self.typing.accesses(place) if not self.vendors.is_foreign(access)]
         return self.symbols.references(place) if isinstance(place.scope, ast.Module) else list(mentions(place))
 
     def _onward(self, alias: Alias) -> Iterator[Alias]:
@@ -68,7 +68,7 @@ class Aliases:
         if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and tree.is_stored(node)):
             variable = Variable(scope_of(node), node.arg) if isinstance(node, ast.arg) else variable_of(node)
             uses = (use for use in mentions(variable) if is_used(use) and node in reaching(use))
-            yield from (alias._replace(node=one) for one in uses)
+            yield from (alias._replace(node=use) for use in uses)
         elif not tree.is_loaded(node):
             return
         elif isinstance(holder, ast.Subscript) and holder.value is node:
@@ -77,23 +77,23 @@ class Aliases:
             yield from self._member(alias, holder)
         elif isinstance(holder, ast.Assign | ast.AnnAssign | ast.NamedExpr):
             targets = holder.targets if isinstance(holder, ast.Assign) else [holder.target]
-            yield from (one for target in targets for one in _bound(alias, target))
-            yield from (one for target in targets for one in self._kept_in_field(alias, target))
+            yield from (bound for target in targets for bound in _bound(alias, target))
+            yield from (use for target in targets for use in self._kept_in_field(alias, target))
         elif isinstance(holder, For | ast.comprehension) and holder.iter is node:
-            yield from (one for item in _selected(alias, node, None) for one in _bound(item, holder.target))
+            yield from (bound for item in _selected(alias, node, None) for bound in _bound(item, holder.target))
         elif isinstance(holder, ast.Await | ast.BoolOp) or (isinstance(holder, ast.IfExp) and holder.test is not node):
             yield alias._replace(node=holder)
         elif isinstance(holder, ast.Call | ast.keyword):
             yield from self._passed(alias, holder)
         elif isinstance(holder, ast.Return) and alias.depth and alias.path[:1] == (ANY,):
-            calls = (one for one in self._results(scope_of(node)) if tree.module_of(one) is tree.module_of(node))
-            yield from (alias._replace(node=one) for one in calls)
+            calls = (call for call in self._results(scope_of(node)) if tree.module_of(call) is tree.module_of(node))
+            yield from (alias._replace(node=call) for call in calls)
         elif isinstance(holder, ast.Return) and not alias.is_lent and not alias.depth:
-            yield from (alias._replace(node=one) for one in self._results(scope_of(node)))
+            yield from (alias._replace(node=call) for call in self._results(scope_of(node)))
         elif isinstance(holder, Comprehension) and alias.depth:
             yield _gathered(alias, holder)
         elif isinstance(holder, ast.Tuple) and alias.depth and tree.is_loaded(holder):
-            at = next(at for at, one in enumerate(holder.elts) if one is node)
+            at = next(at for at, element in enumerate(holder.elts) if element is node)
             yield alias._replace(node=holder, path=(at, *alias.path))
         elif (
             isinstance(holder, ast.Dict)
@@ -106,11 +106,11 @@ class Aliases:
             yield alias._replace(node=holder, is_copy=True)
 
     def _kept_in_field(self, alias: Alias, target: ast.expr) -> Iterator[Alias]:
-        """A helper object that is made with the list."""
+        """The uses, within its class, of a field of `self` that is assigned the list, as in a helper object."""
         is_list_itself = not (alias.depth or alias.path or alias.is_copy)
         if is_list_itself and isinstance(target, ast.Attribute) and is_self(target.value):
-            uses = (one for field in self.typing.fields(target.value, target.attr) for one in self.uses(field))
-            yield from (alias._replace(node=one) for one in uses if tree.class_of(one) is tree.class_of(target))
+            uses = (use for field in self.typing.fields(target.value, target.attr) for use in self.uses(field))
+            yield from (alias._replace(node=use) for use in uses if tree.class_of(use) is tree.class_of(target))
 
     def _member(self, alias: Alias, member: ast.Attribute) -> Iterator[Alias]:
         call = tree.call_of(member)
@@ -124,8 +124,10 @@ class Aliases:
         elif member.attr in ("copy", "model_copy"):
             yield alias._replace(node=call, is_copy=True)
         elif alias.depth == 1 and (classes(self.typing.of(member.value)) or len(self.calls.callees(call)) == 1):
-            methods = (one for one, _ in self.calls.callees(call) if isinstance(one, Def))
-            yield from (alias._replace(node=given, is_lent=True) for one in methods for given in one.args.args[:1])
+            methods = (callee for callee, _ in self.calls.callees(call) if isinstance(callee, Def))
+            yield from (
+                alias._replace(node=given, is_lent=True) for method in methods for given in method.args.args[:1]
+            )
 
     def _passed(self, alias: Alias, holder: ast.Call | ast.keyword) -> Iterator[Alias]:
         name = tree.last_name(holder)
@@ -144,7 +146,7 @@ class Aliases:
             elif name == "enumerate" and not alias.path:
                 yield alias._replace(node=holder, path=(ANY, 1), depth=alias.depth + 1, is_copy=False)
             elif name == "append" and alias.depth and isinstance(kept := tree.receiver_of(holder), ast.Name):
-                yield from (_gathered(alias, one) for one in reaching(kept))
+                yield from (_gathered(alias, target) for target in reaching(kept))
         for given in self.calls.receivers(alias.node):
             if isinstance(given, ast.arg) and not self.vendors.is_foreign(given):
                 is_gathered = given is getattr(parent(given), "kwarg", None)
@@ -154,20 +156,26 @@ class Aliases:
     def _results(self, function: ast.AST) -> Iterator[ast.expr]:
         if isinstance(function, Def) and is_getter(function) and (cls := tree.class_of(function)):
             named = (
-                one for module in self.symbols.naming(function.name, rb"\.") for one in module.attributes[function.name]
+                member
+                for module in self.symbols.naming(function.name, rb"\.")
+                for member in module.attributes[function.name]
             )
-            yield from (one for one in named if self.typing.may_be(one.value, cls))
+            yield from (member for member in named if self.typing.may_be(member.value, cls))
         elif isinstance(function, Function):
-            yield from (one.call for one in self.calls.callers(function) if not self.vendors.is_foreign(one.call))
+            yield from (
+                invocation.call
+                for invocation in self.calls.callers(function)
+                if not self.vendors.is_foreign(invocation.call)
+            )
 
 
 def is_used(node: ast.AST) -> bool:
-    """`+=` adds to the list that a name already has."""
+    """Whether the node is read. The target of `+=` counts, since that extends the list that it already holds."""
     return tree.is_loaded(node) or isinstance(parent(node), ast.AugAssign)
 
 
 def _gathered(element: Alias, node: ast.AST) -> Alias:
-    """A new list that has this in it."""
+    """The alias for a new list, at `node`, that contains the element."""
     if element.depth == 1 and not element.path:
         return element._replace(node=node, depth=0, is_copy=True)
     return element._replace(node=node, path=(ANY, *element.path))
@@ -186,4 +194,8 @@ def _bound(alias: Alias, target: ast.expr) -> Iterator[Alias]:
     if isinstance(target, ast.Name):
         yield alias._replace(node=target)
     elif isinstance(target, ast.Tuple) and alias.path and isinstance(at := alias.path[0], int):
-        yield from (Alias(one, alias.path[1:], *alias[2:]) for one in target.elts[at:][:1] if isinstance(one, ast.Name))
+        yield from (
+            Alias(element, alias.path[1:], *alias[2:])
+            for element in target.elts[at:][:1]
+            if isinstance(element, ast.Name)
+        )

@@ -1,4 +1,4 @@
-"""The part of the call graph that leads to a group of requests. It is all that a trace knows of where to go."""
+"""The part of the call graph that leads to a group of requests. It is a trace's only guide to where to go."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,32 +9,32 @@ from prefixlint.analyzer.frontend.syntax.node import Node
 
 @dataclass(eq=False)
 class CallChain:
-    """Its members are top-level functions, methods and modules."""
+    """A call graph whose members are top-level functions, methods and modules."""
 
     sites: dict[Node, None] = field(default_factory=dict)
     """The references at which a request may be made, in order."""
     callers: dict[Node, set[Node]] = field(default_factory=dict)
-    """Each member with those that use it. The nearest to a request come first."""
+    """The members that use each member. The keys nearest to a request come first."""
     targets: dict[Node, list[Node]] = field(default_factory=dict)
-    """For a name or an attribute, the members that it may mean."""
+    """The members that each name or attribute may refer to."""
     steps: dict[Node, list[Node]] = field(default_factory=dict)
-    """For each member, its sites and its uses of other members."""
+    """Each member's request sites and its uses of other members."""
     entry_points: set[Node] = field(default_factory=set)
     turns: set[Node] = field(default_factory=set)
     """The members in which the locator saw a history being sent and added to."""
     called: set[Node] = field(default_factory=set)
     """The members that the project itself calls, unlike handlers."""
     questions: set[Node] = field(default_factory=set)
-    """The uses that hand over a single question."""
+    """The uses that pass a single user message and no history."""
     implementers: dict[Node, list[ir.ClassDef]] = field(default_factory=dict)
-    """For a base class, the subclasses that override one of its methods with a member."""
+    """For each base class, the subclasses that override one of its methods with a member."""
 
     def rank(self, member: Node) -> int:
-        """Lower for one that is nearer to a request."""
+        """The member's position in the chain. Lower is nearer to a request."""
         return list(self.callers).index(member)
 
     def outermost(self, among: Iterable[Node]) -> list[Node]:
-        """Those that none of the others use; in a cycle, all of them. Those that only ask a question come last."""
+        """The members that no other uses, or all of them in a cycle. Within a file, one-shot callers come last."""
         remaining = set(among)
         found = [member for member in remaining if self.callers[member].isdisjoint(remaining)] or remaining
         return sorted(found, key=lambda member: (member.source.path, self._only_asks(member), member.start))

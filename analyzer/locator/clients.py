@@ -25,11 +25,13 @@ MOST_STEPS = 400
 
 
 def references(program: Program, modules: Iterable[Module], package: str, names: Iterable[str]) -> Iterator[ast.expr]:
-    """Each mention of these members of a package in the modules, also under an alias that another file imports."""
+    """Each reference in the modules to these members of a package, also under an alias that another file imports."""
     wanted = list(names)
     pending = [(module, name) for module in modules for name in wanted]
     for module, name in pending:
-        aliases = [alias for alias, origins in module.imports.items() if any(it.member == name for it in origins)]
+        aliases = [
+            alias for alias, origins in module.imports.items() if any(origin.member == name for origin in origins)
+        ]
         for alias in (alias for alias in aliases if alias != name):
             importers = (other for other in program.symbols.naming(alias) if (other, alias) not in pending)
             pending += [(other, alias) for other in importers]
@@ -39,7 +41,7 @@ def references(program: Program, modules: Iterable[Module], package: str, names:
 
 
 def _is_from(program: Program, node: ast.expr, package: str, names: list[str]) -> bool:
-    """A package that is loaded lazily is held in a variable. The member's name tells it, or else the variable's."""
+    """Whether the node is one of the package's `names`. A lazily loaded package is recognised by spelling alone."""
     if symbols := program.symbols.resolve(node):
         outside = (symbol.name for symbol in symbols if isinstance(symbol, Outside))
         stars = [f"{origin.module}." for origin in module_of(node).imports.get("*", ())]
@@ -52,7 +54,7 @@ def _is_from(program: Program, node: ast.expr, package: str, names: list[str]) -
 
 
 def constructions(program: Program, classes: Iterable[ast.expr]) -> Iterator[ast.Call]:
-    """The calls of these classes, also where one is held as a value or subclassed first."""
+    """The calls that instantiate these classes, also where a class is first held as a value or subclassed."""
     pending: list[ast.AST] = list(classes)
     for use in islice(pending, len(pending) + MOST_STEPS):
         if call := tree.call_of(use):
@@ -115,13 +117,13 @@ def is_guard_call(program: Program, node: ast.AST | None, function: str = guardi
 
 
 def wraps_client(program: Program, call: Node) -> bool:
-    """Whether it is `guard(client)`."""
+    """Whether the call is `guard(client)`."""
     is_possible = len(call.kids) == 2 and call.source.places(guarding.MODULE)
     return bool(is_possible) and is_guard_call(program, lifted(program.project, call))
 
 
 class ClientFlow(Flow):
-    """From the method of a request back to its client."""
+    """Follows the method of a request back to its client."""
 
     reads_tables = True
 
@@ -136,13 +138,13 @@ class ClientFlow(Flow):
         return super().find_steps(node, path)
 
     def operands(self, node: ast.AST, path: Path) -> Iterable[Value]:
-        """A library that traces or patches a client is handed it, and gives it back."""
+        """Looks through a call to its first argument, since a library that traces or patches a client returns it."""
         if not isinstance(node, ast.Call) or path:
             return []
         return map(Value, [*node.args[:1], *[node.func] * (tree.last_name(node) in RESOURCES)])
 
     def sources(self, method: ast.expr, built: Iterable[ast.Call]) -> list[ast.Call]:
-        """Those of the built clients that a method may be of, and the calls of the guard that hide another."""
+        """The calls in `built` that may make the method's client, and the guard calls at which the walk stops."""
         pending, ends, found = [Value(method)], set(built), []
         for value in islice(pending, MOST_STEPS):
             if isinstance(value.node, ast.Call) and (value.node in ends or is_guard_call(self.program, value.node)):

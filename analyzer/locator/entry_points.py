@@ -20,22 +20,22 @@ from prefixlint.analyzer.locator.request_files import Sought
 from prefixlint.analyzer.locator.request_sites import request_sites
 
 MAX_LEVELS = 3
-"""Of callers above the last function that hands a history down to a request."""
+"""The most levels of callers to add above the last function that passes a history down to a request."""
 MAX_CALLERS = 60
-"""For one chain. Each has to be parsed by libcst, and a trace has steps for only so many."""
+"""The most callers in one chain. Each has to be parsed by libcst, and a trace has a limited budget of steps."""
 
 
 class Conversations(NamedTuple):
-    """What the locator found, as top-level functions."""
+    """The top-level functions in which the locator found conversations."""
 
     carriers: set[ast.AST]
-    """Those that hand a history down to a request."""
+    """The functions that pass a history down to a request."""
     turns: set[ast.AST]
-    """Those that send a history and add to it."""
+    """The functions that send a history and add to it."""
 
 
 def call_chains(program: Program, files: Mapping[str, Sought], located: Conversations) -> Iterator[CallChain]:
-    """One for each group of files that imports join."""
+    """Yields a call chain for each group of files that are connected by imports."""
     project, pending = program.project, set(files)
     while pending:
         group = closure({min(pending)}, lambda path: project.imports(path) | project.importers(path))
@@ -50,7 +50,7 @@ class Planner:
         self.program, self.project, self.paths, self.located = program, program.project, paths, located
         self.chain = CallChain()
         self.members: dict[ast.AST, list[ast.expr]] = {}
-        """Each with its own request sites."""
+        """The request sites in each member of the chain."""
 
     def chain_from(self, sites: Collection[ast.expr]) -> CallChain:
         for site in sites:
@@ -88,7 +88,7 @@ class Planner:
         chain.questions.update([node] if is_question else [])
 
     def _climb(self, member: ast.AST) -> list[ast.AST]:
-        """Adds the users of a member, and gives those that do more than ask it one question."""
+        """Adds the callers of a member to the chain, and returns those that pass it more than a single question."""
         by_user: dict[ast.AST, list[ast.expr]] = defaultdict(list)
         for use in self._uses(member) if member in self.members else ():
             user = top_level(use)
@@ -103,7 +103,7 @@ class Planner:
         return list(dict.fromkeys([*kept, *(uses_of(self.program, member) if isinstance(member, Def) else ())]))
 
     def _uses_of_kept_method(self, site: ast.expr) -> Iterator[ast.expr]:
-        """As of `ask` after `ask = partial(client.messages.create)`."""
+        """The uses of a stored request method, such as those of `ask` after `ask = partial(client.messages.create)`."""
         statement, holder = tree.statement_of(site), parent(site)
         is_in_lambda = any(isinstance(outer, ast.Lambda) for outer in tree.around(site))
         is_run = isinstance(holder, ast.Call) and tree.last_name(holder) != "partial" and not is_in_lambda
@@ -127,7 +127,7 @@ class Planner:
                 self.chain.implementers.setdefault(base, []).append(subclass)
 
     def _is_dead(self, function: ast.AST) -> bool:
-        """Whether it is a private function that nothing names."""
+        """Whether the function is private and nothing else refers to it."""
         if not isinstance(function, Def) or not function.name.startswith("_") or function.name.endswith("__"):
             return False
         module, cls = module_of(function), tree.class_of(function)
@@ -159,7 +159,7 @@ def uses_of(program: Program, function: Def) -> list[ast.expr]:
 
 
 def _is_handed_on(program: Program, method: ast.expr) -> bool:
-    """On a receiver of unknown type, a short name is more likely some other class's field."""
+    """Whether the method is passed as a value. On an untyped receiver, a one-word name is more likely a field."""
     is_likely = tree.call_with(method) is not None and "_" in tree.last_name(method)
     return not tree.call_of(method) and (is_likely or bool(program.calls.targets(method, is_called=False)))
 

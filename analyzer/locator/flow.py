@@ -48,7 +48,7 @@ class Value(NamedTuple):
 class Move(Enum):
     LOCAL = auto()
     CALL = auto()
-    """Into the function that returns the value. Its parameters lead back to this call alone."""
+    """Into the function that returns the value, whose parameters then lead back to this call alone."""
     SHARED = auto()
     """To a field, a global or an outer function's variable, which other code sets."""
 
@@ -62,13 +62,13 @@ def selector_of(key: ast.AST) -> Selector:
 
 
 def matches(first: Selector, second: Selector) -> bool:
-    """A computed key is taken to pick one of many alike, such as a user's history, and never a named part."""
+    """Whether two selectors may pick the same entry. A computed key matches itself or an index, never a named key."""
     return first == second or (ANY in (first, second) and int in (type(first), type(second)))
 
 
 class Flow:
     element: Path = ()
-    """The path of an element of what is followed."""
+    """The path that marks a value as one element of the list being followed."""
     reads_tables = False
     """Whether a computed key may pick any entry of a dict display."""
 
@@ -80,20 +80,20 @@ class Flow:
         self._arguments: dict[Value, list[tuple[ast.Call, Value]]] = {}
 
     def operands(self, node: ast.AST, path: Path) -> Iterable[Value]:
-        """For an expression that does more than hand a value on."""
+        """The values that flow into an expression which computes a result, and does not just pass a value on."""
         raise NotImplementedError
 
     def whole(self, node: ast.AST) -> Value:
         return Value(node)
 
     def constants(self, node: ast.expr) -> list[ast.expr]:
-        """What a variable or a global is plainly set to. Anything else stands for itself."""
-        symbols = [one for one in self.symbols.resolve(node) if isinstance(one, Variable)]
-        targets = [one for symbol in symbols for one in mentions(symbol) if tree.is_stored(one)]
-        return [source[0] for one in targets if (source := assigned(one))] or [node]
+        """The expressions assigned to the variable that the node names, or else the node itself."""
+        symbols = [symbol for symbol in self.symbols.resolve(node) if isinstance(symbol, Variable)]
+        targets = [use for symbol in symbols for use in mentions(symbol) if tree.is_stored(use)]
+        return [source[0] for target in targets if (source := assigned(target))] or [node]
 
     def is_initial(self, node: ast.AST) -> bool:
-        """Whether it is an argument that an object is made with."""
+        """Whether the node is an argument of a call that constructs a project class."""
         call = tree.call_with(node)
         return call is not None and any(isinstance(callee, ast.ClassDef) for callee, _ in self.calls.callees(call))
 
@@ -117,8 +117,8 @@ class Flow:
         function = scope_of(given)
         for invocation in self.calls.callers(function) if isinstance(function, Function) else ():
             if not self.vendors.is_foreign(invocation.call):
-                passed = (self.simplify(Value(*one)) for one in arguments_for(given, invocation, path))
-                yield from ((invocation.call, one) for one in passed if one)
+                passed = (self.simplify(Value(*argument)) for argument in arguments_for(given, invocation, path))
+                yield from ((invocation.call, argument) for argument in passed if argument)
 
     def find_steps(self, node: ast.AST | Field | Variable, path: Path) -> Iterator[Step]:
         if isinstance(node, Field):
@@ -140,9 +140,9 @@ class Flow:
         for access in self.typing.accesses(field):
             yield from self.writes(access, path) if not self.vendors.is_foreign(access) else ()
         declared = own_targets(field.owner, field.name) if field.owner else []
-        yield from (Value(one, path) for one in declared if isinstance(one, ast.Name))
+        yield from (Value(target, path) for target in declared if isinstance(target, ast.Name))
         yield from (Value(value, rest) for _, value, rest in self.calls.initial_values(field, path))
-        yield from (Value(one, path) for one in self.calls.replacements(field))
+        yield from (Value(replacement, path) for replacement in self.calls.replacements(field))
 
     def _into_variable(self, variable: Variable, path: Path) -> Iterator[Value]:
         is_global = isinstance(variable.scope, ast.Module)
@@ -156,10 +156,10 @@ class Flow:
             is_rest = isinstance(parent(target), ast.Starred)
             yield Value(source[0], (*source[1], *path)) if not is_rest else Value(source[0], path)
         if isinstance(target, ast.Name) and isinstance(parent(target), ast.AugAssign):
-            yield from (Value(one, path) for one in reaching(target))
+            yield from (Value(target, path) for target in reaching(target))
 
     def writes(self, use: ast.AST, path: Path) -> Iterator[Value]:
-        """What one mention of a variable puts into the part of it that `path` leads to."""
+        """The values that one use of a variable writes into the part of it that `path` leads to."""
         holder = parent(use)
         if tree.is_stored(use):
             yield Value(use, path)
@@ -180,38 +180,42 @@ class Flow:
         if name in ADDING and call.args:
             yield from self._elements(call.args[-1:], path)
         elif name in MERGING:
-            yield from (Value(one, path) for one in call.args)
-            yield from (Value(one.value, path[1:]) for one in call.keywords if path and one.arg == path[0])
+            yield from (Value(argument, path) for argument in call.args)
+            yield from (Value(keyword.value, path[1:]) for keyword in call.keywords if path and keyword.arg == path[0])
         elif name in LOOKUPS and path and call.args and matches(path[0], selector_of(call.args[0])):
             yield from self.writes(call, path[1:])
-            yield from (Value(one, path[1:]) for one in call.args[1:] if name == "setdefault")
+            yield from (Value(default, path[1:]) for default in call.args[1:] if name == "setdefault")
 
     def _elements(self, elements: Iterable[ast.expr], path: Path) -> Iterator[Value]:
         if not path or path[0] == ANY or isinstance(path[0], int):
-            yield from (Value(one, path[1:] if path else self.element) for one in elements)
+            yield from (Value(element, path[1:] if path else self.element) for element in elements)
 
     def _name(self, name: ast.Name, path: Path) -> Iterator[Step]:
         variable = variable_of(name)
         if isinstance(variable.scope, ast.Module) and not (is_local(name) and any(reaching(name))):
             yield from (
-                (Value(one, path), Move.SHARED) for one in self.symbols.resolve(name) if isinstance(one, Variable)
+                (Value(symbol, path), Move.SHARED)
+                for symbol in self.symbols.resolve(name)
+                if isinstance(symbol, Variable)
             )
         elif not is_local(name):
             yield Value(variable, path), Move.SHARED
         else:
-            yield from _local(Value(one, path) for one in reaching(name))
-            for use in (one for one in mentions(variable) if tree.is_loaded(one) and may_precede(one, name)):
+            yield from _local(Value(target, path) for target in reaching(name))
+            for use in (
+                mention for mention in mentions(variable) if tree.is_loaded(mention) and may_precede(mention, name)
+            ):
                 if use is not name and not set(reaching(use)).isdisjoint(reaching(name)):
                     yield from _local(self.writes(use, path))
             if isinstance(variable.scope, ast.Module):
                 yield Value(variable, path), Move.SHARED
 
     def attribute(self, node: ast.AST, receiver: ast.expr, name: str, path: Path) -> Iterator[Step]:
-        if symbols := [one for one in self.symbols.resolve(node) if isinstance(one, Variable)]:
-            yield from ((Value(one, path), Move.SHARED) for one in symbols)
+        if symbols := [symbol for symbol in self.symbols.resolve(node) if isinstance(symbol, Variable)]:
+            yield from ((Value(symbol, path), Move.SHARED) for symbol in symbols)
             return
         owners = classes(self.typing.of(receiver))
-        methods = [one for cls in owners for one in self.symbols.methods(cls, name)]
+        methods = [method for cls in owners for method in self.symbols.methods(cls, name)]
         unknown = not owners and not self.typing.of(receiver)
         for getter in filter(is_getter, self.symbols.methods_named(name) if unknown else methods):
             yield from self.returned(getter, path)
@@ -228,7 +232,7 @@ class Flow:
                 values = (
                     self._elements([exit.value], path) if isinstance(exit, ast.Yield) else [Value(exit.value, path)]
                 )
-                yield from ((one, Move.CALL) for one in values)
+                yield from ((value, Move.CALL) for value in values)
 
     def _call(self, call: ast.Call, path: Path) -> Iterator[Step]:
         callees, key = self.calls.callees(call), tree.key_of(call)
@@ -244,13 +248,13 @@ class Flow:
             yield from _local(self._outside_call(call, path))
 
     def constructed(self, cls: ast.ClassDef, call: ast.Call, path: Path) -> Iterator[Step]:
-        declared = [tree.last_name(one.target) for one in cls.body if isinstance(one, ast.AnnAssign)]
+        declared = [tree.last_name(statement.target) for statement in cls.body if isinstance(statement, ast.AnnAssign)]
         if path and isinstance(path[0], int) and "NamedTuple" in map(tree.last_name, cls.bases):
             path = (*declared[path[0] :][:1], *path[1:])
         if path and isinstance(path[0], str) and (fields := self.typing.field(cls, path[0])):
             given = self.calls.field_arguments(cls, call, path[0], path[1:])
             if given and not self.symbols.inherited(cls, "__init__"):
-                yield from _local(Value(*one) for one in given)
+                yield from _local(Value(*argument) for argument in given)
             else:
                 yield from ((Value(field, path[1:]), Move.SHARED) for field in fields)
         else:
@@ -261,10 +265,10 @@ class Flow:
             assert isinstance(given.node, ast.arg)
             if is_self(given.node) and (receiver := tree.receiver_of(invocation.call)):
                 yield Value(receiver, given.path)
-            yield from (Value(*one) for one in arguments_for(given.node, invocation, given.path))
+            yield from (Value(*argument) for argument in arguments_for(given.node, invocation, given.path))
 
     def _summary(self, function: Function, path: Path) -> list[Value]:
-        """The parameters that its result comes from. A recursive call sees those found so far."""
+        """The parameters that the function's result comes from. A recursive call sees those found so far."""
         key = Value(function, path)
         if key not in self._summaries:
             found = self._summaries[key] = []
@@ -274,7 +278,7 @@ class Flow:
         return self._summaries[key]
 
     def local_closure(self, *values: Value) -> Iterator[Value]:
-        """All that these come from within their function."""
+        """These values and all that flows into them within their function."""
         queue, seen = list(values), set(values)
         for value in queue:
             yield value
@@ -288,17 +292,17 @@ class Flow:
         if receiver and is_method and name in LOOKUPS and call.args and not self.typing.is_outside(receiver):
             is_draining = tree.number_of(call.args[0]) == 0 and tree.loops_around(call)
             yield Value(receiver, (ANY if is_draining else selector_of(call.args[0]), *path))
-            yield from (Value(one, path) for one in call.args[1:])
+            yield from (Value(default, path) for default in call.args[1:])
         elif name in COPYING and not (is_method and name == "replace"):
-            yield from (Value(one, path) for one in ([receiver] if receiver and is_method else call.args[:1]))
-            yield from (Value(one.value, path[1:]) for one in call.keywords if path and one.arg == path[0])
-            yield from (Value(one.value, path) for one in call.keywords if one.arg in (None, "update"))
+            yield from (Value(source, path) for source in ([receiver] if receiver and is_method else call.args[:1]))
+            yield from (Value(keyword.value, path[1:]) for keyword in call.keywords if path and keyword.arg == path[0])
+            yield from (Value(keyword.value, path) for keyword in call.keywords if keyword.arg in (None, "update"))
             yield from self.operands(call, path) if not path else ()
         elif name == "cast":
-            yield from (Value(one, path) for one in call.args[1:])
+            yield from (Value(argument, path) for argument in call.args[1:])
         elif name in ("enumerate", "zip") and len(path) > 1 and isinstance(path[1], int):
             at = path[1] - (name == "enumerate")
-            yield from (Value(one, (ANY, *path[2:])) for one in call.args[at : at + 1] if at >= 0)
+            yield from (Value(argument, (ANY, *path[2:])) for argument in call.args[at : at + 1] if at >= 0)
         elif receiver and name in ("values", "items") and path:
             yield Value(receiver, (ANY, *path[1 + (name == "items") :]))
         else:
@@ -311,7 +315,7 @@ class Flow:
             case ast.IfExp(body=body, orelse=other):
                 yield from (Value(body, path), Value(other, path))
             case ast.BoolOp(values=values):
-                yield from (Value(one, path) for one in values)
+                yield from (Value(operand, path) for operand in values)
             case ast.BinOp(op=ast.Add() | ast.BitOr()):
                 yield from (Value(node.left, path), Value(node.right, path))
             case ast.Subscript(value=value, slice=key):
@@ -319,10 +323,12 @@ class Flow:
             case ast.Dict() if path:
                 yield from self._entries(node, path)
             case ast.Tuple(elts=elements) if path and isinstance(path[0], int):
-                yield from (Value(one, path[1:]) for one in elements[path[0] :][:1])
+                yield from (Value(element, path[1:]) for element in elements[path[0] :][:1])
             case ast.List(elts=elements) | ast.Tuple(elts=elements) | ast.Set(elts=elements):
-                yield from (Value(one.value, path) for one in elements if isinstance(one, ast.Starred))
-                yield from self._elements((one for one in elements if not isinstance(one, ast.Starred)), path)
+                yield from (Value(element.value, path) for element in elements if isinstance(element, ast.Starred))
+                yield from self._elements(
+                    (element for element in elements if not isinstance(element, ast.Starred)), path
+                )
             case ast.ListComp(elt=element) | ast.GeneratorExp(elt=element) | ast.SetComp(elt=element):
                 yield from self._elements([element], path)
             case ast.DictComp(value=value, generators=[first, *_]) if path:
@@ -332,7 +338,7 @@ class Flow:
         yield from self.operands(node, path)
 
     def _entries(self, node: ast.Dict, path: Path) -> Iterator[Value]:
-        """A later entry hides an earlier one."""
+        """The entries of a dict display that `path` may select. A later entry overrides an earlier one."""
         for key, value in reversed(list(zip(node.keys, node.values, strict=True))):
             if key is None:
                 yield Value(value, path)

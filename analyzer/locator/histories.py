@@ -16,7 +16,7 @@ from prefixlint.analyzer.locator.messages import MESSAGE, is_list
 from prefixlint.analyzer.locator.requests import Request
 
 MOST_STATES = 8_000
-"""The walk goes breadth first, so what it leaves out is farthest from the request."""
+"""The limit of the walk. It goes breadth first, so what it leaves out is farthest from the request."""
 
 
 class State(NamedTuple):
@@ -28,23 +28,23 @@ class State(NamedTuple):
 
 
 class History:
-    """All that the messages of some requests are made from, and all that can change them."""
+    """Every value that the messages of some requests are built from, and every alias that can change them."""
 
     def __init__(self, requests: list[Request], lifetimes: Lifetimes, holders: Iterable[Value] = ()) -> None:
         self.requests, self.lifetimes = requests, lifetimes
         self.flow, self.calls = lifetimes.flow, lifetimes.flow.calls
         self.states: dict[State, State | None] = {}
-        """Each with the one that it flows into."""
+        """Each state that was reached, mapped to the state that it flows into."""
         self.is_cut_short = False
         self.aliases: dict[Alias, Alias | None] = {}
         self.sends: dict[ast.AST, list[Value]] = {}
-        """The requests, and the calls that hand a lasting history on to them."""
+        """The requests, and the calls that pass a long-lived history on to them, each with the messages it passes."""
         self.saves: dict[Value, list[Value]] = {}
-        """For each load from JSON, what is written there."""
-        seeds = [State(one, is_stored=True) for one in holders]
+        """For each load from JSON, the values that are saved for it to read."""
+        seeds = [State(holder, is_stored=True) for holder in holders]
         for request in requests:
-            seeds += [State(one) for one in request.messages if self._carries(request.node, one)]
-        found = self._walk((one, None) for one in seeds)
+            seeds += [State(value) for value in request.messages if self._carries(request.node, value)]
+        found = self._walk((seed, None) for seed in seeds)
         while found:
             found = self._walk([*self._added_elsewhere(found), *self._saved(found)])
 
@@ -84,52 +84,62 @@ class History:
                 yield State(other, True, is_stored)
 
     def _added_elsewhere(self, states: list[State]) -> Iterator[tuple[State, State]]:
-        """What is put into these lists under another name."""
-        copies = [one.value.node for one in states if one.value.path == (MESSAGE,) and _is_copied(one.value.node)]
+        """The values that are added to these lists through an alias."""
+        copies = [
+            state.value.node for state in states if state.value.path == (MESSAGE,) and _is_copied(state.value.node)
+        ]
         self.lifetimes.aliases.closure(
-            (Alias(one, depth=1, is_lent=True) for one in copies if isinstance(one, ast.AST)), self.aliases
+            (Alias(copy, depth=1, is_lent=True) for copy in copies if isinstance(copy, ast.AST)), self.aliases
         )
-        for state in (one for one in states if MESSAGE not in one.value.path):
+        for state in (state for state in states if MESSAGE not in state.value.path):
             for alias in self.lifetimes.aliases.closure(self._aliases_of(state), self.aliases):
                 if not alias.depth and not alias.is_copy and is_used(alias.node):
                     is_stored = state.is_stored or self.lifetimes.is_holder(state.value)
                     written = map(self.flow.simplify, self.flow.writes(alias.node, alias.path))
-                    yield from ((State(one, is_stored or state.is_open, is_stored), state) for one in written if one)
+                    yield from (
+                        (State(value, is_stored or state.is_open, is_stored), state) for value in written if value
+                    )
 
     def _saved(self, states: list[State]) -> Iterator[tuple[State, State]]:
-        """What code that loads the history from JSON also writes as JSON, if that is made from the history."""
-        known: set[object] = {one.value.node for one in self.states}
-        known.update(one.node for one in self.aliases if not one.depth)
+        """The values that a class or module which loads the history also dumps, if they come from the history."""
+        known: set[object] = {state.value.node for state in self.states}
+        known.update(alias.node for alias in self.aliases if not alias.depth)
         for state in states:
             load, path = state.value
             if isinstance(load, ast.Call) and tree.last_name(load) in ("load", "loads") and len(path) < 2:
-                members = (one for name in ("dump", "dumps") for one in tree.module_of(load).attributes.get(name, ()))
-                dumps = (one for one in map(tree.call_of, members) if one and tree.class_of(one) is tree.class_of(load))
-                values = (Value(one, path) for call in dumps for one in call.args[:1])
+                members = (
+                    member for name in ("dump", "dumps") for member in tree.module_of(load).attributes.get(name, ())
+                )
+                dumps = (
+                    call for call in map(tree.call_of, members) if call and tree.class_of(call) is tree.class_of(load)
+                )
+                values = (Value(argument, path) for call in dumps for argument in call.args[:1])
                 saved = self.saves[state.value] = [made for value in values for made in self._made_from(known, value)]
-                yield from ((State(one, False, True), state) for one in saved)
+                yield from ((State(value, False, True), state) for value in saved)
 
     def _made_from(self, known: set[object], value: Value) -> list[Value]:
-        """The value, with those of its callers' arguments that bring the history. Nothing if none does."""
-        own = [one for one in self.flow.local_closure(value) if not one.path]
-        passed = (given for one in own for _, given in self.flow.arguments(one))
-        brought = [one for one in passed if any(source.node in known for source in self.flow.local_closure(one))]
-        return [value, *brought] if brought or any(one.node in known for one in own) else []
+        """The value and the callers' arguments that bring the history into it. Empty if it is not from the history."""
+        own = [source for source in self.flow.local_closure(value) if not source.path]
+        passed = (given for source in own for _, given in self.flow.arguments(source))
+        brought = [
+            argument for argument in passed if any(source.node in known for source in self.flow.local_closure(argument))
+        ]
+        return [value, *brought] if brought or any(source.node in known for source in own) else []
 
     @cached_property
     def loads(self) -> list[ast.Call]:
-        """The calls of outside code that messages come from."""
-        values = (one.value for one in self.states if MESSAGE not in one.value.path)
+        """The calls of external code that messages are loaded from."""
+        values = (state.value for state in self.states if MESSAGE not in state.value.path)
         return list(
             dict.fromkeys(
-                one.node for one in values if isinstance(one.node, ast.Call) and self.lifetimes.is_loaded(one)
+                value.node for value in values if isinstance(value.node, ast.Call) and self.lifetimes.is_loaded(value)
             )
         )
 
     def _aliases_of(self, state: State) -> list[Alias]:
         node, path = state.value
         if isinstance(node, Field | Variable):
-            return [Alias(one, path) for one in self.lifetimes.aliases.uses(node)]
+            return [Alias(use, path) for use in self.lifetimes.aliases.uses(node)]
         return [Alias(node, path, is_lent=True)] if isinstance(node, ast.arg) or tree.is_stored(node) else []
 
     @cached_property
@@ -157,17 +167,17 @@ class History:
 
     @cached_property
     def holders(self) -> list[Value]:
-        return list(dict.fromkeys(one.value for one in self.states if self.lifetimes.is_holder(one.value)))
+        return list(dict.fromkeys(state.value for state in self.states if self.lifetimes.is_holder(state.value)))
 
     @cached_property
     def sequences(self) -> set[ast.AST]:
         """Every expression for a list of these messages, also one that is only read."""
-        return {*self.lists, *(one.node for one in self.aliases if not one.depth and is_list(one.path))}
+        return {*self.lists, *(alias.node for alias in self.aliases if not alias.depth and is_list(alias.path))}
 
     @cached_property
     def items(self) -> set[ast.AST]:
         """Every expression for one of these messages, or for a part of one."""
-        return {one.node for one in self.aliases if one.depth and not one.path}
+        return {alias.node for alias in self.aliases if alias.depth and not alias.path}
 
     @cached_property
     def known(self) -> set[ast.AST]:
@@ -176,43 +186,43 @@ class History:
 
     @cached_property
     def given(self) -> set[ast.AST]:
-        """Every node that the walk came to."""
-        return {one.value.node for one in self.states if isinstance(one.value.node, ast.AST)}
+        """Every node that the backward walk reached."""
+        return {state.value.node for state in self.states if isinstance(state.value.node, ast.AST)}
 
     @cached_property
     def functions(self) -> set[ast.AST]:
-        return {scope_of(one.value.node) for one in self.states if isinstance(one.value.node, ast.AST)}
+        return {scope_of(state.value.node) for state in self.states if isinstance(state.value.node, ast.AST)}
 
     def is_about_messages(self, value: Value) -> bool:
-        """Whether it is the history or a message in it, which a walk for the prompt has no business with."""
+        """Whether the value is the history or one of its messages, which the walk for a prompt must not enter."""
         node = value.node
         if not isinstance(node, ast.AST):
-            return any(one.node == node and is_list(one.path) for one in self.holders)
+            return any(holder.node == node and is_list(holder.path) for holder in self.holders)
         return node in self.known or getattr(tree.parent(node), "arg", None) == "messages"
 
     def is_in_walk(self, node: ast.AST) -> bool:
-        """Whether it is in a loop over these messages, as the code of a converter is."""
-        return any(one in self.sequences for loop in tree.iterables_around(node) for one in tree.walk(loop))
+        """Whether the node is in a loop over these messages, as the code of a converter is."""
+        return any(inner in self.sequences for loop in tree.iterables_around(node) for inner in tree.walk(loop))
 
     def origins(self, alias: Alias | None) -> Iterator[Alias]:
-        """From an expression back to the list that it is, or is a part of."""
+        """The chain of aliases from an expression back to the list that it is, or is a part of."""
         while alias:
             yield alias
             alias = self.aliases[alias]
 
     def is_restored(self, message: ast.AST) -> bool:
-        """Whether it is made from a message that was sent, on the way back to where the history is kept."""
-        walked = (one for loop in tree.iterables_around(message) for one in tree.walk(loop) if one in self.lists)
-        sources = (source for one in walked for source in self._before(Value(one)))
+        """Whether the message is rebuilt from one that was sent, on the way back to where the history is kept."""
+        walked = (inner for loop in tree.iterables_around(message) for inner in tree.walk(loop) if inner in self.lists)
+        sources = (source for iterable in walked for source in self._before(Value(iterable)))
         return any(map(self.lifetimes.is_holder, sources)) and not self.lifetimes.is_loaded(Value(message))
 
     def _before(self, value: Value) -> Iterator[Value]:
         for home in self.lifetimes.homes(value):
             yield home
-            yield from (one for _, given in self.flow.arguments(home) for one in self.lifetimes.homes(given))
+            yield from (origin for _, given in self.flow.arguments(home) for origin in self.lifetimes.homes(given))
 
     def is_held(self, alias: Alias | None) -> bool:
-        """Whether it is a holder's own list, and no copy made for one request."""
+        """Whether the alias is a holder's own list, and not a copy made for one request."""
         while alias and not alias.is_copy:
             if alias.node in self._held:
                 return True
@@ -220,28 +230,28 @@ class History:
         return False
 
     def is_kept(self, alias: Alias) -> bool:
-        """Whether it is a holder's list, or one that is then stored."""
+        """Whether the alias is a holder's list, or a list that is later stored in a holder."""
         root = alias
         while earlier := self.aliases[root]:
             root = earlier
         is_being_built = tree.is_empty(value_given(root.node) or root.node)
         return self.is_held(alias) or (
-            not is_being_built and any(one.is_stored for one in self.lists.get(root.node, ()))
+            not is_being_built and any(state.is_stored for state in self.lists.get(root.node, ()))
         )
 
     @cached_property
     def _held(self) -> set[ast.AST]:
-        places = (one.node for one in self.holders if isinstance(one.node, Field | Variable))
+        places = (holder.node for holder in self.holders if isinstance(holder.node, Field | Variable))
         return {use for place in places for use in self.lifetimes.aliases.uses(place)}
 
     def route(self, state: State | None) -> Iterator[State]:
-        """From a value to the request."""
+        """The chain of states from a value to the request."""
         while state:
             yield state
             state = self.states[state]
 
 
 def _is_copied(target: object) -> bool:
-    """Whether it is a variable that is given a copy of a message, to be changed."""
+    """Whether the target is a variable that is assigned a copy of a message, which may then be changed."""
     source = assigned(target) if isinstance(target, ast.Name) and tree.is_stored(target) else None
     return source is not None and (tree.last_name(source[0]) in COPYING or None in getattr(source[0], "keys", ()))

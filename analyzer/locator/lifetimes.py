@@ -14,7 +14,7 @@ from prefixlint.analyzer.locator.messages import CONVERTING, MESSAGE, MessageFlo
 
 
 class Lifetimes:
-    """Whether a list of messages is sent more than once."""
+    """Decides whether a list of messages is sent more than once."""
 
     def __init__(self, flow: MessageFlow, aliases: Aliases) -> None:
         self.flow, self.aliases = flow, aliases
@@ -23,24 +23,24 @@ class Lifetimes:
         self._kept: dict[Value, bool] = {}
 
     def _is_holder(self, value: Value) -> bool:
-        """A field or a global that is written after it is made, unlike the field of a record."""
+        """Whether the value is a field or a shared variable that is written after it is made, unlike a plain record."""
         place = value.node
         if not isinstance(place, Field | Variable) or MESSAGE in value.path:
             return False
         if isinstance(place, Field) and not value.path and any(self.flow.calls.replacements(place)):
             return True
-        uses = [Alias(one, value.path) for one in self.aliases.uses(place)]
+        uses = [Alias(use, value.path) for use in self.aliases.uses(place)]
         if isinstance(place, Variable) and not isinstance(place.scope, ast.Module):
-            return any(_is_written(one) and scope_of(one.node) is not place.scope for one in uses if not one.path)
+            return any(_is_written(use) and scope_of(use.node) is not place.scope for use in uses if not use.path)
         if isinstance(place, Field) and place.owner and not value.path and _is_always_given(place):
-            return any(_is_written(one) and self.flow.typing.of(getattr(one.node, "value", one.node)) for one in uses)
-        if any(tree.is_stored(one.node) and _is_method_body(one.node) for one in uses) and not value.path:
+            return any(_is_written(use) and self.flow.typing.of(getattr(use.node, "value", use.node)) for use in uses)
+        if any(tree.is_stored(use.node) and _is_method_body(use.node) for use in uses) and not value.path:
             return True
         found = self.aliases.closure(uses, {})
-        return any(not one.depth and not one.is_copy and _is_written(one) for one in found)
+        return any(not alias.depth and not alias.is_copy and _is_written(alias) for alias in found)
 
     def _homes(self, value: Value) -> frozenset[Value]:
-        """Where it is kept between requests, as far as its own function shows: holders, stores and parameters."""
+        """Where the value is kept between requests, as far as its function shows: holders, stores and parameters."""
         found, queue = set(), [(value, True)]
         seen = set(queue)
         for current, is_own in queue:
@@ -61,10 +61,10 @@ class Lifetimes:
         return frozenset(found)
 
     def is_loaded(self, value: Value) -> bool:
-        """Whether it comes from outside the program's code, as from a file, a database or a web request."""
+        """Whether the value comes from outside the program's code, as from a file, a database or a web request."""
         node = value.node
         if isinstance(node, Field):
-            return not any(not tree.is_empty(_given(one.node)) for one, _ in self.flow.steps(value)) and is_list(
+            return not any(not tree.is_empty(_given(source.node)) for source, _ in self.flow.steps(value)) and is_list(
                 value.path
             )
         if isinstance(node, ast.Call) and tree.last_name(node) in ("fetchall", "fetch"):
@@ -81,7 +81,7 @@ class Lifetimes:
         return any(self._is_kept(home) and not self._is_wrapper(home, value) for home in self.homes(value))
 
     def _is_wrapper(self, home: Value, value: Value) -> bool:
-        """A record that this very function makes of its list lives no longer than that list."""
+        """Whether `home` is a record built only in the value's own function, which lives no longer than its list."""
         if not isinstance(home.node, Field) or self.is_holder(home) or not isinstance(value.node, ast.AST):
             return False
         makers = [call for call, _, _ in self.flow.calls.initial_values(home.node, home.path)]
@@ -93,11 +93,11 @@ class Lifetimes:
         if home not in self._kept:
             self._kept[home] = False  # A function may call itself.
             passed = self.flow.arguments(home)
-            self._kept[home] = self._is_entry(home.node) or any(self.lasts(call, one) for call, one in passed)
+            self._kept[home] = self._is_entry(home.node) or any(self.lasts(call, argument) for call, argument in passed)
         return self._kept[home]
 
     def _is_entry(self, given: ast.arg) -> bool:
-        """Whether outside code supplies it, as for a route or a library's own function."""
+        """Whether external code supplies the parameter, as for a web route or a library's public function."""
         function = scope_of(given)
         return (
             isinstance(function, Function)
@@ -109,33 +109,37 @@ class Lifetimes:
         return any(map(self._is_kept, self.homes(value))) or self._is_resent(call, value)
 
     def _is_resent(self, call: ast.AST, value: Value) -> bool:
-        """Within one run of its function."""
+        """Whether the list is sent more than once within one run of its function."""
         is_repeated = self.grows_around(call, value) or self._grows_outside(value)
         return is_repeated or any(
             _is_sent_twice(call, uses) or _holds_own_reply(call, uses) for uses in self._uses(value)
         )
 
     def _uses(self, value: Value) -> list[list[ast.AST]]:
-        """The mentions of each variable that it is made from."""
+        """The mentions of each variable that the value is built from."""
         names = (node for node, path in self.flow.local_closure(value) if isinstance(node, ast.Name) and not path)
         return [list(mentions(variable)) for variable in dict.fromkeys(map(variable_of, names))]
 
     def _grows_outside(self, value: Value) -> bool:
-        """Whether it is an outer function's variable, which gets replies in a loop there."""
-        names = (one.node for one in self.flow.local_closure(value) if isinstance(one.node, ast.Name) and not one.path)
-        uses = (use for one in names if not is_local(one) for use in mentions(variable_of(one)))
-        calls = (one for one in map(tree.method_call, uses) if one and tree.loops_around(one))
-        return any(_may_be_reply(one) for call in calls for one in call.args)
+        """Whether the value comes from a variable of an outer scope, to which a loop adds replies."""
+        names = (
+            source.node
+            for source in self.flow.local_closure(value)
+            if isinstance(source.node, ast.Name) and not source.path
+        )
+        uses = (use for name in names if not is_local(name) for use in mentions(variable_of(name)))
+        calls = (call for call in map(tree.method_call, uses) if call and tree.loops_around(call))
+        return any(_may_be_reply(argument) for call in calls for argument in call.args)
 
     def grows_around(self, call: ast.AST, value: Value) -> bool:
         """Whether a list that is made outside a loop around the call gets messages inside it."""
         loops = tree.loops_around(call)
         nodes = [(node, path) for node, path in self.flow.local_closure(value) if isinstance(node, ast.AST)]
         targets = (node for node, path in nodes if MESSAGE not in path and isinstance(node, ast.Name | ast.arg))
-        made = [one for one in targets if isinstance(one, ast.arg) or tree.is_stored(one)]
+        made = [target for target in targets if isinstance(target, ast.arg) or tree.is_stored(target)]
         added = (node for node, path in nodes if MESSAGE in path or tree.is_stored(node))
-        is_made_outside = any(not tree.contains(loop, one) for loop in loops for one in made)
-        return is_made_outside and any(tree.contains(loops[-1], one) for one in added)
+        is_made_outside = any(not tree.contains(loop, target) for loop in loops for target in made)
+        return is_made_outside and any(tree.contains(loops[-1], addition) for addition in added)
 
 
 def _additions(uses: list[ast.AST]) -> list[ast.Call]:
@@ -156,23 +160,23 @@ def _is_sent_twice(call: ast.AST, uses: list[ast.AST]) -> bool:
 
 
 def _holds_own_reply(call: ast.AST, uses: list[ast.AST]) -> bool:
-    """Whether the variable was given, before the call, a reply that came of passing that same variable on."""
+    """Whether, before the call, the variable was extended with a reply from a call that was passed that variable."""
     earlier = (addition for addition in _additions(uses) if tree.start(addition) < tree.start(call))
     replies = [message for addition in earlier for message in addition.args if _may_be_reply(message)]
     return not set(filter(tree.call_with, uses)).isdisjoint(operands_of(*replies))
 
 
 def _is_always_given(field: Field) -> bool:
-    """Whether it is a field of a record, with no default, so that it starts with what its maker passes."""
-    holders = [parent(one) for one in own_targets(field.owner, field.name)] if field.owner else []
-    return all(isinstance(one, ast.AnnAssign) and one.value is None for one in holders)
+    """Whether the field is declared without a default, so that it starts with what the constructor is passed."""
+    holders = [parent(target) for target in own_targets(field.owner, field.name)] if field.owner else []
+    return all(isinstance(statement, ast.AnnAssign) and statement.value is None for statement in holders)
 
 
 def _may_be_reply(message: ast.expr) -> bool:
     return any(
-        role_of(one) == "assistant" or tree.key_of(one) == "message"
+        role_of(inner) == "assistant" or tree.key_of(inner) == "message"
         for value in values_of(message)
-        for one in tree.walk(value)
+        for inner in tree.walk(value)
     )
 
 

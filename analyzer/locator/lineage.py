@@ -27,7 +27,7 @@ class Lineage:
         return messages_among(self.sources(lists))
 
     def sources(self, lists: Iterable[Value], is_end: Callable[[Value], bool] = lambda _: False) -> list[Value]:
-        """All that these lists are made from, up to the values that end the walk."""
+        """Every value that these lists are built from. The walk stops at the values for which `is_end` holds."""
         queue = [(value, True) for value in lists]
         seen = set(queue)
         for value, is_open in (step for step in queue if len(seen) < MOST_STATES and not is_end(step[0])):
@@ -37,7 +37,7 @@ class Lineage:
         return [value for value, _ in queue]
 
     def _steps(self, value: Value, is_open: bool) -> Iterator[tuple[Value, bool]]:
-        """Each with whether a parameter there leads to every caller. It does not inside a call that was entered."""
+        """The value's sources, each with `is_open`: whether a parameter there leads to every caller."""
         for source, move in self.flow.steps(value):
             yield source, move is Move.SHARED or (is_open and move is Move.LOCAL)
         yield from ((source, False) for source in self.history.saves.get(value, ()))
@@ -46,7 +46,7 @@ class Lineage:
             yield from ((source, True) for _, source in self.flow.arguments(value))
 
     def _written_through_aliases(self, value: Value) -> list[Value]:
-        """What is added to a holder or a variable by the functions that it is handed to."""
+        """The values that are added to a holder or a variable through its aliases, as in functions that receive it."""
         node, path = value
         if MESSAGE in path or not (isinstance(node, Field | Variable | ast.arg) or tree.is_stored(node)):
             return []
@@ -57,7 +57,7 @@ class Lineage:
         return list(filter(None, (self.flow.simplify(source) for sources in written for source in sources)))
 
     def _lasting(self, send: ast.AST, place: ast.AST | None = None, depth: int = CALLERS_UP) -> frozenset[Value]:
-        """The lists behind a call that are still there when code at `place`, in its function, runs again."""
+        """The lists that feed a call and still exist when the code at `place`, in the same function, runs again."""
         values, loops = self.history.sends.get(send, ()), tree.loops_around(place or send)
         own = (value for value in self.flow.local_closure(*values) if MESSAGE not in value.path)
         found = {value for value in own if loops and _is_made_outside(value.node, loops[0])}
@@ -67,7 +67,7 @@ class Lineage:
         return frozenset(found)
 
     def first_sends(self, node: ast.AST) -> list[ast.AST]:
-        """The calls that are handed a list or a message that this makes, with no holder or caller in between."""
+        """The calls that send the list or message made by `node`, with no holder or caller in between."""
         return [send for send in self.history.sends if node in self._feeding(send)]
 
     def _made_for(self, send: ast.AST) -> set[object]:

@@ -23,20 +23,20 @@ from prefixlint.analyzer.frontend.facts.words import words_in
 from prefixlint.analyzer.locator.flow import COPYING, Flow, Move, Step, Value
 
 MESSAGE = "<message>"
-"""Ends the path of a value that is one message of the list."""
+"""The last selector in the path of a value that is one message of the list."""
 ROLES = {"System": "system", "Human": "user", "User": "user", "AI": "assistant", "Assistant": "assistant"}
 CONVERTING = frozenset({"chain", "from_iterable", "filter", "map", "islice", "sum", "partial", "loads", "dumps"})
 PAYLOADS = frozenset({"data", "rows", "documents"})
-"""Where the clients of hosted databases put what a query gives."""
+"""The attributes in which the clients of hosted databases return the result of a query."""
 SCALARS = frozenset({"str", "int", "float", "bool", "bytes", "Path"})
 
 
 def role_of(node: ast.AST) -> str | None:
-    """Of a message that is written out here: its role, or "" if that is computed. None for anything else."""
+    """The role of a message that the node constructs, "" if the role is computed, or None if it is not a message."""
     if role := tree.entry(node, "role"):
         spelled = only_value(role)
         said = (tree.text_of(spelled) or tree.last_name(spelled)).lower()
-        return next((one for one in ("system", "user", "assistant", "tool") if one in said), "")
+        return next((known for known in ("system", "user", "assistant", "tool") if known in said), "")
     name = tree.last_name(node) if isinstance(node, ast.Call) else ""
     first = tree.text_of(node.args[0]) if isinstance(node, ast.Call) and node.args else None
     if name[:1].isupper() and (name.endswith(("Message", "Turn")) or first in ("user", "assistant")):
@@ -47,7 +47,7 @@ def role_of(node: ast.AST) -> str | None:
 
 
 def is_list(path: Path) -> bool:
-    """A list of messages, or of rounds of them."""
+    """Whether the path leads to a list of messages, or to a list of such lists."""
     return all(selector == ANY for selector in path)
 
 
@@ -73,13 +73,15 @@ class MessageFlow(Flow):
             places = (node, *self._calls_that_add(node))
             yield from ((Value(source), Move.LOCAL) for place in places for source in self._rebuilt_from(place))
         if not path and isinstance(node, ast.Call | ast.Attribute) and tree.key_of(node) != "content":
-            yield from ((Value(one), Move.LOCAL) for one in _records_with(node))
+            yield from ((Value(records), Move.LOCAL) for records in _records_with(node))
         if not path and isinstance(node, ast.Name | ast.Attribute) and tree.is_loaded(node):
-            methods = (one for cls in classes(self.typing.of(node)) for one in self.symbols.inherited(cls, "__iter__"))
+            methods = (
+                method for cls in classes(self.typing.of(node)) for method in self.symbols.inherited(cls, "__iter__")
+            )
             yield from (step for method in methods for step in self.returned(method, path))
 
     def writes(self, use: ast.AST, path: Path) -> Iterator[Value]:
-        """What is given an entry by name is no list."""
+        """Skips writes under a string key, whose target is not a list. Includes what a helper appends in a loop."""
         if path or tree.text_of(getattr(parent(use), "slice", None)) is None:
             yield from super().writes(use, path)
         call = tree.call_with(use) if not path and tree.loops_around(use) else None
@@ -87,7 +89,7 @@ class MessageFlow(Flow):
             yield from map(Value, self._rebuilt_from(call))
 
     def _calls_that_add(self, element: ast.expr) -> list[ast.Call]:
-        """Those of a converter's inner helper, which puts the element into the converter's list."""
+        """The calls of the nested helper function that puts the element into a converter's list."""
         helper = tree.scope_of(element)
         is_inner = isinstance(helper, tree.Def) and isinstance(tree.scope_of(helper), tree.Def)
         calls = self.calls.callers(helper) if is_inner and isinstance(helper, tree.Def) else []
@@ -100,36 +102,38 @@ class MessageFlow(Flow):
             yield Value(receiver), Move.LOCAL
 
     def fields(self, receiver: ast.expr, name: str) -> list[Field]:
-        """Of several that an untyped receiver may have, those that are seen to hold messages."""
+        """Narrows the candidate fields of an untyped receiver to those that are seen to hold messages, if any are."""
         found = super().fields(receiver, name)
-        owned = [one for one in found if one.owner]
+        owned = [field for field in found if field.owner]
         shown = (
-            [one for one in owned if self._holds_messages(one)]
+            [field for field in owned if self._holds_messages(field)]
             if len(owned) > 1 and not self.typing.of(receiver)
             else []
         )
-        return [one for one in found if one in shown or not one.owner] if shown else found
+        return [field for field in found if field in shown or not field.owner] if shown else found
 
     def _holds_messages(self, field: Field) -> bool:
-        """By its declared type, or by what its own class does with it."""
+        """Whether the field's annotation suggests messages, or its class mentions `role`."""
         targets = own_targets(field.owner, field.name) if field.owner else []
-        annotations = [one.annotation for one in map(parent, targets) if isinstance(one, ast.AnnAssign)]
-        is_declared = any(re.search("Message|[dD]ict|Turn", ast.unparse(one)) for one in annotations)
+        annotations = [
+            statement.annotation for statement in map(parent, targets) if isinstance(statement, ast.AnnAssign)
+        ]
+        is_declared = any(re.search("Message|[dD]ict|Turn", ast.unparse(annotation)) for annotation in annotations)
         return is_declared or (field.owner is not None and "role" in words_in(field.owner))
 
     def operands(self, node: ast.AST, path: Path) -> Iterator[Value]:
         if not isinstance(node, ast.Call) or tree.last_name(node) in COPYING or MESSAGE in path:
             return
         yield from (
-            Value(one, path)
-            for one in node.args
-            if tree.last_name(one) in ("cast", "partial") and isinstance(one, ast.Call)
+            Value(argument, path)
+            for argument in node.args
+            if tree.last_name(argument) in ("cast", "partial") and isinstance(argument, ast.Call)
         )
         library = self.symbols.outside_name(node.func)
-        is_wrapper = any(isinstance(one, ast.ClassDef) for one in self.symbols.resolve(node.func))
+        is_wrapper = any(isinstance(symbol, ast.ClassDef) for symbol in self.symbols.resolve(node.func))
         if is_wrapper or tree.last_name(node) in CONVERTING or library.startswith(("lang", "litellm")):
             given = [*node.args, *filter(None, [tree.entry(node, "messages")])]
-            yield from (Value(one, path) for one in given if not isinstance(one, ast.Constant))
+            yield from (Value(argument, path) for argument in given if not isinstance(argument, ast.Constant))
         elif self.converts(node):
             yield Value(node.args[0], path)
 
@@ -146,12 +150,12 @@ class MessageFlow(Flow):
 
     def _rebuilt_from(self, element: ast.expr) -> Iterator[ast.expr]:
         """The list that the loop around a new element goes through, if it converts that list's items."""
-        used = {variable_of(one) for one in operands_of(element) if isinstance(one, ast.Name)}
+        used = {variable_of(operand) for operand in operands_of(element) if isinstance(operand, ast.Name)}
         for outer in reversed(list(tree.around(element))):
             for clause in outer.generators[:1] if isinstance(outer, Comprehension) else [outer]:
                 if isinstance(clause, For | ast.comprehension) and not _is_turn_loop(clause, element):
-                    items = [one for one in tree.within(clause.target, ast.Name) if variable_of(one) in used]
-                    if any(self._is_message(one, element) for one in items):
+                    items = [name for name in tree.within(clause.target, ast.Name) if variable_of(name) in used]
+                    if any(self._is_message(name, element) for name in items):
                         yield _source(clause.iter)
                         return
         yield from _walked_by_index(element)
@@ -162,7 +166,7 @@ class MessageFlow(Flow):
         ):
             return True
         uses = mentions(variable_of(item))
-        keys = {tree.key_of(one) for use in uses for one in (parent(use), tree.method_call(use)) if one}
+        keys = {tree.key_of(read) for use in uses for read in (parent(use), tree.method_call(use)) if read}
         if not keys.isdisjoint(("role", "messages")):
             return True
         if any(tree.entry(value, "tool_call_id") for value in values_of(element)):
@@ -170,7 +174,7 @@ class MessageFlow(Flow):
         if any(role_of(value) in ("assistant", "") for value in values_of(element)):
             return True
         is_tested = any(tree.last_name(parent(use)) == "isinstance" for use in uses)
-        is_converted = any(isinstance(one, ast.Call) and role_of(one) is None for one in values_of(element))
+        is_converted = any(isinstance(value, ast.Call) and role_of(value) is None for value in values_of(element))
         return (is_tested or is_converted) and keys.isdisjoint(("input", "arguments", "function"))
 
 
@@ -178,23 +182,23 @@ def is_scalar(node: ast.AST | Field | Variable, or_list: bool = True) -> bool:
     """Whether it is declared to be text or a number, or a list of them."""
     if not isinstance(node, ast.AST):
         targets = own_targets(node.owner, node.name) if isinstance(node, Field) and node.owner else []
-        names = (one for one in map(value_given, targets) if isinstance(one, ast.Name))
-        given = (one for name in names for one in reaching(name) if isinstance(one, ast.arg))
-        return any(is_scalar(one, or_list) for one in (*targets, *given))
+        names = (value for value in map(value_given, targets) if isinstance(value, ast.Name))
+        given = (source for name in names for source in reaching(name) if isinstance(source, ast.arg))
+        return any(is_scalar(source, or_list) for source in (*targets, *given))
     annotation = getattr(parent(node) if tree.is_stored(node) else node, "annotation", None)
-    named = {one.id for one in tree.within(annotation, ast.Name)} if annotation else set()
+    named = {name.id for name in tree.within(annotation, ast.Name)} if annotation else set()
     named -= {"Optional", "list", "List"} if or_list else {"Optional"}
     return (bool(named) and named <= SCALARS) or tree.last_name(value_given(node)) in ("split", "splitlines")
 
 
 def _is_turn_loop(loop: For | ast.comprehension, element: ast.expr) -> bool:
-    """A loop that also hands on the list that it adds to goes through questions or rounds, and converts nothing."""
+    """Whether the loop runs over questions or rounds and converts nothing, as when it sends the list it extends."""
     adding = tree.call_with(element)
     target = tree.receiver_of(adding) if adding else None
-    calls = [one for one in tree.within(loop, ast.Call) if tree.last_name(one) != "len"] if target else []
+    calls = [call for call in tree.within(loop, ast.Call) if tree.last_name(call) != "len"] if target else []
     is_sent = any(tree.entry(call, "messages") for call in calls)
     is_awaited = any(
-        tree.same(one, target) for call in calls if isinstance(parent(call), ast.Await) for one in call.args
+        tree.same(argument, target) for call in calls if isinstance(parent(call), ast.Await) for argument in call.args
     )
     return tree.last_name(loop.iter) == "range" or is_sent or is_awaited or tree.dotted(loop.iter) == "sys.stdin"
 
@@ -216,7 +220,7 @@ def _source(iterable: ast.expr) -> ast.expr:
 
 
 def _records_with(messages: ast.Call | ast.Attribute) -> Iterator[ast.expr]:
-    """`runs`, for the `run.messages` of a loop over it."""
+    """The iterable of records that hold the messages: `runs`, for `run.messages` in a loop over `runs`."""
     record = tree.receiver_of(messages) if isinstance(messages, ast.Call) else messages.value
     for outer in tree.around(messages) if isinstance(record, ast.Name) else ():
         for clause in outer.generators if isinstance(outer, Comprehension) else [outer]:
@@ -225,9 +229,15 @@ def _records_with(messages: ast.Call | ast.Attribute) -> Iterator[ast.expr]:
 
 
 def _walked_by_index(element: ast.expr) -> list[ast.expr]:
-    """`x`, where an element is made from `x[i]` in a loop up to `len(x)`."""
-    heads = (one.test if isinstance(one, ast.While) else one.iter for one in tree.loops_around(element))
-    lengths = (one for head in heads for one in tree.within(head, ast.Call) if tree.last_name(one) == "len")
-    walked = {ast.unparse(one) for call in lengths for one in call.args}
-    picks = (one for one in operands_of(element) if isinstance(one, ast.Subscript) and isinstance(one.slice, ast.Name))
-    return [one.value for one in picks if ast.unparse(one.value) in walked and tree.key_of(one.value) != "content"][:1]
+    """The list `x`, where the element is built from `x[i]` in a loop up to `len(x)`."""
+    heads = (loop.test if isinstance(loop, ast.While) else loop.iter for loop in tree.loops_around(element))
+    lengths = (call for head in heads for call in tree.within(head, ast.Call) if tree.last_name(call) == "len")
+    walked = {ast.unparse(argument) for call in lengths for argument in call.args}
+    picks = (
+        operand
+        for operand in operands_of(element)
+        if isinstance(operand, ast.Subscript) and isinstance(operand.slice, ast.Name)
+    )
+    return [pick.value for pick in picks if ast.unparse(pick.value) in walked and tree.key_of(pick.value) != "content"][
+        :1
+    ]

@@ -14,13 +14,13 @@ MUTATING = frozenset({"append", "extend", "insert", "pop", "popleft", "remove", 
 
 
 def writers(modules: Iterable[Module], names: Collection[str], tables: Collection[str] = ()) -> set[Def]:
-    """With the functions around each. A constructor sets state up, and so is none."""
+    """The functions that enclose a write to these names or tables, except `__init__`, which only sets state up."""
     writes = (write for module in modules for write in (*_changes(module, names), *_statements(module, tables)))
     return {function for write in writes for function in _functions_around(write) if function.name != "__init__"}
 
 
 def with_callers(program: Program, functions: set[Def], modules: Collection[Module], levels: int) -> set[Def]:
-    """These, and the functions of some modules that reach them within so many calls."""
+    """These functions, and those in `modules` that reach them within `levels` calls."""
     found, level = set(functions), functions
     for _ in range(levels):
         names = {function.name for function in level}
@@ -46,7 +46,7 @@ def _changes(module: Module, names: Collection[str]) -> Iterator[ast.expr]:
 
 
 def _whole(use: ast.expr) -> ast.expr:
-    """With the subscripts that follow it."""
+    """The use together with the subscripts that follow it: `x[a][b]` for `x`."""
     while isinstance(holder := parent(use), ast.Subscript) and holder.value is use:
         use = holder
     return use
@@ -57,7 +57,7 @@ def _is_changed(use: ast.expr) -> bool:
 
 
 def _is_aliased(field: ast.Attribute) -> bool:
-    """Whether it is given to a variable through which it is then changed."""
+    """Whether the field is assigned to a variable through which it is then changed."""
     holder = parent(_whole(field))
     target = holder.targets[0] if isinstance(holder, ast.Assign) else getattr(holder, "target", None)
     uses = mentions(variable_of(target)) if isinstance(target, ast.Name) and not isinstance(holder, tree.For) else []
@@ -65,7 +65,7 @@ def _is_aliased(field: ast.Attribute) -> bool:
 
 
 def _statements(module: Module, tables: Collection[str]) -> Iterator[ast.expr]:
-    """The SQL that adds or changes rows."""
+    """The SQL strings that insert or update rows of these tables."""
     for text, nodes in module.strings.items() if tables else ():
         statement = sql.first_statement(text) if any(table in text for table in tables) else None
         if statement and statement.verb in ("insert", "update") and statement.table in tables:

@@ -1,4 +1,4 @@
-"""A call that spells out its only question has no history for a caller to edit, so its callers are not searched."""
+"""Finds calls that spell out their only question. They have no history to edit, so their callers are not searched."""
 
 import ast
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ def only_asks(uses: Sequence[ast.AST], wrapper: ast.AST) -> bool:
 
 
 def _adds(wrapper: ast.AST) -> bool:
-    """Whether it may extend a list that outlives the call."""
+    """Whether the function may extend a list that outlives the call."""
     fields = list(tree.within(wrapper, ast.Attribute))
     is_grown = any(field.attr in ("append", "extend") and isinstance(field.value, ast.Attribute) for field in fields)
     is_set = any(tree.is_stored(field) and tree.number_of(value_given(field)) is None for field in fields)

@@ -28,7 +28,7 @@ SAME_VALUE = frozenset(
 )
 """Methods whose result stands for their receiver."""
 Routes = dict[Value, Value | None]
-"""Each value that was reached, with the one that it flows into."""
+"""Each value that was reached, mapped to the value that it flows into."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ def given_at(body: ast.AST, path: Path) -> list[Value]:
 
 
 class ParameterFlow(Flow):
-    """Follows a value while it stays the same value, through code that `may_run`."""
+    """Follows a value backward for as long as it is unchanged, and only through code for which `may_run` holds."""
 
     reads_tables = True
 
@@ -102,7 +102,7 @@ class ParameterFlow(Flow):
             yield from super().writes(alias, path)
 
     def lent_as(self, argument: ast.AST) -> list[ast.Name]:
-        """Its mentions in the function that it is passed to."""
+        """The reads of the parameter that receives this argument."""
         receivers = self.calls.receivers(argument) if tree.call_with(argument) else ()
         variables = (Variable(tree.scope_of(given), given.arg) for given in receivers if isinstance(given, ast.arg))
         return [mention for variable in variables for mention in mentions(variable) if tree.is_loaded(mention)]
@@ -126,7 +126,7 @@ class ParameterFlow(Flow):
             yield from (Value(given.value, path) for given in node.keywords if given.arg == "default")
 
     def routes(self, starts: Iterable[Value], most: int = MOST_VISITED) -> Routes:
-        """Within a function that was entered by a call, a parameter does not lead to the other callers."""
+        """Walks back from `starts`. Within a function entered by a call, a parameter does not lead to other callers."""
         found: Routes = dict.fromkeys(filter(None, map(self.simplify, starts)))
         queue = [(value, False) for value in found]
         seen = set(queue)
@@ -145,7 +145,7 @@ class ParameterFlow(Flow):
 
 
 def route_to(routes: Routes, end: Value) -> list[Value]:
-    """From where a value is written to where it is used."""
+    """The chain of values from where `end` is written to where it is used."""
     found = [end]
     while (following := routes[found[-1]]) is not None:
         found.append(following)

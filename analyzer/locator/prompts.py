@@ -16,7 +16,7 @@ from prefixlint.analyzer.locator.text import TextFlow
 from prefixlint.analyzer.locator.turns import Turns
 
 MOST_FIELDS = 3
-"""A field of the agent is set from one of its settings. What lies beyond that is no longer about the prompt."""
+"""The most fields to follow, as from an agent's field to a setting. Beyond that, values are not about the prompt."""
 MOST_CALLS = 7
 MOST_READS = 12_000
 CACHING = frozenset({"cache", "lru_cache", "cached_property", "cache_resource", "cache_data"})
@@ -25,9 +25,9 @@ CACHING = frozenset({"cache", "lru_cache", "cached_property", "cache_resource", 
 class Read(NamedTuple):
     value: Value
     is_fresh: bool
-    """Whether it is evaluated again between two requests on one history."""
+    """Whether the value is evaluated again between two requests on one history."""
     entered_by: "Read | None" = None
-    """The call that the walk came into this function by. Without one, a parameter leads to every caller."""
+    """The call by which the walk entered this function. Without one, a parameter leads to every caller."""
 
 
 class Trail(NamedTuple):
@@ -35,21 +35,21 @@ class Trail(NamedTuple):
     anchor: ast.AST | None
     """The call, in the same function, that leads to the request."""
     fields: int = 0
-    """How many lie between it and the request."""
+    """The number of fields that lie between the read and the request."""
 
 
 class Prompt:
-    """One part of the requests on a history."""
+    """The sources of either `system` or `tools`, for the requests on one history."""
 
     def __init__(self, flow: TextFlow, history: History, turns: Turns) -> None:
         self.flow, self.history, self.turns = flow, history, turns
         self.reads: dict[Read, Trail] = {}
         self.passed: dict[ast.AST, list[Value]] = {}
-        """What each call that sends the history gives for this part."""
+        """The values that each call which sends the history passes for this part."""
         self.writes: dict[ast.AST, Read] = {}
         """Each write to a field or a global that can come between two requests, with the read of that place."""
         self.rows: list[ast.AST] = []
-        """The writes to the first row of the history, where that is the system prompt."""
+        """The writes to the first message of the history, where that is the system prompt."""
         self.made_anew: set[object] = set()
         """The fields of objects that are made for each request."""
         self._fresh_scopes: set[ast.AST] = set()
@@ -109,10 +109,10 @@ class Prompt:
             self._from_parameter(read, read.value.node, trail)
 
     def _is_cached(self, function: ast.AST) -> bool:
-        marks = (getattr(one, "func", one) for one in getattr(function, "decorator_list", ()))
+        marks = (getattr(decorator, "func", decorator) for decorator in getattr(function, "decorator_list", ()))
         return any(
-            tree.last_name(one) in CACHING or self.flow.symbols.outside_name(one).endswith(tuple(CACHING))
-            for one in marks
+            tree.last_name(mark) in CACHING or self.flow.symbols.outside_name(mark).endswith(tuple(CACHING))
+            for mark in marks
         )
 
     def _depth(self, read: Read | None) -> int:
@@ -126,34 +126,38 @@ class Prompt:
                     self._visit(entry._replace(value=value), self.reads[entry]._replace(user=read))
 
     def _choices(self, read: Read) -> Iterator[Step]:
-        """The fields that decide whether this is added."""
+        """The fields in the conditions that decide whether this value is added."""
         node = read.value.node
         is_added = isinstance(node, ast.AST) and (tree.is_stored(node) or _is_gathered(node))
         around = tree.tests_around(node) if is_added and isinstance(node, ast.AST) else ()
-        tests = [one for one in around if not tree.contains(parent(one) or one, self.reads[read].anchor)][:2]
+        tests = [test for test in around if not tree.contains(parent(test) or test, self.reads[read].anchor)][:2]
         for test in [node.test] if isinstance(node, ast.IfExp) else [*tests, *_filters(node, is_added)]:
-            fields = (one for one in tree.within(test, ast.Attribute) if self._is_switch(one) or _is_searched(one))
+            fields = (
+                field for field in tree.within(test, ast.Attribute) if self._is_switch(field) or _is_searched(field)
+            )
             yield from (
-                (Value(one), Move.LOCAL) for one in fields if not self.reads[read].fields and not read.value.path
+                (Value(field), Move.LOCAL) for field in fields if not self.reads[read].fields and not read.value.path
             )
 
     def _is_switch(self, field: ast.Attribute) -> bool:
-        """Whether it is a field that is set to constants, such as a flag or a mode."""
+        """Whether the field is set to constants, as a flag or a mode is."""
         typing = self.flow.typing
         places = typing.fields(field.value, field.attr) if typing.of(field.value) and not tree.call_of(field) else []
-        targets = (one for place in places for one in typing.accesses(place) if tree.is_stored(one))
-        values = (source[0] for one in targets if (source := assigned(one)))
-        return any(isinstance(one, ast.UnaryOp) or (isinstance(one, ast.Constant) and one.value) for one in values)
+        targets = (access for place in places for access in typing.accesses(place) if tree.is_stored(access))
+        values = (source[0] for target in targets if (source := assigned(target)))
+        return any(
+            isinstance(value, ast.UnaryOp) or (isinstance(value, ast.Constant) and value.value) for value in values
+        )
 
     def _from_parameter(self, read: Read, given: ast.arg, trail: Trail) -> None:
         function, path = scope_of(given), read.value.path
         owners = classes(self.flow.typing.of(given)) if path else []
-        if not isinstance(function, Function) or any(self.flow.typing.field(one, str(path[0])) for one in owners):
-            return  # The field itself is followed, which is surer than all that the callers pass.
+        if not isinstance(function, Function) or any(self.flow.typing.field(owner, str(path[0])) for owner in owners):
+            return  # The field itself is followed, which is more precise than following what the callers pass.
         passed: dict[ast.AST, list[Value]] = {}
         for call, value in self.flow.arguments(read.value):
             passed.setdefault(call, []).append(value)
-        calls = [one.call for one in self.flow.calls.callers(function)]
+        calls = [invocation.call for invocation in self.flow.calls.callers(function)]
         is_setter = trail.fields and trail.anchor is None
         for call in self.turns.on_history(function, calls):
             if call in self.history.sends and not trail.fields and given is not function.args.vararg:
@@ -185,7 +189,7 @@ class Prompt:
                 self._visit(Read(value, read.is_fresh), Trail(read, self.turns.send_in(scope_of(node)), trail.fields))
                 continue
             sites = self.turns.later_sites(node) if not self.flow.is_initial(node) and not trail.fields else []
-            sites = [one for one in sites if scope_of(one) not in self._fresh_scopes]
+            sites = [site for site in sites if scope_of(site) not in self._fresh_scopes]
             if sites:
                 self.writes.setdefault(node, read)
             is_anew = self._is_made_anew(node)
@@ -196,12 +200,12 @@ class Prompt:
             self._visit(Read(value, is_fresh), Trail(read, None, trail.fields + (not is_passage)))
 
     def _empties(self, write: object) -> bool:
-        """Whether it drops what a cache holds while a history lives, so that it is built again."""
+        """Whether the write clears a cached value while a history lives, so that the value is built again."""
         is_blank = isinstance(write, ast.AST) and tree.is_empty(value_given(write))
         return is_blank and isinstance(write, ast.AST) and bool(self.turns.later_sites(write))
 
     def _is_carried(self, node: ast.AST) -> bool:
-        """Whether it goes into a record that also carries the history."""
+        """Whether the node is a constructor argument in a function that sends the history."""
         call = tree.call_with(node) if self.flow.is_initial(node) else None
         return call is not None and self.turns.send_in(scope_of(call)) is not None
 
@@ -210,7 +214,7 @@ class Prompt:
             return self.turns.runs_again(call, call) if call in self.history.sends else self._is_renewed(call, False)
         function = scope_of(node)
         callers = self.flow.calls.callers(function) if isinstance(function, Function) and not tree.is_lazy(node) else []
-        return any(self._is_renewed(one.call, False) for one in callers)
+        return any(self._is_renewed(invocation.call, False) for invocation in callers)
 
     def behind(self, node: ast.AST) -> set[ast.AST]:
         """The other functions that an expression's value is built in."""
@@ -218,18 +222,18 @@ class Prompt:
         for read, trail in self.reads.items():  # A read comes after its user.
             if read.value.node is node or trail.user in found:
                 found.add(read)
-        scopes = {scope_of(one.value.node) for one in found if isinstance(one.value.node, ast.AST)}
-        return {one for one in scopes if one is not scope_of(node) and not self.turns.leads_to_send(one)}
+        scopes = {scope_of(read.value.node) for read in found if isinstance(read.value.node, ast.AST)}
+        return {scope for scope in scopes if scope is not scope_of(node) and not self.turns.leads_to_send(scope)}
 
     def route(self, read: Read | None) -> Iterator[Read]:
-        """From a value to the request."""
+        """The chain of reads from a value to the request."""
         while read:
             yield read
             read = self.reads[read].user
 
 
 def _is_gathered(node: ast.AST) -> bool:
-    """Whether it is added to a list, or is what a loop that adds to one goes through."""
+    """Whether the node is appended to a list, or is the iterable of a loop."""
     return tree.last_name(parent(node)) in ("append", "extend") or getattr(parent(node), "iter", None) is node
 
 
@@ -238,11 +242,15 @@ def _filters(node: object, is_added: bool) -> list[ast.expr]:
     if isinstance(node, ast.ListComp):
         return node.generators[0].ifs
     loop = parent(node) if is_added and isinstance(node, ast.AST) else None
-    return [one.test for one in loop.body if isinstance(one, ast.If)] if isinstance(loop, tree.For) else []
+    return (
+        [statement.test for statement in loop.body if isinstance(statement, ast.If)]
+        if isinstance(loop, tree.For)
+        else []
+    )
 
 
 def _is_searched(field: ast.Attribute) -> bool:
-    """`name in self.enabled`."""
+    """Whether the field is the container in a membership test, as in `name in self.enabled`."""
     test = parent(field)
     is_lookup = isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.In | ast.NotIn) and test.left is not field
     return is_lookup and is_self(field.value)

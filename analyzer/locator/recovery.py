@@ -1,4 +1,4 @@
-"""Recognises code that answers the mismatch 400 by giving up the thinking and trying again."""
+"""Recognises code that handles the 400 for a mismatched prefix by dropping the thinking and retrying."""
 
 from prefixlint.analyzer.contract.models import THINKING
 from prefixlint.analyzer.frontend.syntax import ir
@@ -8,7 +8,7 @@ MISMATCH = "different conversation"
 
 
 def wrapper_of(call: Node) -> Node | None:
-    """The function, if this is `recovering(send)`, which gives back `send` with that recovery around it."""
+    """The definition of `recovering`, if the call is `recovering(send)` and it wraps `send` in this recovery."""
     if (
         not isinstance(call, ir.Call)
         or len(call.kids) != 2
@@ -16,19 +16,19 @@ def wrapper_of(call: Node) -> Node | None:
         or MISMATCH not in call.source.text
     ):
         return None
-    functions = (one for one in call.root.kids if isinstance(one, ir.FunctionDef) and one.text == call.callee.text)
-    return next((one for one in functions if _only_recovers(one)), None)
+    functions = (node for node in call.root.kids if isinstance(node, ir.FunctionDef) and node.text == call.callee.text)
+    return next((function for function in functions if _only_recovers(function)), None)
 
 
 def _only_recovers(function: ir.FunctionDef) -> bool:
-    """It passes its keywords on, and does nothing to them outside the handler."""
-    handlers = [one for one in function.walk() if isinstance(one, ir.Handler)]
+    """Whether the wrapper has one handler, which recovers, and otherwise passes its keywords on untouched."""
+    handlers = [node for node in function.walk() if isinstance(node, ir.Handler)]
     if len(function.params.each) != 1 or len(handlers) != 1 or not _cures(handlers[0]):
         return False
-    spreads = [one.value.code for one in function.walk() if isinstance(one, ir.DoubleStar)]
-    uses = (one for one in function.walk() if isinstance(one, ir.Name) and one.text in spreads)
+    spreads = [node.value.code for node in function.walk() if isinstance(node, ir.DoubleStar)]
+    uses = (node for node in function.walk() if isinstance(node, ir.Name) and node.text in spreads)
     return bool(spreads) and all(
-        handlers[0].contains(one) or isinstance(one.parent or one, ir.DoubleStar) for one in uses
+        handlers[0].contains(use) or isinstance(use.parent or use, ir.DoubleStar) for use in uses
     )
 
 
@@ -38,7 +38,7 @@ def _cures(handler: ir.Handler) -> bool:
 
 
 def gives_up_thinking(handler: Node) -> bool:
-    """In its own code, or in a function that it calls. One of another file is taken at its name."""
+    """Whether the handler or a function that it calls drops thinking. An imported function is judged by its name."""
     imported = (name for name in _called(handler) if not any(_functions_named(name, handler.root)))
     return not strings_in(handler).isdisjoint({"drop_block", "reasoningContent", "thinking_blocks", *THINKING}) or any(
         "thinking" in name for name in imported
@@ -46,7 +46,7 @@ def gives_up_thinking(handler: Node) -> bool:
 
 
 def strings_in(code: Node) -> set[str]:
-    """With those of the functions of its file that it calls."""
+    """The string literals in the code, and in the functions of the same file that it calls."""
     functions = [function for name in _called(code) for function in _functions_named(name, code.root)]
     return {node.text for part in (code, *functions) for node in part.walk() if isinstance(node, ir.Str)}
 
@@ -60,7 +60,7 @@ def _called(code: Node) -> set[str]:
 
 
 def _sends_again(handler: ir.Handler) -> bool:
-    """It repeats a call that failed, calls its own function, or goes round a loop."""
+    """Whether the handler repeats the call that failed, calls its own function, or continues a loop."""
     attempt, function = handler.parent or handler, handler.inside(ir.FunctionDef)
     tried = {node.callee.text for node in attempt.first.walk() if isinstance(node, ir.Call) and node.arguments}
     tried |= {function.text} if function else set()
@@ -77,6 +77,6 @@ def is_recovered(*calls: Node) -> bool:
     """Whether a request that goes through these calls is tried again after the 400, without its thinking."""
     if any(wrapper_of(kid) for call in calls if isinstance(call, ir.Call) for kid in call.kids[:2]):
         return True
-    blocks = (one for call in calls for one in call.ancestors() if isinstance(one, ir.Block))
-    guards = (one.parent for one in blocks if isinstance(one.parent, ir.Try) and one.parent.first is one)
-    return any(isinstance(kid, ir.Handler) and _cures(kid) for one in guards for kid in one.kids)
+    blocks = (ancestor for call in calls for ancestor in call.ancestors() if isinstance(ancestor, ir.Block))
+    guards = (block.parent for block in blocks if isinstance(block.parent, ir.Try) and block.parent.first is block)
+    return any(isinstance(kid, ir.Handler) and _cures(kid) for guard in guards for kid in guard.kids)

@@ -23,18 +23,18 @@ class Sought:
 
     methods: set[str] = field(default_factory=set)
     of_libraries: set[str] = field(default_factory=set)
-    """Those that are not the SDK's."""
+    """The methods that belong to libraries other than the SDK."""
 
 
 def request_files(project: Project, wrappers: Iterable[str], among: Container[str]) -> dict[str, Sought]:
     sought: dict[str, Sought] = defaultdict(Sought)
     direct: set[str] = set()
-    for pattern in sorted(_patterns(wrappers), key=lambda one: one.is_gateway):
+    for pattern in sorted(_patterns(wrappers), key=lambda pattern: pattern.is_gateway):
         for path in _files_using(project, pattern, direct):
             direct.update([] if pattern.is_gateway else [path])
             sought[path].methods.update(pattern.methods or SDK_METHODS)
             sought[path].of_libraries.update(pattern.methods)
-    return {path: one for path, one in sought.items() if path in among}
+    return {path: wanted for path, wanted in sought.items() if path in among}
 
 
 def _patterns(wrappers: Iterable[str]) -> list[LibraryPattern]:
@@ -46,14 +46,14 @@ def _is_near_claude(project: Project, path: str, pattern: LibraryPattern, direct
     if pattern.is_gateway and not direct.isdisjoint(project.program_of(path)):
         return project.files.has_in_code(path, ROUTED_MODEL)
     named = project.program_of(path).intersection(project.files.matching(CLAUDE_MODEL))
-    return any(not project.is_test(one) and project.files.has_in_code(one, CLAUDE_MODEL) for one in named)
+    return any(not project.is_test(other) and project.files.has_in_code(other, CLAUDE_MODEL) for other in named)
 
 
 def _files_using(project: Project, pattern: LibraryPattern, direct: set[str]) -> set[str]:
     files = project.files
     is_foreign = pattern.needs_claude or pattern.is_gateway
     if is_foreign and not files.matching(CLAUDE_MODEL) and not files.matching(API_HOST):
-        return set()  # Each search of all files counts, in a project with no request.
+        return set()  # Saves searches of all files, which are costly in a project with no request.
     found = ((path, mark) for mark in pattern.marks for path in files.matching(pattern.package or mark))
     marked = {path for path, mark in found if project.files.has_in_code(path, mark)}
     if is_foreign:
@@ -63,14 +63,14 @@ def _files_using(project: Project, pattern: LibraryPattern, direct: set[str]) ->
     for path in list(marked):
         names = _assigned(files[path], pattern.marks) if pattern.by_name else [b""]
         importers = project.importers(path) if names else ()
-        marked.update(one for one in importers if any(not name or name in files[one] for name in names))
+        marked.update(importer for importer in importers if any(not name or name in files[importer] for name in names))
         if pattern.package:  # A model is also handed down, as to the nodes of a graph.
             marked.update(project.imports(path).intersection(files.matching(pattern.package)))
     return {path for path in marked if project.files.has_in_code(path, pattern.call)}
 
 
 def _assigned(data: bytes, marks: tuple[bytes, ...]) -> list[bytes]:
-    starts = (one.start() for mark in marks for one in re.finditer(mark, data))
+    starts = (match.start() for mark in marks for match in re.finditer(mark, data))
     lines = (data[data.rfind(b"\n", 0, start) + 1 : start] for start in starts)
     return [match[1] for line in lines if (match := re.match(rb"(?:    |\t)?(\w+)[^=(]*= ", line))]
 

@@ -40,7 +40,7 @@ def _is_sdk_site(site: Reference) -> bool:
     if not isinstance(site, ast.Attribute) or site.attr not in SDK_METHODS:
         return False
     owner, path = site.value, {inner.attr for inner in tree.within(site.value, ast.Attribute)}
-    is_replaced = isinstance(holder, ast.Attribute) or tree.is_stored(site)  # As a test does.
+    is_replaced = isinstance(holder, ast.Attribute) or tree.is_stored(site)  # As a test does when it mocks the method.
     if is_replaced or path & {"completions", "responses"}:
         return False
     if isinstance(owner, ast.Attribute) and owner.attr in SDK_RESOURCES:

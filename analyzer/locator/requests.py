@@ -33,32 +33,32 @@ class Request:
     system: tuple[Value, ...] = ()
     tools: tuple[Value, ...] = ()
     is_routed: bool = True
-    """Whether it goes through a library that serves many vendors."""
+    """Whether the request goes through a library that serves many vendors."""
     is_override: bool = False
-    """Whether it only replaces parts of a request that a framework has made."""
+    """Whether the request only replaces parts of one that a framework has made."""
     body: ast.expr | None = None
-    """The call, the dict or the variable that has its parameters."""
+    """The call, the dict or the variable that holds the request's parameters."""
     is_guessed: bool = False
-    """Whether it is taken for a request only by the names of its arguments."""
+    """Whether the node is taken for a request only because of the names of its arguments."""
 
 
 def find_requests(program: Program, files: Mapping[str, Sought]) -> list[Request]:
     modules = (program.symbols.module(path) for path in sorted(files) if not program.project.is_test(path))
-    found = (one for module in modules if module for one in _calls(program, module, files[module.path]))
-    return [one for one in found if not _names_other_model(one.node)]
+    found = (request for module in modules if module for request in _calls(program, module, files[module.path]))
+    return [request for request in found if not _names_other_model(request.node)]
 
 
 def _calls(program: Program, module: Module, sought: Sought) -> Iterator[Request]:
-    for call in (one for group in module.calls.values() for one in group):
-        has_messages = any(one.arg in (None, "messages") for one in call.keywords)
-        if has_messages and any(_sends(program, one, sought) for one in (call.func, *call.args[:2])):
+    for call in (call for group in module.calls.values() for call in group):
+        has_messages = any(keyword.arg in (None, "messages") for keyword in call.keywords)
+        if has_messages and any(_sends(program, callee, sought) for callee in (call.func, *call.args[:2])):
             yield _request(call, call)
         elif body := _posted(call):
             yield _request(call, body)
 
 
 def _posted(call: ast.Call) -> ast.expr | None:
-    """The body of an HTTP request for a message."""
+    """The JSON body, if the call is an HTTP POST to `/v1/messages`."""
     url = call.args[0] if call.args and tree.last_name(call) == "post" else None
     is_ours = url is not None and any(word.endswith("/v1/messages") for word in words_in(url))
     body = tree.entry(call, "json") if is_ours else None
@@ -81,29 +81,31 @@ def _sends(program: Program, callee: ast.expr, sought: Sought) -> bool:
 
 
 def _spellings(program: Program, node: ast.expr, depth: int = 0) -> Iterator[str]:
-    """The dotted names that it may stand for, with variables and fields replaced by what they are given."""
+    """The dotted names that the node may stand for, with variables and fields replaced by their assigned values."""
     yield program.symbols.outside_name(node) or tree.dotted(node)
     given: list[ast.expr] = []
     if isinstance(node, ast.IfExp | ast.BoolOp):
         given = [node.body, node.orelse] if isinstance(node, ast.IfExp) else node.values
     elif isinstance(node, ast.Name):
-        given = [one for one in values_of(node) if one is not node]
+        given = [value for value in values_of(node) if value is not node]
     elif isinstance(node, ast.Attribute):
         yield from (f"{owner}.{node.attr}" for owner in _spellings(program, node.value, depth))
         cls = tree.class_of(node) if is_self(node.value) else None
-        given = [source[0] for one in (own_targets(cls, node.attr) if cls else ()) if (source := assigned(one))]
+        given = [source[0] for target in (own_targets(cls, node.attr) if cls else ()) if (source := assigned(target))]
     for value in given if depth < 3 else ():
         yield from _spellings(program, value, depth + 1) if not isinstance(value, ast.Call) else ()
 
 
 def _request(node: ast.expr, source: ast.expr) -> Request:
-    """`source` is a call, a dict display, or the variable that holds one."""
+    """Builds the request at `node` from `source`: a call, a dict display, or the variable that holds one."""
 
     def values(keys: tuple[str, ...]) -> tuple[Value, ...]:
         if not isinstance(source, ast.Call):
             return tuple(Value(source, (key,)) for key in keys)
-        given = tuple(Value(one) for key in keys if (one := tree.entry(source, key)))
-        return given or tuple(Value(one.value, (key,)) for one in source.keywords if not one.arg for key in keys)
+        given = tuple(Value(argument) for key in keys if (argument := tree.entry(source, key)))
+        return given or tuple(
+            Value(keyword.value, (key,)) for keyword in source.keywords if not keyword.arg for key in keys
+        )
 
     messages, system, tools = map(values, PARTS.values())
     callee = (
@@ -115,15 +117,15 @@ def _request(node: ast.expr, source: ast.expr) -> Request:
 
 def _names_other_model(node: ast.expr) -> bool:
     model = tree.entry(node, "model")
-    names = [tree.text_of(one) for one in values_of(model)] if model else []
+    names = [tree.text_of(value) for value in values_of(model)] if model else []
     return bool(names) and all(name and is_other_vendor(name) for name in names)
 
 
 def find_bodies(program: Program) -> Iterator[Request]:
-    """Whatever is given `messages` and a model in code for Claude, however it is then sent."""
+    """The dicts and library calls that have `messages` and a model in code for Claude, however they are then sent."""
     for module in program.symbols.naming("messages", among=set(program.project.files.matching(NAMES_CLAUDE))):
         keys = (*module.strings.get("messages", ()), *module.keywords.get("messages", ()))
-        for body in (one for one in map(parent, keys) if isinstance(one, ast.Dict | ast.Call)):
+        for body in (holder for holder in map(parent, keys) if isinstance(holder, ast.Dict | ast.Call)):
             has_model = any(tree.entry(body, key) for key in ("model", "max_tokens", "anthropic_version"))
             is_own = isinstance(body, ast.Call) and program.calls.callees(body)
             if has_model and not is_own and tree.entry(body, "messages") and _is_for_claude(body):
@@ -140,13 +142,13 @@ def _is_for_claude(body: ast.expr) -> bool:
 
 @remembered
 def _names_claude(scope: ast.AST) -> bool:
-    # All the words of a large module take long to gather, and one of its statements mostly settles it.
+    # Gathering all the words of a large module is slow, and one statement usually settles the question.
     words = (word for part in children(scope) for word in words_in(part))
     return any(" " not in word and CLAUDE.search(word) for word in words)
 
 
 def _last_use(body: ast.expr) -> ast.expr:
-    """Keys are often added to a body after it is made."""
+    """The last mention of the body's variable, or else the body, since keys are often added after it is made."""
     holder = parent(body)
     targets = holder.targets if isinstance(holder, ast.Assign) else [getattr(holder, "target", None)]
     is_dict = isinstance(body, ast.Dict) or tree.last_name(body) == "dict"
@@ -154,9 +156,11 @@ def _last_use(body: ast.expr) -> ast.expr:
 
 
 def find_handovers(program: Program, vendors: Vendors) -> Iterator[Request]:
-    """Where no request leads to a history: the calls that are given `messages` and another of a request's parts."""
+    """The calls that pass `messages` and another part of a request, for use where no request leads to a history."""
     for module in program.symbols.naming("messages") if program.project.files.matching(NAMES_CLAUDE) else ():
-        for call in (one for one in map(parent, module.keywords.get("messages", ())) if isinstance(one, ast.Call)):
+        for call in (
+            holder for holder in map(parent, module.keywords.get("messages", ())) if isinstance(holder, ast.Call)
+        ):
             has_part = any(tree.entry(call, key) for key in ("model", "tools", "system", "system_prompt"))
             is_other = vendor_of(call) == "other" or vendors.is_foreign(call) or _names_other_model(call)
             if has_part and not is_other and not NO_REQUEST.search(tree.dotted(call)):

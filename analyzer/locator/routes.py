@@ -20,7 +20,7 @@ OBSTACLES = {
     "chat-openai": BY_GATEWAY,
     "agent-sdk": "the Claude Agent SDK sends it from another process; mend the cause",
 }
-"""By the library of a traced request."""
+"""Why the guard cannot cover a traced request, by the library that sends it."""
 OBSTACLES_BY_CALL = {r"\.(converse|invoke_model)\w*$": BY_AWS, r"completions\.\w+$": BY_GATEWAY}
 OBSTACLES_BY_MODEL = {r"bedrock\w*[/:]": BY_AWS, r"(openrouter|openai|litellm_proxy)[/:]": BY_GATEWAY}
 METHODS = re.compile(r"create|stream|parse|count_tokens|tool_runner|thread|converse\w*|invoke_model\w*")
@@ -34,7 +34,7 @@ class Routes:
         self._of_site: dict[Node, list[Route]] = {}
 
     def of(self, site: Node, request: Request | None = None) -> list[Route]:
-        """There is always one, if only to say why the request cannot be guarded."""
+        """The routes of a request site. There is always one, if only to say why the request cannot be guarded."""
         if obstacle := request and _obstacle(request):
             return [Route(site, "none", obstacle=obstacle)]
         if site not in self._of_site:
@@ -42,7 +42,7 @@ class Routes:
         return self._of_site[site]
 
     def within(self, paths: set[str]) -> list[Route]:
-        """Those that are set up in these files."""
+        """The routes that are set up in these files."""
         return list(dict.fromkeys([*self._clients_in(paths), *self.setups.others(paths)]))
 
     def _find(self, site: Node, api: str) -> list[Route]:
@@ -67,7 +67,7 @@ class Routes:
         return setups.sources(method, setups.clients) or self._unknown(whole, [], setups)
 
     def _unknown(self, whole: Route, others: list[Route], setups: Setups) -> list[Route]:
-        """Which client a request has is not known, so guarding the likely ones is not enough."""
+        """The routes of a request whose client is unknown. Guarding the likely clients is not enough for it."""
         likely = [*others, *self._nearest(whole.node.source.path, self._clients_in)]
         return [*likely, whole] if likely else [Route(whole.node, "none", whole.is_guarded, NOT_FOUND)]
 
@@ -75,7 +75,7 @@ class Routes:
         return [route for route in self.setups.clients.values() if route.node.source.path in paths]
 
     def _nearest(self, path: str, routes_in: Callable[[Collection[str]], list[Route]]) -> list[Route]:
-        """Those in a file, or else in the files that are connected with it, or else all."""
+        """The routes in this file, or else in the files that are connected with it, or else in the whole project."""
         return routes_in({path}) or routes_in(self.project.program_of(path)) or routes_in(self.project.files)
 
 
@@ -84,7 +84,7 @@ def _methods_in(places: Iterable[Node], module: Module) -> list[ast.expr]:
     named = (node for name, nodes in module.attributes.items() if METHODS.fullmatch(name) for node in nodes)
     methods = [node for node in named if SENDS.search(tree.dotted(node)) and "litellm" not in tree.dotted(node)]
     offsets = {method: module.offset(method.end_lineno or 1, method.end_col_offset or 0) for method in methods}
-    near = ([it for it in methods if code.start < offsets[it] <= code.end] for code in places)
+    near = ([method for method in methods if code.start < offsets[method] <= code.end] for code in places)
     return list(next(filter(None, near), []))
 
 

@@ -1,4 +1,4 @@
-"""Where a program sets up its ways to Claude, which is where the guard goes, and whether it is there."""
+"""Finds where a program sets up its routes to Claude, which is where the guard goes, and whether it is there."""
 
 import ast
 import posixpath
@@ -36,9 +36,9 @@ LIBRARIES = {
     "google.adk": "AnthropicLlm Claude LiteLlm",
     "agents": "LitellmModel LitellmProvider",
 }
-"""Those that build HTTP clients of their own, with the names by which a program sets them up for Claude."""
+"""The libraries that build their own HTTP clients, with the names by which a program sets them up for Claude."""
 AGENTS = {"langchain": "create_agent", "langgraph": "create_react_agent", "pydantic_ai": "Agent", "agents": "Runner"}
-"""These also take a model's name, in place of one of the above."""
+"""Agent factories that also accept a model's name in place of a model object from `LIBRARIES`."""
 MODEL_BY_NAME = rb"""["'](?:anthropic:|litellm/)"""
 GUARDED_HTTP = rb"(?:import|from) (?:httpx2?|requests)\b"
 HTTP_CLIENTS = ("Client", "AsyncClient")
@@ -49,7 +49,7 @@ BY_OTHER_HTTP = "it is not sent through httpx or requests; use one of those, or 
 
 
 class Setups:
-    """Of one program."""
+    """The clients and libraries through which one program reaches Claude."""
 
     def __init__(self, project: Project) -> None:
         self.project, self.program = project, resolver(project)
@@ -59,14 +59,14 @@ class Setups:
 
     @cached_property
     def clients(self) -> dict[ast.Call, Route]:
-        """The SDK's, by the call that builds each."""
+        """The route of each SDK client, keyed by the call that builds the client."""
         classes = references(
             self.program, self._modules("nthropic", SDK_MARKS, self.project.files), "anthropic", SDK_CLIENTS
         )
         return {call: route for call in constructions(self.program, classes) for route in self._route(call, "client")}
 
     def others(self, paths: Iterable[str]) -> list[Route]:
-        """One for each of these files that sets up a library, and those of plain HTTP."""
+        """The routes in these files that have no SDK client: libraries and plain HTTP."""
         return [route for path in sorted(paths) if not self.project.is_test(path) for route in self._others_in(path)]
 
     def _find_others(self, path: str) -> list[Route]:
@@ -80,7 +80,7 @@ class Setups:
         return found + [Route(call, "process", self.guards_process(path)) for call, _ in unmodelled]
 
     def sources(self, method: ast.expr, built: Iterable[ast.Call]) -> list[Route]:
-        """Those of the built clients that the method of a request is followed back to."""
+        """The routes of the clients in `built` that the method of a request is followed back to."""
         return [route for call in self._flow.sources(method, built) for route in self._route(call, "client")]
 
     def guards_process(self, path: str) -> bool:
@@ -89,7 +89,7 @@ class Setups:
         return any(self._calls_guard(call, guarding.FOR_PROCESS) for call in calls)
 
     def _modules(self, word: str, pattern: bytes, among: Iterable[str]) -> list[Module]:
-        """Those with the word anywhere, and the pattern in their code."""
+        """The non-test modules that have the word anywhere, and the pattern in their code."""
         named = self._files_with(word.encode())
         paths = (path for path in among if path in named and not self.project.is_test(path))
         in_code = (path for path in paths if self.project.files.has_in_code(path, pattern))
@@ -103,7 +103,7 @@ class Setups:
         return [node for node in found if module_of(node).path == path and not _is_for_other_vendor(node)]
 
     def _plain_http(self, module: Module) -> Iterator[Route]:
-        """A client that is seen being given the address is guarded by itself. Otherwise the process is."""
+        """The routes of plain HTTP requests: the client that is seen to receive the URL, or else the whole process."""
         texts = (
             nodes
             for text, nodes in module.strings.items()
@@ -115,7 +115,11 @@ class Setups:
         near = [module.path, *self.project.imports(module.path), *self.project.importers(module.path)]
         users = [path for path in near if self.project.files.has_in_code(path, GUARDED_HTTP)]
         modules = list(filter(None, map(self.program.symbols.module, users)))
-        classes = (it for name in ("httpx", "httpx2") for it in references(self.program, modules, name, HTTP_CLIENTS))
+        classes = (
+            reference
+            for name in ("httpx", "httpx2")
+            for reference in references(self.program, modules, name, HTTP_CLIENTS)
+        )
         built = list(constructions(self.program, classes))
         for url in urls:
             calls = _calls_with(url)
@@ -131,12 +135,12 @@ class Setups:
                     yield from self._route(url, "none", BY_OTHER_HTTP)
 
     def _helpers(self, module: Module, calls: list[ast.Call]) -> set[str]:
-        """The file with an address, and those of the functions that it is passed to."""
+        """The file that has the URL, and the files of the functions that the URL is passed to."""
         callees = (callee for call in calls for callee, _ in self.program.calls.callees(call))
         return {module.path, *(module_of(callee).path for callee in callees)}
 
     def _route(self, node: ast.expr, kind: str, obstacle: str = "") -> list[Route]:
-        """None if libcst cannot read its file."""
+        """A list with the node's route, or an empty list if libcst cannot read its file."""
         is_wrapped = kind == "client" and any(map(self._calls_guard, (node, parent(node))))
         # Outside the SDK's client, a request that is signed for AWS cannot be signed again.
         is_covered = not obstacle and not re.search("Bedrock|AWS", tree.dotted(node))
@@ -145,7 +149,7 @@ class Setups:
         return [Route(place, kind, is_guarded, obstacle)] if place else []
 
     def _calls_guard(self, node: ast.AST | None, function: str = guarding.FOR_CLIENT) -> bool:
-        """From a copy that is there."""
+        """Whether the node calls the guard, imported from a copy that exists in the project."""
         if not isinstance(node, ast.Call) or not is_guard_call(self.program, node, function):
             return False
         module = self.program.symbols.outside_name(node.func).rpartition(".")[0]
@@ -157,14 +161,14 @@ class Setups:
 
 
 def _calls_with(url: ast.expr) -> list[ast.Call]:
-    """Those that are passed an address, or the variable that it is put in."""
+    """The calls that are passed the URL, or the variable that it is assigned to."""
     while isinstance(holder := parent(url), ast.JoinedStr | ast.BinOp):
         url = holder
     return list(filter(None, map(tree.call_with, uses_of(url))))
 
 
 def _is_served(url: ast.AST) -> bool:
-    """As in `@app.post("/v1/messages")`."""
+    """Whether the program serves the URL itself, as in `@app.post("/v1/messages")`."""
     call = tree.call_with(url)
     return call in getattr(parent(call) if call else None, "decorator_list", ())
 

@@ -18,7 +18,7 @@ class SideCalls:
         self.turns, self.history, self.flow = turns, turns.history, flow
 
     def is_side_call(self, send: ast.AST) -> bool:
-        """Whether its reply is not kept, while that of another call on the same history is."""
+        """Whether the call's reply is not kept, while that of another call on the same history is."""
         lasting = self.turns.lineage.lasting
         if send in self._answered or self._is_in_loop(send) or not self.makes_request(send):
             return False
@@ -27,7 +27,7 @@ class SideCalls:
         return any(not lasting(main).isdisjoint(lasting(send)) for main in mains)
 
     def makes_request(self, send: ast.AST) -> bool:
-        """Unlike a call that only prepares the messages."""
+        """Whether the call reaches a request, unlike a call that only prepares the messages."""
         inside = self._inside(send)
         return any(send is request.node or tree.scope_of(request.node) in inside for request in self.history.requests)
 
@@ -38,12 +38,12 @@ class SideCalls:
         return send in self._answered
 
     def _is_in_loop(self, send: ast.AST) -> bool:
-        """Whether a loop sends it again and again, and adds to its list each time."""
+        """Whether a loop repeats the call, and adds to its list of messages each time."""
         return any(self.history.lifetimes.grows_around(send, value) for value in self.history.sends[send])
 
     @cached_property
     def _answered(self) -> set[ast.AST]:
-        """The calls whose reply becomes a message in the model's role."""
+        """The calls whose reply becomes an assistant message."""
         history = self.history
         made = (node for node in history.messages if _may_be_reply(node) and not history.is_in_walk(node))
         queue = [(Value(node), True) for node in (*made, *(send for send in history.sends if send in history.messages))]
@@ -55,7 +55,7 @@ class SideCalls:
         return {value.node for value, _ in queue if isinstance(value.node, ast.AST) and value.node in history.sends}
 
     def _sources(self, value: Value, is_open: bool) -> list[tuple[Value, bool]]:
-        """A reply is made inside its call, and not from what that is given."""
+        """The values that a reply may come from. At a sending call, it follows the callee and not the arguments."""
         steps = self.flow.steps(value) if value.node not in self.history.sequences else []
         if value.node in self.history.sends:
             return [(source, False) for source, move in steps if move is Move.CALL]

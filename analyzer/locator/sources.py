@@ -1,4 +1,4 @@
-"""Which kind of changing value a call of outside code gives, if any."""
+"""Classifies calls of external code by the kind of changing value that they return, if any."""
 
 import ast
 import re
@@ -11,7 +11,7 @@ from prefixlint.analyzer.libraries.catalog.volatility import ALWAYS_NEW, kind_of
 from prefixlint.analyzer.origins import STORES
 
 LOCAL_WAITS = re.compile(r"^(asyncio|anyio|trio|aiofiles)\.|\.(read\w*|json)$")
-"""Any other outside call that is awaited asks another program."""
+"""Awaited calls that stay in this program. Any other awaited external method counts as a network call."""
 
 
 def source_kind(symbols: Symbols, call: ast.Call) -> str | None:
@@ -30,7 +30,7 @@ def reads_clock(symbols: Symbols, node: ast.AST) -> bool:
 
 
 def _qualified(symbols: Symbols, call: ast.Call) -> str:
-    """Also of the function in `self.clock = clock or time.time`, and of a method on what `re.compile` gave."""
+    """The callee's qualified name, also after `self.clock = clock or time.time` or on the result of `re.compile`."""
     held = (option for value in _values(symbols, call.func) for option in getattr(value, "values", [value]))
     if name := symbols.outside_name(call.func) or next(filter(None, map(symbols.outside_name, held)), ""):
         return name

@@ -13,7 +13,7 @@ CALLERS_UP = 2
 
 
 def resets(history: History) -> dict[ast.AST, list[ast.AST]]:
-    """By function: where a holder is emptied or replaced by a new one, there or in a function that it calls."""
+    """For each function, the places where it or a callee empties a holder or replaces it with a new one."""
     places = [holder.node for holder in history.holders if isinstance(holder.node, Field | Variable)]
     uses = (use for place in places for use in history.lifetimes.aliases.uses(place))
     owners = dict.fromkeys(place.owner for place in places if isinstance(place, Field) and place.owner)
@@ -41,7 +41,7 @@ def _empties(history: History, use: ast.AST) -> bool:
 
 
 def _is_new(history: History, messages: ast.expr, depth: int = 1) -> bool:
-    """A list that is written out, such as a summary by itself, there or in a helper."""
+    """Whether the list is a fresh list display, such as a lone summary, written in place or returned by a helper."""
     values = values_of(messages)
     helpers = [
         callee
@@ -59,7 +59,7 @@ def _is_new(history: History, messages: ast.expr, depth: int = 1) -> bool:
 
 
 def _kept_empty(history: History, made: ast.Call, depth: int = CALLERS_UP + 1) -> Iterator[ast.AST]:
-    """The fields that are given a new holder, with no earlier messages put into it on the way."""
+    """The fields that are assigned a new holder object, with no earlier messages put into it on the way."""
     function = scope_of(made)
     is_filled = any(node in history.given for node in tree.walk(function) if tree.is_loaded(node) and _is_field(node))
     if is_filled or any(argument in history.lists for argument in tree.arguments_of(made)):
@@ -74,7 +74,7 @@ def _kept_empty(history: History, made: ast.Call, depth: int = CALLERS_UP + 1) -
 
 
 def makes_record(history: History, call: ast.AST, depth: int = 1) -> bool:
-    """Whether it gives a new record of a conversation, with no messages yet. What else that has is set once."""
+    """Whether the call makes a new conversation record with no messages yet, whose other fields are thus set once."""
     if not isinstance(call, ast.Call) or any(given in history.lists for given in tree.arguments_of(call)):
         return False
     owners = {holder.node.owner for holder in history.holders if isinstance(holder.node, Field)}

@@ -1,4 +1,4 @@
-"""What a text, or a list of tools, is made from."""
+"""Follows a text, or a list of tools, backward to what it is built from."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ REQUEST_KEYS = ("system", "tools", "toolConfig")
 
 
 class TextFlow(Flow):
-    """Anything that goes into a text."""
+    """Follows everything that goes into a text."""
 
     reads_tables = True
 
@@ -26,7 +26,7 @@ class TextFlow(Flow):
         return value if len(value.path) <= 2 else None
 
     def passed_through(self, function: Function, invocation: Invocation, path: Path) -> Iterator[Value]:
-        """Text has too many sources to sum up ahead of need, so `Prompt` returns to the call that it entered by."""
+        """Summarises only request keys. Text has too many sources, so `Prompt` maps parameters back on demand."""
         if len(path) == 1 and path[0] in REQUEST_KEYS:
             yield from super().passed_through(function, invocation, path)
 
@@ -36,46 +36,46 @@ class TextFlow(Flow):
             yield Value(receiver, (name,)), Move.LOCAL
 
     def fields(self, receiver: ast.expr, name: str) -> list[Field]:
-        """Text is in every object, so a field is not guessed from among several."""
-        found = [one for one in super().fields(receiver, name) if not self._is_of_message(one)]
-        owned = [one for one in found if one.owner]
+        """The fields that the attribute may be. Any object may hold text, so an ambiguous field is not guessed."""
+        found = [field for field in super().fields(receiver, name) if not self._is_of_message(field)]
+        owned = [field for field in found if field.owner]
         if self.typing.of(receiver) or tree.last_name(receiver) == "session_state":
             return owned if owned or tree.last_name(receiver) != "session_state" else found
         return owned if len(self.typing.owners(name)) == 1 else []
 
     def writes(self, use: ast.AST, path: Path) -> Iterator[Value]:
-        """Also through a variable that is given one entry of a field: `notes = self.notes.setdefault(key, [])`."""
+        """Includes writes through an alias of one entry of a field: `notes = self.notes.setdefault(key, [])`."""
         yield from super().writes(use, path)
         entry = tree.method_call(use) if isinstance(use, ast.Attribute) else None
         for alias in uses_of(entry)[1:] if entry and tree.last_name(entry) == "setdefault" else ():
             yield from super().writes(alias, path[1:])
 
     def _is_of_message(self, field: Field) -> bool:
-        """Every message in the program sets such a field. A system prompt that is kept as one is found as a row."""
+        """Whether the field is a message's, which every message sets. `rows` finds a system prompt that is kept so."""
         return field.owner is not None and field.owner.name.endswith(("Message", "Block", "ToolCall", "ToolResult"))
 
     def constructed(self, cls: ast.ClassDef, call: ast.Call, path: Path) -> Iterator[Step]:
-        """A property is read from the fields that it names, and not from all that the object was made with."""
+        """Skips a property, which comes from the fields that it reads and not from every constructor argument."""
         if not path or not any(map(is_getter, self.symbols.inherited(cls, str(path[0])))):
             yield from super().constructed(cls, call, path)
 
     def returned(self, function: Function, path: Path) -> Iterator[Step]:
-        """With what its loops go through, which may reach the result by way of keys and aliases."""
+        """Includes the iterables of the function's loops, which may reach the result through keys and aliases."""
         found = list(super().returned(function, path))
         loops = (
-            [one for one in getattr(function, "body", ()) if isinstance(one, tree.For)]
+            [statement for statement in getattr(function, "body", ()) if isinstance(statement, tree.For)]
             if isinstance(function, tree.Def)
             else []
         )
         is_built = any(
-            tree.is_empty(one) or isinstance(one, ast.Dict | ast.List)
+            tree.is_empty(source) or isinstance(source, ast.Dict | ast.List)
             for value, _ in found
             if isinstance(value.node, ast.Name)
-            for one in values_of(value.node)
+            for source in values_of(value.node)
         )
         yield from found
         yield from (
-            (Value(one.iter), Move.CALL) for one in loops if is_built and not (path and path[0] in REQUEST_KEYS)
+            (Value(loop.iter), Move.CALL) for loop in loops if is_built and not (path and path[0] in REQUEST_KEYS)
         )
 
     def operands(self, node: ast.AST, path: Path) -> Iterator[Value]:
@@ -86,9 +86,9 @@ class TextFlow(Flow):
             )
             return
         if isinstance(node, ast.Call) and tree.dotted(node) == "locals":
-            names = (one for one in tree.within(scope_of(node), ast.Name) if tree.is_stored(one))
+            names = (name for name in tree.within(scope_of(node), ast.Name) if tree.is_stored(name))
             fields = " ".join(words_in(tree.statement_of(node)))
-            yield from (Value(one) for one in names if f"{{{one.id}" in fields or f"({one.id})" in fields)
+            yield from (Value(name) for name in names if f"{{{name.id}" in fields or f"({name.id})" in fields)
         if isinstance(node, ast.Call) and not (path and path[0] in REQUEST_KEYS):
             yield from map(Value, tree.arguments_of(node))
             if (receiver := tree.receiver_of(node)) and not self.symbols.outside_name(receiver):
@@ -104,13 +104,13 @@ class TextFlow(Flow):
 
 
 class ToolFlow(TextFlow):
-    """Which tools are in a list, whatever each one says."""
+    """Follows which tools are in a list, and ignores what each definition says."""
 
     def attribute(self, node: ast.AST, receiver: ast.expr, name: str, path: Path) -> Iterator[Step]:
         yield from Flow.attribute(self, node, receiver, name, path) if not _is_element(receiver) else ()
 
     def writes(self, use: ast.AST, path: Path) -> Iterator[Value]:
-        """Taking a tool out changes the list as much as putting one in."""
+        """Includes removals, since taking a tool out changes the list as much as putting one in."""
         yield from super().writes(use, path)
         call, entry = tree.method_call(use), tree.parent(use)
         if call and tree.last_name(call) in REMOVING and not path and tree.key_of(call) is None:
@@ -120,10 +120,12 @@ class ToolFlow(TextFlow):
 
     def _elements(self, elements: Iterable[ast.expr], path: Path) -> Iterator[Value]:
         for element in (element for element in elements if not tree.entry(element, "defer_loading")):
-            used = {one.id for one in operands_of(element) if isinstance(one, ast.Name)}
-            clauses = (one for outer in tree.around(element) for one in getattr(outer, "generators", [outer]))
-            loops = [one for one in clauses if isinstance(one, tree.For | ast.comprehension)]
-            sources = [one.iter for one in loops if any(name.id in used for name in tree.within(one.target, ast.Name))]
+            used = {operand.id for operand in operands_of(element) if isinstance(operand, ast.Name)}
+            clauses = (clause for outer in tree.around(element) for clause in getattr(outer, "generators", [outer]))
+            loops = [clause for clause in clauses if isinstance(clause, tree.For | ast.comprehension)]
+            sources = [
+                loop.iter for loop in loops if any(name.id in used for name in tree.within(loop.target, ast.Name))
+            ]
             yield from map(Value, sources or [element])
 
     def operands(self, node: ast.AST, path: Path) -> Iterator[Value]:
@@ -139,13 +141,13 @@ class ToolFlow(TextFlow):
                 if is_method and not node.args
                 else [tree.entry(node, "tools") or next(iter(node.args), None)]
             )
-            yield from (Value(one) for one in given if one)
+            yield from (Value(source) for source in given if source)
 
     def fields(self, receiver: ast.expr, name: str) -> list[Field]:
-        return [one for one in super().fields(receiver, name) if not is_scalar(one, or_list=False)]
+        return [field for field in super().fields(receiver, name) if not is_scalar(field, or_list=False)]
 
     def passed_through(self, function: Function, invocation: Invocation, path: Path) -> Iterator[Value]:
-        """With the registry whose method it is, which may itself be replaced."""
+        """Includes the receiver of a method without arguments, such as a registry, which may itself be replaced."""
         yield from Flow.passed_through(self, function, invocation, path)
         receiver = tree.receiver_of(invocation.call)
         if (
@@ -158,9 +160,9 @@ class ToolFlow(TextFlow):
             yield Value(receiver)
 
     def simplify(self, value: Value) -> Value | None:
-        return super().simplify(Value(value.node, tuple(one for one in value.path if one != ANY)))
+        return super().simplify(Value(value.node, tuple(selector for selector in value.path if selector != ANY)))
 
 
 def _is_element(node: ast.expr) -> bool:
-    clauses = (one for outer in tree.around(node) for one in getattr(outer, "generators", [outer]))
-    return isinstance(node, ast.Name) and any(tree.same(getattr(one, "target", None), node) for one in clauses)
+    clauses = (clause for outer in tree.around(node) for clause in getattr(outer, "generators", [outer]))
+    return isinstance(node, ast.Name) and any(tree.same(getattr(clause, "target", None), node) for clause in clauses)

@@ -1,4 +1,4 @@
-"""Finds histories by what they hold, where no flow leads from a request: through events, plug-ins or a store."""
+"""Finds histories by their contents, where events, plug-ins or a store hide the data flow to a request."""
 
 import ast
 import re
@@ -20,26 +20,32 @@ MESSAGE_LIST = re.compile(r"(?i:list|sequence)\[[\w.'\"]*Message\w*['\"]?\]")
 
 
 def find(flow: MessageFlow, located: set[ast.AST]) -> Iterator[Value]:
-    """The holders and passes in functions that are not among those located."""
+    """The holders, and the results of passes, in the functions that are not in `located`."""
     modules = flow.symbols.naming("role") + flow.symbols.naming("Message")
     for module in dict.fromkeys(modules):
-        functions = (one for group in module.definitions.values() for one in group if isinstance(one, Def))
-        for function in (one for one in functions if one not in located and vendor_of(one) != "other"):
+        functions = (
+            definition for group in module.definitions.values() for definition in group if isinstance(definition, Def)
+        )
+        for function in (
+            function for function in functions if function not in located and vendor_of(function) != "other"
+        ):
             yield from _results(flow, function)
             yield from _holders(flow, module, function)
 
 
 def _results(flow: MessageFlow, function: Def) -> Iterator[Value]:
-    """A pass takes messages and gives messages back, which a caller puts in their place."""
-    given = [one for one in tree.parameters(function) if _holds_messages(one)]
+    """The function's results, if it is a pass: it takes messages and returns messages that replace them."""
+    given = [parameter for parameter in tree.parameters(function) if _holds_messages(parameter)]
     exits = tree.results_of(function) if given and not _gives_other_records(flow, function) else []
-    if exits and (_is_plug_in(function) or any(_replaces_argument(one.call) for one in flow.calls.callers(function))):
+    if exits and (
+        _is_plug_in(function) or any(_replaces_argument(invocation.call) for invocation in flow.calls.callers(function))
+    ):
         for result in exits:
             yield Value(result.elts[0] if isinstance(result, ast.Tuple) and result.elts else result)
 
 
 def _gives_other_records(flow: MessageFlow, function: Def) -> bool:
-    """Whether it is declared to give a list of some class that has neither a role nor the name of a message."""
+    """Whether the function is declared to return a list of a class with no `role` and no `Message` in its name."""
     element = function.returns.slice if isinstance(function.returns, ast.Subscript) else None
     declared = [cls for cls in (flow.symbols.resolve(element) if element else ()) if isinstance(cls, ast.ClassDef)]
     bases = [base for cls in declared for base in flow.symbols.ancestry(cls)]
@@ -47,7 +53,7 @@ def _gives_other_records(flow: MessageFlow, function: Def) -> bool:
 
 
 def _is_plug_in(function: Def) -> bool:
-    """A factory gives it out, and it is declared to take one list of messages and to give another."""
+    """Whether a factory returns the function, which takes one argument and is declared to return a list of messages."""
     is_pass = len(function.args.args) == 1 and function.returns and MESSAGE_LIST.search(ast.unparse(function.returns))
     outer = tree.scope_of(function)
     return bool(is_pass) and isinstance(outer, Def) and function.name in map(tree.last_name, tree.results_of(outer))
@@ -58,29 +64,31 @@ def _holds_messages(given: ast.arg) -> bool:
         return True
     roles = _roles(tree.scope_of(given))
     uses = set(mentions(Variable(tree.scope_of(given), given.arg))) if roles else set()
-    return not is_self(given) and any(not uses.isdisjoint(operands_of(one)[:12]) for one in roles)
+    return not is_self(given) and any(not uses.isdisjoint(operands_of(role)[:12]) for role in roles)
 
 
 @remembered
 def _roles(function: ast.AST) -> list[ast.expr]:
     module = tree.module_of(function)
     named = (*module.strings.get("role", ()), *module.attributes.get("role", ()))
-    if not any(tree.contains(function, one) for one in named):
+    if not any(tree.contains(function, mention) for mention in named):
         return []
-    return [one for one in tree.within(function, ast.expr) if tree.key_of(one) == "role"]
+    return [node for node in tree.within(function, ast.expr) if tree.key_of(node) == "role"]
 
 
 def _replaces_argument(call: ast.Call) -> bool:
-    """`x = f(x)`, or a result that goes into a field."""
+    """Whether the call's result replaces an argument, as in `x = f(x)`, or is stored in a field."""
     statement = tree.statement_of(call)
-    targets = [one for target in getattr(statement, "targets", ()) for one in getattr(target, "elts", [target])]
-    given = {ast.unparse(one) for one in tree.arguments_of(call)}
-    return any(isinstance(one, ast.Attribute) or ast.unparse(one).removesuffix("[:]") in given for one in targets)
+    targets = [element for target in getattr(statement, "targets", ()) for element in getattr(target, "elts", [target])]
+    given = {ast.unparse(argument) for argument in tree.arguments_of(call)}
+    return any(
+        isinstance(target, ast.Attribute) or ast.unparse(target).removesuffix("[:]") in given for target in targets
+    )
 
 
 def _holders(flow: MessageFlow, module: Module, function: Def) -> Iterator[Value]:
-    """A field of its own class that a method appends messages to."""
-    appends = (one for one in module.calls.get(function, ()) if tree.last_name(one) == "append" and one.args)
+    """The fields of `self` that the method appends messages to, and that some function returns."""
+    appends = (call for call in module.calls.get(function, ()) if tree.last_name(call) == "append" and call.args)
     for call in appends:
         target = tree.receiver_of(call)
         if isinstance(target, ast.Attribute) and is_self(target.value):
@@ -92,11 +100,13 @@ def _holders(flow: MessageFlow, module: Module, function: Def) -> Iterator[Value
 def _is_declared(field: ast.Attribute) -> bool:
     cls = tree.class_of(field)
     statements = map(parent, own_targets(cls, field.attr) if cls else ())
-    annotations = (one.annotation for one in statements if isinstance(one, ast.AnnAssign))
-    return any(MESSAGE_LIST.search(ast.unparse(one)) for one in annotations)
+    annotations = (statement.annotation for statement in statements if isinstance(statement, ast.AnnAssign))
+    return any(MESSAGE_LIST.search(ast.unparse(annotation)) for annotation in annotations)
 
 
 def _is_read_whole(flow: MessageFlow, target: ast.Attribute) -> bool:
-    """A list that is only shown, or turned into text, is never given out."""
+    """Whether some function returns the field's list, other than as joined text or a length."""
     statements = (tree.statement_of(use) for use in flow.typing.uses(target) if tree.is_loaded(use))
-    return any(isinstance(one, ast.Return) and not words_in(one) & {"join", "len"} for one in statements)
+    return any(
+        isinstance(statement, ast.Return) and not words_in(statement) & {"join", "len"} for statement in statements
+    )

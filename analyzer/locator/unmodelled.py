@@ -1,4 +1,4 @@
-"""Finds where Claude is handed to an agent library that has no model, so that this does not pass in silence."""
+"""Finds where Claude is passed to an agent library that the analyzer does not model, so that this can be reported."""
 
 import ast
 import re
@@ -16,7 +16,7 @@ CLAUDE = re.compile(r"claude-\w|Anthropic|Claude")
 
 
 def unmodelled_calls(program: Program, among: Container[str]) -> Iterator[tuple[Node, str]]:
-    """Each such call, with its library."""
+    """Each call that passes Claude to an unmodelled library, with the name of the library."""
     for module in filter(None, map(program.project.module, files_with_unmodelled_library(program.project, among))):
         calls = sorted((call for group in module.calls.values() for call in group), key=tree.start)
         for call in filter(_names_claude, calls):
@@ -26,7 +26,7 @@ def unmodelled_calls(program: Program, among: Container[str]) -> Iterator[tuple[
 
 
 def _names_claude(call: ast.Call) -> bool:
-    """In its own name, in an argument, or in a constant that it is passed."""
+    """Whether the call names Claude in its callee, in an argument, or in a constant that it is passed."""
     given = tree.arguments_of(call)
     variables = (variable_of(argument) for argument in given if isinstance(argument, ast.Name))
     values = [*given, *(value_given(use) for variable in variables for use in mentions(variable))]

@@ -13,7 +13,7 @@ CLAUDE = re.compile("claude|anthropic", re.I)
 
 
 def _titles(node: ast.AST) -> list[str]:
-    """The names of the functions, classes, file and folder around it, innermost first."""
+    """The names of the functions, classes, file and folder around the node, innermost first."""
     found = []
     while not isinstance(node, ast.Module):
         found.append(name_of(node))
@@ -22,7 +22,7 @@ def _titles(node: ast.AST) -> list[str]:
 
 
 def vendor_of(node: ast.AST) -> str:
-    """`claude`, `other`, or nothing, by the nearest title that names one."""
+    """Returns "claude", "other" or "", by the nearest enclosing definition, file or folder that names a vendor."""
     for title in _titles(node):
         if CLAUDE.search(title):
             return "claude"
@@ -33,23 +33,23 @@ def vendor_of(node: ast.AST) -> str:
 
 @remembered
 def _folders_with_claude(project: Project) -> set[PurePosixPath]:
-    """Those that hold a file or a folder which is named for it."""
+    """The folders that hold a file or a folder named for Claude or Anthropic."""
     paths = (PurePosixPath(path) for path in project.files if CLAUDE.search(path) and not project.is_test(path))
     return {entry.parent for path in paths for entry in (path, path.parent) if CLAUDE.search(entry.name)}
 
 
 class Vendors:
     def __init__(self, project: Project, requests: list[ast.AST]) -> None:
-        self._gateways = {module_of(one) for one in requests if vendor_of(one) == "other"}
+        self._gateways = {module_of(request) for request in requests if vendor_of(request) == "other"}
         self._folders = _folders_with_claude(project)
         self._others: dict[ast.AST, bool] = {}
 
     def is_foreign(self, node: ast.AST) -> bool:
-        """Whether it is another vendor's, and no gateway through which Claude may be reached."""
+        """Whether the node is in another vendor's code, other than a gateway through which Claude may be reached."""
         return self.is_named_for_other(node) and module_of(node) not in self._gateways
 
     def is_named_for_other(self, node: ast.AST) -> bool:
-        """Whether it is in a class or a file that is named for another vendor, near or below one for Claude."""
+        """Whether the node's class or file is named for another vendor, and lies beside or below one for Claude."""
         scope = scope_of(node)
         while not isinstance(scope, ast.ClassDef | ast.Module):
             scope = scope_of(scope)
