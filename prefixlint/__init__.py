@@ -32,7 +32,7 @@ __all__ = [
 __version__ = VERSION
 _Fixes = Literal["none", "safe", "unsafe"]
 
-# Everything is imported on first use: every pytest run imports this package, and needs none of it.
+# Imports are deferred: the pytest plugin makes every pytest run import this package, and most need none of it.
 
 
 def __getattr__(name: str) -> Any:

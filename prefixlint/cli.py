@@ -44,7 +44,7 @@ def _rule_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _exits(command: Callable[..., bool | None]) -> Callable[..., None]:
-    """A command returns whether it failed. Bad usage and our own faults exit 2, with a line and no traceback."""
+    """Exits 1 if the command returns true. Usage and internal errors exit 2, with one line and no traceback."""
 
     @wraps(command)
     def guarded(**arguments: Any) -> None:
@@ -81,7 +81,7 @@ def _colour(output: Path | None) -> bool:
 @click.version_option(VERSION, prog_name="prefixlint")
 def main() -> None:
     """Find and fix edits to the prefix of a Claude conversation."""
-    gc.set_threshold(200_000, 20, 100)  # Nearly everything lives until the end of the run.
+    gc.set_threshold(200_000, 20, 100)  # Collect rarely: nearly every object lives until the end of the run.
 
 
 @main.command()
@@ -121,7 +121,7 @@ def check(paths: tuple[str, ...], form: str, output: Path | None, write_baseline
     garbage.take_over()
     unsaved = {absolute(piped): sys.stdin.buffer.read()} if piped else {}
     parts = monorepo.split([piped] if piped else paths or ["."], Path.cwd(), adjusted, unsaved)
-    if write_baseline:  # A hook names each staged file, so the findings in tests have to be known too.
+    if write_baseline:  # A hook checks each staged file by name, so the baseline needs findings in tests too.
         parts = [(replace(files, walked=set()), chosen) for files, chosen in parts]
     with signals.waiting_for(writing.BUSY):
         result, fails = monorepo.run_parts(parts, options)
@@ -178,8 +178,8 @@ def trace(place: str) -> None:
 
 
 @main.command()
-@click.option("--stdio", is_flag=True, hidden=True, expose_value=False)  # Editors pass it, and there is no other way.
-@click.option("--clientProcessId", hidden=True, expose_value=False)  # The end of its input already ends the server.
+@click.option("--stdio", is_flag=True, hidden=True, expose_value=False)  # Editors pass it; stdio is the only transport.
+@click.option("--clientProcessId", hidden=True, expose_value=False)  # Unused: the server exits when stdin closes.
 @_exits
 def server() -> bool:
     """Run a language server on standard input and output."""
@@ -263,7 +263,7 @@ def run(command: tuple[str, ...], offline: bool, relay: bool, form: str, output:
     if relay and offline:
         raise UsageError("--relay passes requests on to the API, so it cannot go with --offline")
     if output:
-        emit("", output)  # A path that cannot be written must not cost a whole run.
+        emit("", output)  # Fail now, not after the whole run, if the path cannot be written.
     chosen = settings.for_paths(()).overridden(**given)
     replies = scenario.load(script) if script else []
     stand_in = StandIn(chosen.target_model, tools, provoke, replies, allows_real) if offline else None

@@ -18,7 +18,7 @@ class Related:
 
 @dataclass(frozen=True)
 class TextEdit:
-    """Columns count code points, and the end is exclusive."""
+    """A replacement of a span of text. Columns count code points, and the end is exclusive."""
 
     path: str
     line: int
@@ -38,7 +38,7 @@ class Fix:
     """What an unsafe fix changes."""
     diff: str = ""
     creates: tuple[str, ...] = ()
-    """The paths of the files that it adds. One edit gives each its text."""
+    """The paths of the files that the fix creates. Each gets its content from a single edit."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Finding:
     """The steps from the cause to the request."""
     assumes: tuple[str, ...] = ()
     seen: str = ""
-    """What a run saw of it: the request, and the difference from the one before."""
+    """What `prefixlint run` observed: the request, and how it differs from the previous one."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class FileError:
 class RunSummary:
     requests: int
     confirmed: tuple[str, ...]
-    """The fingerprints of the static findings that the run bore out."""
+    """The fingerprints of the static findings that the run confirmed."""
     unconfirmed: tuple[Related, ...]
     unreached: tuple[RequestSite, ...]
     exit_code: int = 0
@@ -107,7 +107,7 @@ class Report:
     known: int = 0
     """Findings left out because a baseline or the base commit has them."""
     patch: str = field(default="", repr=False)
-    """All the fixes of `fixed`, for `git apply`."""
+    """The fixes of all the findings in `fixed`, as one patch for `git apply`."""
     requests: tuple[RequestSite, ...] = ()
     run: RunSummary | None = None
 
@@ -135,7 +135,7 @@ def failing(fail_on: str) -> tuple[str, ...]:
 
 
 def plain(value: Any) -> Any:
-    """As JSON data, with `cell` only for notebooks."""
+    """Converts dataclasses and tuples to JSON data. `cell` is included only for notebooks."""
     if isinstance(value, tuple):
         return [plain(item) for item in value]
     if hasattr(value, "__dataclass_fields__"):
@@ -144,17 +144,19 @@ def plain(value: Any) -> Any:
 
 
 def from_plain(data: dict[str, Any]) -> Report:
-    """The reverse of `plain`, for a report of a run that fixed nothing."""
+    """The inverse of `plain`, for a report in which nothing was fixed."""
 
     def fix(fields: dict[str, Any]) -> Fix:
         edits = tuple(TextEdit(**edit) for edit in fields["edits"])
         return Fix(**{**fields, "edits": edits, "creates": tuple(fields["creates"])})
 
-    def finding(one: dict[str, Any]) -> Finding:
-        places = {key: tuple(Related(**place) for place in one[key]) for key in ("related", "flow")}
-        return Finding(**{**one, **places, "assumes": tuple(one["assumes"]), "fix": one["fix"] and fix(one["fix"])})
+    def finding(fields: dict[str, Any]) -> Finding:
+        places = {key: tuple(Related(**place) for place in fields[key]) for key in ("related", "flow")}
+        return Finding(
+            **{**fields, **places, "assumes": tuple(fields["assumes"]), "fix": fields["fix"] and fix(fields["fix"])}
+        )
 
-    errors = tuple(FileError(**one) for one in data["errors"])
-    requests = tuple(RequestSite(**one) for one in data["requests"])
+    errors = tuple(FileError(**error) for error in data["errors"])
+    requests = tuple(RequestSite(**site) for site in data["requests"])
     parts = {"findings": tuple(map(finding, data["findings"])), "errors": errors, "requests": requests, "fixed": ()}
     return Report(**{**data, **parts})

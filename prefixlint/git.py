@@ -1,4 +1,4 @@
-"""Runs git so that nothing a repository holds is run, and nothing is asked at the terminal."""
+"""Runs git without executing anything from the repository, and without prompting at the terminal."""
 
 import os
 import subprocess
@@ -42,13 +42,16 @@ def line(folder: Path, *arguments: str) -> str:
 def committed(
     folder: Path, commit: str, names: tuple[str, ...] = SUFFIXES, modes: tuple[bytes, ...] = REGULAR_FILES
 ) -> dict[str, bytes]:
-    """A commit's files with these endings, by path. Submodules are not followed, and a link holds its target."""
+    """The contents of a commit's files whose paths end in one of `names`, by path.
+
+    Submodules are not followed, and the content of a symlink is its target's path.
+    """
     blobs = {path: blob for path, blob in _entries(folder, commit, modes) if path.endswith(names)}
     return dict(zip(blobs, _contents(folder, list(blobs.values())), strict=True))
 
 
 def submodules(folder: Path, commit: str) -> dict[str, str]:
-    """The commit that each is pinned to, by path, for those that are checked out."""
+    """The pinned commit of each submodule that is checked out, by path."""
     pinned = _entries(folder, commit, SUBMODULES)
     return {path: name.decode() for path, name in pinned if (folder / path / ".git").exists()}
 

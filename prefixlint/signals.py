@@ -1,4 +1,4 @@
-"""Signals around work that must not be left half done."""
+"""Signal handling for work that must not be left half done."""
 
 import signal
 import threading
@@ -11,12 +11,12 @@ def _named(*names: str) -> tuple[int, ...]:
 
 
 PASSED_ON = _named("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
-"""Those that people and supervisors send, each of which ends a process that does not catch it."""
+"""The signals that users and supervisors send. Each ends a process that does not catch it."""
 
 
 @contextmanager
 def held(numbers: Iterable[int]) -> Iterator[None]:
-    """Blocks them in this thread, and for good in any process that it starts meanwhile."""
+    """Blocks the signals in this thread. A process that it starts meanwhile keeps them blocked for good."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, numbers) if hasattr(signal, "pthread_sigmask") else None
     try:
         yield
@@ -27,7 +27,7 @@ def held(numbers: Iterable[int]) -> Iterator[None]:
 
 @contextmanager
 def handled(handler: Callable[[int], object]) -> Iterator[None]:
-    """For the main thread. A signal that is ignored, as under `nohup`, stays so."""
+    """Installs the handler for `PASSED_ON`, except signals that are ignored, as under `nohup`. Main thread only."""
     wanted = (number for number in PASSED_ON if signal.getsignal(number) != signal.SIG_IGN)
     before = {number: signal.signal(number, lambda number, _: handler(number)) for number in wanted}
     try:
@@ -39,14 +39,14 @@ def handled(handler: Callable[[int], object]) -> Iterator[None]:
 
 @contextmanager
 def waiting_for(lock: threading.Lock) -> Iterator[None]:
-    """A signal takes effect only once another thread has let go of the lock, which it then cannot take again."""
+    """Defers a signal until another thread releases the lock, then keeps the lock so that no more work starts."""
     before = {number: signal.getsignal(number) for number in PASSED_ON}
 
     def wait(number: int) -> None:
         with held(PASSED_ON):
             lock.acquire()
-            for one, earlier in before.items():
-                signal.signal(one, earlier)
+            for restored, earlier in before.items():
+                signal.signal(restored, earlier)
         signal.raise_signal(number)
 
     with handled(wait):

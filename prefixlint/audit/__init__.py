@@ -1,1 +1,1 @@
-"""Checks what was really sent, offline."""
+"""`prefixlint audit`: finds prefix edits in recorded API traffic, offline."""

@@ -1,4 +1,4 @@
-"""Reads HAR files and VCR cassettes as captures. A request is numbered by its place among all the entries."""
+"""Reads HAR files and VCR cassettes as captures. A request's number is its position among all the file's entries."""
 
 import base64
 import json
@@ -20,13 +20,13 @@ OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*(%s|%s)" % (JSON_OPENING, YAML_OPENING
 
 
 class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """Reads vcrpy's tags for a file and an iterator as the bytes that they hold. No tag calls anything."""
+    """A safe YAML loader that reads vcrpy's `BytesIO` and iterator tags as bytes. No tag executes code."""
 
 
 def _pieces(loader: Loader, node: yaml.Node) -> bytes:
     fields = loader.construct_mapping(node, deep=True)
     pieces = fields["args"][0] if "args" in fields else fields["state"][:1]
-    return b"".join(one.encode() if isinstance(one, str) else one for one in pieces)
+    return b"".join(piece.encode() if isinstance(piece, str) else piece for piece in pieces)
 
 
 Loader.add_constructor("tag:yaml.org,2002:python/tuple", lambda loader, node: loader.construct_sequence(node, True))
@@ -50,7 +50,7 @@ def entries(name: str, data: bytes) -> Iterator[tuple[int, bytes | BadLine]]:
     for number, entry in _in_order(name, data):
         try:
             if entry["request"]["method"] == "POST":
-                yield from ((number, one) for one in _lines(entry["request"], entry.get("response") or {}))
+                yield from ((number, line) for line in _lines(entry["request"], entry.get("response") or {}))
         except BadLine as error:
             yield number, error
         except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -58,7 +58,7 @@ def entries(name: str, data: bytes) -> Iterator[tuple[int, bytes | BadLine]]:
 
 
 def _in_order(name: str, data: bytes) -> list[tuple[int, Json]]:
-    """Of time, where each entry has one."""
+    """The archive's entries with their numbers, sorted by time if every entry has a timestamp."""
     if len(data) > MAX_BYTES:
         raise UsageError(f"{name} is past the limit of {MAX_BYTES // 1_000_000} MB for a HAR file or a cassette")
     try:
@@ -69,12 +69,16 @@ def _in_order(name: str, data: bytes) -> list[tuple[int, Json]]:
         )
     except (ValueError, yaml.YAMLError, LookupError, TypeError, RecursionError) as error:
         raise UsageError(f"{name} is not a whole HAR file or VCR cassette: {error}") from error
-    times = {at: one.get("recorded_at") or one.get("startedDateTime") for at, one in found if isinstance(one, dict)}
-    return sorted(found, key=lambda one: str(times[one[0]])) if all(times.get(at) for at, _ in found) else found
+    times = {
+        at: entry.get("recorded_at") or entry.get("startedDateTime") for at, entry in found if isinstance(entry, dict)
+    }
+    return (
+        sorted(found, key=lambda numbered: str(times[numbered[0]])) if all(times.get(at) for at, _ in found) else found
+    )
 
 
 def _lines(request: Json, response: Json) -> Iterator[bytes | BadLine]:
-    """A request whose reply cannot be read is still audited, and the reply is named."""
+    """The capture line for one exchange. If its reply is unreadable, the line still comes, followed by a `BadLine`."""
     read = _har if "url" in request else _vcr
     asked, fault = read(request), None
     try:
@@ -84,15 +88,15 @@ def _lines(request: Json, response: Json) -> Iterator[bytes | BadLine]:
     url, betas = request.get("url") or request["uri"], asked.headers.get("anthropic-beta", "")
     if record := traffic.record(url, asked.decoded, betas, answer):
         if not any(name.startswith("anthropic-") for name in asked.headers):
-            del record["headers"]  # Recorders often leave all of these out, so the betas are not known.
+            del record["headers"]  # Recorders often strip every `anthropic-*` header, so the betas are unknown.
         yield json.dumps(record).encode()
         yield from filter(None, [fault])
 
 
 def _har(half: Json) -> Half:
     headers: dict[str, list[str]] = {}
-    for one in half.get("headers", ()):
-        headers.setdefault(one["name"].lower(), []).append(one["value"])
+    for header in half.get("headers", ()):
+        headers.setdefault(header["name"].lower(), []).append(header["value"])
     content = half.get("postData") or half.get("content") or {}
     text = content.get("text") or ""
     return Half(_joined(headers), base64.b64decode(text) if content.get("encoding") == "base64" else text.encode())
@@ -115,5 +119,6 @@ def _as_json(value: Any) -> bytes:
 
 def _joined(headers: dict[str, Any]) -> dict[str, str]:
     return {
-        name.lower(): ",".join(map(str, one)) if isinstance(one, list) else str(one) for name, one in headers.items()
+        name.lower(): ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        for name, value in headers.items()
     }

@@ -1,4 +1,4 @@
-"""Judges each exchange of a capture."""
+"""Finds the breaks in each exchange of a capture, and gives them a severity and a cost."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ CONSEQUENCES = {
 }
 LATENT = "the API keeps the thinking here, but where it is checked the thinking behind it is invalidated"
 NAMED_CAUSES = {"system": "system-reassigned", "tools": "tools-changed"}
-"""The last sentence of the mismatch 400 names the part that differs."""
+"""The rule to report for each part that the last sentence of the API's prefix-mismatch error can name."""
 MAX_REFUSALS = 10_000
 
 
@@ -30,7 +30,7 @@ class Verdict:
     sent: Sent
     previous: int | None
     is_checked: bool = True
-    """Whether the API checks the thinking that lies behind the edit."""
+    """Whether the API validates the thinking blocks that follow the edit."""
     cost: str = ""
 
     @property
@@ -50,11 +50,11 @@ class Auditor:
         if not sent.turns or is_other_vendor(sent.model):
             return []
         if (exchange.body.get("thread") or {}).get("type") == "continue":
-            # It holds only its new messages, so only the API's own answer can show an edit.
-            return [Verdict(one, _severity(one, sent, True, False), sent, None) for one in _admitted(exchange)]
+            # A thread continuation holds only its new messages, so only the API's response can reveal an edit.
+            return [Verdict(edit, _severity(edit, sent, True, False), sent, None) for edit in _admitted(exchange)]
         before = self._link(sent)
         found = [*(breaks.between(before, sent) if before else ()), *self._malformed(exchange), *self._retry(sent)]
-        if not any(one.effect in ("thinking", "refused") for one in found):
+        if not any(edit.effect in ("thinking", "refused") for edit in found):
             found += _admitted(exchange)
         if not sent.error:
             self.threads.remember(sent)
@@ -62,34 +62,46 @@ class Auditor:
         previous = before.line if before else None
         return [
             Verdict(
-                one, _severity(one, sent, checked, caching), sent, previous, checked, _cost(one, before, sent, checked)
+                edit,
+                _severity(edit, sent, checked, caching),
+                sent,
+                previous,
+                checked,
+                _cost(edit, before, sent, checked),
             )
-            for one in _one_for_each_place(found)
+            for edit in _one_for_each_place(found)
         ]
 
     def _model(self, sent: Sent) -> Model:
         return model(self.target_model or sent.model)
 
     def _link(self, sent: Sent) -> Sent | None:
-        """The request that it continues."""
+        """Returns the request that `sent` continues, and fills in `sent.summarised` and `sent.unchecked`."""
         before, summariser = self.threads.predecessor(sent), self.threads.summariser(sent)
         sent.summarised = summariser.turns if summariser else None
         if before and (before.unchecked or not self._model(before).checks):
             made = before.reply.thinking if before.reply and not self._model(before).checks else []
-            sent.unchecked = before.unchecked.union(one.token for one in made)
+            sent.unchecked = before.unchecked.union(block.token for block in made)
         return before
 
     def _is_checked(self, exchange: Exchange) -> bool:
-        """What the API answered outranks what the contract predicts, except for a model that it was not sent to."""
+        """Whether the API validates this request's thinking blocks.
+
+        The recorded response overrides the contract's prediction, but an acceptance does not clear a target model, to
+        which the request was not sent.
+        """
         sent = exchange.sent
         if MISMATCH in sent.error:
             return True
         is_cleared = not self.target_model and exchange.response.get("input_transformations") == []
-        tokens = (one.token for turn in sent.turns for one in turn.thinking)
+        tokens = (block.token for turn in sent.turns for block in turn.thinking)
         return self._model(sent).checks and not is_cleared and not sent.unchecked.issuperset(tokens)
 
     def _malformed(self, exchange: Exchange) -> Iterator[Break]:
-        """A model that answered, or a gateway ahead of it, has shown that it takes the parameters."""
+        """The contract's refusals for this request.
+
+        A recorded reply proves that the model, or a gateway in front of it, accepts the parameters.
+        """
         was_taken = exchange.sent.reply and not self.target_model
         is_named = self.target_model or MODEL_ID.search(exchange.sent.model) or exchange.sent.error
         for rule, path, words in refusals.of(exchange.body, exchange.betas, self._model(exchange.sent)):
@@ -106,7 +118,7 @@ class Auditor:
 
 
 def _admitted(exchange: Exchange) -> Iterator[Break]:
-    """What the API itself reported, where the capture does not show the edit."""
+    """The breaks that the API itself reported, for when the capture does not show the edit."""
     error = exchange.sent.error
     if MISMATCH in error:
         path, cause = re.match(r"[\w.]*", error), re.split(r"(?<=\.) ", error.strip())[-1]
@@ -118,15 +130,15 @@ def _admitted(exchange: Exchange) -> Iterator[Break]:
     ):
         yield Break("beta-missing", "headers", "a feature is used without its beta", "refused")
     changes = exchange.response.get("input_transformations") or []
-    for change in [one for one in changes if one.get("reason") == "prefix_binding_mismatch"][:1]:
+    for change in [change for change in changes if change.get("reason") == "prefix_binding_mismatch"][:1]:
         what = f"the API reports `{change.get('type')}` for an edit made before this request"
         yield Break("thinking-dropped", str(change.get("path")), what, "reasoning", is_echo=True)
 
 
 def _one_for_each_place(found: list[Break]) -> list[Break]:
-    """A cut that parts a result from its call is one edit, at its worst."""
-    refused = {one.rule for one in found if one.effect == "refused"} & {"history-truncated", "tools-changed"}
-    return [one for one in found if one.effect == "refused" or one.rule not in refused]
+    """Keeps only the refusal where one edit gives two breaks, such as a cut between a tool call and its result."""
+    refused = {edit.rule for edit in found if edit.effect == "refused"} & {"history-truncated", "tools-changed"}
+    return [edit for edit in found if edit.effect == "refused" or edit.rule not in refused]
 
 
 def _severity(found: Break, sent: Sent, is_checked: bool, caching: bool) -> str:
@@ -138,7 +150,7 @@ def _severity(found: Break, sent: Sent, is_checked: bool, caching: bool) -> str:
 
 
 def _cost(found: Break, before: Sent | None, sent: Sent, is_checked: bool) -> str:
-    """The tokens are those of the last prompt that the API did not read from its cache."""
+    """Describes what the edit cost: thinking blocks lost, and tokens of the previous prompt not read from the cache."""
     start = re.match(r"messages\.(\d+)", found.path)
     blocks = sum(len(turn.thinking) for turn in sent.turns[int(start[1]) if start else 0 :])
     parts = [f"thinking blocks lost: {blocks}"] if found.effect == "thinking" and is_checked else []

@@ -1,4 +1,4 @@
-"""A recorded body as it was before it was compressed or framed."""
+"""Decodes recorded HTTP bodies that are compressed or framed as a binary event stream."""
 
 import base64
 import gzip
@@ -16,7 +16,7 @@ GZIP, ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 
 
 def decoded(data: bytes, encoding: str) -> bytes:
-    """Some recorders decode a body and keep its header, so text is taken as it is."""
+    """Decompresses a body. JSON or event text passes through: some recorders decode a body but keep its header."""
     if not data or data.lstrip().startswith((b'{"', b"{\n", b"event:", b"data:")):
         return data
     try:
@@ -42,18 +42,18 @@ def _decompressed(data: bytes, encoding: str) -> bytes:
 
 
 def unframed(data: bytes) -> str:
-    """Bedrock's binary event stream, as server-sent events."""
+    """Converts Bedrock's binary event stream to server-sent events."""
     frames = _library("botocore.eventstream").EventStreamBuffer()
     frames.add_data(data)
     try:
-        payloads = [json.loads(one.payload) for one in frames]
+        payloads = [json.loads(frame.payload) for frame in frames]
     except Exception as error:
         raise BadLine(f"an event stream could not be decoded ({error})") from error
     if not payloads:
         raise BadLine("an event stream holds no whole event")
     return streams.write(
-        json.loads(base64.b64decode(one["bytes"])) if "bytes" in one else {"type": "error", "error": one}
-        for one in payloads
+        json.loads(base64.b64decode(payload["bytes"])) if "bytes" in payload else {"type": "error", "error": payload}
+        for payload in payloads
     )
 
 

@@ -1,4 +1,4 @@
-"""What the contract counts as an edit between a request and the one it continues."""
+"""Compares a request with the one it continues, and yields each prefix edit as a `Break`."""
 
 import os
 import re
@@ -19,7 +19,7 @@ class Break:
     path: str
     what: str
     effect: str
-    """`thinking` is invalidated, only the `cache` is lost, `reasoning` is lost, or the request is `refused`."""
+    """One of `thinking` (invalidated), `cache` (only the cache is lost), `reasoning` (lost) and `refused`."""
     diff: str = ""
     is_echo: bool = False
     """Whether it is the API's report of an edit that was made earlier."""
@@ -41,7 +41,7 @@ def _effect(behind: Sequence[Turn]) -> str:
 
 
 def diff(old: str, new: str) -> str:
-    """The first place where two texts part, with a little context."""
+    """The first place where two texts differ, with a little context."""
     start = max(len(os.path.commonprefix([old, new])) - CONTEXT, 0)
     if old == new:
         return "(they differ further on than is kept for comparing)"
@@ -54,11 +54,11 @@ def diff(old: str, new: str) -> str:
 
 
 def _text(parts: Sequence[Part]) -> str:
-    return "\n".join(one.excerpt for one in parts)
+    return "\n".join(part.excerpt for part in parts)
 
 
 def _system(before: Sent, after: Sent, effect: str) -> Iterator[Break]:
-    if [one.digest for one in before.system] == [one.digest for one in after.system]:
+    if [block.digest for block in before.system] == [block.digest for block in after.system]:
         return
     after.system_changed = True
     old, new = _text(before.system), _text(after.system)
@@ -89,29 +89,32 @@ def _with_reply(sent: Sent) -> list[Turn]:
 
 
 def _compaction(sent: Sent) -> tuple[int, Part] | None:
-    """Its last block, and the turn with it. The server ignores what lies ahead."""
-    blocks = [(at, one) for at, turn in enumerate(sent.turns) for one in turn.parts if one.kind == "compaction"]
+    """The last compaction block, as (turn index, block). The server ignores everything before that block."""
+    blocks = [(at, block) for at, turn in enumerate(sent.turns) for block in turn.parts if block.kind == "compaction"]
     return blocks[-1] if blocks else None
 
 
 def _since_compaction(before: Sent, after: Sent) -> tuple[int, int]:
-    """Where comparing starts in each."""
+    """The index of the first turn to compare in each request, skipping what a compaction block replaced."""
     if not (last := _compaction(after)):
         return 0, 0
     same = next((at for at, turn in enumerate(before.turns) if turn.digest == after.turns[last[0]].digest), None)
-    summarised = [one.digest for one in after.summarised or ()]
-    if same is None and summarised and summarised == [one.digest for one in before.turns[: len(summarised)]]:
+    summarised = [turn.digest for turn in after.summarised or ()]
+    if same is None and summarised and summarised == [turn.digest for turn in before.turns[: len(summarised)]]:
         return len(summarised), last[0] + 1  # The kept turns must be those that followed.
     return len(before.turns) if same is None else same, last[0]
 
 
 def _behind_threshold(before: Sent, after: Sent) -> Iterator[Break]:
-    """An unsigned block covers no thinking that was made before it."""
+    """Finds older thinking placed after a new unsigned (threshold) compaction block, which invalidates it."""
     last, earlier = _compaction(after), _with_reply(before)
-    if last and not last[1].token and all(one.digest != last[1].digest for turn in earlier for one in turn.parts):
-        known = {one.token for turn in earlier for one in turn.thinking}
+    if last and not last[1].token and all(block.digest != last[1].digest for turn in earlier for block in turn.parts):
+        known = {block.token for turn in earlier for block in turn.thinking}
         kept = (
-            at for at, turn in enumerate(after.turns) for one in turn.thinking if at > last[0] and one.token in known
+            at
+            for at, turn in enumerate(after.turns)
+            for block in turn.thinking
+            if at > last[0] and block.token in known
         )
         for at in list(kept)[:1]:
             yield Break(
@@ -127,7 +130,7 @@ def _messages(before: Sent, after: Sent) -> Iterator[Break]:
         at = len(old)
     if at is None and (moved := _moved_up(before, old, new)) is not None:
         yield Break("history-truncated", f"messages.{offset + moved}", "messages that were sent are gone", "thinking")
-    # With no reply behind the difference, it is a retry, a rewind or a new branch.
+    # With no assistant turn after the difference, this is a retry, a rewind or a new branch.
     if at is None or all(turn.role != "assistant" for turn in new[at:]):
         return
     rule, what = _classify(old, new, at)
@@ -144,17 +147,19 @@ def _messages(before: Sent, after: Sent) -> Iterator[Break]:
     if rule == "history-rewritten" or what.endswith("another form"):
         path += f".content.{now[block].position if block < len(now) else len(now) + len(new[at].thinking)}"
         was, now = was[block : block + 1], now[block : block + 1]
-    is_own = bool(now) and any(one.position > now[0].position for one in new[at].thinking)
+    is_own = bool(now) and any(thought.position > now[0].position for thought in new[at].thinking)
     effect = "thinking" if is_own else _effect(new[at + (rule == "history-rewritten") :])
     yield Break(rule, path, what, effect, diff(_text(was), _text(now)))
 
 
 def _moved_up(before: Sent, old: Sequence[Turn], new: Sequence[Turn]) -> int | None:
-    """Where every turn has the same words, only a signature shows that one now stands earlier."""
-    places = [(one.token, at) for at, turn in enumerate([*old, *filter(None, [before.reply])]) for one in turn.thinking]
+    """The index of the first turn that moved earlier, going by its signature, as turns can have identical text."""
+    places = [
+        (block.token, at) for at, turn in enumerate([*old, *filter(None, [before.reply])]) for block in turn.thinking
+    ]
     counts = Counter(token for token, _ in places)
     was = {token: at for token, at in places if token and counts[token] == 1}
-    return next((at for at, turn in enumerate(new) for one in turn.thinking if was.get(one.token, at) > at), None)
+    return next((at for at, turn in enumerate(new) for block in turn.thinking if was.get(block.token, at) > at), None)
 
 
 def _classify(old: Sequence[Turn], new: Sequence[Turn], at: int) -> tuple[str, str]:
@@ -184,12 +189,14 @@ def _classify(old: Sequence[Turn], new: Sequence[Turn], at: int) -> tuple[str, s
 
 
 def _thinking(before: Sent, after: Sent) -> Iterator[Break]:
-    known = [one for turn in _with_reply(before) for one in turn.thinking]
-    counts = Counter(one.token for one in known)
-    order = {one.token: at for at, one in enumerate(known) if counts[one.token] == 1}  # A mock repeats its signature.
+    known = [block for turn in _with_reply(before) for block in turn.thinking]
+    counts = Counter(block.token for block in known)
+    order = {
+        block.token: at for at, block in enumerate(known) if counts[block.token] == 1
+    }  # A mock repeats its signature.
     previous = None
     for at, turn in enumerate(after.turns):
-        for block in (one for one in turn.thinking if one.token in order):
+        for block in (block for block in turn.thinking if block.token in order):
             path, place = f"messages.{at}.content.{block.position}", order[block.token]
             if known[place].digest != block.digest:
                 yield Break(
@@ -209,13 +216,13 @@ def _thinking(before: Sent, after: Sent) -> Iterator[Break]:
 
 
 def _regrouped(before: Sent, after: Sent) -> Iterator[Break]:
-    """Adjacent blocks go back together or not at all, and what was left out must stay out."""
+    """Finds adjacent thinking blocks that are only partly replayed, and thinking that was omitted and then resent."""
     earlier = _with_reply(before)
-    sent = {one.token for turn in after.turns for one in turn.thinking}
+    sent = {block.token for turn in after.turns for block in turn.thinking}
     for at, (old, new) in enumerate(zip(earlier, after.turns, strict=False)):
         if old.digest != new.digest:
             return
-        is_followed = any(one.token in sent for turn in earlier[at + 1 :] for one in turn.thinking)
+        is_followed = any(block.token in sent for turn in earlier[at + 1 :] for block in turn.thinking)
         if new.thinking and not old.thinking and is_followed:
             yield Break("history-rewritten", f"messages.{at}", "thinking that was left out is sent again", "thinking")
         for first, second in pairwise(old.thinking):
@@ -228,14 +235,14 @@ def _replay(before: Sent, after: Sent) -> Iterator[Break]:
     if at is None or not before.reply:
         return
     reply, stored = before.reply, after.turns[at]
-    places = {one.token: one.position for one in reply.thinking}
+    places = {block.token: block.position for block in reply.thinking}
     if reply.thinking and not stored.thinking and stored.has("tool_use") and after.turns[-1].has("tool_result"):
         yield Break(
             "thinking-dropped", f"messages.{at}", "the reply lost its thinking inside a tool round", "reasoning"
         )
-    for block in (one for one in stored.thinking if one.token in places):
-        came = [one.digest for one in reply.parts if one.position < places[block.token]]
-        if came != [one.digest for one in stored.parts if one.position < block.position]:
+    for block in (block for block in stored.thinking if block.token in places):
+        came = [part.digest for part in reply.parts if part.position < places[block.token]]
+        if came != [part.digest for part in stored.parts if part.position < block.position]:
             what = "the blocks ahead of this thinking are not those that the reply had"
             yield Break("history-rewritten", f"messages.{at}.content.{block.position}", what, "thinking")
             return

@@ -21,14 +21,14 @@ class BadLine(Exception):
 
 
 class Part(NamedTuple):
-    """A block or a tool."""
+    """A content block or a tool definition, reduced to a digest and an excerpt."""
 
     kind: str
     digest: bytes
     excerpt: str
     position: int = 0
     token: str = ""
-    """A signature or a tool call's id, which no other conversation has."""
+    """A digest of the block's signature or tool call id, which no other conversation shares."""
 
 
 def digest(*pieces: bytes) -> bytes:
@@ -49,13 +49,13 @@ class Turn:
     def __init__(self, message: Json) -> None:
         self.role: str = message["role"]
         parts = [part(block, at) for at, block in enumerate(wire.blocks(message["content"]))]
-        self.parts = [one for one in parts if one.kind not in THINKING]
-        self.thinking = [one for one in parts if one.kind in THINKING]
+        self.parts = [block for block in parts if block.kind not in THINKING]
+        self.thinking = [block for block in parts if block.kind in THINKING]
         header = wire.canonical([self.role, message.get("clear_at", "never"), message.get("output_config")])
-        self.digest = digest(header.encode(), *(one.digest for one in self.parts))
+        self.digest = digest(header.encode(), *(block.digest for block in self.parts))
 
     def has(self, kind: str) -> bool:
-        return any(one.kind == kind for one in self.parts)
+        return any(block.kind == kind for block in self.parts)
 
 
 @dataclass(eq=False)
@@ -73,7 +73,7 @@ class Sent:
     usage: tuple[int, int] | None = None
     """The tokens of the whole prompt, and those that were read from the cache."""
     unchecked: frozenset[str] = frozenset()
-    """The thinking in it that a model which does not check has made."""
+    """The `token`s of the thinking blocks that were produced by a model that does not check the prefix."""
     summarised: list[Turn] | None = None
     """The turns that its on-demand compaction block stands for."""
     conversation: int = 0
@@ -82,7 +82,7 @@ class Sent:
 
     @cached_property
     def prefixes(self) -> list[bytes]:
-        """A digest of the messages up to and including each one."""
+        """For each message, a digest of all the messages up to and including it."""
         chain = [b""]
         for turn in self.turns:
             chain.append(digest(chain[-1], turn.digest))
@@ -90,17 +90,17 @@ class Sent:
 
     @cached_property
     def setup(self) -> bytes:
-        return digest(*(one.digest for one in self.system), *sorted(one.digest for one in self.tools.values()))
+        return digest(*(block.digest for block in self.system), *sorted(tool.digest for tool in self.tools.values()))
 
     @cached_property
     def size(self) -> int:
-        """Roughly the bytes of memory that it takes."""
+        """The approximate memory use of this record, in bytes."""
         parts = [
             *self.system,
             *self.tools.values(),
-            *(one for turn in self.turns for one in turn.parts + turn.thinking),
+            *(block for turn in self.turns for block in turn.parts + turn.thinking),
         ]
-        return 2_000 + 600 * len(self.turns) + sum(400 + len(one.excerpt) for one in parts)
+        return 2_000 + 600 * len(self.turns) + sum(400 + len(block.excerpt) for block in parts)
 
 
 @dataclass
@@ -108,7 +108,7 @@ class Exchange:
     body: Json
     response: Json
     betas: set[str] | None
-    """None if the capture does not show them."""
+    """The betas that the request enabled, or None if the capture does not show them."""
     sent: Sent
 
 

@@ -1,4 +1,4 @@
-"""Chat completions for Claude, in the Messages API's terms, as a gateway would pass them on."""
+"""Converts between the chat completions format and the Messages API, as a gateway to Claude would."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -11,17 +11,17 @@ INSTRUCTING = ("system", "developer")
 
 
 def request(body: Json) -> Json:
-    leading = list(takewhile(lambda one: one["role"] in INSTRUCTING, body["messages"]))
+    leading = list(takewhile(lambda message: message["role"] in INSTRUCTING, body["messages"]))
     messages: list[Json] = []
-    for one in map(_turn, body["messages"][len(leading) :]):
-        if messages and messages[-1]["role"] == one["role"] == "user" and "tool_use_id" in str(one["content"][:1]):
-            one["content"] = messages.pop()["content"] + one["content"]
-        messages.append(one)
-    tools = [one.get("function", one) for one in body.get("tools") or ()]
+    for turn in map(_turn, body["messages"][len(leading) :]):
+        if messages and messages[-1]["role"] == turn["role"] == "user" and "tool_use_id" in str(turn["content"][:1]):
+            turn["content"] = messages.pop()["content"] + turn["content"]
+        messages.append(turn)
+    tools = [tool.get("function", tool) for tool in body.get("tools") or ()]
     return {
         **{key: body[key] for key in ("model", "stream", "thinking", "cache_control") if key in body},
-        "system": [block for one in leading for block in _parts(one)],
-        "tools": [{**one, "input_schema": one.get("parameters", {})} for one in tools],
+        "system": [block for message in leading for block in _parts(message)],
+        "tools": [{**tool, "input_schema": tool.get("parameters", {})} for tool in tools],
         "tool_choice": {"type": "none" if body.get("tool_choice") == "none" else "auto"},
         "messages": messages,
     }
@@ -38,8 +38,8 @@ def _turn(message: Json) -> Json:
     if message["role"] != "assistant":
         return {"role": "user", "content": _parts(message)}
     calls = [
-        {"type": "tool_use", "id": one["id"], "name": one["function"]["name"], "input": _input(one["function"])}
-        for one in message.get("tool_calls") or ()
+        {"type": "tool_use", "id": call["id"], "name": call["function"]["name"], "input": _input(call["function"])}
+        for call in message.get("tool_calls") or ()
     ]
     return {"role": "assistant", "content": [*_thinking(message), *_parts(message), *calls]}
 
@@ -52,13 +52,13 @@ def _input(function: Json) -> object:
 
 
 def _thinking(message: Json) -> list[Json]:
-    """LiteLLM's proxy has `thinking_blocks`, and OpenRouter `reasoning_details`."""
+    """The message's thinking, from `thinking_blocks` (LiteLLM's proxy) or `reasoning_details` (OpenRouter)."""
     return message.get("thinking_blocks") or [
-        {"type": "redacted_thinking", "data": one["data"]}
-        if "data" in one
-        else {"type": "thinking", "thinking": one.get("text") or "", "signature": one["signature"]}
-        for one in message.get("reasoning_details") or ()
-        if one.get("signature") or one.get("data")
+        {"type": "redacted_thinking", "data": detail["data"]}
+        if "data" in detail
+        else {"type": "thinking", "thinking": detail.get("text") or "", "signature": detail["signature"]}
+        for detail in message.get("reasoning_details") or ()
+        if detail.get("signature") or detail.get("data")
     ]
 
 
@@ -69,29 +69,29 @@ def response(completion: Json) -> Json:
 
 
 def joined(chunks: Iterable[Json]) -> Json:
-    """Gateways split thinking in ways of their own, so only a reply that came in one piece is kept."""
+    """The reply of a stream that came in a single delta, or else `{}`: each gateway splits thinking differently."""
     deltas = [choice["delta"] for chunk in chunks for choice in chunk.get("choices", ()) if choice.get("delta")]
     return response({"choices": [{"message": deltas[0]}]}) if len(deltas) == 1 else {}
 
 
 def completion(message: Json) -> Json:
-    thinking = [one for one in message["content"] if one["type"] in THINKING]
+    thinking = [block for block in message["content"] if block["type"] in THINKING]
     calls = [
         {
             "index": 0,
-            "id": one["id"],
+            "id": block["id"],
             "type": "function",
-            "function": {"name": one["name"], "arguments": json.dumps(one["input"])},
+            "function": {"name": block["name"], "arguments": json.dumps(block["input"])},
         }
-        for one in message["content"]
-        if one["type"] == "tool_use"
+        for block in message["content"]
+        if block["type"] == "tool_use"
     ]
     said = {
         "role": "assistant",
-        "content": "".join(one.get("text", "") for one in message["content"]),
+        "content": "".join(block.get("text", "") for block in message["content"]),
         "thinking_blocks": thinking,
         "reasoning_details": [
-            {"type": "reasoning.text", "text": one["thinking"], "signature": one["signature"]} for one in thinking
+            {"type": "reasoning.text", "text": block["thinking"], "signature": block["signature"]} for block in thinking
         ],
         **({"tool_calls": calls} if calls else {}),
     }

@@ -1,4 +1,4 @@
-"""A message as server-sent events, and back."""
+"""Converts a message to server-sent events, and back."""
 
 import contextlib
 import json
@@ -10,7 +10,7 @@ GROWING = ("text", "thinking", "signature")
 
 
 def read(text: str) -> Iterator[Json]:
-    """A stream that was cut off ends in half an event."""
+    """Parses the events of a stream, skipping invalid JSON such as the last event of a truncated stream."""
     for line in text.replace("\r", "\n").split("\n"):
         if line.startswith("data:"):
             with contextlib.suppress(ValueError):
@@ -18,11 +18,13 @@ def read(text: str) -> Iterator[Json]:
 
 
 def write(events: Iterable[Json]) -> str:
-    return "".join(f"event: {one['type']}\n" * ("type" in one) + f"data: {json.dumps(one)}\n\n" for one in events)
+    return "".join(
+        f"event: {event['type']}\n" * ("type" in event) + f"data: {json.dumps(event)}\n\n" for event in events
+    )
 
 
 def joined(events: Iterable[Json]) -> Json:
-    """The whole message or the error; nothing, if the stream was not read to its end."""
+    """Assembles the events into the message or the error. Returns `{}` if the stream was not read to its end."""
     message: Json = {}
     blocks: dict[int, Json] = {}
     for event in events:
@@ -64,7 +66,7 @@ def split(message: Json) -> Iterator[Json]:
     yield {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}}
     for index, block in enumerate(message["content"]):
         deltas = [{"type": f"{key}_delta", key: block[key]} for key in GROWING if key in block]
-        opening: Json = {key: "" if key in GROWING else {} if key == "input" else one for key, one in block.items()}
+        opening: Json = {key: "" if key in GROWING else {} if key == "input" else value for key, value in block.items()}
         if "input" in block:
             deltas.append({"type": "input_json_delta", "partial_json": json.dumps(block["input"])})
         yield {"type": "content_block_start", "index": index, "content_block": opening}

@@ -17,13 +17,13 @@ class Threads:
         self.size = 0
         self.open: dict[Sent, list[Hashable]] = {}
         self.closed: dict[Sent, list[Hashable]] = {}
-        """Requests that were continued. They are kept for a branch or a retry, and are the first to go."""
+        """Requests that were continued. They are kept in case of a branch or a retry, and are evicted first."""
         self.index: dict[Hashable, dict[Sent, None]] = {}
         self.conversations = 0
         self.forgotten = 0
         self.was_full = False
         self.unchecked = 0
-        """Requests that replay a reply which may be among those that were forgotten."""
+        """How many requests replay a reply whose own request may have been evicted."""
 
     def predecessor(self, sent: Sent) -> Sent | None:
         found = self._answered(sent) or self._extended(sent) or self._overlapping(sent) or self._opened_alike(sent)
@@ -36,42 +36,54 @@ class Threads:
         return found
 
     def summariser(self, sent: Sent) -> Sent | None:
-        """The request that was answered with this one's on-demand compaction block."""
-        tokens = [one.token for turn in sent.turns for one in turn.parts if one.kind == "compaction" and one.token]
-        return next((one for token in tokens[-1:] for one in self._under(("reply", token))), None)
+        """The request whose reply was the on-demand compaction block in `sent`."""
+        tokens = [part.token for turn in sent.turns for part in turn.parts if part.kind == "compaction" and part.token]
+        return next((request for token in tokens[-1:] for request in self._under(("reply", token))), None)
 
     def _under(self, key: Hashable) -> list[Sent]:
         return list(self.index.get(key, ()))
 
     def _answered(self, sent: Sent) -> Sent | None:
-        """The capture holds the response that this request replays last."""
+        """The request whose recorded reply is the last assistant turn in `sent`."""
         for at, turn in reversed(list(enumerate(sent.turns))):
             if turn.role == "assistant":
-                # A mock gives every reply the same signature, so what fits exactly comes first.
+                # A mock gives every reply the same signature, so try the most exact key first.
                 keys = [
                     (sent.prefixes[at - 1], turn.digest, *_tokens(turn)),
                     *_tokens(turn),
                     (sent.prefixes[at - 1], turn.digest),
                 ]
-                return next((one for key in keys for one in reversed(self._under(("reply", key)))), None)
+                return next((request for key in keys for request in reversed(self._under(("reply", key)))), None)
         return None
 
     def _extended(self, sent: Sent) -> Sent | None:
-        """An earlier request is exactly what stands ahead of the last reply."""
+        """A request with no recorded reply whose messages are exactly those before the last assistant turn."""
         last = max((at for at, turn in enumerate(sent.turns) if turn.role == "assistant"), default=0)
-        options = [one for one in self._under(("whole", sent.prefixes[last - 1])) if not one.reply] if last else []
-        return max(options, key=lambda one: (one.setup == sent.setup, not one.continued, one.line), default=None)
+        options = (
+            [request for request in self._under(("whole", sent.prefixes[last - 1])) if not request.reply]
+            if last
+            else []
+        )
+        return max(
+            options,
+            key=lambda request: (request.setup == sent.setup, not request.continued, request.line),
+            default=None,
+        )
 
     def _overlapping(self, sent: Sent) -> Sent | None:
-        votes = Counter(one for key in _shared_keys(sent) for one in self._under(key))
-        return max(votes, key=lambda one: (votes[one], one.line), default=None)
+        votes = Counter(request for key in _shared_keys(sent) for request in self._under(key))
+        return max(votes, key=lambda request: (votes[request], request.line), default=None)
 
     def _opened_alike(self, sent: Sent) -> Sent | None:
-        """A first request has no reply in it to be known by."""
+        """Matches a second request to a first one by their opening messages, since the first replays no reply."""
         if sum(turn.role == "assistant" for turn in sent.turns) != 1:
             return None
-        options = [one for turn in sent.turns[:3] for one in self._under(("opening", turn.digest))]
-        options = [one for one in options if not one.continued and not one.reply and one.setup == sent.setup]
+        options = [request for turn in sent.turns[:3] for request in self._under(("opening", turn.digest))]
+        options = [
+            request
+            for request in options
+            if not request.continued and not request.reply and request.setup == sent.setup
+        ]
         return options[-1] if options else None
 
     def remember(self, sent: Sent) -> None:
@@ -104,11 +116,11 @@ class Threads:
 
 
 def _tokens(turn: Turn) -> list[str]:
-    return [one.token for one in (*turn.thinking, *turn.parts) if one.token]
+    return [part.token for part in (*turn.thinking, *turn.parts) if part.token]
 
 
 def _shared_keys(sent: Sent) -> Iterator[Hashable]:
-    """What only requests of one conversation have in common. The last few turns are enough."""
+    """Keys that only requests of the same conversation share. The last few turns are enough."""
     for question, answer in pairwise(sent.turns[-8:]):
         if answer.role == "assistant":
             yield next(iter(_tokens(answer)), (question.digest, answer.digest))

@@ -1,4 +1,4 @@
-"""From one HTTP exchange to a line of a capture."""
+"""Converts one HTTP exchange to a line of a capture."""
 
 import json
 import re
@@ -18,7 +18,7 @@ def is_chat(path: str) -> bool:
 
 
 def request(path: str, data: bytes | str) -> Json | None:
-    """The body in the Messages API's terms, if the request asks Claude for a reply."""
+    """The body in the Messages API's format, or None if the request does not ask Claude for a reply."""
     named = MODEL_IN_PATH.search(path)
     if not (named or is_chat(path) or path.endswith("/messages")) or "count-tokens" in path:
         return None
@@ -55,6 +55,6 @@ def _response(path: str, text: str) -> Json:
         return (chat.joined if is_chat(path) else streams.joined)(streams.read(text))
     if not text.lstrip().startswith("{") or isinstance(whole.get("error"), str):
         return {"error": {"message": text[:200]}}
-    if "message" in whole and whole.keys().isdisjoint(("content", "error", "choices")):  # As Bedrock gives an error.
+    if "message" in whole and whole.keys().isdisjoint(("content", "error", "choices")):  # Bedrock's error format.
         return {"error": whole}
     return chat.response(whole) if is_chat(path) else whole

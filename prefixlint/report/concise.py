@@ -5,5 +5,8 @@ from prefixlint.report.text import place, printable
 
 
 def render(report: Report) -> str:
-    lines = (f"{place(one)}:{one.column}: {one.severity}[{one.rule}] {one.message}" for one in report.findings)
+    lines = (
+        f"{place(finding)}:{finding.column}: {finding.severity}[{finding.rule}] {finding.message}"
+        for finding in report.findings
+    )
     return "".join(printable(line) + "\n" for line in lines)

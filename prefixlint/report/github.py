@@ -10,7 +10,7 @@ IN_PROPERTY = str.maketrans({**ESCAPES, ":": "%3A", ",": "%2C"})
 
 
 def render(report: Report) -> str:
-    # Only ten of each level are shown, so unreadable files do not crowd out the findings.
+    # GitHub shows only ten annotations of each level, so findings go before unreadable files.
     lines = [_annotation(finding) for finding in report.findings]
     lines += [_command("error", error.message, file=error.path, title="prefixlint") for error in report.errors]
     return "".join(line + "\n" for line in [*lines, text.summary(report)])

@@ -12,9 +12,14 @@ SEVERITIES = {"error": "critical", "warning": "major", "note": "info"}
 def render(report: Report) -> str:
     rows = [
         _row(
-            one.rule, places.full_message(one), one.fingerprint, SEVERITIES[one.severity], one.path, places.line_of(one)
+            finding.rule,
+            places.full_message(finding),
+            finding.fingerprint,
+            SEVERITIES[finding.severity],
+            finding.path,
+            places.line_of(finding),
         )
-        for one in report.findings
+        for finding in report.findings
     ]
     for error in report.errors:
         fingerprint = hashlib.sha256(error.path.encode(errors="replace")).hexdigest()[:20]

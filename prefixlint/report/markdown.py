@@ -1,4 +1,4 @@
-"""A pull request comment or a job summary."""
+"""Markdown for a pull request comment or a job summary."""
 
 import re
 
@@ -12,13 +12,13 @@ MAX_FENCE = 4_000
 
 
 def escape(plain: str) -> str:
-    """Inline text that can start no markup, mention or table cell."""
+    """Escapes inline text so that it cannot start markup, a mention or a table cell."""
     escaped = re.sub(r"[\\`*_\[\]|~#$!]", r"\\\g<0>", text.printable(plain))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@&#8203;")
 
 
 def prose(message: str) -> str:
-    """A message, whose own backticks mark code. Source text with backticks only shifts what is code."""
+    """Escapes a message but keeps its code spans. Backticks in quoted source can only shift what shows as code."""
     parts = text.printable(message).split("`")
     if len(parts) % 2 == 0 or "" in parts[1:-1]:
         return escape(message)
@@ -32,7 +32,7 @@ def fence(code: str, language: str) -> str:
 
 
 def edited_files(diff: str) -> list[str]:
-    """A diff by file. New files are left out, since the guard's copy would crowd out the rest."""
+    """Splits a diff by file. New files are left out, since the guard's copy would crowd out the rest."""
     return [file for file in re.split(r"(?m)^(?=diff --git )", diff) if file and "\nnew file mode " not in file]
 
 
@@ -46,7 +46,7 @@ def render(report: Report) -> str:
     findings = sorted(report.findings, key=lambda finding: -SEVERITIES.index(finding.severity))
     sections = [
         *map(_finding, findings),
-        *(f"Not analyzed: {escape(f'{one.path}: {one.message}')}" for one in report.errors),
+        *(f"Not analyzed: {escape(f'{error.path}: {error.message}')}" for error in report.errors),
     ]
     shown, size = [f"## prefixlint\n\n{text.summary(report)}"], 0
     for at, section in enumerate(sections):
@@ -63,7 +63,7 @@ def _finding(finding: Finding) -> str:
         f"### {finding.severity}: {finding.rule} in {escape(text.place(finding))}",
         prose(finding.message + "."),
         fence(finding.code, "python"),
-        "\n".join(f"- {one.message}: {escape(text.place(one))}" for one in finding.related),
+        "\n".join(f"- {related.message}: {escape(text.place(related))}" for related in finding.related),
         finding.advice,
     ]
     if fix := finding.fix:

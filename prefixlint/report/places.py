@@ -1,4 +1,4 @@
-"""What the formats for code hosts share."""
+"""Positions and messages shared by the formats for code hosts."""
 
 import re
 
@@ -7,12 +7,12 @@ from prefixlint.report.text import place
 
 
 def width(text: str, encoding: str) -> int:
-    """In code units: bytes for UTF-8, pairs of bytes for UTF-16."""
+    """The length of the text in code units: bytes for UTF-8, pairs of bytes for UTF-16."""
     return len(text.encode(encoding, "surrogatepass")) // (1 if encoding == "utf-8" else 2)
 
 
 def line_of(where: Finding | Related) -> int:
-    """A host shows a notebook as JSON, where a cell's line numbers mean nothing."""
+    """The line to annotate. It is 1 in a notebook, which hosts show as JSON, where a cell's lines mean nothing."""
     return 1 if where.cell else where.line
 
 

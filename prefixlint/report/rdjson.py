@@ -12,7 +12,7 @@ SEVERITIES = {"error": "ERROR", "warning": "WARNING", "note": "INFO"}
 def render(report: Report) -> str:
     diagnostics = [_diagnostic(finding) for finding in report.findings]
     diagnostics += [
-        {"message": one.message, "location": {"path": one.path}, "severity": "ERROR"} for one in report.errors
+        {"message": error.message, "location": {"path": error.path}, "severity": "ERROR"} for error in report.errors
     ]
     return json.dumps({"source": {"name": "prefixlint"}, "diagnostics": diagnostics}, indent=2) + "\n"
 
@@ -38,9 +38,9 @@ def _range(line: int, column: int, end_line: int, end_column: int) -> dict[str, 
 
 
 def _suggestion(finding: Finding, edits: tuple[TextEdit, ...]) -> dict[str, Any] | None:
-    """GitHub takes a suggestion only on the comment's own lines, as one span."""
+    """The edits as one replacement of the finding's lines, or None if they do not fit: GitHub takes no other form."""
     is_here = (
-        one.path == finding.path and finding.line <= one.line and one.end_line <= finding.end_line for one in edits
+        edit.path == finding.path and finding.line <= edit.line and edit.end_line <= finding.end_line for edit in edits
     )
     if finding.cell or not all(is_here):
         return None
@@ -50,6 +50,6 @@ def _suggestion(finding: Finding, edits: tuple[TextEdit, ...]) -> dict[str, Any]
         return sum(len(text) + 1 for text in lines[: line - finding.line]) + column - 1
 
     text = finding.code
-    for edit in sorted(edits, key=lambda one: (one.line, one.column))[::-1]:
+    for edit in sorted(edits, key=lambda edit: (edit.line, edit.column))[::-1]:
         text = text[: offset(edit.line, edit.column)] + edit.text + text[offset(edit.end_line, edit.end_column) :]
     return {"range": _range(finding.line, 1, finding.end_line, places.width(lines[-1], "utf-8") + 1), "text": text}

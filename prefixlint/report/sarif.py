@@ -1,4 +1,4 @@
-"""SARIF 2.1.0, within what GitHub code scanning takes."""
+"""SARIF 2.1.0, limited to what GitHub code scanning accepts."""
 
 import json
 import os
@@ -45,7 +45,7 @@ def _result(finding: Finding) -> Json:
     related = finding.related[:MAX_RELATED]
     # Brackets would otherwise read as links, and GitHub shows a related location only if a link cites it.
     message = re.sub(r"[\[\]\\]", r"\\\g<0>", f"Cell {finding.cell}: " * bool(finding.cell) + finding.message)
-    links = "".join(f" [{one.message.capitalize()}]({number})." for number, one in enumerate(related, 1))
+    links = "".join(f" [{place.message.capitalize()}]({number})." for number, place in enumerate(related, 1))
     result = {
         "ruleId": finding.rule,
         "ruleIndex": list(RULES).index(finding.rule),
@@ -53,20 +53,29 @@ def _result(finding: Finding) -> Json:
         "message": {"text": f"{message}.{links}"},
         "locations": [_location(finding.path, _region(*places.span(finding)))],
         "relatedLocations": [
-            {"id": number, "message": {"text": one.message}, **_location(one.path, {"startLine": places.line_of(one)})}
-            for number, one in enumerate(related, 1)
+            {
+                "id": number,
+                "message": {"text": place.message},
+                **_location(place.path, {"startLine": places.line_of(place)}),
+            }
+            for number, place in enumerate(related, 1)
         ],
         "partialFingerprints": {"prefixlint/v1": finding.fingerprint},
     }
     if finding.flow:
         steps = [
-            {"location": {"message": {"text": one.message}, **_location(one.path, {"startLine": places.line_of(one)})}}
-            for one in finding.flow
+            {
+                "location": {
+                    "message": {"text": step.message},
+                    **_location(step.path, {"startLine": places.line_of(step)}),
+                }
+            }
+            for step in finding.flow
         ]
         result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
     return (
         {**result, "fixes": [_fix(finding.fix)]}
-        if finding.fix and not any(one.cell for one in finding.fix.edits)
+        if finding.fix and not any(edit.cell for edit in finding.fix.edits)
         else result
     )
 
@@ -81,18 +90,18 @@ def _location(path: str, region: Json | None = None) -> Json:
 
 
 def _fix(fix: Fix) -> Json:
-    edits = sorted(fix.edits, key=lambda one: (one.path, one.line, one.column))
+    edits = sorted(fix.edits, key=lambda edit: (edit.path, edit.line, edit.column))
     changes = [
         {
             "artifactLocation": {"uri": quote(os.fsencode(path))},
             "replacements": [
                 {
-                    "deletedRegion": _region(one.line, one.column, one.end_line, one.end_column),
-                    "insertedContent": {"text": one.text},
+                    "deletedRegion": _region(edit.line, edit.column, edit.end_line, edit.end_column),
+                    "insertedContent": {"text": edit.text},
                 }
-                for one in group
+                for edit in group
             ],
         }
-        for path, group in groupby(edits, lambda one: one.path)
+        for path, group in groupby(edits, lambda edit: edit.path)
     ]
     return {"description": {"text": f"{fix.title}. {fix.note}".strip()}, "artifactChanges": changes}

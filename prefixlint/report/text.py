@@ -1,4 +1,4 @@
-"""For people: the code with the edit underlined, where it is sent, and what to do."""
+"""The default format: the code with the edit underlined, where it is sent, and what to do."""
 
 import unicodedata
 from collections import Counter
@@ -16,7 +16,7 @@ Paint = Callable[[str, str], str]
 
 
 def printable(text: str) -> str:
-    """Source text and file names cannot drive the terminal, start a line of their own, or command a CI runner."""
+    """Escapes source text or a file name so that it cannot control the terminal, add a line, or command a CI runner."""
     text = text.replace("##[", "##\\[")  # GitHub's runner obeys this anywhere in a line.
     return "".join(char if char.isprintable() or char in "\u200c\u200d" else repr(char)[1:-1] for char in text)
 
@@ -94,15 +94,19 @@ def new_file(path: str) -> str:
 
 
 def run_lines(report: Report) -> Iterator[str]:
-    """How a run compares with the analysis."""
+    """The lines that compare what a run observed with the static findings."""
     if run := report.run:
         groups = {
             "Confirmed by the run": [
-                f"{place(one)} {one.rule}" for one in report.findings if one.fingerprint in run.confirmed
+                f"{place(finding)} {finding.rule}"
+                for finding in report.findings
+                if finding.fingerprint in run.confirmed
             ],
-            "Found by `check`, and not seen in the run": [f"{place(one)} {one.message}" for one in run.unconfirmed],
+            "Found by `check`, and not seen in the run": [
+                f"{place(finding)} {finding.message}" for finding in run.unconfirmed
+            ],
             "The guard dropped thinking": [f"{place(drop)} {drop.message}" for drop in run.dropped],
-            "Request sites that the run never reached": [place(one) for one in run.unreached],
+            "Request sites that the run never reached": [place(site) for site in run.unreached],
         }
         for title, items in groups.items():
             more = f", and {len(items) - MAX_LISTED} more" * (len(items) > MAX_LISTED)
@@ -115,7 +119,8 @@ def summary(report: Report) -> str:
     if report.run:
         recorded = f"Recorded {count(report.run.requests, 'request')} in {count(report.conversations, 'conversation')}"
         return printable(
-            f"{', '.join(parts)}. {recorded}." + "".join(f" Not a pass: {one.message}." for one in report.errors[:3])
+            f"{', '.join(parts)}. {recorded}."
+            + "".join(f" Not a pass: {error.message}." for error in report.errors[:3])
         )
     parts += [f"{len(report.fixed)} fixed"] if report.fixed else []
     parts += [f"{report.known} already known"] if report.known else []

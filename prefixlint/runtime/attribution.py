@@ -11,20 +11,23 @@ from pathlib import Path
 from prefixlint.findings import Finding
 
 REACH = 60
-"""How many characters on each side are enough to know a place by."""
+"""How many characters of the template, on each side of a value, are used to locate it."""
 ESCAPE = re.compile(r"\\[nrt\n]")
 TARGET = re.compile(r"(\w+)\s*(?::[^=]+)?=(?!=)")
 
 
 def has_changed(finding: Finding, old: str, new: str, base: Path) -> bool | None:
-    """None if the value cannot be found again."""
+    """Whether the finding's value differs between the two prompts, or None if it cannot be located in them."""
     texts = [" ".join(text.split()) for text in (old, new)]
     answers = {_compared(before, after, texts) for before, after in _surroundings(finding, base)} if old != new else ()
     return True if True in answers else False if answers == {False} else None
 
 
 def _compared(before: str, after: str, texts: list[str]) -> bool | None:
-    """A value may itself hold the words that follow it, so it lies between the shortest match and the longest."""
+    """Whether the text between `before` and `after` differs in the two prompts, or None if that is unclear.
+
+    A value may itself contain `after`, so it lies between the shortest match and the longest.
+    """
 
     def matches(between: str) -> list[list[str]]:
         return [re.findall(f"{re.escape(before)}({between}){re.escape(after) or '$'}", text) for text in texts]
@@ -36,7 +39,7 @@ def _compared(before: str, after: str, texts: list[str]) -> bool | None:
 
 
 def _surroundings(finding: Finding, base: Path) -> Iterator[tuple[str, str]]:
-    """The words on each side of every `{...}` that holds it, in the files on its way to the request."""
+    """The text on each side of every `{...}` placeholder for the value, in the files on its way to the request."""
     names = "|".join(map(re.escape, _spellings(finding, base)))
     slot = re.compile(rf"\{{[^{{}}\n]*(?<!\w)(?:{names})(?!\w)[^{{}}\n]*\}}")
     for path in {finding.path, *(place.path for place in (*finding.related, *finding.flow))}:
@@ -49,7 +52,7 @@ def _surroundings(finding: Finding, base: Path) -> Iterator[tuple[str, str]]:
 
 
 def _spellings(finding: Finding, base: Path) -> Iterator[str]:
-    """Its code, the name that it is assigned to, and the function that returns it."""
+    """The ways a template can refer to the value: its code, the name it is assigned to, the function returning it."""
     line = finding.code.partition("\n")[0]
     yield line[finding.column - 1 : finding.end_column - 1 if finding.line == finding.end_line else None].strip("{}")
     yield from TARGET.findall(line[: finding.end_column].partition("{")[0])[-1:]

@@ -32,7 +32,7 @@ LEFT_RUNNING = f"a process that it started was still running {WORKER_WAIT_S} s l
 
 @dataclass(frozen=True)
 class Network:
-    """Where the requests go: to the stand-in, through the relay, or else as they always do."""
+    """Where the requests go: to the stand-in, through the relay, or directly to their usual destination."""
 
     stand_in: StandIn | None = None
     allowed: Sequence[str] = ()
@@ -75,7 +75,10 @@ def run(
 
 
 def _private(path: Path) -> BinaryIO:
-    """Opened before the run, to fail early, and emptied only once there is a run to put in it."""
+    """Opens the capture file, readable only by its owner.
+
+    It is opened before the run to fail early, but not truncated until there is a recording to put in it.
+    """
     file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb")
     if path.is_file():
         path.chmod(0o600)
@@ -85,7 +88,7 @@ def _private(path: Path) -> BinaryIO:
 def _wait(
     command: Sequence[str], environment: Mapping[str, str], scratch: lifetime.Scratch, folder: Path
 ) -> tuple[int, set[int]]:
-    """The exit code, and the signals that came from outside meanwhile."""
+    """Runs the command. Returns its exit code, and the signals that this process received meanwhile."""
     child, received = _start(command, environment, folder), set()
 
     def pass_on(number: int) -> None:
@@ -119,13 +122,13 @@ def _is_in_group(pid: int) -> bool:
 
 
 def _failure(code: int, received: set[int]) -> Iterator[str]:
-    """A server ends only when it is told to, and then as the signal has it."""
+    """Describes a failed exit. Ending on a signal that we received too is no failure: that is how a server stops."""
     if code and -code not in received and code - 128 not in received:
         yield f"it was ended by signal {-code}" if code < 0 else f"it failed with exit code {code}"
 
 
 def _gaps(recorded: recording.Recording, stand_in: StandIn | None) -> Iterator[str]:
-    """Why this run shows less than it seems to."""
+    """The reasons why this run checked less than it seems to have."""
     if recorded.is_partial:
         yield recording.LOST
     elif not recorded.requests:

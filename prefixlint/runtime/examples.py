@@ -1,4 +1,4 @@
-"""A value that fits a JSON schema, for a tool's input or a structured reply."""
+"""Builds a value that fits a JSON schema, for a tool's input or a structured reply."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Joins the two views: what a run sent, and what the analysis of its source found."""
+"""Matches the breaks that a run recorded with the findings of the static analysis."""
 
 import hashlib
 import linecache
@@ -26,7 +26,7 @@ KINDS = (
     ("history-truncated", "history-compacted", "history-rewritten", "history-inserted", "ephemeral-message"),
     ("thinking-dropped", "history-rewritten"),
 )
-"""Two requests show which part changed, but not always how, so these rules stand for each other."""
+"""Groups of rules that match each other, since two requests show which part changed but not always how."""
 MAX_CALL_LINES = 5
 AMBIGUOUS = "another finding can make the same edit, and the requests do not show which did"
 UNCLEARED = (
@@ -35,7 +35,7 @@ UNCLEARED = (
 
 
 def analysis(recording: Recording, settings: Settings, base: Path) -> Report:
-    """Of the projects whose code sent requests."""
+    """Runs the static analysis on the projects whose code sent requests."""
     files = {Path(frame.path) for stack in recording.stacks for frame in stack[:1]}
     roots = sorted({project_root(path) for path in files if path.is_file()})
     if not roots:
@@ -61,11 +61,11 @@ def joined(recording: Recording, static: Report, base: Path) -> Report:
     ]
     summary = RunSummary(
         requests=recording.requests,
-        confirmed=tuple(one.fingerprint for one in static.findings if one in confirmed),
+        confirmed=tuple(finding.fingerprint for finding in static.findings if finding in confirmed),
         unconfirmed=tuple(
-            Related(one.path, one.line, one.rule, one.cell)
-            for one in static.findings
-            if one not in cases and one.severity != "note"
+            Related(finding.path, finding.line, finding.rule, finding.cell)
+            for finding in static.findings
+            if finding not in cases and finding.severity != "note"
         ),
         unreached=tuple(site for site in static.requests if all(site not in own for own in sites.values())),
         dropped=tuple(_dropped(stack, cause, lost, base) for (stack, cause), lost in recording.dropped.items()),
@@ -90,18 +90,26 @@ def _dropped(stack: Stack, cause: str, lost: list[int], base: Path) -> Related:
 
 
 def with_uncleared(report: Report, static: Report) -> Report:
-    """An edit waits for its threshold, its date or its tool call. A run that did not meet it says nothing about it."""
+    """Adds the static errors that the run did not trigger.
+
+    An edit may need a threshold, a date or a tool call, so a run that never made it cannot clear it.
+    """
     seen = {finding.fingerprint for finding in report.findings}
-    errors = (one for one in static.findings if one.severity == "error" and one.fingerprint not in seen)
-    return replace(report, findings=_in_order([*report.findings, *(replace(one, seen=UNCLEARED) for one in errors)]))
+    errors = (finding for finding in static.findings if finding.severity == "error" and finding.fingerprint not in seen)
+    return replace(
+        report, findings=_in_order([*report.findings, *(replace(finding, seen=UNCLEARED) for finding in errors)])
+    )
 
 
 def _in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(findings, key=lambda one: (one.path, one.line, one.rule)))
+    return tuple(sorted(findings, key=lambda finding: (finding.path, finding.line, finding.rule)))
 
 
 def _sites(stacks: Iterable[Stack], sites: Sequence[RequestSite], base: Path) -> dict[Stack, list[RequestSite]]:
-    """Those that each may have come from. One function can build a request, and return it for another to send."""
+    """The request sites that each stack may belong to.
+
+    A stack can contain no site, since one function can build a request and return it for another to send.
+    """
     known = {stack: _site(stack, sites, base) for stack in stacks}
     unclaimed = [site for site in sites if site not in known.values()]
 
@@ -124,12 +132,14 @@ def _site(stack: Stack, sites: Iterable[RequestSite], base: Path) -> RequestSite
 def _reaching(sites: list[RequestSite], stack: Stack, findings: Sequence[Finding], base: Path) -> list[Finding]:
     lines = {(relative(frame.path, base), frame.line) for frame in stack} | {(site.path, site.line) for site in sites}
     return [
-        one for one in findings if any((at.path, at.line) in lines for at in one.related if at.message == SENT_HERE)
+        finding
+        for finding in findings
+        if any((at.path, at.line) in lines for at in finding.related if at.message == SENT_HERE)
     ]
 
 
 def _causes(verdict: Verdict, reaching: list[Finding], base: Path) -> tuple[list[Finding], list[Finding]]:
-    """The findings that can have made this break, and those of them that surely did."""
+    """The findings that may have caused this break, and those among them that certainly did."""
     rule = verdict.found.rule
     alike = {rule, *(other for kind in KINDS if rule in kind for other in kind)}
     changed = {found: has_changed(found, *verdict.found.prompts, base) for found in reaching if found.rule in alike}
@@ -140,7 +150,10 @@ def _causes(verdict: Verdict, reaching: list[Finding], base: Path) -> tuple[list
 
 
 def _at_sender(rule: str, stack: Stack, base: Path) -> Finding:
-    """A program in another language, or one that is installed as a library, has no frame of the user's."""
+    """A blank finding at the line that sent the request, or at `(no source)` if the stack has no user frame.
+
+    That happens for a program in another language, or one that is installed as a library.
+    """
     frame = stack[0] if stack else Frame(str(base / "(no source)"), 1, 0)
     code = linecache.getline(frame.path, frame.line).rstrip()
     path, column = relative(frame.path, base), len(code) - len(code.lstrip()) + 1
@@ -150,12 +163,12 @@ def _at_sender(rule: str, stack: Stack, base: Path) -> Finding:
 
 
 def _seen(finding: Finding, cases: list[tuple[Verdict, Finding]], is_sure: bool) -> Finding:
-    """The run decides the severity: it has seen whether thinking was replayed."""
+    """The finding with the run's evidence and severity: the run has seen whether thinking was replayed."""
     worst, _ = max(cases, key=lambda case: (SEVERITIES.index(case[0].severity), -case[0].sent.line))
     others = len({verdict.sent.line for verdict, _ in cases}) - 1
     which = f"request {worst.sent.line}" + f" and {others} more" * bool(others)
-    senders = (Related(one.path, one.line, SENT_HERE) for _, one in cases if one != finding)
-    stored = (one for one in finding.related if one.message != SENT_HERE)
+    senders = (Related(sender.path, sender.line, SENT_HERE) for _, sender in cases if sender != finding)
+    stored = (related for related in finding.related if related.message != SENT_HERE)
     escaped_guard = worst.severity == "error" and finding.message.endswith(guarded.CONSEQUENCES)
     return replace(
         finding,

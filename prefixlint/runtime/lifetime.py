@@ -1,7 +1,7 @@
-"""A private folder for recordings, and the second process that looks after it.
+"""A private folder for recordings, and the helper process that cleans it up.
 
-That process blocks every signal that can be caught. So it can remove the folder however this one ends, and it can tell
-a signal that went to the whole process group from one that came to this process alone.
+The helper blocks the signals in `signals.PASSED_ON`. So it can remove the folder however this process ends, and it can
+tell a signal sent to the whole process group from one sent to this process alone.
 """
 
 import os
@@ -27,7 +27,7 @@ for line in sys.stdin:
 shutil.rmtree(sys.argv[1], ignore_errors=True)
 """
 SETTLING_S = 0.05
-"""For a supervisor to signal each process in turn, or for a process that has just been started to load the probe."""
+"""Time allowed for a supervisor to signal each process in turn, or for a new process to load the probe."""
 
 
 class Scratch:
@@ -62,7 +62,7 @@ class Scratch:
 
 
 def outlasts(folder: Path, seconds: float) -> bool:
-    """Whether a process that logs to this folder is still running after so long."""
+    """Waits up to `seconds`, and returns whether a process that logs to this folder is still running."""
     if sys.platform == "win32":
         return False
     import fcntl

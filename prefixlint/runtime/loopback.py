@@ -9,7 +9,7 @@ from typing import Any
 from weakref import WeakSet
 
 GRACE_S = 2
-"""Long enough to finish recording a reply. A request that takes longer has been abandoned, as its client has ended."""
+"""How long shutdown waits for replies to be recorded. A slower request is abandoned, since its client has exited."""
 
 
 class Server(ThreadingHTTPServer):
@@ -23,7 +23,7 @@ class Server(ThreadingHTTPServer):
 
 @contextmanager
 def listening(handler: Callable[..., BaseHTTPRequestHandler]) -> Iterator[int]:
-    """Gives its port."""
+    """Serves on a free loopback port in a background thread, and yields the port."""
     with Server(("127.0.0.1", 0), handler) as server:
         server.handlers = WeakSet()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -37,7 +37,7 @@ def listening(handler: Callable[..., BaseHTTPRequestHandler]) -> Iterator[int]:
 
 
 def headers_of(request: BaseHTTPRequestHandler) -> dict[str, str]:
-    """A header that comes in several lines is one list."""
+    """The request's headers by lower-case name, with the values of a repeated header joined by commas."""
     return {name.lower(): ",".join(request.headers.get_all(name, ())) for name in request.headers}
 
 

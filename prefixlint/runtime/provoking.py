@@ -1,4 +1,4 @@
-"""Replies that push a program down its rare paths, where its edits are."""
+"""The replies of `--provoke`, which push a program down the rare paths where prefix edits tend to be."""
 
 import ast
 import re
@@ -16,7 +16,7 @@ SUMMARY = "The stand-in's summary."
 FILLER = " It goes on at length." * 2_000
 FIRST_USAGE, MOST_USAGE = 25_000, 5_000_000
 RIPE = 2
-"""With so many replies in a history, an edit has thinking behind it."""
+"""How many replies a history needs before an edit has thinking after it to invalidate."""
 
 
 class Provoker:
@@ -24,7 +24,7 @@ class Provoker:
         self.has_failed = self.has_paused = False
 
     def reply(self, body: Json, stack: Sequence[Sequence[Any]], plain_text: str | None) -> Reply:
-        """`plain_text` is None where the reply must fit a schema."""
+        """Picks the next reply. `plain_text` is None if the reply must fit a schema."""
         replies = _replies(body)
         if replies >= RIPE and not self.has_failed and _is_guarded(stack):
             self.has_failed = True
@@ -36,29 +36,29 @@ class Provoker:
 
 
 def usage(body: Json) -> int:
-    """It trebles with each reply in the history, and so falls again when that is cut."""
+    """The input tokens to report. They triple with each reply in the history, and so fall when it is cut."""
     return int(min(FIRST_USAGE * 3 ** _replies(body), MOST_USAGE))
 
 
 def _replies(body: Json) -> int:
-    """Since the last compaction."""
+    """The number of assistant messages since the last compaction."""
     count = 0
-    for message in (one for one in body["messages"] if one["role"] == "assistant"):
-        count = 1 if any(one["type"] == "compaction" for one in wire.blocks(message["content"])) else count + 1
+    for message in (message for message in body["messages"] if message["role"] == "assistant"):
+        count = 1 if any(block["type"] == "compaction" for block in wire.blocks(message["content"])) else count + 1
     return count
 
 
 def server_tool(body: Json) -> str | None:
-    return next((one["name"] for one in body.get("tools") or () if SERVER_TOOL.match(one.get("type") or "")), None)
+    return next((tool["name"] for tool in body.get("tools") or () if SERVER_TOOL.match(tool.get("type") or "")), None)
 
 
 def compaction_edit(body: Json) -> Json | None:
     edits = (body.get("context_management") or {}).get("edits") or ()
-    return next((one for one in edits if one["type"].startswith("compact")), None)
+    return next((edit for edit in edits if edit["type"].startswith("compact")), None)
 
 
 def _is_guarded(stack: Iterable[Sequence[Any]]) -> bool:
-    """An error that no handler catches would only end the run."""
+    """Whether the request is inside a `try` that may catch an API error. An uncaught error would only end the run."""
     return any(first <= line <= last for path, line, _ in stack for first, last in _guarded_lines(path))
 
 
@@ -68,8 +68,8 @@ def _guarded_lines(path: str) -> list[tuple[int, int]]:
         nodes = ast.walk(ast.parse(Path(path).read_bytes()))
     except (OSError, SyntaxError, ValueError):
         return []
-    tries = (one for one in nodes if isinstance(one, ast.Try) and any(map(_may_catch, one.handlers)))
-    return [(one.body[0].lineno, one.body[-1].end_lineno or one.lineno) for one in tries]
+    tries = (node for node in nodes if isinstance(node, ast.Try) and any(map(_may_catch, node.handlers)))
+    return [(statement.body[0].lineno, statement.body[-1].end_lineno or statement.lineno) for statement in tries]
 
 
 def _may_catch(handler: ast.ExceptHandler) -> bool:

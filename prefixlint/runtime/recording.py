@@ -27,7 +27,7 @@ class Frame(NamedTuple):
     path: str
     line: int
     function: int
-    """The first line of its function, or 0 in a module."""
+    """The first line of the frame's function, or 0 at module level."""
 
 
 Stack = tuple[Frame, ...]
@@ -40,12 +40,12 @@ class Recording:
     conversations: int = 0
     stacks: set[Stack] = field(default_factory=set)
     breaks: dict[tuple[str, Stack], list[Verdict]] = field(default_factory=lambda: defaultdict(list))
-    """By rule and sender."""
+    """The verdicts, by rule and by the stack that sent the request."""
     problems: list[tuple[Stack, str]] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
-    """The error for each place that got nothing else, where no break accounts for it."""
+    """The first error of each call site whose requests all failed with no break to explain it."""
     dropped: dict[tuple[Stack, str], list[int]] = field(default_factory=lambda: defaultdict(list))
-    """By sender and cause, how many replies lost their thinking to the guard in each request."""
+    """By stack and cause, how many replies lost their thinking to the guard in each request."""
     is_partial: bool = False
     unchecked: int = 0
 
@@ -56,7 +56,7 @@ def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Rec
     recovered: set[bytes] = set()
     errors: dict[Stack, list[str]] = defaultdict(list)
     for head, answer in _logged(folder):
-        stack = tuple(Frame(*one) for one in head["stack"])
+        stack = tuple(Frame(*frame) for frame in head["stack"])
         found.stacks.add(stack)
         if head.get("stopped"):
             found.problems.append((stack, f"a request to {head['path']} may be for Claude, and was stopped"))
@@ -82,7 +82,7 @@ def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Rec
             found.dropped[stack, guard["cause"]].append(guard["lost"])
             verdicts = verdicts or [_seen_by_guard(guard, exchange.sent)]
         verdicts = [_behind_guard(verdict, guard) for verdict in verdicts] if guard else verdicts
-        judged += [(stack, one) for one in verdicts if one.found.rule in rules]
+        judged += [(stack, verdict) for verdict in verdicts if verdict.found.rule in rules]
     for stack, verdict in _as_experienced(judged, recovered):
         found.breaks[verdict.found.rule, stack].append(verdict)
     found.refusals = list(dict.fromkeys(own[0] for own in errors.values() if all(own)))
@@ -92,7 +92,7 @@ def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Rec
 
 
 def _seen_by_guard(guard: Json, sent: capture.Sent) -> Verdict:
-    """For an edit that the wire does not show, such as one since an earlier run."""
+    """A verdict for an edit that only the guard saw, such as one made since an earlier run."""
     part = guard["cause"].strip("`")
     found = Break(
         NAMED_CAUSES.get(part, "history-rewritten"),
@@ -104,7 +104,10 @@ def _seen_by_guard(guard: Json, sent: capture.Sent) -> Verdict:
 
 
 def _behind_guard(verdict: Verdict, guard: Json) -> Verdict:
-    """The wire shows an edit with no thinking behind it. Only the guard knows that there was some."""
+    """Regrades a verdict on a request that went through the guard.
+
+    The recorded request shows an edit with no thinking after it; only the guard knows that it removed some.
+    """
     if MISMATCH in verdict.sent.error:
         return replace(verdict, severity="warning") if guard["retries"] else verdict
     if not guard["lost"] or verdict.found.effect == "refused":
@@ -116,7 +119,10 @@ def _behind_guard(verdict: Verdict, guard: Json) -> Verdict:
 
 
 def _as_experienced(judged: list[tuple[Stack, Verdict]], recovered: set[bytes]) -> Iterator[tuple[Stack, Verdict]]:
-    """A refusal that is retried without its thinking costs only reasoning, and a later drop is the same edit."""
+    """Downgrades refusals that the program recovered from, and drops the API's later reports of the same edit.
+
+    A refusal that is retried without its thinking costs only reasoning.
+    """
     broken = set()
     for stack, verdict in judged:
         is_refusal = verdict.found.effect == "thinking" or MISMATCH in verdict.sent.error
@@ -138,10 +144,10 @@ def _logged(folder: Path) -> Iterator[tuple[Json, bytes]]:
             continue
         body = digest_of(lines[0].get("body", "").encode())
         if lines[0].get("relayed") and probed[body]:
-            probed[body] -= 1  # The probe saw it first, and knows its sender.
+            probed[body] -= 1  # Skip the relay's duplicate: the probe's copy has the stack.
         else:
             probed[body] += not lines[0].get("relayed")
-            yield lines[0], b"".join(base64.b64decode(one["data"]) for one in lines[1:])
+            yield lines[0], b"".join(base64.b64decode(piece["data"]) for piece in lines[1:])
 
 
 def _names(folder: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""Passes a program's requests on to the API unchanged, and records them, whatever language it is in."""
+"""Forwards a program's requests to the API unchanged and records them, whatever the program's language."""
 
 import http.client
 import json
@@ -59,7 +59,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def _pass_back(self, response: http.client.HTTPResponse, entry: log.Entry | None) -> None:
         self.send_response_only(response.status, response.reason)
-        for name, value in (one for one in response.getheaders() if one[0].lower() not in PER_HOP):
+        for name, value in (header for header in response.getheaders() if header[0].lower() not in PER_HOP):
             self.send_header(name, value)
         self.send_header("connection", "close")
         if response.chunked:  # So that a stream which breaks off does not seem to have ended.
@@ -76,17 +76,17 @@ class Handler(BaseHTTPRequestHandler):
                 _record(entry, b"".join(pieces), response.getheader("content-encoding", ""))
 
     def log_message(self, *_: Any, **__: Any) -> None:
-        """Standard error belongs to the command."""
+        """Logs nothing, since standard error belongs to the user's command."""
 
 
 def upstream_path(upstream: SplitResult, path: str) -> str:
-    """Some clients have `/v1` in their default base URL, and leave it out behind any other."""
+    """Restores a missing `/v1`, which some clients keep in their default base URL and so omit with any other."""
     is_api = upstream.netloc == urlsplit(API).netloc
     return "/v1" * (is_api and path.startswith(("/messages", "/models", "/files", "/skills"))) + path
 
 
 def _record(entry: log.Entry, data: bytes, encoding: str) -> None:
-    """Decoded first, since a key that the answer quotes could not be masked otherwise."""
+    """Logs a response body. It is decompressed first, so that a key quoted in it can be masked."""
     try:
         entry.read(bodies.decoded(data, encoding))
     except BadLine:
@@ -95,7 +95,7 @@ def _record(entry: log.Entry, data: bytes, encoding: str) -> None:
 
 @contextmanager
 def relaying(url: str, folder: str, say: Callable[[str], None]) -> Iterator[dict[str, str]]:
-    """Gives the variables that send a program's requests through it."""
+    """Runs the relay, and yields the environment variables that route a program's requests through it."""
     upstream = urlsplit(url)
     if upstream.scheme not in ("http", "https") or not upstream.hostname or upstream.username:
         raise UsageError("--relay needs ANTHROPIC_BASE_URL to be unset, or an http or https URL with no password")
@@ -103,7 +103,7 @@ def relaying(url: str, folder: str, say: Callable[[str], None]) -> Iterator[dict
         raise UsageError(
             f"--relay cannot reach {upstream.hostname} through a proxy; name it in NO_PROXY if it needs none"
         )
-    # The way to the relay is plain HTTP, with the key in it, so no proxy may be put on it.
+    # Requests reach the relay as plain HTTP with the key in them, so they must bypass any proxy.
     own = getproxies().get("no")
     direct = own if own == "*" else ",".join(filter(None, [own, "127.0.0.1"]))  # Within a list, `*` is not all hosts.
     with listening(partial(Handler, upstream, folder, cache(say))) as port:

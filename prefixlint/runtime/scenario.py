@@ -1,4 +1,4 @@
-"""Exact replies for the stand-in, from a file or from a test."""
+"""Scripted replies for the stand-in, from a file or from a test."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -22,10 +22,10 @@ KINDS = {str: "a string", dict: "a table", int: "a whole number", bool: "true or
 
 @dataclass(frozen=True)
 class Reply:
-    """What is left out is as the stand-in would have it."""
+    """One scripted reply. The stand-in uses its default for each field that is not set."""
 
     text: str | None = None
-    """With `error`, that error's message."""
+    """The reply's text or, if `error` is set, the error's message."""
     tool: str | None = None
     input: Mapping[str, Any] | None = None
     input_tokens: int | None = None

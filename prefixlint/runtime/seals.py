@@ -13,19 +13,19 @@ MARK = "prefixlint"
 
 class Seal(NamedTuple):
     prefix: str
-    """Empty for a block that a model which does not check has made."""
+    """A digest of everything before the block. Empty if the model that produced it does not check the prefix."""
     thought: str
     own: str
     predecessor: str
     neighbours: str
-    """How many thinking blocks stand in a row with it."""
+    """The length of the run of adjacent thinking blocks that includes this one."""
 
 
 class Place(NamedTuple):
     path: str
     block: Json
     prefix: str
-    """A digest of all that lies ahead of it."""
+    """A digest of everything before the block."""
     neighbours: str
 
 
@@ -34,18 +34,18 @@ def _digest(*values: object) -> str:
 
 
 def _setup(body: Json) -> str:
-    tools = {wire.tool_key(one): one for one in wire.plain(body.get("tools") or []) if not one.get("defer_loading")}
+    tools = {wire.tool_key(tool): tool for tool in wire.plain(body.get("tools") or []) if not tool.get("defer_loading")}
     return _digest(wire.blocks(body.get("system")), tools)
 
 
 def _walk(body: Json) -> tuple[list[Place], str]:
     """The thinking blocks that the model sees, and a digest of the whole request."""
-    deferred = {wire.tool_key(one): one for one in wire.plain(body.get("tools") or []) if one.get("defer_loading")}
+    deferred = {wire.tool_key(tool): tool for tool in wire.plain(body.get("tools") or []) if tool.get("defer_loading")}
     prefix, found = _setup(body), list[Place]()
     for at, message in enumerate(body["messages"]):
         prefix = _digest(prefix, message["output_config"]) if message.get("output_config") else prefix
         for is_thinking, group in groupby(
-            enumerate(wire.blocks(message["content"])), lambda one: one[1]["type"] in THINKING
+            enumerate(wire.blocks(message["content"])), lambda numbered: numbered[1]["type"] in THINKING
         ):
             run = list(group)
             for position, block in run:
@@ -60,19 +60,22 @@ def _walk(body: Json) -> tuple[list[Place], str]:
 
 
 def _behind_compaction(body: Json, block: Json) -> str:
-    """An on-demand block stands for the messages that it summarised, while `system` and `tools` stay."""
+    """The prefix digest after a compaction block.
+
+    An on-demand block stands for the messages that it summarised, as long as `system` and `tools` are unchanged.
+    """
     start, _, summarised = str(block.get("signature")).rpartition("/")
     return summarised if start == f"{MARK}/{_setup(body)}" else _digest(_setup(body), block)
 
 
 def _seal(block: Json) -> Seal | None:
-    """None for a signature from the real API, which cannot be checked."""
+    """Parses the stand-in's signature on a block. None for one from the real API, which cannot be checked."""
     mark, *parts = str(block.get("signature") or block.get("data")).split("/")
     return Seal(*parts) if mark == MARK and len(parts) == len(Seal._fields) else None
 
 
 def has_foreign(body: Json) -> bool:
-    """Whether it holds a signature that no stand-in made, in this run or an earlier one."""
+    """Whether the request holds a signature that no stand-in made, in this run or an earlier one."""
     signed = (block for block in wire.all_blocks(body) if block["type"] in (*THINKING, "compaction"))
     signatures = (block.get("signature") or block.get("data") for block in signed)
     return any(signature and not str(signature).startswith(MARK) for signature in signatures)
@@ -104,14 +107,14 @@ def altered(body: Json) -> str | None:
 
 
 def mismatched(body: Json) -> list[str]:
-    """The first block that is bound to another conversation, and all that follow it."""
+    """The paths of the first thinking block that is bound to another prefix, and of all those after it."""
     places, last = _walk(body)[0], None
     for at, place in enumerate(places):
         seal = _seal(place.block)
         if seal and seal.prefix:
             is_in_place = (seal.prefix, seal.neighbours) == (place.prefix, place.neighbours)
             if not is_in_place or last not in (None, seal.predecessor):
-                return [one.path for one in places[at:]]
+                return [later.path for later in places[at:]]
         last = seal.own if seal else None
     return []
 
@@ -122,8 +125,8 @@ def without(body: Json, paths: list[str]) -> Json:
         {
             **message,
             "content": [
-                one
-                for n, one in enumerate(wire.blocks(message["content"]))
+                block
+                for n, block in enumerate(wire.blocks(message["content"]))
                 if f"messages.{at}.content.{n}" not in paths
             ],
         }

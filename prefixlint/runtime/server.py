@@ -17,7 +17,7 @@ from prefixlint.runtime.stand_in import Refused, StandIn
 
 JSON, EVENTS = "application/json", "text/event-stream"
 FIRST_WORD_S = 10
-"""A tunnel that stays silent for so long carries a protocol in which the server speaks first."""
+"""How long to wait for a tunnel's first byte. Silence means a protocol in which the server speaks first."""
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -29,7 +29,7 @@ class Handler(BaseHTTPRequestHandler):
         super().__init__(*args)
 
     def do_POST(self) -> None:
-        """Also as the proxy of a process without the probe, which then gives a whole URL."""
+        """Handles a direct request, or one with an absolute URL that a process without the probe sends to its proxy."""
         self.path, data = self.tunnel + self.path, body_of(self)
         request = routes.outgoing(self.command, self.path, headers_of(self), data)
         if not request.host or routes.is_claude(request) or self.path.startswith(self.stand_in.url + "/"):
@@ -44,7 +44,10 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_POST
 
     def do_CONNECT(self) -> None:
-        """Node.js asks for a tunnel even for plain HTTP, which is judged as ever. Nothing shows what TLS carries."""
+        """Accepts a tunnel only if it carries plain HTTP, which is then handled like any other request.
+
+        Node.js asks for a tunnel even for plain HTTP. TLS is stopped, since its content cannot be inspected.
+        """
         host, _, port = self.path.rpartition(":")
         if port == "443" or routes.HOST.search(host):
             return self._stop(host)
@@ -109,26 +112,30 @@ class Handler(BaseHTTPRequestHandler):
         if self.entry:
             self.entry.read(text)
         self.send_response(status)
-        self.send_header("x-should-retry", "false")  # Or the SDK would hide the error from the program.
+        self.send_header("x-should-retry", "false")  # A retry by the SDK would hide the error from the program.
         self.send_header("content-type", kind)
         self.send_header("content-length", str(len(text)))
         self.end_headers()
         self.wfile.write(text.encode())
 
     def log_message(self, *_: Any, **__: Any) -> None:
-        """Standard error belongs to the command."""
+        """Logs nothing, since standard error belongs to the user's command."""
 
 
 @contextmanager
 def serving(stand_in: StandIn, folder: str = "") -> Iterator[int]:
-    """Gives its port. What comes from a process without the probe is recorded in the folder."""
+    """Serves the stand-in, and yields its port. Requests from processes without the probe are recorded in `folder`."""
     with listening(partial(Handler, stand_in, folder)) as port:
         stand_in.url = f"http://127.0.0.1:{port}"
         yield port
 
 
 def environment(stand_in: StandIn) -> dict[str, str]:
-    """The address is for programs that the probe cannot enter. LiteLLM would fetch its price list at import."""
+    """The environment variables of an offline run.
+
+    The base URL is for programs that cannot load the probe. The last one stops LiteLLM from fetching its price list at
+    import.
+    """
     return {
         "ANTHROPIC_BASE_URL": stand_in.url,
         "ANTHROPIC_API_KEY": "prefixlint-offline",

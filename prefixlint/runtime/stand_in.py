@@ -1,4 +1,4 @@
-"""What the stand-in answers: the published contract's refusals, or a reply with signed thinking."""
+"""The stand-in, a local fake API: it gives the published contract's refusals, or replies with signed thinking."""
 
 import json
 import uuid
@@ -16,7 +16,7 @@ from prefixlint.runtime.provoking import Provoker
 from prefixlint.runtime.scenario import Reply
 
 THOUGHTS = ("The stand-in plans.", "", "The stand-in checks.")
-"""An empty one among others, so that code which skips it or keeps only one leaves a gap."""
+"""The thinking of each reply. The middle block is empty, so code that skips it or keeps only one block leaves a gap."""
 TOOL_ROUNDS = 2
 STOP_REASONS = {"text": "end_turn", "server_tool_use": "pause_turn"}
 ADVICE = 'Remove the block, or set `thinking.block_binding.prefix_mismatch_behavior` to "drop_block".'
@@ -27,7 +27,7 @@ REAL_THINKING = (
 
 
 class Refused(Exception):
-    """An error, in the API's words."""
+    """An error response, worded as the API words it."""
 
     def __init__(self, message: str, status: int = 400) -> None:
         super().__init__(message)
@@ -41,18 +41,18 @@ class StandIn:
     """Patterns for the names of the tools that it may call."""
     provokes: bool = False
     scenario: list[Reply] = field(default_factory=list)
-    """The replies that are still to be given, ahead of any of its own."""
+    """The scripted replies that remain. They are given before any generated reply."""
     allows_real_thinking: bool = True
     met_real_thinking: bool = False
     url: str = ""
     requests: list[Json] = field(default_factory=list, repr=False)
     stopped: list[str] = field(default_factory=list, repr=False)
-    """The hosts that a process without the probe was kept from."""
+    """The hosts that a process without the probe was stopped from reaching."""
     threads: dict[str, Json] = field(default_factory=dict, repr=False)
     provoker: Provoker = field(default_factory=Provoker, repr=False)
 
     def script(self, *replies: Mapping[str, Any]) -> None:
-        """Each as a `[[reply]]` table of a scenario file."""
+        """Queues scripted replies, each in the form of a `[[reply]]` table of a scenario file."""
         self.scenario += scenario.replies(replies)
 
     def answer(self, body: Json, betas: Collection[str], stack: Sequence[Sequence[Any]] = ()) -> Json:
@@ -80,7 +80,7 @@ class StandIn:
         }
 
     def count(self, body: Json) -> int:
-        """Counting runs the prefix check too."""
+        """Answers a token-counting request, which runs the prefix check too."""
         if "messages" not in body:  # Bedrock wraps the request.
             return tokens(body)
         if fault := wire.malformed(body):
@@ -89,7 +89,7 @@ class StandIn:
         return provoking.usage(body) if self.provokes else tokens(body)
 
     def _admitted(self, body: Json, betas: Collection[str]) -> tuple[Json, Model, list[str]]:
-        """The whole request, its model, and the paths of the thinking that is dropped from it."""
+        """Raises `Refused`, or returns the full request, its model, and the paths of the thinking blocks to drop."""
         if fault := wire.malformed(body):
             raise Refused(fault)
         # All later requests are refused too: a program may answer a 400 by stripping its history, and then save that.
@@ -122,7 +122,7 @@ class StandIn:
         return json.dumps(example(schema)) if schema else f"Reply {len(self.requests)} from the stand-in."
 
     def _whole(self, body: Json) -> Json:
-        """A request that continues a thread holds only its new messages."""
+        """The request with its full history. One that continues a thread holds only its new messages."""
         thread = body.get("thread") or {}
         if thread.get("type") != "continue":
             return body
@@ -188,9 +188,9 @@ def _thinks(body: Json, judged: Model) -> bool:
 
 
 def _server_result(body: Json) -> list[Json]:
-    """A paused turn goes on with the result of the call that it stopped at."""
-    calls = [one for one in wire.blocks(body["messages"][-1]["content"])[-1:] if one["type"] == "server_tool_use"]
-    return [{"type": f"{one['name']}_tool_result", "tool_use_id": one["id"], "content": []} for one in calls]
+    """The result block that resumes a paused turn, if the history ends in a server tool call."""
+    calls = [block for block in wire.blocks(body["messages"][-1]["content"])[-1:] if block["type"] == "server_tool_use"]
+    return [{"type": f"{call['name']}_tool_result", "tool_use_id": call["id"], "content": []} for call in calls]
 
 
 def _offered(body: Json) -> dict[str, Json]:

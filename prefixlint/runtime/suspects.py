@@ -1,4 +1,4 @@
-"""For a break that `check` has no finding for: the located code that can have made it."""
+"""Lists the code that may have caused a recorded break for which `check` has no finding."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,18 +13,22 @@ from prefixlint.check.settings import Settings
 from prefixlint.findings import Finding, Related, Report
 
 PARTS = {"system": ("system writer",), "tools": ("tools writer",), "history": ("pass", "store", "holder")}
-"""By the first word of a rule's name."""
+"""The kinds of conversation part to suspect, by the first word of the rule's name."""
 MOST_LISTED = 5
 
 
 def named(report: Report, static: Report, settings: Settings, base: Path) -> Report:
     placed = {finding.fingerprint for finding in static.findings}
-    unplaced = [one for one in report.findings if one.fingerprint not in placed and (base / one.path).is_file()]
+    unplaced = [
+        finding for finding in report.findings if finding.fingerprint not in placed and (base / finding.path).is_file()
+    ]
     if not unplaced:
         return report
-    files = workspace.from_paths([one.path for one in unplaced], settings, base)
+    files = workspace.from_paths([finding.path for finding in unplaced], settings, base)
     located = with_deep_stack(lambda: tuple(_located(files, settings)))
-    findings = (_with_suspects(one, located, base) if one in unplaced else one for one in report.findings)
+    findings = (
+        _with_suspects(finding, located, base) if finding in unplaced else finding for finding in report.findings
+    )
     return replace(report, findings=tuple(findings))
 
 
@@ -36,7 +40,7 @@ def _located(files: workspace.Workspace, settings: Settings) -> Iterator[Located
 
 def _with_suspects(finding: Finding, located: tuple[Located, ...], base: Path) -> Finding:
     path, kinds = workspace.absolute(base / finding.path), PARTS.get(finding.rule.partition("-")[0], ())
-    outlines = [one.outline for one in located if path in one.senders]
+    outlines = [conversation.outline for conversation in located if path in conversation.senders]
     places = dict.fromkeys(place for kind in kinds for outline in outlines for part, place in outline if part == kind)
-    related = (Related(workspace.relative(one.path, base), one.line, "it may be changed here") for one in places)
+    related = (Related(workspace.relative(place.path, base), place.line, "it may be changed here") for place in places)
     return replace(finding, related=(*finding.related, *list(related)[:MOST_LISTED]))

@@ -1,4 +1,4 @@
-"""Under `pytest --prefixlint`, audits the requests of each test by themselves."""
+"""Under `pytest --prefixlint`, audits each test's requests separately."""
 
 import shutil
 from collections.abc import Generator

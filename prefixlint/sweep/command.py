@@ -64,7 +64,7 @@ def _stored(out: Path, job: Job) -> Result | None:
 
 
 def _store(out: Path, job: Job, result: Result) -> Result:
-    """The JSON goes last, since it is what marks the repository as done."""
+    """Writes one repository's result files. The JSON goes last, since it marks the repository as done."""
     patch = result.get("patch")
     for key, path in {"patch": out / f"{job.source.name}.patch", "pull_request": out / f"{job.source.name}.md"}.items():
         if patch:

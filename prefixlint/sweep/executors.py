@@ -14,7 +14,7 @@ Results = Iterator[tuple[Job, Result | None]]
 def locally(jobs: Sequence[Job], workers: int) -> Results:
     pool = ThreadPoolExecutor(workers)
     try:
-        futures = {pool.submit(run_job, one): one for one in jobs}
+        futures = {pool.submit(run_job, queued): queued for queued in jobs}
         for future in as_completed(futures):
             yield futures[future], future.result()
     finally:

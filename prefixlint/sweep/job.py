@@ -38,7 +38,7 @@ class Job:
 
 
 def run_job(job: Job) -> Result | None:
-    """None if the earlier result still holds."""
+    """Analyzes the repository in a child process. Returns None if the earlier result still holds."""
     with tempfile.TemporaryDirectory(prefix="prefixlint-") as scratch:
         answer = _ask(json.dumps({**asdict(job), "scratch": scratch}).encode(), job.timeout)
     return None if answer["status"] == "unchanged" else result_of(job, answer)
@@ -72,7 +72,7 @@ def _ask(question: bytes, timeout: float) -> Result:
 
 
 def stop(process: "subprocess.Popen[bytes]") -> None:
-    """With the git and parser processes that it started."""
+    """Kills a worker and, except on Windows, the git and parser processes that it started."""
     with contextlib.suppress(OSError):
         if sys.platform == "win32":
             process.kill()

@@ -1,4 +1,4 @@
-"""What a sweep did not look at in a repository, so that it is never called clean in silence."""
+"""Lists what a sweep skipped in a repository, so that a partly checked one is never reported as clean."""
 
 import os
 import re
@@ -23,13 +23,13 @@ OTHER_LANGUAGES = (
 )
 WANTED = (*SUFFIXES, *OTHER_LANGUAGES, ".gitmodules")
 MAY_CALL_CLAUDE = re.compile(rf"anthropic|bedrock.?runtime|claude[-_. ]?(\d|{'|'.join(FAMILIES)})".encode(), re.I)
-"""Every library names the vendor, a model or the platform. A comment that only credits Claude names none."""
+"""Any library call names the vendor, a model or the platform. A comment that only credits Claude does not match."""
 MOST_NAMED = 3
 UNREAD = b"\0not read"
 
 
 def of(everything: Mapping[str, bytes], parts: Sequence[Part]) -> Iterator[str]:
-    """`everything` has the repository's files with the `WANTED` endings, by their paths within it."""
+    """Describes each omission. `everything` holds the repository's files with `WANTED` endings, by relative path."""
     checked = {files.shown(path): files.files[path] for files, _ in parts for path in files.selected}
     default = [name for name, rule in RULES.items() if rule.default]
     if skipped := [name for name in default if any(name not in chosen.rules for _, chosen in parts)]:
@@ -55,10 +55,10 @@ def _some(names: list[str]) -> str:
 
 
 def in_folder(folder: Path) -> dict[str, bytes]:
-    """For a folder that is no repository. Links are not followed."""
+    """The files with `WANTED` endings in a folder that is not a git repository. Symlinks are not followed."""
     found = {}
     for current, folders, names in os.walk(folder):
-        folders[:] = [one for one in folders if one not in NEVER_SOURCE and "pyvenv.cfg" not in names]
+        folders[:] = [name for name in folders if name not in NEVER_SOURCE and "pyvenv.cfg" not in names]
         for path in (Path(current, name) for name in names if name.endswith(WANTED)):
             found[name := path.relative_to(folder).as_posix()] = UNREAD
             with suppress(Unreadable):

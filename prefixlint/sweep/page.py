@@ -1,4 +1,4 @@
-"""`report.html`: one file, with no script, that holds its patches too. The templates escape all that they are given."""
+"""Renders `report.html`: a single file, with no JavaScript, that embeds the patches. The templates escape all input."""
 
 import base64
 import re
@@ -30,7 +30,7 @@ HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))?")
 
 
 def render(overview: Json, results: Mapping[str, Result], folder: Path) -> str:
-    """`folder` has the patches."""
+    """The page's HTML. The patches to embed are read from `folder`."""
 
     def embedded(name: str) -> str:
         return "data:application/octet-stream;base64," + base64.b64encode((folder / name).read_bytes()).decode()
@@ -42,27 +42,30 @@ def render(overview: Json, results: Mapping[str, Result], folder: Path) -> str:
     pages.globals.update(fix_command=fix_command)
     pages.globals.update(SHADES=SHADES, MEANINGS=states.MEANINGS, BARS=BARS, SENT_HERE=SENT_HERE)
     ordered = {
-        name: {**one, "findings": sorted(one["findings"], key=lambda it: -SEVERITIES.index(it["severity"]))}
-        for name, one in results.items()
+        name: {
+            **result,
+            "findings": sorted(result["findings"], key=lambda finding: -SEVERITIES.index(finding["severity"])),
+        }
+        for name, result in results.items()
     }
     return pages.get_template("report.html").render(overview=overview, results=ordered)
 
 
 def fix_command(result: Result) -> str:
-    """It judges the checkout as the sweep did, and so without a baseline."""
+    """The command that fixes a checkout with the sweep's options, and so without a baseline."""
     given = {"target_model": [result.get("target_model")], **result.get("rule_options", {})}
     options = (f"--{key.replace('_', '-')}={value}" for key, values in given.items() for value in values if value)
     return shlex.join(["prefixlint", "check", "--fix", "--unsafe-fixes", "--no-baseline", *options])
 
 
 def spans(message: str) -> list[str]:
-    """Prose and code by turns, as its backticks mark them."""
+    """Splits a message at its backticks into alternating prose and code."""
     parts = message.split("`")
     return parts if len(parts) % 2 else [message]
 
 
 def marked(finding: Json) -> tuple[str, str, str]:
-    """Its lines, without their indentation: what is ahead of the faulty expression, that, and the rest."""
+    """The finding's dedented code in three parts: before the faulty expression, the expression, and after it."""
     lines = finding["code"].split("\n")
     indent = len(lines[0]) - len(dedent(finding["code"]).split("\n")[0])
     code = "\n".join(line[indent:] for line in lines)
@@ -72,14 +75,14 @@ def marked(finding: Json) -> tuple[str, str, str]:
 
 
 def hunks(finding: Json) -> tuple[list[str], list[str]]:
-    """The lines of its fix's diff: those of the hunks at the finding itself, and the rest."""
+    """The lines of the fix's diff in two lists: the hunks at the finding itself, and the rest."""
     own: list[str] = []
     rest: list[str] = []
     for file in edited_files(finding["fix"]["diff"]):
         head, *parts = re.split(r"(?m)^(?=@@ )", file.partition("\n")[2])
         is_own_file = f"+++ b/{finding['path']}" in head.replace('"', "").splitlines()
-        here = [one for one in parts if is_own_file and _covers(one, finding["line"])]
-        for lines, chosen in ((own, here), (rest, [one for one in parts if one not in here])):
+        here = [hunk for hunk in parts if is_own_file and _covers(hunk, finding["line"])]
+        for lines, chosen in ((own, here), (rest, [hunk for hunk in parts if hunk not in here])):
             lines += "".join([head, *chosen]).splitlines() if chosen else []
     return (own, rest) if own else (rest, [])
 

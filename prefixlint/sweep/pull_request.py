@@ -29,11 +29,11 @@ def by_hand(finding: Json) -> str:
 
 
 def render(result: Result) -> str:
-    fixed = [one for one in result["findings"] if one["fixed"]]
-    moves_prompt = any(one["rule"].startswith(("system", "tools")) for one in fixed)
+    fixed = [finding for finding in result["findings"] if finding["fixed"]]
+    moves_prompt = any(finding["rule"].startswith(("system", "tools")) for finding in fixed)
     changes = [*result["changes"], *[STORED] * moves_prompt]
     sections = {
-        "What was wrong": [f"`{place(one)}`: {one['message']}." for one in fixed],
+        "What was wrong": [f"`{place(finding)}`: {finding['message']}." for finding in fixed],
         "What changes in behaviour": changes
         or ["Nothing: the model is shown the same, and the program does the same."],
         "What is left": _left(result) or ["Nothing."],
@@ -46,9 +46,9 @@ def render(result: Result) -> str:
 def _left(result: Result) -> list[str]:
     followed, sites = states.coverage(result)
     lines = [
-        f"`{place(one)}`: {one['message']}. {by_hand(one)}"
-        for one in result["findings"]
-        if fate(one) in ("fixable", "left")
+        f"`{place(finding)}`: {finding['message']}. {by_hand(finding)}"
+        for finding in result["findings"]
+        if fate(finding) in ("fixable", "left")
     ]
     return lines + [f"{sites - followed} of {count(sites, 'request site')} could not be traced."] * (followed < sites)
 

@@ -15,16 +15,19 @@ URL = re.compile(
     rf"([A-Za-z][\w+.-]*://)(?:(?={HOST}/)|(\S*?)@(?={HOST}/)|(\S*[^/\s])@|)([^?#]*)([?#].*)?",
     re.S,
 )
-"""The scheme, credentials, address and query. A path may hold an `@`, and a pasted password a `/`, so the address
-starts at the first thing that is surely a host, or else behind the last `@`."""
+"""Captures the scheme, credentials, address and query.
+
+A path may hold an `@`, and a pasted password a `/`, so the address starts at the first thing that is surely a host, or
+else after the last `@`.
+"""
 SCP = re.compile(r"[^/\\:]{2,}:")
-"""As git has it: a colon ahead of any slash, but no Windows drive."""
+"""Matches an scp-style address by git's rule: a colon before any slash, except in a Windows drive."""
 
 
 @dataclass(frozen=True)
 class Source:
     location: str
-    """May hold credentials, so it goes to git and nowhere else."""
+    """The path or URL. It may hold credentials, so it goes to git and nowhere else."""
 
     def __repr__(self) -> str:
         return self.shown
@@ -45,7 +48,7 @@ class Source:
 
     @property
     def name(self) -> str:
-        """For its files: readable, and different for two repositories of one name."""
+        """The stem of the result files: readable, and distinct for two repositories with the same name."""
         slug = re.sub(r"[^\w.-]+", "-", re.split(r"[/\\:]", self.shown.rstrip("/"))[-1].removesuffix(".git")).strip(
             ".-"
         )
@@ -61,14 +64,17 @@ class Source:
 
 
 def gather(given: Sequence[str], listed: Path | None) -> list[Source]:
-    """Paths in a list are relative to the working directory, as on the command line."""
+    """The distinct repositories in `given` and the `listed` file. All paths are relative to the working directory."""
     try:
         lines = listed.read_text(encoding="utf-8-sig").splitlines() if listed else []
     except UnicodeError as error:
         raise UsageError(f"{listed} is not UTF-8 text; save it as UTF-8") from error
     entries = [re.sub(r"(^|\s)#.*", "", line).strip().strip("\"'") for line in lines]
     sources = [Source(entry) for entry in (*given, *entries) if entry]
-    sources = [one if one.is_remote else Source(os.path.abspath(os.path.expanduser(one.location))) for one in sources]
+    sources = [
+        source if source.is_remote else Source(os.path.abspath(os.path.expanduser(source.location)))
+        for source in sources
+    ]
     if not sources:
         raise UsageError("name at least one repository, or give --from FILE")
     distinct: dict[str, Source] = {}

@@ -1,4 +1,4 @@
-"""What a repository's result comes to, in plain words."""
+"""Sums up a repository's result as one state, in plain words."""
 
 import re
 from collections import Counter
@@ -19,7 +19,7 @@ MEANINGS = {
     NO_CLAUDE: "No request to Claude was found.",
 }
 STATES = tuple(MEANINGS)
-"""In the order in which they need attention."""
+"""The states, most urgent first."""
 CAUSES = {
     r"Authentication|could not read (Username|Password)|Permission denied|\b40[13]\b": "git was refused access",
     r"resolve host|Failed to connect|Connection (refused|timed out)|Couldn't connect": "git could not reach the host",
@@ -36,8 +36,12 @@ def state(result: Result) -> str:
     if severities & {"error", "warning"}:
         return BREAKS if "error" in severities else LOSES_CACHE
     followed, sites = coverage(result)
-    # Results from before requests were listed show a lost trail only by this note.
-    if followed < sites or result["errors"] or any(one["rule"] == "history-unfollowed" for one in result["findings"]):
+    # A stored result with no `requests` list shows an unfollowed history only by this note.
+    if (
+        followed < sites
+        or result["errors"]
+        or any(finding["rule"] == "history-unfollowed" for finding in result["findings"])
+    ):
         return UNTRACED
     if result.get("omitted"):
         return PARTLY
@@ -57,14 +61,19 @@ def cause(failure: str) -> str:
 
 
 def short_names(repositories: Iterable[str]) -> dict[str, str]:
-    """The end of each path or URL: as little as tells it from the others, and for a URL its owner too."""
-    parts = {one: re.split(r"[/\\:]+", re.sub(r"[/\\]?\.git$", "", one.rstrip("/"))) for one in repositories}
+    """The shortest ending that tells each path or URL from the others. A URL keeps its owner too."""
+    parts = {
+        repository: re.split(r"[/\\:]+", re.sub(r"[/\\]?\.git$", "", repository.rstrip("/")))
+        for repository in repositories
+    }
     names: dict[str, str] = {}
     for size in range(1, max(map(len, parts.values()), default=0) + 1):
-        ends = {one: "/".join(own[-max(size, 1 + _is_hosted(one)) :]) for one, own in parts.items()}
+        ends = {
+            repository: "/".join(own[-max(size, 1 + _is_hosted(repository)) :]) for repository, own in parts.items()
+        }
         counts = Counter(ends.values())
-        names = {one: end for one, end in ends.items() if counts[end] == 1} | names
-    return {one: names.get(one, one) for one in parts}
+        names = {repository: end for repository, end in ends.items() if counts[end] == 1} | names
+    return {repository: names.get(repository, repository) for repository in parts}
 
 
 def _is_hosted(repository: str) -> bool:

@@ -18,23 +18,25 @@ COUNTS = {
     "left": "By hand",
     "notes": "Notes",
 }
-"""Errors and warnings add up to the three after them."""
+"""The column titles. `errors` and `warnings` together equal the sum of `patched`, `fixable` and `left`."""
 TO_FIX = "prefixlint sweep --fix --unsafe-fixes"
 WORST = 5
 
 
 def fate(finding: Json) -> str:
-    """One of `patched`, `fixable` and `left`, or nothing for a note."""
+    """One of `patched`, `fixable` and `left`, or an empty string for a note."""
     if finding["severity"] == "note":
         return ""
     return "patched" if finding["fixed"] else "fixable" if finding["fix"] else "left"
 
 
 def _counts(findings: Sequence[Json]) -> dict[str, int]:
-    tally = {f"{level}s": sum(one["severity"] == level for one in findings) for level in ("error", "warning", "note")}
-    fixed = [one["severity"] for one in findings if one["fixed"]]
-    fates = {name: sum(fate(one) == name for one in findings) for name in ("patched", "fixable", "left")}
-    fixable = sum(fate(one) == "fixable" and one["severity"] == "error" for one in findings)
+    tally = {
+        f"{level}s": sum(finding["severity"] == level for finding in findings) for level in ("error", "warning", "note")
+    }
+    fixed = [finding["severity"] for finding in findings if finding["fixed"]]
+    fates = {name: sum(fate(finding) == name for finding in findings) for name in ("patched", "fixable", "left")}
+    fixable = sum(fate(finding) == "fixable" and finding["severity"] == "error" for finding in findings)
     return {**tally, **fates, "fixed": len(fixed), "errors_fixed": fixed.count("error"), "errors_fixable": fixable}
 
 
@@ -55,7 +57,9 @@ def _row(file: str, name: str, result: Result) -> Json:
         "results": f"{file}.json",
         "unreadable": len(result["errors"]),
         "omitted": result.get("omitted", []),
-        "unsafe": any(one["fixed"] and (one["fix"] or {}).get("safety") != "safe" for one in result["findings"]),
+        "unsafe": any(
+            finding["fixed"] and (finding["fix"] or {}).get("safety") != "safe" for finding in result["findings"]
+        ),
         "requests": sites,
         "followed": followed,
         **_counts(result["findings"]),
@@ -67,7 +71,7 @@ def summarize(results: Mapping[str, Result]) -> Json:
     names = states.short_names(result["repository"] for result in results.values())
     repositories = [_row(file, names[result["repository"]], result) for file, result in results.items()]
     rules = [
-        {"rule": rule, **_counts([one for one in findings if one["rule"] == rule])}
+        {"rule": rule, **_counts([finding for finding in findings if finding["rule"] == rule])}
         for rule in {finding["rule"] for finding in findings}
     ]
     tally = Counter(row["state"] for row in repositories)
@@ -84,7 +88,7 @@ def summarize(results: Mapping[str, Result]) -> Json:
 
 
 def _is_unknown(row: Json) -> bool:
-    """Whether it has no error, and may have one where the sweep did not look."""
+    """Whether the repository has no known error, but may have one where the sweep did not look."""
     return row["state"] != states.BREAKS and bool(remarks(row))
 
 
@@ -99,7 +103,7 @@ def headline(overview: Json) -> str:
 
 
 def judged(overview: Json) -> str:
-    """Which model, and when."""
+    """A sentence that says which models the sweep judged for, and on which dates."""
     models = " or ".join(name or "the models that the code names" for name in overview["models"])
     dates = " to ".join(dict.fromkeys([*overview["dates"][:1], *overview["dates"][-1:]]))
     return f"Judged for {models}, on {dates}." if dates else ""
@@ -125,7 +129,7 @@ def worst(overview: Json, most: int = WORST) -> list[Json]:
 
 
 def remarks(row: Json) -> str:
-    """What the state alone does not say."""
+    """The details beside a repository's state: why it failed, or what was not checked."""
     if row["failure"]:
         return states.cause(row["failure"])
     parts = [f"{row['followed']} of {count(row['requests'], 'request')} followed"] * (row["followed"] < row["requests"])

@@ -24,7 +24,7 @@ from prefixlint.sweep.sources import Source
 
 SETTINGS_FILES = ("prefixlint.toml", "pyproject.toml")
 LEADS_OUT = re.compile(r"(^|/)(\.\.|\.git|)/|[\\:]", re.I)
-"""A tree that was made by hand can name a path outside the folder."""
+"""Matches unsafe paths, since a crafted git tree can name one outside the scratch folder."""
 
 
 def main() -> None:
@@ -57,7 +57,7 @@ def analyze(job: dict[str, Any]) -> Result:
             return {"status": "unchanged"}
 
     def adjusted(found: Settings) -> Settings:
-        """A repository's own baseline would hide what the sweep is asked about."""
+        """Applies the sweep's overrides, and drops the repository's baseline, which would hide findings."""
         return replace(found.overridden(**job["overrides"]), baseline=None)
 
     chosen = adjusted(chosen)
@@ -68,18 +68,22 @@ def analyze(job: dict[str, Any]) -> Result:
     left = report
     if job["fix"] and any(finding.fix for finding in report.findings):
         left = monorepo.run_parts(parts, Options(fix=True, unsafe=job["unsafe"]))[0]
-    # A finding stays behind the guard, with another consequence.
+    # Adding the guard keeps a finding but changes the consequence in its message, so compare messages too.
     same = {(finding.fingerprint, finding.message) for finding in left.findings}
     fixed = {finding.fingerprint for finding in report.findings if (finding.fingerprint, finding.message) not in same}
     for finding in result["findings"]:
-        finding["fixed"] = finding["fingerprint"] in fixed and any(one.rule == finding["rule"] for one in left.fixed)
+        finding["fixed"] = finding["fingerprint"] in fixed and any(
+            applied.rule == finding["rule"] for applied in left.fixed
+        )
     result["summary"]["fixed"] = sum(finding["fixed"] for finding in result["findings"])
-    changes = dict.fromkeys(f"{one.fix.title}. {one.fix.note}" for one in left.fixed if one.fix and one.fix.note)
+    changes = dict.fromkeys(
+        f"{finding.fix.title}. {finding.fix.note}" for finding in left.fixed if finding.fix and finding.fix.note
+    )
     return {**result, "target_model": chosen.target_model, "patch": left.patch, "changes": list(changes)}
 
 
 def _fetched(source: Source, scratch: Path, object_format: str) -> tuple[str, Workspace, Settings]:
-    """A fetch rather than a clone, so that no URL is written to a configuration file."""
+    """Fetches HEAD, and returns its commit, files and settings. A clone would write the URL to a config file."""
     git.git(scratch, "init", "--quiet", "--template=", f"--object-format={object_format}")
     git.git(scratch, "fetch", "--quiet", "--depth=1", "--no-tags", "--", source.location, "HEAD")
     commit = git.line(scratch, "rev-parse", "FETCH_HEAD^{commit}")
@@ -98,7 +102,7 @@ def _fetched(source: Source, scratch: Path, object_format: str) -> tuple[str, Wo
 
 
 def _in_place(folder: Path) -> tuple[str, Workspace, Settings]:
-    """A plain folder is only read. A digest of its files stands in for the commit."""
+    """Reads a plain folder without changing it. A digest of its settings and files stands in for the commit."""
     if not folder.is_dir():
         raise UsageError("no such folder")
     chosen = settings.in_folder(folder) or Settings()

@@ -1,4 +1,4 @@
-"""Loads the probe into an interpreter that may have no prefixlint, and then its own `sitecustomize`."""
+"""Loads the probe into an interpreter that may lack prefixlint, then runs the `sitecustomize` that this one shadows."""
 
 import importlib.machinery
 import importlib.util
@@ -18,4 +18,4 @@ try:
     _load(importlib.util.spec_from_file_location("_prefixlint_probe", os.path.join(HERE, "..", "probe", "__init__.py")))
     sys.modules["_prefixlint_probe"].install()
 finally:
-    _load(importlib.machinery.PathFinder.find_spec("sitecustomize", [one for one in sys.path if one != HERE]))
+    _load(importlib.machinery.PathFinder.find_spec("sitecustomize", [path for path in sys.path if path != HERE]))

@@ -1,4 +1,7 @@
-"""Runs inside the user's processes: Python 3.8 or later, the standard library alone, and relative imports."""
+"""The probe, which records HTTP requests from inside the user's processes.
+
+It must run on Python 3.8 or later, with only the standard library and relative imports.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,10 @@ from . import callers, children, clients, clock, imports, log
 
 
 def install() -> log.Log:
-    """Under `prefixlint run -- pytest --prefixlint` this package is loaded twice, and the first copy serves both."""
+    """Installs the probe once per process, and returns its log.
+
+    Under `prefixlint run -- pytest --prefixlint` this package is loaded twice, and the first copy serves both.
+    """
     active: log.Log | None = getattr(sys, "_prefixlint_log", None)
     if active is None:
         active = vars(sys)["_prefixlint_log"] = log.LOG

@@ -1,4 +1,4 @@
-"""The user's lines that led to a request, also where a task or a thread sends it."""
+"""Captures the user's stack frames that led to a request, across asyncio tasks and threads."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ STARTED_AT: Any = weakref.WeakKeyDictionary()
 
 
 def frames() -> list[tuple[str, int, int]]:
-    """The file, the line, and the function's first line (0 for a module), innermost first."""
+    """The user's frames, innermost first, as (file, line, first line of the function or 0 for a module)."""
     found = []
     with contextlib.suppress(Exception):
         frame: Any = sys._getframe(1)
@@ -66,7 +66,7 @@ def _start_thread(original: Callable[..., Any], thread: Any) -> Any:
 
 
 def _patch_pool(module: Any) -> None:
-    """The work itself stays as it is, since an `InterpreterPoolExecutor` pickles it."""
+    """Carries the submitter's frames to a pool thread. The callable is not wrapped: an interpreter pool pickles it."""
 
     def submit(original: Callable[..., Any], work: Any, *args: Any, **kwargs: Any) -> None:
         original(work, *args, **kwargs)

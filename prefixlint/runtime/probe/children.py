@@ -1,6 +1,7 @@
-"""A child process gets the probe, even where it is given an environment of its own.
+"""Installs the probe in child processes, even those that are given their own environment.
 
-Offline it is also pointed at the stand-in as its proxy, which is all that holds a process that the probe cannot enter.
+Offline, a child also gets the stand-in as its proxy, which is the only barrier for a process that cannot load the
+probe.
 """
 
 from __future__ import annotations
@@ -15,17 +16,17 @@ from .log import ALLOWED, FOLDER, LOG, STAND_IN
 
 BOOT = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "boot")
 SAVED = "PREFIXLINT_OWN_"
-"""Ahead of a variable's name, it holds the value that the guard has replaced."""
+"""The name prefix under which a variable's original value is saved when the offline proxy settings replace it."""
 PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 RUNNING = "running"
 """The file on which each process of the command holds a shared lock."""
 ENV_POSITION = 11
-"""Of `env` among the arguments of `Popen.__init__`."""
+"""The position of `env` among the arguments of `Popen.__init__`."""
 
 
 def probed(environment: Mapping[Any, Any], folder: str, port: int, allowed: str) -> dict[str, str]:
     own = {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
-    others = [one for one in own.get("PYTHONPATH", "").split(os.pathsep) if one and one != BOOT]
+    others = [path for path in own.get("PYTHONPATH", "").split(os.pathsep) if path and path != BOOT]
     guard = _guard(port, allowed) if port else {}
     saved = {SAVED + name: own.get(name, "") for name, value in guard.items() if own.get(name) != value}
     settings = {FOLDER: folder, STAND_IN: str(port), ALLOWED: allowed}
@@ -41,7 +42,10 @@ def _guard(port: int, allowed: str) -> dict[str, str]:
 
 
 def enter() -> None:
-    """The program sees its own proxies again. `putenv` keeps the guard for what it starts, as by `os.system`."""
+    """Restores the program's proxy settings in `os.environ`, and takes the `RUNNING` lock.
+
+    `putenv` keeps the offline settings for the processes that it starts, for example with `os.system`.
+    """
     for name, guard in _guard(LOG.port, LOG.allowed).items() if LOG.port else ():
         if os.environ.get(name) == guard and SAVED + name in os.environ:
             os.environ[name] = os.environ[SAVED + name]

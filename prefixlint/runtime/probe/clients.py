@@ -1,4 +1,4 @@
-"""Each HTTP client, patched to log requests to Claude and, offline, to give them to the stand-in."""
+"""Patches each HTTP client to log requests to Claude and, offline, to redirect them to the stand-in."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from .log import LOG, Entry
 
 STOPPED = "prefixlint --offline stopped a request that may be for Claude, from a client that it cannot answer"
 IN_PROCESS = ("ASGITransport", "WSGITransport", "_TestClientTransport")
-"""A test calls the program's own application through these."""
+"""The transports through which a test calls the program's own application, without a network."""
 UNREADABLE = object()
 UNREAD: Any = weakref.WeakKeyDictionary()
-"""The entry of each response whose body the program has yet to read."""
+"""The log entry of each response whose body the program has yet to read."""
 IS_LOGGED = contextvars.ContextVar("is_logged", default=False)
-"""Set while one client sends through another, which then has nothing left to decide."""
+"""Set while one client sends through another, so that the inner one does not handle the request again."""
 
 
 def _decided(send: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -68,7 +68,7 @@ async def _copied_async(pieces: Any, entry: Entry) -> AsyncIterator[Any]:
 
 
 class Transport:
-    """Stands in front of whichever transport an httpx client picked, a mock included."""
+    """Wraps whichever transport an httpx client picked, including a mock."""
 
     def __init__(self, httpx: Any, inner: Any) -> None:
         self.httpx, self.inner = httpx, inner
@@ -153,7 +153,7 @@ def _patch_aiohttp(aiohttp: Any) -> None:
 
         if not LOG.port:
             return await original(session, method, url, **{**kwargs, "raise_for_status": arrived})
-        # A session of its own has none of the program's proxies or keys.
+        # A fresh session has none of the program's proxies or keys.
         async with aiohttp.ClientSession(read_bufsize=2**24, raise_for_status=arrived) as plain:
             url = f"http://127.0.0.1:{LOG.port}{entry.path}"
             return await original(plain, "POST", url, data=entry.body, headers=entry.headers)
@@ -187,7 +187,7 @@ def _patch_urllib(urllib: Any) -> None:
 
 
 def _copy_reads(response: Any, entry: Entry) -> None:
-    """One way to read is built on another, so only the outermost call is copied."""
+    """Logs what is read from the response. The read methods call each other, so only the outermost call is logged."""
     depth = 0
 
     def read(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -223,11 +223,11 @@ def _request(original: Callable[..., Any], connection: Any, method: str, url: st
 
 def _patch_http(http: Any) -> None:
     def end(original: Callable[..., Any], connection: Any, message_body: Any = None, **kwargs: Any) -> Any:
-        """For a request that is put together a header at a time, and whose body may be yet to come."""
+        """Checks a request that is built one header at a time, and whose body may be yet to come."""
         if LOG.port and connection._buffer:
             first, *rest = (line.decode("latin-1") for line in connection._buffer)
             method, path = first.split()[:2]
-            _guard(connection, method, path, dict(one.split(": ", 1) for one in rest), message_body or UNREADABLE)
+            _guard(connection, method, path, dict(header.split(": ", 1) for header in rest), message_body or UNREADABLE)
         return original(connection, message_body, **kwargs)
 
     wrap(http.HTTPConnection, "request", _request)
@@ -235,7 +235,7 @@ def _patch_http(http: Any) -> None:
 
 
 def _resolve(original: Callable[..., Any], host: Any, *args: Any, **kwargs: Any) -> Any:
-    """The last guard, for a client that is built on none of the others."""
+    """Offline, stops DNS lookups of Anthropic's hosts: the last barrier, for clients that no other patch covers."""
     name = host.decode("latin-1") if isinstance(host, bytes) else str(host)
     if ":" not in name and LOG.stop("CONNECT", f"//{name}", {}, None):
         raise RuntimeError(STOPPED)

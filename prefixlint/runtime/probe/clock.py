@@ -1,4 +1,4 @@
-"""Under `--provoke`, moves the program's clock on a day in the middle of its conversation."""
+"""Under `--provoke`, advances the program's clock by a day in the middle of its conversation."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ ahead = 0
 
 
 def look(folder: str, order: str) -> None:
-    """At the requests of all the run's processes, so that they share one date."""
+    """Advances the clock after `AFTER_REQUESTS` requests, counted across all processes so that they share a date."""
     global ahead
     if IS_ON and not ahead:
         with contextlib.suppress(OSError), open(os.path.join(folder, order), "rb") as file:
@@ -26,7 +26,7 @@ def look(folder: str, order: str) -> None:
 
 
 def _patch_time(module: Any) -> None:
-    """The monotonic clock stays, so no timeout fires."""
+    """Shifts the wall clock. The monotonic clock is left alone, so no timeout fires."""
 
     def at_now(original: Callable[..., Any], seconds: float | None = None) -> Any:
         return original(time.time() if seconds is None else seconds)
@@ -44,7 +44,7 @@ def _patch_time(module: Any) -> None:
 
 
 class Unbound:
-    """Like a built-in function, it does not become a method when a class keeps it, as `logging` does."""
+    """A callable that, like a built-in, does not become a method when stored on a class, as `logging` does."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function, self.__name__ = function, function.__name__
@@ -54,10 +54,10 @@ class Unbound:
 
 
 def _patch_datetime(module: Any) -> None:
-    """`date.today` asks `time.time`, and `datetime.now` does not.
+    """Makes `datetime.now` and `utcnow` read `time.time`, as `date.today` already does.
 
-    The class itself is changed, though `setattr` refuses that: SQLite, YAML and pickle know a value by its exact class,
-    so no subclass can stand in for it.
+    The class is patched in place, which `setattr` refuses to do. A subclass would not work, since SQLite, YAML and
+    pickle dispatch on a value's exact class.
     """
     import ctypes
     import gc

@@ -10,29 +10,30 @@ from .routes import Outgoing
 
 SECRET_NAME = re.compile(r"api[-_]?key|access[-_]?key|secret|password|credential|authorization|cookie|token$", re.I)
 PREFIX_FIELDS = frozenset({"messages", "system", "tools"})
-"""These are what is audited, and there such a name is part of the program's own data."""
+"""The audited fields. They are exempt from masking by name, since names in them are the program's own data."""
 MASK = "[redacted]"
 SHORTEST = 8
-"""A shorter key is a placeholder, and masking it would mangle ordinary words."""
+"""The minimum length of a secret. A shorter key is a placeholder, and masking it would mangle ordinary words."""
 
 
 class Redactor:
-    """Knows the secrets of one request, which its response may quote."""
+    """Masks one request's secrets in its body, and in its response, which may quote them."""
 
     def __init__(self, request: Outgoing) -> None:
         found = [value for name, value in request.headers.items() if SECRET_NAME.search(name)]
         fields = {
-            name: one if name in PREFIX_FIELDS else _masked(name, one, found) for name, one in request.fields.items()
+            name: value if name in PREFIX_FIELDS else _masked(name, value, found)
+            for name, value in request.fields.items()
         }
-        keys = {one.rpartition(" ")[2].encode(errors="replace") for one in found}
-        self.secrets = [one for one in keys if len(one) >= SHORTEST]
+        keys = {credential.rpartition(" ")[2].encode(errors="replace") for credential in found}
+        self.secrets = [key for key in keys if len(key) >= SHORTEST]
         self.body = self._without_secrets(json.dumps(fields).encode() if fields else request.body or b"")
         self._held = b""
 
     def piece(self, data: bytes) -> bytes:
-        """Of the response. An end that could begin a secret waits for the next piece."""
+        """Redacts the next chunk of the response. A suffix that could begin a secret is held for the next chunk."""
         data = self._without_secrets(self._held + data)
-        sizes = (size for one in self.secrets for size in range(1, len(one)) if data.endswith(one[:size]))
+        sizes = (size for secret in self.secrets for size in range(1, len(secret)) if data.endswith(secret[:size]))
         end = len(data) - max(sizes, default=0)
         self._held = data[end:]
         return data[:end]
@@ -45,9 +46,9 @@ class Redactor:
 
 def _masked(name: str, value: Any, found: list[str]) -> Any:
     if isinstance(value, dict):
-        return {key: _masked(name if SECRET_NAME.search(name) else key, one, found) for key, one in value.items()}
+        return {key: _masked(name if SECRET_NAME.search(name) else key, item, found) for key, item in value.items()}
     if isinstance(value, list):
-        return [_masked(name, one, found) for one in value]
+        return [_masked(name, item, found) for item in value]
     if isinstance(value, str) and SECRET_NAME.search(name):
         found.append(value)
         return MASK

@@ -1,4 +1,4 @@
-"""Patches a module once the program has imported it, so that nothing is imported for the probe's sake."""
+"""Patches a module when the program imports it, so that the probe need not import it itself."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from importlib.machinery import ModuleSpec
 from typing import Any
 
 CO_COROUTINE = 0x80
-"""As in `inspect`, which is slow to import."""
+"""A copy of `inspect.CO_COROUTINE`, since `inspect` is slow to import."""
 
 
 def wrap(owner: Any, name: str, around: Callable[..., Any]) -> None:
-    """`around` is given the original ahead of its arguments."""
+    """Replaces `owner.name` with a wrapper that calls `around(original, *args, **kwargs)`."""
     original = getattr(owner, name)
 
     @functools.wraps(original)

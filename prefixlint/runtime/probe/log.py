@@ -1,4 +1,4 @@
-"""Appends each request, and each piece of its response as it is read, to a file that no other writer has."""
+"""Logs each request to a file of its own, and appends each chunk of the response as the program reads it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import contextlib
 import os
 from collections.abc import Mapping
 
-# Bound now, so that a test which replaces them neither sees nor loses a recording.
+# Bound at import, so that a test which patches these functions neither sees nor loses a recording.
 from os import close, unlink, urandom, write
 from os import open as open_file
 from typing import Any
@@ -16,12 +16,12 @@ from . import callers, clock
 
 FOLDER, STAND_IN, ALLOWED = "PREFIXLINT_RECORD", "PREFIXLINT_STAND_IN", "PREFIXLINT_ALLOWED_HOSTS"
 ORDER = "order"
-"""The file that lists the recordings as they began. A clock can be frozen or set back."""
+"""The file that lists the recordings in starting order. Timestamps would not do: a clock can be frozen or set back."""
 INTACT = "intact"
-"""The file that is removed when a recording is lost, since that works on a full disk too."""
+"""A marker file that is deleted when a recording is lost, since deleting works even on a full disk."""
 BETA = "anthropic-beta"
 STACK = "x-prefixlint-stack"
-"""Tells the stand-in that the probe has recorded a request, and which lines sent it."""
+"""The header that tells the stand-in that the probe has recorded a request, and which lines sent it."""
 
 
 class Log:
@@ -38,7 +38,7 @@ class Log:
     def begin(
         self, method: str, url: str, headers: Mapping[Any, Any], body: Any, may_leave: bool = True
     ) -> Entry | None:
-        """An entry, if this is a request to Claude or, offline, if it may be one and `may_leave` the process."""
+        """Starts an entry for a request to Claude. Any other request goes to `stop`, if it `may_leave` the process."""
         if not self.is_active:
             return None
         from . import routes  # Most processes make no request, and it imports `json` and `re`.
@@ -51,7 +51,7 @@ class Log:
         return self.stop(method, url, headers, body) if may_leave else None
 
     def stop(self, method: str, url: str, headers: Mapping[Any, Any], body: Any) -> Entry | None:
-        """An entry that the stand-in refuses, if this request must not go out."""
+        """Offline, for a request that may be for Claude, an entry that the stand-in will refuse. Otherwise None."""
         if not self.port:
             return None
         from . import routes
@@ -90,7 +90,7 @@ class Entry:
 
     @property
     def headers(self) -> dict[str, str]:
-        """All that goes to the stand-in beside the body: no key, and no proxy."""
+        """The only headers that the probe passes to the stand-in: no key, and no proxy settings."""
         from json import JSONEncoder
 
         return {BETA: self.betas, STACK: JSONEncoder().encode(self.stack)}
@@ -105,7 +105,7 @@ class Entry:
         self._append(self.name, JSONEncoder().encode(fields))
 
     def _append(self, name: str, line: str) -> None:
-        """A full disk, or a folder that is gone, must not fail the program."""
+        """Appends a line to a log file. On a full disk or a missing folder it marks the loss instead of raising."""
         if not self.folder:
             return
         try:

@@ -26,7 +26,7 @@ class Outgoing(NamedTuple):
     path: str
     headers: dict[str, str]
     body: bytes | None
-    """None if it cannot be read without taking it from the client."""
+    """None if the body cannot be decoded, or cannot be read without consuming the client's stream."""
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -58,7 +58,7 @@ def _decoded(body: Any, headers: dict[str, str]) -> bytes | None:
 
 
 def is_claude(request: Outgoing) -> bool:
-    """Whether it is surely a request for Claude's reply. A program's own service may have such a path too."""
+    """Whether the request is certainly for Claude. The path may not be enough: a program's own service can share it."""
     if request.method != "POST" or not request.body or not ANSWERED.search(request.path):
         return False
     if not request.path.endswith(("/messages", "/chat/completions")):
@@ -69,7 +69,7 @@ def is_claude(request: Outgoing) -> bool:
 
 
 def may_be_claude(request: Outgoing) -> bool:
-    """Errs toward yes: a gateway can put Claude behind any path and any model name."""
+    """Whether the request may be for Claude. Errs toward yes: a gateway can give Claude any path or model name."""
     headers = request.headers
     is_marked = any(name.startswith("anthropic-") for name in headers) or "sk-ant-" in " ".join(headers.values())
     if is_marked or HOST.search(request.host) or is_claude(request) or _names_claude_in_path(request.path):
