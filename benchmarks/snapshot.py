@@ -21,15 +21,15 @@ def findings() -> list[str]:
         os.chdir(install(Path(scratch), AGENTS[:2]))
         report = prefixlint.check_paths(["."], prefixlint.Settings(target_model="claude-fable-5-1"), cache=False)
         os.chdir(SNAPSHOT.parent)
-    serious = (one for one in report.findings if one.severity != "note")
-    return [f"{one.path}:{one.line} {one.severity} {one.rule}" for one in serious]
+    serious = (finding for finding in report.findings if finding.severity != "note")
+    return [f"{finding.path}:{finding.line} {finding.severity} {finding.rule}" for finding in serious]
 
 
 def main() -> int:
     found = findings()
     verdicts = dict(line.split("  # ") for line in SNAPSHOT.read_text(encoding="utf-8").splitlines())
     if sys.argv[1:] == ["--write"]:
-        SNAPSHOT.write_text("".join(f"{one}  # {verdicts.get(one, 'unread')}\n" for one in found), encoding="utf-8")
+        SNAPSHOT.write_text("".join(f"{line}  # {verdicts.get(line, 'unread')}\n" for line in found), encoding="utf-8")
         return 0
     print(*difflib.unified_diff(list(verdicts), found, "snapshot", "now", lineterm=""), sep="\n")
     return list(verdicts) != found or "unread" in verdicts.values()

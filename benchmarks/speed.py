@@ -84,7 +84,7 @@ def generate(folder: Path, files: int, conversations: int) -> Path:
 def with_edit(folder: Path, program: str) -> Path:
     folder.mkdir()
     (folder / "bot.py").write_text(program)
-    if "history-truncated" not in {one.rule for one in prefixlint.check_paths([folder], cache=False).findings}:
+    if "history-truncated" not in {finding.rule for finding in prefixlint.check_paths([folder], cache=False).findings}:
         raise SystemExit(f"{folder.name}: the edit is lost")
     return folder
 

@@ -35,22 +35,26 @@ BETAS = {
 def bound(value):
     """Without the fields that thinking is not bound to."""
     if isinstance(value, dict):
-        return {key: bound(one) for key, one in value.items() if one is not None and key != "cache_control"}
-    return [bound(one) for one in value] if isinstance(value, list) else value
+        return {key: bound(item) for key, item in value.items() if item is not None and key != "cache_control"}
+    return [bound(item) for item in value] if isinstance(value, list) else value
 
 
 def blocks(content):
     given = [{"type": "text", "text": content}] if isinstance(content, str) else bound(content or [])
-    trimmed = [one | {"text": one["text"].strip()} if "text" in one else one for one in given]
-    return [one for one in trimmed if one.get("text") != ""]
+    trimmed = [block | {"text": block["text"].strip()} if "text" in block else block for block in given]
+    return [block for block in trimmed if block.get("text") != ""]
 
 
 def prefix_digest(body, count):
     said = [
-        (one["role"], one.get("clear_at"), [block for block in blocks(one["content"]) if block["type"] not in THINKING])
-        for one in body["messages"][:count]
+        (
+            message["role"],
+            message.get("clear_at"),
+            [block for block in blocks(message["content"]) if block["type"] not in THINKING],
+        )
+        for message in body["messages"][:count]
     ]
-    tools = {one["name"]: one for one in bound(body.get("tools") or []) if not one.get("defer_loading")}
+    tools = {tool["name"]: tool for tool in bound(body.get("tools") or []) if not tool.get("defer_loading")}
     prefix = json.dumps([blocks(body.get("system")), tools, said], sort_keys=True)
     return hashlib.sha256(prefix.encode()).hexdigest()[:12]
 
@@ -64,7 +68,7 @@ def seals(body):
 
 
 def refusal(body, header):
-    roles = " ".join(one["role"] for one in body["messages"] if one["content"])
+    roles = " ".join(message["role"] for message in body["messages"] if message["content"])
     if "system" in roles and not TAKES_SYSTEM_ROLE.search(body["model"]):
         return "role 'system' is not supported on this model"
     if re.search("^system|assistant system|system user", roles):
@@ -98,9 +102,13 @@ def tools_on_offer(body):
 def text_in_force(body):
     """The instructions that apply, and the turn to be answered."""
     messages = body["messages"]
-    last = max((at for at, one in enumerate(messages) if one["role"] == "assistant"), default=-1)
-    live = [one for at, one in enumerate(messages) if at > last or (one["role"] == "system" and "clear_at" not in one)]
-    contents = [body.get("system"), *(one["content"] for one in live)]
+    last = max((at for at, message in enumerate(messages) if message["role"] == "assistant"), default=-1)
+    live = [
+        message
+        for at, message in enumerate(messages)
+        if at > last or (message["role"] == "system" and "clear_at" not in message)
+    ]
+    contents = [body.get("system"), *(message["content"] for message in live)]
     return "\n".join(block.get("text", "") for content in contents for block in blocks(content))
 
 
@@ -142,7 +150,9 @@ class Api:
         if number == self.compacts_at and "compact_20260112" in json.dumps(body.get("context_management")):
             content.insert(0, {"type": "compaction", "content": "A summary."})
         turn = next(
-            one for one in reversed(body["messages"]) if one["role"] == "assistant" or one is body["messages"][0]
+            message
+            for message in reversed(body["messages"])
+            if message["role"] == "assistant" or message is body["messages"][0]
         )
         has_called = any(block["type"] == "tool_use" for block in blocks(turn["content"]))
         if (tools := list(tools_on_offer(body))) and not has_called:
@@ -175,7 +185,9 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         status, response = self.server.api.answer(body, self.headers.get("anthropic-beta", ""))
         streams = body.get("stream") and status == 200
-        pieces = (f"event: {one['type']}\ndata: {json.dumps(one)}\n\n" for one in (events(response) if streams else ()))
+        pieces = (
+            f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in (events(response) if streams else ())
+        )
         self.send_response(status)
         self.send_header("content-type", "text/event-stream" if streams else "application/json")
         self.send_header("x-should-retry", "false")

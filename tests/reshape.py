@@ -36,7 +36,7 @@ class Envelope:
 
 def requests(tree):
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
-    return [one for one in calls if any(keyword.arg == "messages" for keyword in one.keywords) and _is_request(one)]
+    return [call for call in calls if any(keyword.arg == "messages" for keyword in call.keywords) and _is_request(call)]
 
 
 def _is_request(call):
@@ -44,7 +44,7 @@ def _is_request(call):
 
 
 def _direct(tree):
-    return [one for one in requests(tree) if ast.unparse(one.func).endswith("client.messages.create")]
+    return [call for call in requests(tree) if ast.unparse(call.func).endswith("client.messages.create")]
 
 
 def _statement_with(tree, call):
@@ -52,7 +52,7 @@ def _statement_with(tree, call):
     for node in reversed(list(ast.walk(tree))):
         for block in (getattr(node, name, None) for name in ("body", "orelse")):
             for at, statement in enumerate(block if isinstance(block, list) else ()):
-                if any(one is call for one in ast.walk(statement)):
+                if any(inner is call for inner in ast.walk(statement)):
                     return block, at
     raise AssertionError
 
@@ -89,7 +89,7 @@ def behind_provider(tree, modules):
 
 
 def in_dataclass(tree, modules):
-    for keyword in (one for call in requests(tree) for one in call.keywords if one.arg == "messages"):
+    for keyword in (keyword for call in requests(tree) for keyword in call.keywords if keyword.arg == "messages"):
         keyword.value = ast.parse(f"Envelope({ast.unparse(keyword.value)}).to_api()", mode="eval").body
     modules["envelope.py"] = ENVELOPE
     _prepend(tree, "from envelope import Envelope")
@@ -117,8 +117,10 @@ def padded(tree, modules):
 def renamed(tree, modules):
     """Every variable that the program assigns, other than those that are also a parameter, a field or a key."""
     nodes = list(ast.walk(tree))
-    kept = {getattr(one, name, None) for one in nodes for name in ("arg", "attr", "name")} | set(dir(builtins))
-    stored = {one.id for one in nodes if isinstance(one, ast.Name) and isinstance(getattr(one, "ctx", None), ast.Store)}
+    kept = {getattr(node, name, None) for node in nodes for name in ("arg", "attr", "name")} | set(dir(builtins))
+    stored = {
+        node.id for node in nodes if isinstance(node, ast.Name) and isinstance(getattr(node, "ctx", None), ast.Store)
+    }
     names = {name: f"v{at}" for at, name in enumerate(sorted(stored - kept))}
     for node in nodes:
         if isinstance(node, ast.Name):

@@ -31,7 +31,7 @@ CLOCKED = "import time\n" + CHAT.replace('"Help."', 'f"Help. It is {time.ctime()
 
 
 def cli(*arguments, **options):
-    return CliRunner().invoke(main, [str(one) for one in arguments], catch_exceptions=False, **options)
+    return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False, **options)
 
 
 def prefixlint_process(*arguments, stdin=""):
@@ -94,7 +94,7 @@ def expected(files):
 
 
 def found(report):
-    return sorted((one.path, one.line, one.rule, one.severity) for one in report.findings)
+    return sorted((finding.path, finding.line, finding.rule, finding.severity) for finding in report.findings)
 
 
 def script(before="", arguments="messages=history", setup="", after=""):

@@ -71,7 +71,7 @@ def test_a_trace_that_hits_its_bound_says_so():
         + "def f200(turns):\n    del turns[:2]\n"
     )
     report = prefixlint.check_sources({"a.py": CHAT.replace("    reply", "    f0(history)\n    reply") + chain})
-    found = [(one.rule, one.severity) for one in report.findings]
+    found = [(finding.rule, finding.severity) for finding in report.findings]
     assert found == [("history-unfollowed", "note"), ("history-truncated", "error")]
     assert not report.is_covered
 
@@ -86,7 +86,7 @@ def test_a_module_that_is_imported_and_never_used_is_not_read():
         "bulk.py": "#" * 400_000,
     }
     report = prefixlint.check_sources(files)
-    assert ([one.path for one in report.findings], report.parsed) == (["prompts.py"], 3)
+    assert ([finding.path for finding in report.findings], report.parsed) == (["prompts.py"], 3)
 
 
 def test_results_do_not_depend_on_the_cache_or_the_jobs(project, monkeypatch):
@@ -152,7 +152,7 @@ def test_line_ends_do_not_hide_a_request_or_an_import(end):
         "b.py": "# Another.\nfrom a import ask, history\n\ndef go(q):\n    del history[:-9]\n    ask(q)\n",
     }
     report = prefixlint.check_sources({name: text.replace("\n", end) for name, text in files.items()})
-    assert [(one.path, one.line) for one in report.findings] == [("b.py", 5)]
+    assert [(finding.path, finding.line) for finding in report.findings] == [("b.py", 5)]
 
 
 def test_results_do_not_depend_on_the_hash_seed():

@@ -20,11 +20,14 @@ def talk(stream):
             body = {"model": "claude-fable-5-1", "messages": history, "stream": stream}
             yield requests.post(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", json=body)
             blocks = api.exchanges[-1]["response"]["content"]
-            history.append({"role": "assistant", "content": [one for one in blocks if one.get("thinking") != ""]})
+            history.append({"role": "assistant", "content": [block for block in blocks if block.get("thinking") != ""]})
 
 
 def audited(name):
-    return [(one["rule"], one["line"]) for one in json.loads(cli("audit", "--format", "json", name).stdout)["findings"]]
+    return [
+        (finding["rule"], finding["line"])
+        for finding in json.loads(cli("audit", "--format", "json", name).stdout)["findings"]
+    ]
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -41,13 +44,13 @@ def test_a_har_file_with_other_traffic(stream, project):
         {
             "request": {
                 "method": "POST",
-                "url": one.url,
+                "url": response.url,
                 "headers": [],
-                "postData": {"text": one.request.body.decode()},
+                "postData": {"text": response.request.body.decode()},
             },
-            "response": {"content": {"encoding": "base64", "text": base64.b64encode(one.content).decode()}},
+            "response": {"content": {"encoding": "base64", "text": base64.b64encode(response.content).decode()}},
         }
-        for one in talk(stream)
+        for response in talk(stream)
     ]
     page = {"request": {"method": "GET", "url": "http://127.0.0.1/"}, "response": {}}
     (project / "a.har").write_text(json.dumps({"log": {"entries": [page, *entries]}}), encoding="utf-8-sig")

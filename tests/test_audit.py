@@ -28,12 +28,15 @@ def request(count, name="", **more):
 
 
 def audit(*records):
-    text = "".join(one if isinstance(one, str) else json.dumps(one) + "\n" for one in records)
+    text = "".join(record if isinstance(record, str) else json.dumps(record) + "\n" for record in records)
     return json.loads(cli("audit", "-", "--format", "json", input=text).stdout)
 
 
 def verdicts(*records):
-    return [(one["line"], one["rule"], one["request_path"], one["severity"]) for one in audit(*records)["findings"]]
+    return [
+        (finding["line"], finding["rule"], finding["request_path"], finding["severity"])
+        for finding in audit(*records)["findings"]
+    ]
 
 
 def edited(change):
@@ -90,7 +93,7 @@ def test_interleaved_conversations_are_kept_apart():
     records[7]["system"] = "y 12:00"
     result = audit(*records)
     assert result["summary"]["conversations"] == 3
-    assert [(one["line"], one["related"][0]["line"], one["diff"]) for one in result["findings"]] == [
+    assert [(finding["line"], finding["related"][0]["line"], finding["diff"]) for finding in result["findings"]] == [
         (8, 5, "- y\n+ y 12:00")
     ]
 
@@ -124,8 +127,8 @@ def test_bad_lines_are_named_and_the_rest_read(monkeypatch):
         request(2, system=""),
     ]
     result = audit(*lines)
-    assert [one["line"] for one in result["errors"]] == [3, 4, 5]
-    assert [one["line"] for one in result["findings"]] == [6]
+    assert [error["line"] for error in result["errors"]] == [3, 4, 5]
+    assert [finding["line"] for finding in result["findings"]] == [6]
     assert cli("audit", "-", input="{\n").exit_code == 1
 
 
@@ -175,7 +178,7 @@ def test_a_null_compaction_hides_no_edit():
     later = request(2)
     later["messages"][0] = user("edited")
     later["messages"][3]["content"].insert(0, {"type": "compaction", "content": None})
-    assert [one[3] for one in verdicts(request(1), later)] == ["error"]
+    assert [verdict[3] for verdict in verdicts(request(1), later)] == ["error"]
 
 
 @pytest.mark.parametrize(("query", "count"), [("X-Amz-Signature", 0), ("sig", 0), ("page", 1)])

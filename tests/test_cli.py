@@ -35,7 +35,7 @@ def test_json_has_the_fixed_shape(project):
     report = check_json()
     (finding,) = report["findings"]
     assert [finding[key] for key in ("path", "line", "column", "end_line", "end_column")] == ["a.py", 9, 5, 9, 21]
-    assert [one["line"] for one in finding["related"]] == [10, 11]
+    assert [place["line"] for place in finding["related"]] == [10, 11]
     assert finding["fix"]["safety"] == "unsafe"
     assert (report["version"], report["errors"], report["summary"]["conversations"]) == (1, [], 1)
 
@@ -43,7 +43,7 @@ def test_json_has_the_fixed_shape(project):
 @pytest.mark.parametrize(("named", "count"), [("llm.py", 1), ("memory.py", 1), ("other.py", 0)])
 def test_a_named_file_has_its_project_as_context(project, named, count):
     write(project, SPLIT)
-    assert [one["path"] for one in check_json(named)["findings"]] == ["memory.py"] * count
+    assert [finding["path"] for finding in check_json(named)["findings"]] == ["memory.py"] * count
 
 
 def test_severity_follows_the_model(project):
@@ -118,7 +118,7 @@ def test_bad_files_are_named_and_the_rest_analyzed(project):
     os.symlink("nowhere", project / "link.py")
     report = check_json()
     assert len(report["findings"]) == 1
-    causes = {one["path"]: one["message"] for one in report["errors"]}
+    causes = {error["path"]: error["message"] for error in report["errors"]}
     assert "syntax error near line 1" in causes["syntax.py"]
     assert "UTF-16" in causes["wide.py"]
     assert "not UTF-8" in causes["bytes.py"]

@@ -26,8 +26,8 @@ OPEN_ARGUMENTS = "import anthropic\ndef send(client, payload):\n    return clien
 def test_each_request_has_a_status(project, source, status):
     write(project, {"a.py": source})
     report = check_json()
-    assert [one["status"] for one in report["requests"]] == [status]
-    assert [one["rule"] for one in report["findings"]] == ["history-unfollowed"] * (status == "unfollowed")
+    assert [request["status"] for request in report["requests"]] == [status]
+    assert [finding["rule"] for finding in report["findings"]] == ["history-unfollowed"] * (status == "unfollowed")
     assert f"Requests: 1 {status}." in cli("check").stdout
     assert cli("check").exit_code == 0
     assert cli("check", "--require-coverage").exit_code == (status == "unfollowed")
@@ -39,7 +39,7 @@ def test_a_flow_runs_from_the_cause_to_the_request(project):
         project, {"a.py": "from prompts import system\n" + CHAT.replace('"Help."', "system()"), "prompts.py": prompts}
     )
     (finding,) = check_json()["findings"]
-    assert [(one["path"], one["line"]) for one in finding["flow"]] == [("prompts.py", 4), ("a.py", 10)]
+    assert [(step["path"], step["line"]) for step in finding["flow"]] == [("prompts.py", 4), ("a.py", 10)]
     (result,) = json.loads(cli("check", "--format", "sarif").stdout)["runs"][0]["results"]
     assert len(result["codeFlows"][0]["threadFlows"][0]["locations"]) == 2
 
@@ -47,7 +47,7 @@ def test_a_flow_runs_from_the_cause_to_the_request(project):
 def test_a_finding_lists_its_guesses(project):
     loop = "while True:\n    ask(input())\n"
     write(project, {"a.py": TRIMMED.replace('"claude-fable-5-1"', "MODEL"), "b.py": TRIMMED + loop})
-    assert [one["assumes"] for one in check_json()["findings"]] == [["called-again", "checking-model"], []]
+    assert [finding["assumes"] for finding in check_json()["findings"]] == [["called-again", "checking-model"], []]
 
 
 def test_trace_shows_what_is_believed(project):
@@ -82,9 +82,11 @@ def answer(model, state: MessagesState):
 
 def test_a_model_that_is_handed_to_a_node_is_followed(project):
     write(project, {"a.py": GRAPH, "nodes.py": NODES})
-    assert [(one["rule"], one["path"]) for one in check_json()["findings"]] == [("history-truncated", "nodes.py")]
+    assert [(finding["rule"], finding["path"]) for finding in check_json()["findings"]] == [
+        ("history-truncated", "nodes.py")
+    ]
 
 
 def test_a_model_that_no_trace_saw_asked_is_unfollowed(project):
     write(project, {"a.py": GRAPH})
-    assert [(one["status"], one["line"]) for one in check_json()["requests"]] == [("unfollowed", 8)]
+    assert [(request["status"], request["line"]) for request in check_json()["requests"]] == [("unfollowed", 8)]

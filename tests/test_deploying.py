@@ -47,7 +47,7 @@ def ask(question):
 
 
 def found(*arguments):
-    return [(one["rule"], one["severity"], one["line"]) for one in check_json(*arguments)["findings"]]
+    return [(finding["rule"], finding["severity"], finding["line"]) for finding in check_json(*arguments)["findings"]]
 
 
 @pytest.mark.parametrize("kind", PROGRAMS)

@@ -15,7 +15,7 @@ def report(code, **settings):
 
 
 def severities(code, **settings):
-    return [one.severity for one in report(code, **settings).findings if one.rule != "history-unfollowed"]
+    return [finding.severity for finding in report(code, **settings).findings if finding.rule != "history-unfollowed"]
 
 
 def test_a_cut_at_the_end_of_a_long_helper_is_found_or_unfollowed():
@@ -57,14 +57,14 @@ def test_a_version_may_come_ahead_of_the_family(name, severity):
 def test_the_file_that_names_the_model_is_part_of_the_finding(project):
     bot = "from settings import MODEL\n" + TRIMMED.replace('"claude-fable-5-1"', "MODEL")
     write(project, {"settings.py": 'MODEL = "claude-fable-5-1"\n', "bot.py": bot, "prefixlint.toml": ""})
-    assert [one["path"] for one in check_json("settings.py")["findings"]] == ["bot.py"]
+    assert [finding["path"] for finding in check_json("settings.py")["findings"]] == ["bot.py"]
 
 
 def test_the_cache_hides_no_new_syntax_error(project):
     write(project, {"a.py": CHAT, "b.py": "x = 1\n"})
     assert cli("check").exit_code == 0
     write(project, {"b.py": "x = (\n"})
-    assert [one["path"] for one in check_json()["errors"]] == ["b.py"]
+    assert [error["path"] for error in check_json()["errors"]] == ["b.py"]
 
 
 def test_a_module_that_is_only_named_like_a_test_is_checked(project):

@@ -75,7 +75,7 @@ def test_rdjson_suggests_one_span_and_otherwise_shows_the_diff():
 def test_the_library_gives_findings_and_a_patch_and_writes_nothing(project):
     (project / "a.py").write_text(CLOCKED)
     report = prefixlint.check_paths([project], fixes="safe")
-    assert [one.rule for one in report.fixed] == ["system-volatile"]
+    assert [finding.rule for finding in report.fixed] == ["system-volatile"]
     assert "+    history.append(update)" in report.patch
     assert not report.fails()
     assert (project / "a.py").read_text() == CLOCKED

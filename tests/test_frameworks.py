@@ -29,7 +29,7 @@ def test_check_finds_the_edit_and_only_that(program):
 def test_the_real_package_agrees(program, project):
     write(project, sources(program))
     report = run_offline("main.py", "--call-tool", "*", stdin=loopback.QUESTIONS)
-    seen = [(one["path"], one["line"], one["rule"], one["severity"]) for one in report["findings"]]
+    seen = [(finding["path"], finding["line"], finding["rule"], finding["severity"]) for finding in report["findings"]]
     assert seen == expected(sources(program))
     assert report["run"]["confirmed"]
     write(project, corrected(program))
@@ -66,7 +66,7 @@ def test_a_library_that_is_not_modelled_points_to_run():
 
 @pytest.mark.parametrize("name", ["openai_gateway", "litellm_router", "adk_instruction", "openai_agents_instructions"])
 def test_another_vendor_stays_silent(name):
-    code = next(sources(one)["main.py"] for one in programs("frameworks") if one.stem == name)
+    code = next(sources(program)["main.py"] for program in programs("frameworks") if program.stem == name)
     code = code.replace("anthropic/claude-fable-5.1", "gpt-5").replace("anthropic/claude-fable-5-1", "openai/gpt-5")
     report = prefixlint.check_sources({"a.py": code, "b.py": CHAT})
     assert (report.findings, [site.path for site in report.requests]) == ((), ["b.py"])
@@ -133,4 +133,4 @@ for number, line in enumerate(open(0)):
 )
 def test_a_graph_keeps_its_state_by_thread_and_reducer(change, rules):
     code = GRAPH.format(**{"reducer": "add_messages", "is_set": 'state.get("day")', "thread": '"one"', **change})
-    assert [one.rule for one in prefixlint.check_sources({"a.py": code}).findings] == rules
+    assert [finding.rule for finding in prefixlint.check_sources({"a.py": code}).findings] == rules

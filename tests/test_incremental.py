@@ -17,7 +17,7 @@ from prefixlint.analyzer.interpreter.tracing import runs
 from prefixlint.check import progress, run, workers
 from prefixlint.check.lint import lint
 
-PACKAGES = [CORPUS / "demo", *(one for one in (CORPUS / "static").iterdir() if one.is_dir())]
+PACKAGES = [CORPUS / "demo", *(path for path in (CORPUS / "static").iterdir() if path.is_dir())]
 CALLERS = [
     "from chat import ask\n\nwhile True:\n    ask(input())\n",
     "from chat import history\n\ndef shorten():\n    del history[:-4]\n",
@@ -66,7 +66,9 @@ def test_a_warm_run_equals_a_cold_one_after_edits_inside_functions(project, seed
     write(project, {name: padded(text) for name, text in files.items() if name.endswith(".py")})
     for _ in range(7):
         assert check_json("--jobs", 1) == check_json("--jobs", 1, "--no-cache")
-        notes = [(one, at) for one in sorted(project.rglob("*.py")) for at in re.finditer(r' +"x+"\n', one.read_text())]
+        notes = [
+            (path, at) for path in sorted(project.rglob("*.py")) for at in re.finditer(r' +"x+"\n', path.read_text())
+        ]
         path, note = chance.choice(notes)
         statement = note[0].partition('"')[0] + chance.choice(STATEMENTS) + "\n"
         path.write_text(note.string[: note.end()] + statement + note.string[note.end() :])
@@ -113,9 +115,9 @@ UNSEEN = {
 def test_a_change_counts_also_in_a_function_that_no_trace_entered(project, case):
     files, statement = UNSEEN[case]
     write(project, {name: padded(text) for name, text in files.items()})
-    assert "history-truncated" not in [one["rule"] for one in check_json()["findings"]]
+    assert "history-truncated" not in [finding["rule"] for finding in check_json()["findings"]]
     write(project, {"a.py": padded(files["a.py"].replace("pass", statement))})
-    assert "history-truncated" in [one["rule"] for one in check_json()["findings"]]
+    assert "history-truncated" in [finding["rule"] for finding in check_json()["findings"]]
 
 
 def test_a_comma_that_makes_a_tuple_is_a_change(project):

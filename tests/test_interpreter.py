@@ -92,7 +92,7 @@ def test_a_value_is_known_across_modules(source):
     ],
 )
 def test_what_changes_is_known_by_its_import(source, kind):
-    assert {one.kind for one in origins_of(result(source)) if one.tick} == {kind} - {None}
+    assert {origin.kind for origin in origins_of(result(source)) if origin.tick} == {kind} - {None}
 
 
 WORDS = st.sampled_from(["'a'", "'b'", "x", "y", "box['k']", "items[-1]", "same(x)", "(x if flags[2] else 'c')"])
@@ -127,4 +127,4 @@ def test_what_is_known_covers_what_python_computes(statements, last, flags):
     source = f"{dedent(head).rstrip()}\n {body}\nresult = program()\n"
     value = result(source)
     assert value.atoms
-    assert computed(source, flags=flags) in {one.detail for one in origins_of(value) if one.kind == "literal"}
+    assert computed(source, flags=flags) in {origin.detail for origin in origins_of(value) if origin.kind == "literal"}

@@ -40,7 +40,7 @@ CLOCK = '"anthropic:claude-opus-5-6", instructions=lambda: f"It is {time.time()}
 
 
 def found(code):
-    return [(one.rule, one.severity) for one in prefixlint.check_sources({"a.py": code}).findings]
+    return [(finding.rule, finding.severity) for finding in prefixlint.check_sources({"a.py": code}).findings]
 
 
 @pytest.mark.parametrize(

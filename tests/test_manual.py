@@ -11,7 +11,7 @@ from prefixlint.checks import RULES, explanations
 def test_the_examples_are_true(rule):
     bad, good = re.findall(r"```python\n(.*?)```", explanations.page(rule), re.S)
     settings = prefixlint.Settings(extend_select=(rule,))
-    assert {one.rule for one in prefixlint.check_sources({"a.py": bad}, settings).findings} == {rule}
+    assert {finding.rule for finding in prefixlint.check_sources({"a.py": bad}, settings).findings} == {rule}
     assert prefixlint.check_sources({"a.py": good}, settings).findings == ()
 
 

@@ -44,7 +44,7 @@ def declined(code):
 )
 def test_a_cut_that_is_not_for_size_stays(code):
     report = result(code)
-    assert [one.rule for one in (*report.fixed, *report.findings)] == ["history-truncated"]
+    assert [finding.rule for finding in (*report.fixed, *report.findings)] == ["history-truncated"]
     assert COMPACTS not in report.patch and (STRIPS in report.patch or report.findings[0].declined)
 
 
@@ -163,7 +163,10 @@ def test_a_toolset_is_not_switched_by_name():
 def test_a_null_compaction_summarizes_nothing():
     names = {}
     exec(carrying.SINCE_COMPACTION.replace("$name", "since"), names)
-    turns = [{"content": "a"}, *({"content": [{"type": "compaction", "content": one}]} for one in ("summary", None))]
+    turns = [
+        {"content": "a"},
+        *({"content": [{"type": "compaction", "content": summary}]} for summary in ("summary", None)),
+    ]
     assert names["since"](turns) == turns[1:]
 
 
@@ -214,8 +217,8 @@ def test_a_fault_in_a_fix_costs_that_fix(project, monkeypatch):
     monkeypatch.setitem(planner.RECIPES, "history-truncated", (lambda job: [][0],))
     write(project, {"a.py": TRIMMED, "b.py": CLOCKED})
     report = check_json("--no-cache")
-    assert [bool(one["fix"]) for one in report["findings"]] == [False, True]
-    assert [(one["path"], "IndexError" in one["message"]) for one in report["errors"]] == [("a.py", True)]
+    assert [bool(finding["fix"]) for finding in report["findings"]] == [False, True]
+    assert [(error["path"], "IndexError" in error["message"]) for error in report["errors"]] == [("a.py", True)]
 
 
 def test_a_fault_in_a_trace_is_named_and_the_parts_are_still_judged(project, monkeypatch):
@@ -225,8 +228,8 @@ def test_a_fault_in_a_trace_is_named_and_the_parts_are_still_judged(project, mon
     monkeypatch.setitem(statements.STATEMENTS, "delete", lambda *_: [][0])
     write(project, {"a.py": TRIMMED, "b.py": CLOCKED})
     report = check_json("--no-cache")
-    assert [one["path"] for one in report["findings"] if one["severity"] == "error"] == ["a.py", "b.py"]
-    assert [one["path"] for one in report["errors"]] == ["a.py"]
+    assert [finding["path"] for finding in report["findings"] if finding["severity"] == "error"] == ["a.py", "b.py"]
+    assert [error["path"] for error in report["errors"]] == ["a.py"]
 
 
 def test_lines_of_a_prompt_are_not_magics(project):
@@ -249,7 +252,7 @@ def test_a_prompt_that_is_read_by_its_place_stays_in_the_history():
 def test_tools_that_may_be_empty_get_no_tool_choice():
     code = script("tools = load(question)", "tools=tools if tools else None, messages=history", "from a import load")
     report = result(code)
-    assert [one.rule for one in (*report.fixed, *report.findings)] == ["tools-changed"]
+    assert [finding.rule for finding in (*report.fixed, *report.findings)] == ["tools-changed"]
     assert "tool_choice" not in report.patch
 
 
@@ -299,7 +302,7 @@ def test_a_reader_that_nothing_calls_keeps_a_fix_from_being_safe(body):
 
 def test_a_fix_to_the_prompt_of_a_history_from_outside_is_unsafe():
     code = CLOCKED.replace("history = []", "").replace("ask(question)", "ask(history, question)")
-    (finding,) = (one for one in prefixlint.check_sources({"a.py": code}).findings if one.fix)
+    (finding,) = (finding for finding in prefixlint.check_sources({"a.py": code}).findings if finding.fix)
     assert (finding.fix.safety, "Stored conversations" in finding.fix.note) == ("unsafe", True)
 
 

@@ -54,11 +54,11 @@ def gateway(monkeypatch):
 
 
 def attempts(senders):
-    return SETUP + "".join(f"try:\n    {one}\nexcept Exception:\n    pass\n" for one in senders)
+    return SETUP + "".join(f"try:\n    {sender}\nexcept Exception:\n    pass\n" for sender in senders)
 
 
 def faults(report):
-    return " ".join(one["message"] for one in report["errors"])
+    return " ".join(error["message"] for error in report["errors"])
 
 
 @pytest.mark.parametrize(("start", "senders"), [("", SENDERS), ("PYTHONPATH=.", SENDERS[:5] + SENDERS[-1:])])
@@ -158,7 +158,7 @@ def test_a_worker_is_waited_for(project):
 
 def test_an_error_whose_code_never_ran_is_not_cleared(project):
     write(project, {"a.py": CHAT + "    if reply.usage.input_tokens > 99_999:\n        del history[:-4]\n" + ASKS})
-    assert [one["seen"].partition(",")[0] for one in run_offline("a.py")["findings"]] == ["not in this run"]
+    assert [finding["seen"].partition(",")[0] for finding in run_offline("a.py")["findings"]] == ["not in this run"]
 
 
 def test_order_and_recording_need_neither_the_clock_nor_open(project):

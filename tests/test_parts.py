@@ -90,7 +90,11 @@ def verdicts(files):
     located = locate(Program(project), request_files(project, {}, contents))
     assert located and not project.errors
     lines = files["agent.py"].splitlines()
-    return [(one.kind.value, lines[one.node.lineno - 1].strip()) for parts in located for one in judge(parts)]
+    return [
+        (judgement.kind.value, lines[judgement.node.lineno - 1].strip())
+        for parts in located
+        for judgement in judge(parts)
+    ]
 
 
 BUDGET = """\
@@ -228,18 +232,18 @@ def test_a_history_too_long_to_trace_is_judged_and_noted():
     note, cut = report.findings
     assert (cut.rule, cut.severity, cut.path) == ("history-truncated", "error", "passes.py")
     assert cut.code[cut.column - 1 : cut.end_column - 1] == "turns[-8:]"
-    assert (note.rule, [one.status for one in report.requests]) == ("history-unfollowed", ["unfollowed"])
-    assert [one.rule for one in prefixlint.check_sources(layered("turns")).findings] == ["history-unfollowed"]
+    assert (note.rule, [request.status for request in report.requests]) == ("history-unfollowed", ["unfollowed"])
+    assert [finding.rule for finding in prefixlint.check_sources(layered("turns")).findings] == ["history-unfollowed"]
 
 
 def test_a_suppression_covers_an_edit_that_was_judged():
     report = prefixlint.check_sources(layered("turns[-8:]  # prefixlint: ignore[history-truncated] a demo"))
-    assert [one.rule for one in report.findings] == ["history-unfollowed"]
+    assert [finding.rule for finding in report.findings] == ["history-unfollowed"]
 
 
 def test_a_project_with_no_known_request_is_still_judged():
     code = TRIMMED.replace("import anthropic", "import gateway as anthropic").replace("messages.create", "send")
-    assert "history-truncated" in [one.rule for one in prefixlint.check_sources({"a.py": code}).findings]
+    assert "history-truncated" in [finding.rule for finding in prefixlint.check_sources({"a.py": code}).findings]
 
 
 def test_trace_shows_the_located_parts(tmp_path, monkeypatch):
@@ -258,7 +262,7 @@ def test_a_package_that_nothing_imports_is_another_program():
         "/p/c/x/jwt.py": b"",
     }
     found = programs(Project.of(files), set(files))
-    assert [sorted({path[3] for path in one}) for one in found] == [["a", "b"], ["c"]]
+    assert [sorted({path[3] for path in program}) for program in found] == [["a", "b"], ["c"]]
 
 
 def test_a_program_that_is_too_large_to_search_says_so(monkeypatch):

@@ -11,7 +11,7 @@ from prefixlint.analyzer.frontend.source import limits
 def test_a_malformed_ignore_pattern_matches_nothing(project):
     write(project, {".gitignore": "[z-a]\n!\nb.py\n", "a.py": TRIMMED, "b.py": CLOCKED})
     report = check_json()
-    assert ([one["path"] for one in report["findings"]], report["errors"]) == (["a.py"], [])
+    assert ([finding["path"] for finding in report["findings"]], report["errors"]) == (["a.py"], [])
 
 
 def test_a_named_file_is_checked_whatever_its_suffix(project):
@@ -24,7 +24,7 @@ def test_each_file_takes_its_nearest_settings(project):
     write(project, {f"{name}/pyproject.toml": "[tool.prefixlint]\n" + line for name, line in settings.items()})
     write(project, {f"{name}/a.py": TRIMMED for name in settings})
     for paths in ((), [f"{name}/a.py" for name in settings]):
-        assert [one["path"] for one in check_json(*paths)["findings"]] == ["lax/a.py"]
+        assert [finding["path"] for finding in check_json(*paths)["findings"]] == ["lax/a.py"]
         assert cli("check", *paths).exit_code == 0
     write(project, {"b.py": CLOCKED})
     assert cli("check").exit_code == 1

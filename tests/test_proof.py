@@ -9,9 +9,9 @@ from support import CORPUS, cli, programs, sources, write
 
 FIXABLE = [*programs("faulty"), CORPUS / "demo"]
 TRIMMING = [
-    one
-    for one in programs("faulty")
-    if "history-truncated" in "".join(sources(one).values()) and "deque" not in one.stem
+    program
+    for program in programs("faulty")
+    if "history-truncated" in "".join(sources(program).values()) and "deque" not in program.stem
 ]
 name = {"ids": lambda path: path.stem}
 
@@ -22,7 +22,7 @@ def words(exchange):
 
 def audit(api, folder):
     capture = folder.parent / "capture.jsonl"
-    capture.write_text("".join(json.dumps(one) + "\n" for one in api.exchanges))
+    capture.write_text("".join(json.dumps(exchange) + "\n" for exchange in api.exchanges))
     return cli("audit", capture)
 
 
@@ -35,7 +35,7 @@ def assert_same_for_the_model(before, after):
             new["headers"]["anthropic-beta"].split(",")
         )
         assert words(old) <= words(new) or not loopback.CHECKS.search(old["request"]["model"])
-    assert any(list(loopback.seals(one["request"])) for one in after.exchanges)
+    assert any(list(loopback.seals(exchange["request"])) for exchange in after.exchanges)
 
 
 def prove(program, project, settings=""):

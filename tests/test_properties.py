@@ -13,14 +13,14 @@ from support import CORPUS, programs, sources
 
 import prefixlint
 
-SCRIPTS = [sources(one)["main.py"] for one in (*programs("faulty"), *programs("correct")) if one.is_file()]
+SCRIPTS = [sources(program)["main.py"] for program in (*programs("faulty"), *programs("correct")) if program.is_file()]
 NAMES = st.from_regex(r"[a-zé][a-z_]{4,9}_x", fullmatch=True).filter(lambda name: not keyword.iskeyword(name))
 
 
 def verdicts(files):
     report = prefixlint.check_sources(files)
     assert not report.errors
-    return sorted((one.rule, one.severity) for one in report.findings)
+    return sorted((finding.rule, finding.severity) for finding in report.findings)
 
 
 API_WORDS = {"role", "content", "type", "text", "name", "description", "input_schema", "properties", "source", "url"}
@@ -44,10 +44,12 @@ NAMED |= {ast.AsyncFunctionDef: "name", ast.ClassDef: "name", ast.Constant: "val
 def own_names(tree):
     """Variables, parameters, fields, functions, classes and keys that the program itself makes up."""
     nodes = list(ast.walk(tree))
-    made = [one for one in nodes if isinstance(getattr(one, "ctx", None), ast.Store) or hasattr(one, "decorator_list")]
-    made += [one for one in nodes if isinstance(one, ast.arg)]
-    made += [key for one in nodes if isinstance(one, ast.Dict) for key in one.keys]
-    names = {getattr(one, NAMED[type(one)]) for one in made if type(one) in NAMED}
+    made = [
+        node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store) or hasattr(node, "decorator_list")
+    ]
+    made += [node for node in nodes if isinstance(node, ast.arg)]
+    made += [key for node in nodes if isinstance(node, ast.Dict) for key in node.keys]
+    names = {getattr(node, NAMED[type(node)]) for node in made if type(node) in NAMED}
     outside = API_WORDS | {
         "self",
         *dir(list),
@@ -126,7 +128,7 @@ def test_naming_variables_after_the_apis_fields(script, past_tracing_limit):
 
 
 @pytest.mark.parametrize(
-    "program", [one for one in (CORPUS / "static").iterdir() if one.is_dir()], ids=lambda one: one.name
+    "program", [path for path in (CORPUS / "static").iterdir() if path.is_dir()], ids=lambda path: path.name
 )
 def test_padding_the_project(program):
     files = sources(program)
@@ -138,7 +140,7 @@ def extract(script, data):
     """Turns the value of one statement into a call of a new function. Returns the program and the function."""
     tree = ast.parse(script)
     statements = [node for node in ast.walk(tree) if isinstance(node, ast.Assign | ast.Expr | ast.AugAssign)]
-    movable = [one for one in statements if not isinstance(one.value, ast.Await | ast.Constant)]
+    movable = [statement for statement in statements if not isinstance(statement.value, ast.Await | ast.Constant)]
     statement = data.draw(st.sampled_from(movable))
     names = [node for node in ast.walk(statement.value) if isinstance(node, ast.Name)]
     own = {node.id for node in names if isinstance(node.ctx, ast.Store)}

@@ -46,7 +46,7 @@ def test_an_edit_on_a_rare_path_is_provoked(project, name):
     line = next(at for at, text in enumerate(RARE[name].splitlines(), 1) if text.endswith("# here"))
     assert run_offline("bot.py")["run"]["confirmed"] == []
     report = run_offline("bot.py", "--provoke")
-    [found] = [one for one in report["findings"] if one["fingerprint"] in report["run"]["confirmed"]]
+    [found] = [finding for finding in report["findings"] if finding["fingerprint"] in report["run"]["confirmed"]]
     assert (found["severity"], found["line"]) == ("error", line)
 
 
@@ -56,7 +56,7 @@ def test_the_default_fix_of_a_cut_is_proven_on_a_compaction_block(project):
     report = run_offline("bot.py", "--provoke", "--capture", "capture.jsonl")
     replies = [json.loads(line)["response"] for line in (project / "capture.jsonl").read_text().splitlines()]
     assert (report["findings"], report["errors"]) == ([], [])
-    assert "compaction" in {one["content"][0]["type"] for one in replies}
+    assert "compaction" in {reply["content"][0]["type"] for reply in replies}
 
 
 def test_a_moved_clock_is_still_a_clock(project, capsys):
@@ -119,7 +119,7 @@ def watched(project, *arguments):
     assert done.returncode < 2, done.stderr
     assert "dummy-key" not in (project / "capture.jsonl").read_text()
     report = json.loads((project / "run.json").read_text())
-    return report["run"]["requests"], [(one["rule"], one["severity"]) for one in report["findings"]]
+    return report["run"]["requests"], [(finding["rule"], finding["severity"]) for finding in report["findings"]]
 
 
 @needs_node

@@ -57,7 +57,9 @@ def audited(folder, *exchanges, pack=bytes):
 @pytest.mark.parametrize("layout", RESPONSES)
 def test_an_edit_that_only_the_reply_shows_is_found(tmp_path, layout):
     report = audited(tmp_path, (FIRST, RESPONSES[layout]), (SECOND, {}), pack=gzip.compress)
-    assert [(one["line"], one["severity"]) for one in report["findings"]] == [(2, "error")] and not report["errors"]
+    assert [(finding["line"], finding["severity"]) for finding in report["findings"]] == [(2, "error")] and not report[
+        "errors"
+    ]
 
 
 def test_a_reply_that_cannot_be_read_is_named(tmp_path):

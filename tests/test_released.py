@@ -37,7 +37,7 @@ def test_the_report_keeps_every_field(project):
 
 def test_a_capture_of_the_last_release_is_read_whole():
     report = json.loads(cli("audit", "--format", "json", ROOT / "tests/released/capture-0.3.0.jsonl").stdout)
-    assert [(one["rule"], one["severity"], one["line"]) for one in report["findings"]] == [
+    assert [(finding["rule"], finding["severity"], finding["line"]) for finding in report["findings"]] == [
         ("system-volatile", "error", 2)
     ]
     assert (report["errors"], report["summary"]["requests"]) == ([], 2)

@@ -35,7 +35,7 @@ URLLIB = ("from urllib.request import Request, urlopen", "json.load(urlopen(Requ
 
 
 def places(report):
-    return [(one["rule"], one["severity"], one["path"], one["line"]) for one in report["findings"]]
+    return [(finding["rule"], finding["severity"], finding["path"], finding["line"]) for finding in report["findings"]]
 
 
 def test_check_fix_prove(project):
@@ -43,7 +43,7 @@ def test_check_fix_prove(project):
     before = run_offline("main.py", stdin=loopback.QUESTIONS)
     assert before["run"]["exit_code"] == 1
     assert before["run"]["confirmed"]
-    assert all(one["fix"] for one in before["findings"])
+    assert all(finding["fix"] for finding in before["findings"])
     cli("check", "--fix", "--unsafe-fixes")
     after = run_offline("main.py", "--call-tool", "*", stdin=loopback.QUESTIONS)
     assert (after["findings"], after["errors"], after["run"]["unreached"]) == ([], [], [])
@@ -54,7 +54,7 @@ def test_a_break_that_the_analysis_knows_is_on_the_edit(project):
     report = run_offline("a.py")
     assert places(report) == [("history-truncated", "error", "a.py", 9)]
     assert report["findings"][0]["related"][0] == {"path": "a.py", "line": 10, "message": "sent here"}
-    assert [(one["path"], one["line"]) for one in report["run"]["unreached"]] == [("b.py", 9)]
+    assert [(site["path"], site["line"]) for site in report["run"]["unreached"]] == [("b.py", 9)]
 
 
 def test_any_other_break_is_on_the_line_that_sent_it(project):
@@ -157,7 +157,9 @@ def test_requests_pass_unchanged_and_the_capture_is_private(project):
         assert prefixlint_process("run", "--capture", "c.jsonl", "--", sys.executable, "a.py").returncode == 0
     assert watched.exchanges == alone.exchanges
     kept = (project / "c.jsonl").read_text()
-    assert [json.loads(line)["response"] for line in kept.splitlines()] == [one["response"] for one in alone.exchanges]
+    assert [json.loads(line)["response"] for line in kept.splitlines()] == [
+        exchange["response"] for exchange in alone.exchanges
+    ]
     assert "dummy" not in kept
     assert stat.S_IMODE((project / "c.jsonl").stat().st_mode) == 0o600
     assert cli("audit", "c.jsonl").stdout == "No findings. Read 4 requests in 1 conversation.\n"

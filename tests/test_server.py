@@ -68,9 +68,9 @@ class Editor:
         return data[start:end].decode("utf-16-le")
 
     def apply(self, name, action):
-        edits = [(*self.units(name, one.range)[1:], one.new_text) for one in action.edit.changes[self.uri(name)]]
+        edits = [(*self.units(name, edit.range)[1:], edit.new_text) for edit in action.edit.changes[self.uri(name)]]
         data = self.texts[name].encode("utf-16-le")
-        for start, end, text in sorted(edits, key=lambda one: one[:2])[::-1]:
+        for start, end, text in sorted(edits, key=lambda edit: edit[:2])[::-1]:
             data = data[:start] + text.encode("utf-16-le") + data[end:]
         self.type(name, data.decode("utf-16-le"))
 
@@ -112,7 +112,7 @@ async def test_an_unsaved_edit_brings_its_finding_and_an_action_that_clears_it(e
     editor.type("bot.py", CLOCKED.replace("Help.", "Aide 🙂🙂 é.").replace("\n", "\r\n"))
     [found] = await editor.diagnostics("bot.py")
     assert (found.code, editor.marked("bot.py", found.range)) == ("system-volatile", "time.ctime()")
-    assert [one.message for one in found.related_information][0] == "sent here"
+    assert [related.message for related in found.related_information][0] == "sent here"
     params = types.HoverParams(types.TextDocumentIdentifier(editor.uri("bot.py")), found.range.start)
     assert (await editor.client.text_document_hover_async(params)).contents.value.startswith("# system-volatile")
     [action] = await editor.actions("bot.py", found)

@@ -8,13 +8,13 @@ from support import programs
 
 import prefixlint
 
-PROGRAMS = [*[one for one in programs("faulty") if one.is_file()], *programs("correct")]
+PROGRAMS = [*[program for program in programs("faulty") if program.is_file()], *programs("correct")]
 
 
 def findings(code, rewrites):
     report = prefixlint.check_sources(reshape(code, rewrites), fixes="none")
     assert not report.errors
-    found = sorted((one.rule, one.severity) for one in report.findings)
+    found = sorted((finding.rule, finding.severity) for finding in report.findings)
     # That note is for each request site, and a helper that the requests share leaves one site.
     return [
         finding for at, finding in enumerate(found) if finding[0] != "history-unfollowed" or finding not in found[:at]
@@ -26,8 +26,8 @@ def assert_unchanged(program):
     code = program.read_text(encoding="utf-8")
     expected = findings(code, [])
     combination = random.Random(program.stem).sample(REWRITES, 4)
-    for rewrites in [*([one] for one in REWRITES), combination]:
-        assert findings(code, rewrites) == expected, [one.__name__ for one in rewrites]
+    for rewrites in [*([rewrite] for rewrite in REWRITES), combination]:
+        assert findings(code, rewrites) == expected, [rewrite.__name__ for rewrite in rewrites]
     return expected
 
 

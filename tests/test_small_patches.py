@@ -14,7 +14,7 @@ FIRST_BLOCK = CHAT + "    return reply.content[0].text\n"
 
 
 def severities(code, settings=None):
-    return [(one.rule, one.severity) for one in prefixlint.check_sources({"a.py": code}, settings).findings]
+    return [(finding.rule, finding.severity) for finding in prefixlint.check_sources({"a.py": code}, settings).findings]
 
 
 def test_the_first_block_is_a_note_until_an_upgrade_is_judged():

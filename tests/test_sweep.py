@@ -87,7 +87,7 @@ def test_each_file_takes_its_nearest_settings(project):
     commit(project / "mono", {"quiet/pyproject.toml": quiet, "quiet/a.py": TRIMMED, "loud/a.py": TRIMMED})
     cli("sweep", "mono", "--out", "out")
     (path,) = (project / "out").glob("mono-*.json")
-    assert [one["path"] for one in json.loads(path.read_text())["findings"]] == ["loud/a.py"]
+    assert [finding["path"] for finding in json.loads(path.read_text())["findings"]] == ["loud/a.py"]
 
 
 def test_a_released_result_still_opens():
@@ -182,7 +182,9 @@ def test_what_was_not_looked_at_is_never_called_clean(project):
         write(project / f"r{number}-plain", files)
     done = cli("sweep", *sorted(project.glob("r*")), "--out", "out")
     rows = summary(project / "out")["repositories"]
-    assert [(row["state"], *row["omitted"]) for row in rows] == [("partly checked", one) for one in cases for _ in "ab"]
+    assert [(row["state"], *row["omitted"]) for row in rows] == [
+        ("partly checked", omission) for omission in cases for _ in "ab"
+    ]
     assert "Unknown: 10 of 10 repositories could not be checked in full" in done.stderr
     assert "Not all was checked" in done.stderr
 

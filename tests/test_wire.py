@@ -42,8 +42,8 @@ class Talk:
 
 
 def without_thinking(turn, kept=slice(0)):
-    thinking = [one for one in turn["content"] if one["type"] == "thinking"]
-    return {**turn, "content": [*thinking[kept], *(one for one in turn["content"] if one not in thinking)]}
+    thinking = [block for block in turn["content"] if block["type"] == "thinking"]
+    return {**turn, "content": [*thinking[kept], *(block for block in turn["content"] if block not in thinking)]}
 
 
 def on_demand(talk, kept_from, system):
@@ -99,10 +99,10 @@ REFUSED = {
 
 
 def errors(talk):
-    capture = "".join(json.dumps(one) + "\n" for one in talk.records)
+    capture = "".join(json.dumps(record) + "\n" for record in talk.records)
     report = json.loads(cli("audit", "--format", "json", "-", input=capture).stdout)
     assert report["summary"]["requests"] == len(talk.records)
-    return {one["line"] for one in report["findings"] if one["severity"] == "error"}
+    return {finding["line"] for finding in report["findings"] if finding["severity"] == "error"}
 
 
 @pytest.mark.parametrize("name", ACCEPTED)
@@ -138,5 +138,5 @@ def test_a_break_says_what_it_cost():
         talk.send([*history, user("?")], system="Be terse.")
     talk.records[-1]["response"] = {"content": [{"type": "text", "text": "Yes."}], "usage": {"input_tokens": 9_000}}
     talk.records[-2]["response"]["usage"] = {"input_tokens": 500, "cache_read_input_tokens": 8_000}
-    said = cli("audit", "-", input="".join(json.dumps(one) + "\n" for one in talk.records)).stdout
+    said = cli("audit", "-", input="".join(json.dumps(record) + "\n" for record in talk.records)).stdout
     assert "thinking blocks lost: 6; tokens that missed the cache: 8,500" in said

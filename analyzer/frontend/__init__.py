@@ -1,1 +1,1 @@
-"""From files to what they define and call: bytes, syntax trees, and one resolver of names."""
+"""The front end: finds and parses a project's files, and resolves their names, types and calls."""

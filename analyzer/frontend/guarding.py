@@ -1,4 +1,4 @@
-"""Recognises the guard in a project. The analysis looks through it, so that the same edits are found behind it."""
+"""Recognises copies and calls of the guard. The analysis ignores the guard, so it finds the same edits with it."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ HEADER = re.compile(rb"prefixlint guard, version (\d+)")
 
 
 def version_of(path: str, data: bytes) -> int:
-    """0 if the file is no copy of the guard."""
+    """The version in the header of a copy of the guard, or 0 if the file is not one."""
     match = HEADER.search(data, 0, 500) if path.endswith(f"/{MODULE}.py") else None
     return int(match[1]) if match else 0
 

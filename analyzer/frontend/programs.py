@@ -35,7 +35,7 @@ def divided(files: Mapping[str, bytes], paths: set[str]) -> Iterator[Project]:
 
 
 def _units(project: Project) -> dict[str, str]:
-    """For each file, its outermost package or else its folder. A package may load its own modules by name."""
+    """Maps each file to its outermost package, or else its folder. A package stays whole, as it may import by name."""
 
     @cache
     def unit_of(folder: str) -> str:
@@ -60,7 +60,7 @@ def _links(project: Project, units: dict[str, str]) -> dict[str, set[str]]:
 
 
 def loaders_of(project: Project, folder: str, paths: Iterable[str]) -> Iterator[str]:
-    """Those of the files that load a folder's modules by name, as `import_module(f"plugins.{name}")` does."""
+    """The files among `paths` that import a folder's modules dynamically, as in `import_module(f"plugins.{name}")`."""
     pattern = rb"""%s\.(?<=["']%s\.)(?:\{|%%s|["'] *\+)""" % ((re.escape(posixpath.basename(folder)).encode(),) * 2)
     above = posixpath.dirname(folder)
     return (path for path in paths if path.rpartition("/")[0] == above and project.files.has_in_code(path, pattern))
@@ -75,6 +75,6 @@ def _loaded_by_name(project: Project, units: dict[str, str]) -> Iterator[tuple[s
 
 
 def _may_reach(project: Project, path: str, unit: str) -> bool:
-    """`import jwt` does not mean a `jwt.py` deep in a package that the file never names."""
+    """Whether a file may import from a unit. `import jwt` does not mean a `jwt.py` in a package that it never names."""
     is_package = f"{unit}/__init__.py" in project.files
     return not is_package or posixpath.basename(unit).encode() in project.files[path]

@@ -17,7 +17,7 @@ from prefixlint.analyzer.frontend.source.text import Unreadable
 from prefixlint.analyzer.frontend.syntax import ir
 
 T = TypeVar("T")
-# Described rather than read, even where the project holds a copy or a module of the same name.
+# These imports never resolve to the project's files, even if it has a copy or a module of the same name.
 EXTERNAL = sys.stdlib_module_names | {"anthropic", "openai", "litellm", "boto3", "streamlit", "pydantic", "redis"}
 EXTERNAL |= {
     "langchain",
@@ -41,7 +41,7 @@ def stem(path: str) -> str:
 
 
 class Layout(NamedTuple):
-    """What each program of a project has to know of the rest."""
+    """The facts about a whole project that are still needed after it is divided into programs."""
 
     top: str
     """The folder that holds all the files."""
@@ -58,7 +58,7 @@ def top_folder(paths: Iterable[str]) -> str:
 
 
 class Project:
-    """Paths are absolute, with `/`."""
+    """A set of source files, with their trees and import graph. Paths are absolute and use `/`."""
 
     def __init__(self, files: Contents, reader: Reader, layout: Layout) -> None:
         self.files, self.reader, self.layout = files, reader, layout
@@ -72,7 +72,7 @@ class Project:
 
     @classmethod
     def of(cls, files: Mapping[str, bytes], earlier: Answers | None = None, changed: Collection[str] = ()) -> "Project":
-        """The whole of a project. `earlier` and `changed` are as for `Contents`."""
+        """Builds a project from all of its files. `earlier` and `changed` are passed on to `Contents`."""
         analyzed = without_guards(files)
         contents = Contents(analyzed, earlier, analyzed.keys() & changed)
         landmarks = {path: analyzed[path] for path in sorted(analyzed) if path.endswith(("/setup.py", f"/{GUARD}.py"))}
@@ -89,13 +89,13 @@ class Project:
         return self.reader.file(path, self.files[path])
 
     def tree(self, path: str) -> ir.Module | None:
-        """None for a file that cannot be read, which then is among the errors."""
+        """The file's `ir` tree, or None if the file cannot be read, which is then recorded in `errors`."""
         if path not in self.trees and (tree := self._read(path, lambda file: file.tree)):
             self.trees[path] = tree
         return self.trees.get(path)
 
     def module(self, path: str) -> Module | None:
-        """The file's facts. None as for `tree`."""
+        """The file's indexed `ast` tree, or None if the file cannot be read, which is then recorded in `errors`."""
         return self._read(path, lambda file: file.module)
 
     def read_all(self, paths: Iterable[str]) -> list[ir.Module]:
@@ -119,12 +119,12 @@ class Project:
 
     @cached_property
     def _files_by_module(self) -> dict[str, str]:
-        """Of `a.py` and `a/__init__.py`, the first."""
+        """Maps each module to its file. If both `a.py` and `a/__init__.py` exist, `a.py` wins."""
         paths = sorted((path for path in self.files if path.endswith(".py")), key=len, reverse=True)
         return {module: path for path in paths for module in (stem(path), path.removesuffix(".py"))}
 
     def is_test(self, path: str) -> bool:
-        """A module that is only named like one, and that the program imports, is none."""
+        """Whether a file is under `tests/`, or has a test's name and code and is imported only by tests."""
         if path not in self._tests:
             is_like_one = self._is_named_as_test(path) and TEST_CODE.search(self.files[path])
             self._tests[path] = "/tests/" in path[len(self.top) :] or bool(
@@ -167,7 +167,7 @@ class Project:
 
     @cached_property
     def _path_users(self) -> set[str]:
-        """These files can import from any folder, also one that is a package."""
+        """The files that use `sys.path`. They can import from any folder, even from one inside a package."""
         return set(self.files.matching(rb"sys\.path"))
 
     def _relative(self, name: str, folder: str) -> str | None:
@@ -208,7 +208,7 @@ class Project:
         return closure(closure(paths, self.importers), self.imports)
 
     def program_of(self, path: str) -> set[str]:
-        """`connected` for one file, which a trace asks for again and again."""
+        """The cached result of `connected` for one file, which a trace asks for repeatedly."""
         if path not in self._programs:
             self._programs[path] = self.connected({path})
         return self._programs[path]
@@ -224,6 +224,6 @@ class Project:
 
 def closure(start: set[T], neighbours: Callable[[T], set[T]]) -> set[T]:
     found, level = set(start), start
-    while level := {other for one in level for other in neighbours(one)} - found:
+    while level := {other for node in level for other in neighbours(node)} - found:
         found |= level
     return found

@@ -13,16 +13,16 @@ from prefixlint.analyzer.frontend.syntax.skeleton import holes_of
 
 
 class Outdated(BaseException):
-    """Ends an analysis that nobody waits for. It is no fault, so nothing that reports faults may catch it."""
+    """Cancels an analysis whose result is no longer wanted. As a `BaseException`, it gets past error handlers."""
 
 
 class File:
-    """One version of a file. Its properties raise `Unreadable`."""
+    """One version of a file. Its properties raise `Unreadable` if it cannot be decoded or parsed."""
 
     def __init__(self, path: str, data: bytes) -> None:
         self.path, self.data = path, data
         self.problem = ""
-        """Why it cannot be analyzed, once that is known."""
+        """Why the file cannot be analyzed, or "" if no problem is known yet."""
 
     @cached_property
     def source(self) -> Source:
@@ -33,7 +33,7 @@ class File:
 
     @cached_property
     def native_tree(self) -> ast.Module | None:
-        """None if the file is broken or newer than this Python. Only libcst can tell which."""
+        """The `ast` tree, or None if the syntax is invalid or newer than this Python. Only libcst can tell which."""
         try:
             return parsing.parse(self.source.code)
         except parsing.REFUSALS:
@@ -62,7 +62,7 @@ class Reader:
     def __init__(self) -> None:
         self._files: dict[tuple[str, bytes], File] = {}
         self.is_outdated = False
-        """Another thread may set it, to end the analysis."""
+        """Another thread sets this to cancel the analysis."""
 
     def file(self, path: str, data: bytes) -> File:
         self.check_wanted()

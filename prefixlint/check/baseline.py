@@ -1,4 +1,4 @@
-"""Findings that are already known. One that has grown more severe since is new again."""
+"""Baseline files, which list known findings. A finding that has become more severe counts as new again."""
 
 import json
 from collections.abc import Iterable
@@ -18,8 +18,8 @@ def is_known(known: Known, fingerprint: str, severity: str) -> bool:
 
 
 def dump(findings: Iterable[Finding]) -> str:
-    """One finding a line, with no line numbers, so that it changes only when the findings do."""
-    rows = sorted((one.path, one.rule, one.fingerprint, one.severity) for one in findings)
+    """Formats a baseline with one finding a line and no line numbers, so it changes only when the findings do."""
+    rows = sorted((finding.path, finding.rule, finding.fingerprint, finding.severity) for finding in findings)
     lines = (json.dumps(dict(zip(("path", "rule", "fingerprint", "severity"), row, strict=True))) for row in rows)
     body = ",".join(f"\n    {line}" for line in lines)
     return f'{{\n  "version": {VERSION},\n  "findings": [{body}\n  ]\n}}\n'

@@ -29,7 +29,7 @@ def lines(place: str) -> list[str]:
     traced = with_deep_stack(
         lambda: analyze(project, files.selected.intersection(project.files), chosen.wrappers, chosen.target_model)
     )
-    sites = [one for one in traced.sites if one.node.source.path in files.selected and _is_on(one.node, match[2])]
+    sites = [site for site in traced.sites if site.node.source.path in files.selected and _is_on(site.node, match[2])]
     if not sites:
         problems = [
             why for path, why in {**files.errors, **project.errors}.items() if path.endswith(Path(match[1]).name)
@@ -56,14 +56,15 @@ class Beliefs:
         if site.request:
             yield from self._request(site.request)
         for located in (
-            one for one in self.traced.located if site.node.statement in (own.node.statement for own in one.sites)
+            found for found in self.traced.located if site.node.statement in (own.node.statement for own in found.sites)
         ):
             yield "  located:"
             yield from (
                 f"    {part}: {self.files.shown(at.path)}:{at.line} `{at.text}`" for part, at in located.outline
             )
             yield from (
-                f"    edit ({one.rule}): {self.at(one.node)} `{one.node.brief()}`" for one in located.judgements
+                f"    edit ({judgement.rule}): {self.at(judgement.node)} `{judgement.node.brief()}`"
+                for judgement in located.judgements
             )
 
     def _request(self, request: Request) -> Iterator[str]:
@@ -78,20 +79,24 @@ class Beliefs:
         yield "  history:"
         shown = list(dict.fromkeys(map(self._message, request.messages)))
         yield from (f"    {line}" for line in shown[-MAX_SHOWN:])
-        conversations = (one for one in self.traced.conversations if request in one.requests)
-        edits = {(edit.kind, edit.node): None for one in conversations for edit in one.edits}
+        conversations = (conversation for conversation in self.traced.conversations if request in conversation.requests)
+        edits = {(edit.kind, edit.node): None for conversation in conversations for edit in conversation.edits}
         yield from (f"  edit ({kind}): {self.at(node)} `{node.brief()}`" for kind, node in edits)
         yield from (f"  assumes {name}: {assumptions.MEANINGS[name]}" for name in sorted(request.assumes))
 
     def _prompt(self, name: str, prompt: Prompt) -> Iterator[str]:
         yield f"  {name}:" + ("" if prompt.given else " none" if prompt.known else " not known")
-        texts = sorted({self.at(one.node) for one in of_kind(prompt.origins, ["literal"]) if one.node})
+        texts = sorted({self.at(origin.node) for origin in of_kind(prompt.origins, ["literal"]) if origin.node})
         if texts:
             yield f"    text from {', '.join(texts[:MAX_SHOWN])}" + ", ..." * (len(texts) > MAX_SHOWN)
-        read = {(one.kind, one.node): one for one in of_kind(prompt.origins, CHANGING | {"input"}) if one.node}
-        yield from (f"    {trigger((one,))} at {self.at(node)}" for (_, node), one in read.items() if node)
-        skipped = (one for one in of_kind(prompt.origins, ["skipped"]) if one.node)
-        yield from (f"    the result of `{one.detail}`, which cost too much to follow" for one in skipped)
+        read = {
+            (origin.kind, origin.node): origin
+            for origin in of_kind(prompt.origins, CHANGING | {"input"})
+            if origin.node
+        }
+        yield from (f"    {trigger((origin,))} at {self.at(node)}" for (_, node), origin in read.items() if node)
+        skipped = (origin for origin in of_kind(prompt.origins, ["skipped"]) if origin.node)
+        yield from (f"    the result of `{origin.detail}`, which cost too much to follow" for origin in skipped)
 
     def _message(self, message: Message) -> str:
         if message.foreign:

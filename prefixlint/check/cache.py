@@ -1,7 +1,7 @@
-"""The cache. It has an entry for each program, with its last report and all that was asked about its files.
+"""The on-disk cache. Each program's entry has its last report and the questions asked about its files.
 
-One rule says what still holds: an answer about a file holds while that file has the same bytes. A report holds while
-every answer that it rests on does, and having opened a file counts as having asked for all of its bytes.
+An answer about a file is valid while that file has the same bytes. A report is valid while every answer that it
+depends on is unchanged, and opening a file counts as asking for all of its bytes.
 """
 
 import contextlib
@@ -29,7 +29,7 @@ class Entry:
     answers: Answers = field(default_factory=Answers)
     opened: list[str] = field(default_factory=list)
     conditions: str = ""
-    """A digest of all but the files that the report depends on: the settings, the selection and what is known."""
+    """A digest of the report's inputs other than the files: the settings, the selection and the known findings."""
     pins: dict[str, list[int]] = field(default_factory=dict)
     """The newest `anthropic` release that each file's project allowed."""
     report: dict[str, Any] | None = None
@@ -54,7 +54,7 @@ class Cache:
         self.folder, self.max_bytes, self.grew = Path(home, "facts"), max_bytes, False
 
     def get(self, name: str) -> Entry:
-        """Empty if there is none, or it is damaged."""
+        """The stored entry, or an empty one if it is missing or damaged."""
         try:
             fields = json.loads(zlib.decompress(self._path(name).read_bytes()))
         except (OSError, zlib.error):
@@ -62,7 +62,7 @@ class Cache:
         return Entry(**{**fields, "answers": Answers(**fields["answers"])})
 
     def put(self, name: str, entry: Entry) -> None:
-        """A cache that cannot be written costs only time."""
+        """Stores an entry. A failed write is ignored, since it only makes a later run slower."""
         with contextlib.suppress(OSError):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             staged = self.folder / os.urandom(8).hex()
@@ -90,7 +90,7 @@ def digest_of(data: bytes) -> str:
 
 @cache
 def _build() -> str:
-    """Tells apart two builds that have one version number, and two Pythons, which parse differently."""
+    """A digest that tells apart builds with the same version number, and Python versions, which parse differently."""
     folders = (package.__path__[0] for package in (analyzer, checks, prefixlint))
     paths = (f"{folder}/{name}" for top in folders for folder, _, names in os.walk(top) for name in names)
     times = [os.stat(path).st_mtime_ns for path in sorted(paths) if path.endswith((".py", ".toml"))]

@@ -1,4 +1,4 @@
-"""From an issue, which points into syntax trees, to a finding, which is plain data."""
+"""Converts an issue, which points into syntax trees, to a finding, which is plain data."""
 
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
@@ -48,7 +48,7 @@ def related(node: Node, message: str, workspace: Workspace) -> Related:
 
 
 def _related(issue: Issue, workspace: Workspace) -> tuple[Related, ...]:
-    requests = sorted({one.request.node for _, one in issue.cases if one.request}, key=lambda node: node.order)
+    requests = sorted({case.request.node for _, case in issue.cases if case.request}, key=lambda node: node.order)
     places: list[tuple[Node, str]] = [(node, SENT_HERE) for node in requests]
     if issue.problem.edit and issue.problem.edit.thinking:
         places.append((issue.problem.edit.thinking, "thinking is stored here"))

@@ -1,4 +1,4 @@
-"""Names a finding by what it is rather than where, so that moved lines and reformatting keep the name."""
+"""Fingerprints identify a finding by its content, not its position, so they survive moved lines and reformatting."""
 
 import hashlib
 import json
@@ -25,7 +25,9 @@ def fingerprints(issues: Sequence[Issue], top: Path, renamed: Mapping[str, str] 
 
 
 def scope_name(node: Node) -> str:
-    return ".".join(reversed([one.text for one in node.ancestors() if isinstance(one, (ir.FunctionDef, ir.ClassDef))]))
+    return ".".join(
+        reversed([outer.text for outer in node.ancestors() if isinstance(outer, (ir.FunctionDef, ir.ClassDef))])
+    )
 
 
 def shape(node: Node) -> list[tuple[str, str]]:
@@ -36,7 +38,7 @@ def shape(node: Node) -> list[tuple[str, str]]:
 
 
 def _as_first_released(node: Node) -> Iterator[tuple[str, str]]:
-    """Baselines hash a tree that had no return annotations, and in which patterns were opaque."""
+    """The node's kinds and texts as baselines hash them: without return annotations, and with patterns opaque."""
     is_pattern = isinstance(node, ir.Pattern)
     is_empty = (
         is_pattern

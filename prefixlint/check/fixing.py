@@ -1,4 +1,4 @@
-"""Applies fixes in memory, pass after pass, and keeps only those that a fresh analysis bears out."""
+"""Applies fixes in memory, pass after pass, and keeps only those that a fresh analysis confirms."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
@@ -22,7 +22,7 @@ def key(issue: Issue) -> Key:
 
 
 Refusals = dict[str, Declined]
-"""By recipe."""
+"""Why each recipe was declined, by the recipe's name."""
 Planner = Callable[[Issue, Linted, Refusals], Plan | Declined | None]
 
 
@@ -32,12 +32,12 @@ class Fixer:
     linted: Linted
     relint: Callable[[Mapping[str, bytes]], Linted]
     planner: Planner
-    """Gives no plan for an issue that is not to be fixed in this run."""
+    """Plans the fix for an issue, or returns None if the issue is not to be fixed in this run."""
     fixed: list[tuple[Issue, Plan]] = field(default_factory=list)
     refused: defaultdict[Key, Refusals] = field(default_factory=lambda: defaultdict(dict))
 
     def run(self) -> None:
-        """It ends, since each pass either lowers the number of findings or refuses a recipe."""
+        """Applies fixes until none is left. This terminates, as each pass removes findings or refuses a recipe."""
         files, linted = dict(self.files), self.linted
         self._passes()
         while self._refuse_futile():
@@ -45,9 +45,12 @@ class Fixer:
             self._passes()
 
     def only(self, chosen: list[Issue]) -> "Fixer":
-        """Fixes these. The other edits of their conversations come along if they cannot be fixed without them."""
+        """Fixes only the chosen issues or, if that fails, them and the other issues of their conversations."""
         wanted = set(map(key, chosen))
-        for is_wanted in (lambda one: key(one) in wanted, lambda one: any(_is_beside(one, it) for it in chosen)):
+        for is_wanted in (
+            lambda issue: key(issue) in wanted,
+            lambda issue: any(_is_beside(issue, other) for other in chosen),
+        ):
             trial = Fixer(dict(self.files), self.linted, self.relint, _limited(self.planner, is_wanted))
             trial.run()
             if wanted & {key(issue) for issue, _ in trial.fixed}:
@@ -55,10 +58,10 @@ class Fixer:
         return self
 
     def together(self, issue: Issue) -> Plan | None:
-        """One plan for a finding that can be fixed only after others of its conversation, with those in it."""
+        """A combined plan for an issue and the others of its conversation, for one that cannot be fixed by itself."""
         trial = Fixer(dict(self.files), self.linted, self.relint, _limited(self.planner, partial(_is_beside, issue)))
         trial.run()
-        plans = {key(one): plan for one, plan in trial.fixed}
+        plans = {key(fixed): plan for fixed, plan in trial.fixed}
         if key(issue) not in plans:
             return None
         new = frozenset(trial.files.keys() - self.files.keys())
@@ -74,7 +77,7 @@ class Fixer:
         )
 
     def add_guard(self, issues: list[Issue], plan: Plan) -> None:
-        """Its findings stay, at a lower severity."""
+        """Applies the guard's plan and records the issues as fixed. Their findings remain, at a lower severity."""
         self.files.update(plan.apply())
         self.linted = self.relint(self.files)
         self.fixed += [(issue, plan) for issue in issues]
@@ -87,11 +90,11 @@ class Fixer:
                 batch = batch[: len(batch) // 2]
             if fault:
                 self.refused[key(batch[0][0])][batch[0][1].recipe] = Declined(fault)
-            # Growing back by steps, so that many bad fixes do not each cost the whole row of halvings.
+            # The batch grows back gradually, so that many bad fixes do not each cost a full bisection.
             size = 1 if fault else size and 2 * size
 
     def _refuse_futile(self) -> bool:
-        """A fix that gives up a limit, or reasoning, is worth that only if the conversation is then accepted."""
+        """Refuses each fix that gives up a limit or reasoning while the API would still reject its conversation."""
         edits = (issue for issue in self.linted.everything if issue.problem.edit and issue.problem.edit.thinking)
         left = [issue for issue in edits if issue.problem.bare_severity != "note"]
         futile = [
@@ -106,7 +109,7 @@ class Fixer:
         return bool(futile)
 
     def _batch(self) -> list[tuple[Issue, Plan]]:
-        """One fix for a request in a pass, so that each sees the betas and arguments that the last one added."""
+        """Picks at most one fix for each request, so that the next sees the betas and arguments that this one adds."""
         batch: list[tuple[Issue, Plan]] = []
         taken: set[object] = set()
         for issue in self.linted.issues:
@@ -142,7 +145,7 @@ class Fixer:
         if _repeating(after) - _repeating(self.linted):
             return "it would send a message twice"
         before, now = _tally(self.linted), _tally(after)
-        if worse := sorted(one for one in now - before if one[0] != stored_prefix.RULE.name):
+        if worse := sorted(kind for kind in now - before if kind[0] != stored_prefix.RULE.name):
             return f"it would add a {worse[0][0]} finding"
         mended = ((issue.rule, issue.problem.bare_severity) for issue, _ in batch)
         if any(now[kind] >= before[kind] for kind in mended):
@@ -150,14 +153,14 @@ class Fixer:
         return None
 
     def _record(self, batch: list[tuple[Issue, Plan]], after: Linted) -> None:
-        """One fix may end several findings of its conversation."""
+        """Records the batch's issues as fixed, and any others that vanished with them: one fix may resolve several."""
         spare = Counter(issue.rule for issue in self.linted.issues) - Counter(issue.rule for issue in after.issues)
         remaining = {key(issue) for issue in after.issues}
         plans = dict(batch)
-        for issue in sorted(self.linted.issues, key=lambda one: one not in plans):
+        for issue in sorted(self.linted.issues, key=lambda issue: issue not in plans):
             if issue in plans or (spare[issue.rule] > 0 and key(issue) not in remaining):
                 spare[issue.rule] -= 1
-                shared = (plan for one, plan in batch if not set(one.paths).isdisjoint(issue.paths))
+                shared = (plan for other, plan in batch if not set(other.paths).isdisjoint(issue.paths))
                 self.fixed.append((issue, plans.get(issue) or next(shared, batch[0][1])))
 
 
@@ -170,9 +173,11 @@ def _limited(planner: Planner, is_wanted: Callable[[Issue], bool]) -> Planner:
 
 
 def _senders(issue: Issue) -> set[tuple[tuple[str, str], ...]]:
-    """The ways to its requests, named so that they hold while the code is being fixed."""
+    """The call stacks of an issue's requests, as file and scope names, which stay the same as fixes move lines."""
     requests = (request for conversation, _ in issue.cases for request in conversation.requests)
-    return {tuple((node.source.path, scope_name(node)) for node in (*one.stack, one.node)) for one in requests}
+    return {
+        tuple((node.source.path, scope_name(node)) for node in (*request.stack, request.node)) for request in requests
+    }
 
 
 def _tally(linted: Linted) -> Counter[tuple[str, str]]:
@@ -190,8 +195,10 @@ def _replaying(linted: Linted) -> int:
 
 
 def _repeating(linted: Linted) -> set[tuple[str, str]]:
-    """The functions that store a message which goes out twice. One that goes out of order is a finding."""
+    """The functions that store a message which is sent twice. A message sent out of order is already a finding."""
     requests = (request for conversation in linted.traced.conversations for request in conversation.requests)
-    repeated = (one for request in requests for one in request.messages if one.is_repeated)
-    repeated = (one for one in repeated if of_kind(one.content, ["typed", "input", "reply"]))  # A reminder may recur.
-    return {(one.node.source.path, scope_name(one.node)) for one in repeated}
+    repeated = (message for request in requests for message in request.messages if message.is_repeated)
+    repeated = (
+        message for message in repeated if of_kind(message.content, ["typed", "input", "reply"])
+    )  # A reminder may recur.
+    return {(message.node.source.path, scope_name(message.node)) for message in repeated}

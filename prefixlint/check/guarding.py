@@ -1,4 +1,4 @@
-"""The guard as the last fix: which routes a finding needs it on, and whether the result holds."""
+"""Plans the guard as the fix of last resort: picks the routes that a finding needs guarded, and checks the result."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,7 +18,7 @@ from prefixlint.report.text import place
 
 
 class Guarding:
-    """For one state of the files."""
+    """Plans the guard for one version of the project's files."""
 
     def __init__(self, linted: Linted, workspace: Workspace) -> None:
         self.project, self.routes, self.workspace = linted.project, linted.routes(), workspace
@@ -31,7 +31,7 @@ class Guarding:
         return self._for_routes([route for issue in issues for route in routes_of(issue, self.routes)])
 
     def added_to(self, plan: Plan) -> Plan | Declined:
-        """A fix at the cause, with the guard that its stored conversations need."""
+        """Extends a fix at the cause with the guard, if its stored conversations need one."""
         own = [route for request in plan.to_guard for route in self.routes.of(request.node, request)]
         if all(route.is_guarded for route in own):
             return plan
@@ -39,7 +39,7 @@ class Guarding:
         return plan.with_guard(guard) if isinstance(guard, Plan) else Declined(f"it needs the guard, and {guard}")
 
     def _for_routes(self, own: list[Route]) -> Plan | Declined:
-        """The package's other routes come along, since they may carry the same history or an edit that was missed."""
+        """Plans the guard for these routes and the package's others, which may carry this history or a missed edit."""
         homes = tuple(f"{folder}/" for folder in self.codemod.homes(route for route in own if not route.obstacle))
         connected = self.project.connected({route.node.source.path for route in own})
         others = self.routes.within({path for path in connected if path.startswith(homes)})
@@ -50,7 +50,7 @@ class Guarding:
         return found
 
     def _is_needless(self, route: Route) -> bool:
-        """A file that asks only single questions is no reason to guard the whole process."""
+        """Whether a route would guard the whole process for a file that makes only one-shot requests."""
         statuses = {site.status for site in self.sites if site.node.source.path == route.node.source.path}
         return route.kind == "process" and statuses == {"one-shot"}
 
@@ -72,7 +72,7 @@ class Guarding:
         return [*(data for data in manifests if b"[[package]]" not in data), files.get(script, b"")]
 
     def _fault(self, plan: Plan, routes: frozenset[Route]) -> str | None:
-        """The analysis looks through the guard and would find the same again, so only the routes are found anew."""
+        """Why the plan fails verification, if it does. The guard changes no edit, so only the routes are recomputed."""
         changed = plan.apply()
         after = self.project.edited(changed)
         edited = changed.keys() - plan.creates

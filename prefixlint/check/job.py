@@ -23,13 +23,13 @@ class Options:
     at: str | None = None
     """`PATH:LINE` of the one finding to fix."""
     reader: Reader | None = None
-    """One that outlives the run, and so remembers what it has parsed."""
+    """A reader that outlives the run, so that parsed files are reused."""
 
 
 @dataclass(eq=False)
 class Job:
     workspace: Workspace
-    """With only the files of this program."""
+    """The workspace, narrowed to the files of this program."""
     settings: Settings
     options: Options
     layout: Layout
@@ -54,4 +54,4 @@ class Outcome:
     changed: dict[str, bytes]
     """The files after the fixes."""
     entry: Entry
-    """What the report rests on."""
+    """The cache entry that records what the report depends on."""

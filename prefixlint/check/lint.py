@@ -26,7 +26,7 @@ class Linted:
     traced: Analysis
     issues: list[Issue]
     everything: list[Issue]
-    """With the rules that are not selected, since a fix must add no fault of any kind."""
+    """The issues, including those of unselected default rules, since a fix must not add a finding of any rule."""
     errors: dict[str, str]
     conversations: int
     routes: Callable[[], "Routes"]
@@ -46,10 +46,10 @@ def _lint(project: Project, selected: set[str], settings: Settings, checks_synta
     traced = analyze(project, selected, settings.wrappers, settings.target_model)
     issues = find_issues(traced, settings.rules)
     others = [name for name, rule in RULES.items() if rule.default and name not in settings.rules]
-    commented = (selected | {one.node.source.path for one in issues}).intersection(project.files.matching(MARK))
-    comments = [one for tree in project.read_all(commented) for one in suppressions(tree)]
+    commented = (selected | {issue.node.source.path for issue in issues}).intersection(project.files.matching(MARK))
+    comments = [comment for tree in project.read_all(commented) for comment in suppressions(tree)]
     kept, unselected = (
-        [issue for issue in group if not any(one.covers(issue.rule, issue.node) for one in comments)]
+        [issue for issue in group if not any(comment.covers(issue.rule, issue.node) for comment in comments)]
         for group in (issues, find_issues(traced, others))
     )
     routes = cache(partial(_routes, project))
@@ -60,7 +60,11 @@ def _lint(project: Project, selected: set[str], settings: Settings, checks_synta
     if UNUSED_SUPPRESSION.name in settings.rules:
         kept += _unused(comments, issues, settings.rules)
     shown = [issue for issue in kept if not selected.isdisjoint(issue.paths)]
-    sites = [{request.node for request in one.requests} for one in traced.conversations if _touches(one, selected)]
+    sites = [
+        {request.node for request in conversation.requests}
+        for conversation in traced.conversations
+        if _touches(conversation, selected)
+    ]
     errors = {**project.errors, **_misspelled(comments)}
     shown.sort(key=lambda issue: (issue.node.order, issue.rule))
     return Linted(project, traced, shown, kept + unselected, errors, len(set(map(frozenset, sites))), routes)
@@ -80,18 +84,18 @@ def _touches(conversation: Conversation, selected: set[str]) -> bool:
 
 
 def _unused(comments: list[Suppression], issues: list[Issue], rules: list[str]) -> list[Issue]:
-    """A comment for a rule that did not run cannot be judged."""
+    """An issue for each suppression that covers nothing. One that names a rule which did not run is skipped."""
     return [
-        Issue(UNUSED_SUPPRESSION.name, Problem(one.node, "warning", "this comment suppresses nothing"))
-        for one in comments
-        if set(one.rules) <= set(rules) and not any(one.covers(issue.rule, issue.node) for issue in issues)
+        Issue(UNUSED_SUPPRESSION.name, Problem(comment.node, "warning", "this comment suppresses nothing"))
+        for comment in comments
+        if set(comment.rules) <= set(rules) and not any(comment.covers(issue.rule, issue.node) for issue in issues)
     ]
 
 
 def _misspelled(comments: list[Suppression]) -> dict[str, str]:
     return {
-        one.node.source.path: f"line {one.node.source.position(one.node.start)[0]}: {unknown('rule', name, RULES)}"
-        for one in comments
-        for name in one.rules
+        mark.node.source.path: f"line {mark.node.source.position(mark.node.start)[0]}: {unknown('rule', name, RULES)}"
+        for mark in comments
+        for name in mark.rules
         if name not in RULES
     }

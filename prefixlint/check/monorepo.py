@@ -33,12 +33,12 @@ def split(
 def divided(
     whole: Workspace, outer: Settings, adjusted: Callable[[Settings], Settings], top: Path | None = None
 ) -> list[Part]:
-    """No settings above `top` count."""
+    """Groups the selected files by their nearest settings. Settings files above `top` are ignored."""
     last = top and workspace.absolute(top)
 
     @cache
     def owner(folder: str) -> Path | None:
-        """Without pathlib where it can, since a large project has thousands of folders."""
+        """The folder whose settings apply. It avoids the slower pathlib, as a project can have thousands of folders."""
         if any(os.path.isfile(f"{folder}/{name}") for name in settings.FILES) and settings.in_folder(Path(folder)):
             return Path(folder)
         parent = os.path.dirname(folder)

@@ -32,7 +32,7 @@ def _file(path: str, old: bytes | None, new: bytes) -> bytes:
 
 
 def _middle(old: list[bytes], new: list[bytes]) -> tuple[int, list[bytes], list[bytes]]:
-    """The changed lines with their context, and how many come before. difflib is slow on all of a long file."""
+    """Trims the common head and tail, as difflib is slow on long files. Returns the lines skipped and both middles."""
     head = _shared(old, new)
     tail = max(_shared(old[head:][::-1], new[head:][::-1]) - CONTEXT, 0)
     head = max(head - CONTEXT, 0)

@@ -13,7 +13,7 @@ MANIFESTS = (".txt", ".in", ".lock", "pyproject.toml", "setup.cfg", "Pipfile", "
 LOCKED = re.compile(rb'name = "anthropic"\s+version = "(\d+)\.(\d+)|"anthropic": {[^{}]*"version": "==(\d+)\.(\d+)')
 REQUIRED = re.compile(rb"""(?:^|["']|- )[ \t]*anthropic(?:\[[^]]*\])?([ \t]*[=<>~^(][^#;\r\n]*)""", re.M | re.I)
 CLAUSE = re.compile(r"""(===?|[<>!~]=|[<>^~]|^ ?= ?["']?(?=\d))[ \t]*(\d[\w.*]*)""")
-"""As PEP 508 writes one, or as Poetry, Pipenv and conda do."""
+"""Matches a version clause in the syntax of PEP 508, Poetry, Pipenv or conda."""
 NO_LIMIT = 10_000
 Version = tuple[int, int]
 
@@ -24,7 +24,7 @@ class Pins:
         self.asked: dict[str, Version | None] = {}
 
     def ceiling(self, path: str) -> Version | None:
-        """From the nearest folder above a source file that limits the package, within its repository."""
+        """The newest release allowed for a file, from the nearest folder above it in its repository that sets one."""
         if path not in self.asked:
             self.asked[path] = None
             for folder in Path(path).parents:
@@ -56,7 +56,7 @@ def _ceilings(data: bytes) -> Iterator[Version]:
 
 def _ceiling(sign: str, version: str) -> Version | None:
     """The newest minor release that one clause allows."""
-    from packaging.specifiers import InvalidSpecifier, Specifier  # Slow to import, and only a fix asks.
+    from packaging.specifiers import InvalidSpecifier, Specifier  # Slow to import, and only fixes need it.
     from packaging.version import InvalidVersion
     from packaging.version import Version as Release
 
@@ -68,9 +68,9 @@ def _ceiling(sign: str, version: str) -> Version | None:
     major, minor = release.major, release.minor
     options = [(NO_LIMIT, NO_LIMIT), (major, NO_LIMIT), (major, minor), (major, minor - 1), (major - 1, NO_LIMIT)]
     allowed = (
-        one
-        for one in options
-        if min(one) >= 0 and any(f"{one[0]}.{one[1]}.{micro}" in clause for micro in (0, release.micro))
+        option
+        for option in options
+        if min(option) >= 0 and any(f"{option[0]}.{option[1]}.{micro}" in clause for micro in (0, release.micro))
     )
     newest = next(allowed, (major, minor))
     return None if newest == options[0] else newest

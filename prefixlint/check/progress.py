@@ -1,4 +1,4 @@
-"""A line on the terminal that shows a long run to be at work."""
+"""A status line on the terminal that shows the progress of a long run."""
 
 import sys
 import threading

@@ -1,4 +1,4 @@
-"""Tells when a change edits the text that the last release's stored conversations are bound to."""
+"""Detects a change to the `system` or `tools` text that the last release's stored conversations are bound to."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -17,14 +17,14 @@ EDITED = "this change edits `system` or `tools`, so every stored conversation th
 
 def bound_texts(issues: Iterable[Issue], renamed: Mapping[str, str]) -> Released:
     found: dict[str, set[str]] = defaultdict(set)
-    for issue in (one for one in issues if one.problem.texts):
+    for issue in (issue for issue in issues if issue.problem.texts):
         path = issue.node.source.path
-        found[renamed.get(path, path)].update(one.text for one in _texts(issue))
+        found[renamed.get(path, path)].update(place.text for place in _texts(issue))
     return {path: sorted(texts) for path, texts in found.items()}
 
 
 def _texts(issue: Issue) -> list[Place]:
-    return [text for problem in (issue.problem, *(one for _, one in issue.cases)) for text in problem.texts]
+    return [text for problem in (issue.problem, *(case for _, case in issue.cases)) for text in problem.texts]
 
 
 def with_edits(issues: list[Issue], released: Released, project: Project) -> list[Issue]:
@@ -34,7 +34,7 @@ def with_edits(issues: list[Issue], released: Released, project: Project) -> lis
     for issue in issues:
         path = issue.node.source.path
         if issue.problem.texts and path in released and released[path] != now[path]:
-            added = sorted(one for one in _texts(issue) if one.text not in released[path])
+            added = sorted(place for place in _texts(issue) if place.text not in released[path])
             if added or not set(released[path]) <= set(now[path]):
                 issue = _as_warning(issue, _string(added[0], project) if added else None)
         found.setdefault((issue.rule, issue.node), issue)
@@ -52,6 +52,6 @@ def _string(place: Place, project: Project) -> Node | None:
         return None
     start = tree.source.line_starts[place.line - 1]
     strings = [
-        one for one in tree.overlapping(start, tree.source.line_end(start)) if isinstance(one, (ir.Str, ir.FString))
+        node for node in tree.overlapping(start, tree.source.line_end(start)) if isinstance(node, (ir.Str, ir.FString))
     ]
-    return next((one for one in strings if one.text == place.text), strings[0] if strings else None)
+    return next((string for string in strings if string.text == place.text), strings[0] if strings else None)

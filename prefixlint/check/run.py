@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from prefixlint.check.guarding import Guarding
 
 REMEMBERED_LINTS = 8
-"""Findings of one conversation try the same fixes in the same order, and so come to the same files."""
+"""The size of the lint cache. It pays because findings of one conversation try the same fixes in the same order."""
 
 
 class Run:
@@ -62,7 +62,7 @@ class Run:
     def _at(self, place: str, linted: Linted) -> list[Issue]:
         path, _, line = place.rpartition(":")
         path = absolute(self.workspace.base / path)
-        return [one for one in linted.issues if one.node.source.path == path and line in _lines(one)]
+        return [issue for issue in linted.issues if issue.node.source.path == path and line in _lines(issue)]
 
     def _fix_one(self, fixer: Fixer, place: str) -> Fixer:
         path, chosen = absolute(self.workspace.base / place.rpartition(":")[0]), self._at(place, fixer.linted)
@@ -73,12 +73,12 @@ class Run:
         return trial
 
     def _add_guard(self, fixer: Fixer, issues: list[Issue]) -> None:
-        """The last recipe, once for all that no fix at the cause has ended."""
+        """Adds the guard as the last resort, in one plan for all the issues that no fix at the cause has resolved."""
         plans = ((issue, self._guard_plan(issue, fixer.linted)) for issue in issues)
         wanted = {issue: plan for issue, plan in plans if isinstance(plan, Plan) and self._may_apply(plan)}
         shared = self._guarding(fixer.linted).for_issues(wanted) if wanted else None
         if isinstance(shared, Plan):
-            is_safe = not any(plan.changes for plan in wanted.values())  # As it is for `stored-prefix` alone.
+            is_safe = not any(plan.changes for plan in wanted.values())  # True if all are `stored-prefix`.
             fixer.add_guard(list(wanted), replace(shared, changes="") if is_safe else shared)
 
     def _guarding(self, linted: Linted) -> "Guarding":
@@ -97,7 +97,7 @@ class Run:
         project = self.project.edited(dict(changed)) if changed else self.project
         linted = lint(project, self.workspace.selected, self.settings, self.checks_syntax)
         issues = with_edits(linted.issues, self.released, linted.project) if self.released else linted.issues
-        return replace(linted, issues=[one for one in issues if self._is_own(one.node.source.path, linted)])
+        return replace(linted, issues=[issue for issue in issues if self._is_own(issue.node.source.path, linted)])
 
     def _is_own(self, path: str, linted: Linted) -> bool:
         is_test = path in self.workspace.walked and linted.project.is_test(path)
@@ -127,7 +127,7 @@ class Run:
     def _planned(
         self, issue: Issue, linted: Linted, plan: Callable[[], Plan | Declined | None]
     ) -> Plan | Declined | None:
-        """Unless the finding is already known, or the plan meets a fault or a file that cannot be written."""
+        """Calls `plan` unless the finding is known. An internal error or an unwritable file declines the fix."""
         if self.known and self._is_known(issue, fingerprints(linted.issues, self.workspace.top)[issue]):
             return None
         try:
@@ -138,17 +138,17 @@ class Run:
         except Exception as error:
             self.errors[issue.node.source.path] = f"a fix was left out after an {faults.internal(error)}"
             return Declined(faults.internal(error))
-        for path in sorted({one.source.path for one in found.splices}) if isinstance(found, Plan) else ():
+        for path in sorted({splice.source.path for splice in found.splices}) if isinstance(found, Plan) else ():
             if self.options.write and (why := writing.obstacle(path, self.workspace)):
                 return Declined(f"{self.workspace.shown(path)} was left alone, because {why}")
         return found
 
     def _asks_for_guard(self, issue: Issue, linted: Linted) -> bool:
-        """Every stored history has this note, and most teams want to choose when its fix ships."""
+        """Whether the user chose this rule or finding. Every stored history has the note, so its fix is opt-in."""
         if not self.options.at:
             return issue.rule in (*(self.settings.select or ()), *self.settings.extend_select)
         here = self._at(self.options.at, linted)
-        return issue in here and all(one.rule == issue.rule for one in here)
+        return issue in here and all(other.rule == issue.rule for other in here)
 
     def _may_apply(self, plan: Plan) -> bool:
         return not plan.changes or self.options.unsafe
@@ -158,7 +158,7 @@ class Run:
         return None if isinstance(found, Plan) and not self._may_apply(found) else found
 
     def _offers(self, fixer: Fixer) -> dict[Issue, Plan | Declined | None]:
-        """A fix is offered only if `--fix --unsafe-fixes` would apply it, so that is tried in memory."""
+        """The fix to offer for each issue. A trial in memory checks that `--fix --unsafe-fixes` would apply it."""
         trial = replace(fixer, files=dict(fixer.files), planner=self._plan, fixed=[])
         trial.run()
         ended = {key(issue) for issue, _ in trial.fixed}
@@ -175,7 +175,7 @@ class Run:
         return {issue: self._last_offer(issue, fixer.linted, offer) for issue, offer in offers.items()}
 
     def _last_offer(self, issue: Issue, linted: Linted, offer: Plan | Declined | None) -> Plan | Declined | None:
-        """With the guard on offer or in place, the rule's advice says enough about the cause."""
+        """Falls back to the guard. If that is offered or in place, the reason for declining the fix is left out."""
         if isinstance(offer, Plan):
             return offer
         guard = self._guard_plan(issue, linted)
@@ -196,9 +196,9 @@ class Run:
             conversations=linted.conversations,
             fixed=tuple(describe(issue, plan, old_names[issue], workspace) for issue, plan in fixer.fixed),
             requests=tuple(
-                request_site(one, workspace)
-                for one in linted.traced.sites
-                if one.node.source.path in workspace.selected
+                request_site(site, workspace)
+                for site in linted.traced.sites
+                if site.node.source.path in workspace.selected
             ),
             known=len(linted.issues) - len(new),
         )

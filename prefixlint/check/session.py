@@ -23,7 +23,7 @@ def check(workspace: Workspace, settings: Settings, options: Options) -> tuple[R
     """The report, and the files that its fixes change."""
     session = Session(workspace, settings, options)
     with progress.shown(session.status) if options.progress else nullcontext():
-        # This is not the main thread, in which a signal could come between the writing of two files.
+        # This runs off the main thread, where a signal could interrupt it between writing two files.
         return with_deep_stack(session.run)
 
 
@@ -123,7 +123,7 @@ class Session:
 
 
 def _name(job: Job) -> str:
-    """It stays the same while files are added to a program."""
+    """The cache key of a program. It names a folder, so that it stays the same when files are added."""
     return f"program {min(map(posixpath.dirname, job.workspace.files))}"
 
 

@@ -49,7 +49,7 @@ class Settings:
         return [name for name in RULES if name in (*chosen, *self.extend_select) and name not in self.ignore]
 
     def overridden(self, **given: Any) -> "Settings":
-        """With the command line's values. Its `ignore` adds to the file's, except for rules that it selects."""
+        """Applies the command line's values. Its `ignore` adds to the file's, and a rule that it selects is enabled."""
         changes = {key: value for key, value in given.items() if value}
         chosen = (*changes.get("select", ()), *changes.get("extend_select", ()))
         changes["ignore"] = (*(name for name in self.ignore if name not in chosen), *changes.get("ignore", ()))
@@ -60,7 +60,7 @@ class Settings:
         return replace(self, **changes)
 
 
-KEYS = [one.name.replace("_", "-") for one in fields(Settings) if one.name != "folder"]
+KEYS = [setting.name.replace("_", "-") for setting in fields(Settings) if setting.name != "folder"]
 
 
 def unknown(what: str, name: str, options: Iterable[str]) -> str:
@@ -91,7 +91,7 @@ def in_folder(folder: Path) -> Settings | None:
             table = _table(path) if path.is_file() else None
             if table is not None:
                 return Settings(
-                    **{key.replace("-", "_"): _value(key, one) for key, one in table.items()}, folder=folder
+                    **{key.replace("-", "_"): _value(key, value) for key, value in table.items()}, folder=folder
                 )
         except (UsageError, OSError, ValueError, RecursionError) as error:
             raise UsageError(f"{path}: {error}") from error
@@ -124,7 +124,7 @@ def _value(key: str, value: Any) -> Any:
 
 
 def _wrappers(table: Any) -> Any:
-    if not isinstance(table, dict) or not all(isinstance(one, dict) for one in table.values()):
+    if not isinstance(table, dict) or not all(isinstance(entry, dict) for entry in table.values()):
         raise UsageError("wrappers must be a table with one table for each function")
     for name, parameters in table.items():
         for part, place in parameters.items():

@@ -18,7 +18,7 @@ RENAME_SIMILARITY = 0.5
 
 
 def known_at(reference: str, workspace: Workspace, settings: Settings) -> tuple[Known, Released]:
-    """The findings there, and the text that its stored conversations are bound to."""
+    """The findings at the merge base with `reference`, and the text that its stored conversations are bound to."""
     top = workspace.top
     try:
         committed = _files_at(top, merge_base(top, reference), workspace)
@@ -41,7 +41,7 @@ def known_at(reference: str, workspace: Workspace, settings: Settings) -> tuple[
 
 
 def _files_at(top: Path, commit: str, workspace: Workspace) -> dict[str, bytes]:
-    """A link holds what its target held then or, if git does not track that, what it holds now."""
+    """The source files at a commit. A symlink gets its target's content then or, if that is untracked, now."""
     endings = (*SUFFIXES, *{Path(path).name for path in workspace.selected if not path.endswith(SUFFIXES)})
     files = git.committed(top, commit, endings)
     for name, target in git.committed(top, commit, endings, git.LINKS).items():

@@ -14,7 +14,7 @@ COMMENT = re.compile(r"#[ \t]*prefixlint:[ \t]*(ignore-file|ignore)(?![\w-])(?:[
 class Suppression:
     node: Node
     rules: tuple[str, ...]
-    """None named means all."""
+    """The rules to suppress. An empty tuple means all rules."""
     whole_file: bool
 
     def covers(self, rule: str, node: Node) -> bool:
@@ -44,5 +44,5 @@ def suppressions(tree: Node) -> list[Suppression]:
             match[1] == "ignore-file",
         )
         for match in matches
-        if not any(one.start <= match.start() < one.end and "prefixlint:" in one.text for one in strings)
+        if not any(string.start <= match.start() < string.end and "prefixlint:" in string.text for string in strings)
     ]

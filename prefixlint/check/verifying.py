@@ -1,4 +1,4 @@
-"""What every file that a fix has changed must still satisfy."""
+"""Checks that each file changed by a fix still parses and has no newly undefined name."""
 
 import builtins
 import symtable
@@ -23,7 +23,7 @@ def broken_file(before: Project, after: Project, changed: Collection[str]) -> st
 
 @remembered
 def _undefined(file: File) -> set[str]:
-    """Names that nothing binds; none, if the file's syntax is newer than this Python."""
+    """The global names that a file uses but never binds. Empty if its syntax is newer than this Python."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

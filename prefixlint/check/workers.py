@@ -1,4 +1,4 @@
-"""Checks programs: the largest in this process, and the others beside it if they are worth starting a process for."""
+"""Runs the jobs: the largest in this process, and the others in worker processes if they are large enough."""
 
 import os
 import threading
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 WORTH_A_PROCESS = 1_000_000
-"""In bytes of source."""
+"""The bytes of source, outside the largest program, at which it pays to start worker processes."""
 
 
 def outcomes(jobs: Sequence[Job], processes: int) -> Iterator[tuple[Job, Outcome]]:
@@ -57,7 +57,7 @@ def _pool(workers: int) -> Iterator["Executor"]:
 
 @contextmanager
 def _outside_the_project() -> Iterator[None]:
-    """A new Python imports from its working directory first, so there a project's module could stand in for ours."""
+    """Leaves the project's folder. A new Python imports from its working directory, which could shadow our modules."""
     before = os.getcwd()
     os.chdir(os.path.dirname(os.__file__))
     try:

@@ -19,14 +19,14 @@ def absolute(path: str | Path) -> str:
 
 
 def relative(path: str, base: Path) -> str:
-    """With `/`. On Windows, a path on another drive has no relative form."""
+    """The path relative to `base`, with `/`. On Windows, a path on another drive stays absolute."""
     is_near = Path(path).drive.lower() == base.drive.lower()
     return (os.path.relpath(path, base) if is_near else path).replace(os.sep, "/")
 
 
 @dataclass
 class Workspace:
-    """Keys are absolute paths with `/`."""
+    """The files of one run, keyed by absolute paths that use `/`."""
 
     base: Path
     """What reported paths are relative to."""
@@ -48,11 +48,11 @@ class Workspace:
     @property
     def top(self) -> Path:
         """What fingerprints and patches are relative to, so that they hold from any folder of a repository."""
-        return next((one for one in (self.base, *self.base.parents) if (one / ".git").exists()), self.base)
+        return next((folder for folder in (self.base, *self.base.parents) if (folder / ".git").exists()), self.base)
 
     @property
     def has_small_selection(self) -> bool:
-        """Then the syntax of each selected file is checked, so that a broken one is named even with no request."""
+        """Whether the selection is small enough to check each file's syntax, even if it makes no request."""
         return sum(len(self.files[path]) for path in self.selected) < SMALL_SELECTION_BYTES
 
     def part(self, paths: Collection[str]) -> "Workspace":
@@ -89,11 +89,11 @@ class Workspace:
 def from_paths(
     paths: Iterable[str | Path], settings: Settings, base: Path, unsaved: Mapping[str, bytes] | None = None
 ) -> Workspace:
-    """`unsaved` stands in for what is on disk at those paths, if anything is."""
+    """Loads the paths and the rest of their projects. `unsaved` overrides the disk, even for files not on it."""
     workspace = Workspace(base, unsaved=unsaved or {})
     walker = Walker(settings.exclude, settings.folder or base)
     folders, named = set(), set()
-    for path in (Path(absolute(base / one)) for one in paths):
+    for path in (Path(absolute(base / given)) for given in paths):
         if not os.path.lexists(path) and absolute(path) not in workspace.unsaved:
             raise UsageError(f"{workspace.shown(str(path))}: no such file or folder")
         if path.is_dir():

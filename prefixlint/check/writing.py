@@ -1,4 +1,4 @@
-"""Writes files so that a reader sees the old content or the new, and never a part."""
+"""Writes files atomically, so that a reader sees either the old content or the new."""
 
 import os
 import threading
@@ -8,11 +8,11 @@ from pathlib import Path
 from prefixlint.check.workspace import Workspace
 
 BUSY = threading.Lock()
-"""Held while files are half written. A signal waits for it."""
+"""Held while a set of files is being written. The signal handler waits for it."""
 
 
 def staged(path: Path, data: bytes) -> str:
-    """A temporary file beside it, with its owner and mode."""
+    """Writes `data` to a temporary file beside `path`, with the same owner and mode, and returns its name."""
     import shutil  # Slow to import, and most runs write nothing.
     import tempfile
 
@@ -38,7 +38,7 @@ def write(path: Path, data: bytes) -> None:
 
 
 def obstacle(path: str, workspace: Workspace) -> str | None:
-    """Why a file must be left alone."""
+    """Why a file must not be written, or None if it may be."""
     real = Path(path).resolve()
     if not any(real.is_relative_to(root.resolve()) for root in workspace.roots):
         return "it links outside the project"
@@ -54,7 +54,7 @@ def obstacle(path: str, workspace: Workspace) -> str | None:
 
 
 def write_all(changed: Mapping[str, bytes], workspace: Workspace) -> dict[str, str]:
-    """All or none, since a fix may span files. Returns what stood in the way."""
+    """Writes all the files or none, since a fix may span files. Returns the reason for each file that prevented it."""
     if obstacles := {path: why for path in changed if (why := obstacle(path, workspace))}:
         return obstacles
     ready: dict[str, str] = {}

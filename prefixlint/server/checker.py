@@ -24,7 +24,7 @@ from prefixlint.findings import Report
 PAUSE = 0.1
 """Seconds without a keystroke before a check starts."""
 IDLE = 5
-"""Seconds without one before garbage is collected, which holds up everything."""
+"""Seconds without a keystroke before garbage is collected, which pauses every thread."""
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,17 @@ class Checked:
     texts: Mapping[str, str]
     """The open files as they were checked, by absolute path."""
     reports: Mapping[Path, Report]
-    """By the project's folder, which its paths are relative to."""
+    """The report of each project, by its root folder, which the report's paths are relative to."""
     problems: tuple[str, ...] = ()
     """Why a project could not be checked."""
     contents: Mapping[str, bytes] = field(default_factory=dict)
     """Every file as it was checked."""
 
     def is_stale(self) -> bool:
-        """Whether a closed file that a fix would edit or create is no longer what it was on disk."""
-        fixes = ((root, it.fix) for root, report in self.reports.items() for it in report.findings if it.fix)
+        """Whether a file that a fix would edit or create, and that is not open, has changed on disk since the check."""
+        fixes = (
+            (root, finding.fix) for root, report in self.reports.items() for finding in report.findings if finding.fix
+        )
         paths = {absolute(root / edit.path) for root, fix in fixes for edit in fix.edits}
         return any(_on_disk(path) != self.contents.get(path) for path in paths - self.texts.keys())
 
@@ -61,7 +63,7 @@ class Checker:
         deep_thread(self._serve)
 
     def check(self, texts: Mapping[str, str]) -> None:
-        """Whatever is being checked is dropped."""
+        """Schedules a check of these texts, and cancels any check in progress."""
         self._texts = texts
         self._reader.is_outdated = True
         self._asked.set()
@@ -97,7 +99,7 @@ class Checker:
 
 
 def _as_saved(text: str) -> bytes:
-    """In the encoding that its coding line names. If that is none, the check says so."""
+    """Encodes text as its coding line says. If that encoding is invalid, uses UTF-8, and the check reports it."""
     data = text.encode(errors="replace")
     with suppress(SyntaxError, LookupError):
         return text.removeprefix("\ufeff").encode(tokenize.detect_encoding(io.BytesIO(data).readline)[0], "replace")

@@ -21,14 +21,14 @@ CHANGES = (
     types.WORKSPACE_DID_CHANGE_WATCHED_FILES,
     types.WORKSPACE_DID_CHANGE_CONFIGURATION,
 )
-"""Each check reads the settings and the other files from disk, so all of these call for the same thing."""
+"""The notifications that start a check. They need no other handling, as each check rereads settings and files."""
 
 
 class Server(LanguageServer):
     def __init__(self) -> None:
         super().__init__(NAME, VERSION, types.TextDocumentSyncKind.Full)
         self.results: Results | None = None
-        """None while a check is due, since an edit made for older text would damage the file."""
+        """The latest results, or None while a check is pending, since an edit for older text would damage the file."""
         self.settled = asyncio.Event()
         self.was_shut_down = False
         self._texts: dict[str, str] = {}
@@ -42,10 +42,16 @@ class Server(LanguageServer):
         return Checker(lambda checked: loop.call_soon_threadsafe(self._publish, checked))
 
     def check(self) -> None:
-        documents = [one for one in self.workspace.text_documents.values() if one.uri.startswith("file:")]
-        opened = {absolute(to_fs_path(one.uri) or ""): one for one in documents if not one.uri.endswith(".ipynb")}
-        self._uris = {path: one.uri for path, one in opened.items()}
-        self._texts = {path: one.source for path, one in opened.items()}
+        documents = [
+            document for document in self.workspace.text_documents.values() if document.uri.startswith("file:")
+        ]
+        opened = {
+            absolute(to_fs_path(document.uri) or ""): document
+            for document in documents
+            if not document.uri.endswith(".ipynb")
+        }
+        self._uris = {path: document.uri for path, document in opened.items()}
+        self._texts = {path: document.source for path, document in opened.items()}
         self.results = None
         self.settled.clear()
         self._checker.check(self._texts)
@@ -59,7 +65,7 @@ class Server(LanguageServer):
             document = self.workspace.get_text_document(uri)
             shown = types.PublishDiagnosticsParams(uri, found.get(uri, []), document.version)
             self.text_document_publish_diagnostics(shown)
-        for problem in (one for one in checked.problems if one not in self._problems):
+        for problem in (problem for problem in checked.problems if problem not in self._problems):
             self.window_show_message(types.ShowMessageParams(types.MessageType.Error, f"{NAME}: {problem}"))
         self._published, self._problems = set(found), checked.problems
         self.settled.set()
@@ -73,7 +79,9 @@ class Server(LanguageServer):
     def watch_files(self) -> None:
         abilities = self.client_capabilities.workspace
         if abilities and (watching := abilities.did_change_watched_files) and watching.dynamic_registration:
-            options = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher(one) for one in WATCHED])
+            options = types.DidChangeWatchedFilesRegistrationOptions(
+                [types.FileSystemWatcher(glob) for glob in WATCHED]
+            )
             wanted = types.Registration(NAME, types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
             self.client_register_capability(types.RegistrationParams([wanted]))
 

@@ -24,7 +24,7 @@ NAME = "prefixlint"
 
 class Results:
     def __init__(self, checked: Checked, codec: PositionCodec, uris: dict[str, str]) -> None:
-        """`uris` has the editor's own spelling for each open file."""
+        """`uris` maps each open file's path to its URI, exactly as the editor spells it."""
         self.checked, self._codec, self._uris = checked, codec, uris
         self._lines = cache(self._read_lines)
 
@@ -41,7 +41,7 @@ class Results:
 
     def _position(self, path: str, line: int, column: int) -> types.Position:
         text = "".join(self._lines(path)[line - 1 : line])
-        column += text.startswith("\ufeff")  # An editor may show the mark that Python skips.
+        column += text.startswith("\ufeff")  # An editor may show the byte order mark that Python skips.
         return types.Position(line - 1, self._codec.client_num_units(text[: column - 1]))
 
     def _range(self, root: Path, span: Finding | TextEdit) -> types.Range:
@@ -51,9 +51,9 @@ class Results:
         )
 
     def _findings(self) -> Iterator[tuple[Path, Finding]]:
-        """A place in a notebook's cell has no line in its file."""
+        """Yields each finding with its project's root, except those in notebook cells, which have no file line."""
         for root, report in self.checked.reports.items():
-            yield from ((root, one) for one in report.findings if one.cell is None)
+            yield from ((root, finding) for finding in report.findings if finding.cell is None)
 
     def diagnostics(self) -> dict[str, list[types.Diagnostic]]:
         found: dict[str, list[types.Diagnostic]] = defaultdict(list, {uri: [] for uri in self._uris.values()})
@@ -67,7 +67,7 @@ class Results:
         return found
 
     def _diagnostic(self, root: Path, finding: Finding) -> types.Diagnostic:
-        related = [self._related(root, one) for one in finding.related if one.cell is None]
+        related = [self._related(root, place) for place in finding.related if place.cell is None]
         span, severity = self._range(root, finding), SEVERITIES[finding.severity]
         return types.Diagnostic(span, finding.message, severity, finding.rule, source=NAME, related_information=related)
 
@@ -83,7 +83,7 @@ class Results:
                 yield root, finding
 
     def actions(self, uri: str, span: types.Range, can_create: bool) -> list[types.CodeAction]:
-        """Findings that share a fix, as all do the guard, get one action."""
+        """The quick fixes for a range. Findings that share a fix, such as the guard, get a single action."""
         fixes = {finding.fix: (root, finding) for root, finding in self._touching(uri, span) if finding.fix}
         usable = (fix for fix in fixes if not any(edit.cell for edit in fix.edits) and (can_create or not fix.creates))
         return [self._action(*fixes[fix], fix) for fix in usable]

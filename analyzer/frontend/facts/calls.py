@@ -1,4 +1,4 @@
-"""Which functions a call may run, which calls may run a function, and how arguments meet parameters."""
+"""The call graph: the callees of a call, the callers of a function, and how arguments bind to parameters."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -42,18 +42,18 @@ class Calls:
         self.uses = cache(self._uses)
 
     def _callees(self, call: ast.Call) -> list[tuple[Target, Invocation]]:
-        """Also a function that is handed, with its arguments, to one that only runs it."""
+        """What a call may run, including a function passed with its arguments to a runner, as in `to_thread(f, x)`."""
         if started := _thread_target(call):
             return [(function, Invocation(call)) for function in self.targets(started, False)]
-        found = [(one, Invocation(call)) for one in self.targets(call.func) if _accepts(one, call)]
-        if all(map(_forwards, (one for one, _ in found))) and tree.last_name(call) not in BUILTIN_METHODS:
+        found = [(callee, Invocation(call)) for callee in self.targets(call.func) if _accepts(callee, call)]
+        if all(map(_forwards, (callee for callee, _ in found))) and tree.last_name(call) not in BUILTIN_METHODS:
             for at, argument in enumerate(call.args[:2]):
-                handed = [one for one in self.targets(argument, False) if not isinstance(one, ast.ClassDef)]
-                found += [(one, Invocation(call, at + 1)) for one in handed]
+                handed = [target for target in self.targets(argument, False) if not isinstance(target, ast.ClassDef)]
+                found += [(callee, Invocation(call, at + 1)) for callee in handed]
         return found
 
     def reached(self, functions: Iterable[ast.AST], depth: int) -> set[ast.AST]:
-        """These, and what they may run within so many calls."""
+        """The given functions, and all that they may reach within `depth` calls."""
         level: set[ast.AST] = set(functions)
         found = set(level)
         for _ in range(depth):
@@ -63,14 +63,14 @@ class Calls:
         return found
 
     def run_by(self, nodes: Iterable[ast.AST], depth: int) -> set[ast.AST]:
-        """What the calls among these go to, and what that may run within so many more calls."""
+        """The callees of the calls among `nodes`, and all that those may reach within `depth` more calls."""
         calls = (node for node in nodes if isinstance(node, ast.Call))
         return self.reached((callee for call in calls for callee, _ in self.callees(call)), depth)
 
     def targets(self, node: ast.AST, is_called: bool = True) -> list[Target]:
         is_guess = isinstance(node, ast.Attribute) and not self.typing.of(node.value) and not _is_looped_over(node)
         if is_guess and not is_called:
-            return [one for one in self.symbols.resolve(node) if isinstance(one, Def)]
+            return [symbol for symbol in self.symbols.resolve(node) if isinstance(symbol, Def)]
         if node not in self._targets:
             self._targets[node] = []
             self._targets[node] = list(dict.fromkeys(self._find_targets(node)))
@@ -83,13 +83,13 @@ class Calls:
             case ast.IfExp(body=body, orelse=other):
                 yield from self.targets(body, False) + self.targets(other, False)
             case ast.BoolOp(values=values) | ast.Dict(values=values) | ast.List(elts=values) | ast.Tuple(elts=values):
-                yield from (one for value in values for one in self.targets(value, False))
+                yield from (target for value in values for target in self.targets(value, False))
             case ast.Subscript(value=value):
                 yield from self.targets(value, False)
             case ast.Call(func=ast.Attribute(value=table, attr="get"), args=[_, *default]):
                 yield from (found for option in (table, *default) for found in self.targets(option, False))
             case ast.Call(args=[first, *_]):  # `partial`, or a decorator that is applied by hand.
-                yield from (one for one in self.targets(first, False) if not isinstance(one, ast.ClassDef))
+                yield from (target for target in self.targets(first, False) if not isinstance(target, ast.ClassDef))
             case ast.Name() | ast.Attribute():
                 yield from self._referenced(node)
 
@@ -99,7 +99,7 @@ class Calls:
             if isinstance(symbol, Def | ast.ClassDef):
                 yield symbol
             elif isinstance(symbol, Variable):
-                yield from self._held([one for one in mentions(symbol) if tree.is_stored(one)])
+                yield from self._held([mention for mention in mentions(symbol) if tree.is_stored(mention)])
                 yield from self._registered(symbol) if _is_looped_over(node) else ()
         if isinstance(node, ast.Attribute) and not symbols:
             yield from self._members(node)
@@ -111,8 +111,8 @@ class Calls:
 
     def _registered(self, hooks: Variable) -> Iterator[Target]:
         uses = self.symbols.references(hooks) if isinstance(hooks.scope, ast.Module) else []
-        calls = (one for one in map(tree.method_call, uses) if one and tree.last_name(one) == "append")
-        yield from (one for call in calls for given in call.args for one in self.targets(given, False))
+        calls = (call for call in map(tree.method_call, uses) if call and tree.last_name(call) == "append")
+        yield from (target for call in calls for given in call.args for target in self.targets(given, False))
 
     def _held(self, targets: list[ast.Name] | list[ast.expr]) -> Iterator[Target]:
         for source in filter(None, map(assigned, targets)):
@@ -121,20 +121,24 @@ class Calls:
     def _members(self, node: ast.Attribute) -> Iterator[Target]:
         types, is_super = self.typing.of(node.value), tree.last_name(node.value) == "super"
         find = self.symbols.inherited if is_super else self.symbols.methods
-        found: list[Target] = [one for cls in classes(types) for one in find(cls, node.attr)]
-        for base in (one for cls in classes(types) for one in self.symbols.ancestry(cls)) if not found else ():
+        found: list[Target] = [method for cls in classes(types) for method in find(cls, node.attr)]
+        for base in (
+            (ancestor for cls in classes(types) for ancestor in self.symbols.ancestry(cls)) if not found else ()
+        ):
             found += self._held(own_targets(base, node.attr))
         is_outside = node.attr in BUILTIN_METHODS or request_calls.is_sdk_turn(tree.dotted(node))
         if not found and not is_outside and (not types or is_self(node.value)):
             found += self.symbols.methods_named(node.attr)
-        yield from (one for one in found if tree.decorators(one).isdisjoint(("property", "setter", "overload")))
+        yield from (
+            member for member in found if tree.decorators(member).isdisjoint(("property", "setter", "overload"))
+        )
 
     def _uses(self, target: Def | ast.ClassDef) -> list[ast.expr]:
-        """Each mention that may mean it, called or not."""
+        """Every reference that may resolve to `target`, whether or not it is called there."""
         if isinstance(target, ast.ClassDef) or not isinstance(scope_of(target), ast.ClassDef):
             return self.symbols.references(target)
         modules = self.symbols.naming(target.name, rb"\.")
-        named = (one for module in modules for one in module.attributes.get(target.name, ()))
+        named = (attribute for module in modules for attribute in module.attributes.get(target.name, ()))
         return [
             use for use in named if any(other is target or _stands_in_for(target, other) for other in self.targets(use))
         ]
@@ -148,11 +152,11 @@ class Calls:
     def _find_callers(self, target: Target) -> Iterator[Invocation]:
         cls, uses = scope_of(target), [target] if isinstance(target, ast.Lambda) else self.uses(target)
         if isinstance(target, ast.ClassDef):
-            inside = (one for one in module_of(target).names.get("cls", ()) if tree.class_of(one) is target)
+            inside = (name for name in module_of(target).names.get("cls", ()) if tree.class_of(name) is target)
             uses = [*uses, *filter(tree.call_of, inside)]
         elif isinstance(cls, ast.ClassDef) and tree.name_of(target) == "__init__":
-            for heir in self.symbols.descendants(cls):
-                yield from self.callers(heir) if target in self.symbols.inherited(heir, "__init__") else ()
+            for subclass in self.symbols.descendants(cls):
+                yield from self.callers(subclass) if target in self.symbols.inherited(subclass, "__init__") else ()
         elif isinstance(cls, ast.ClassDef) and tree.name_of(target) == "__call__":
             yield from self._calls_of_instances(cls, target)
         seen: set[ast.AST] = set()
@@ -195,7 +199,9 @@ class Calls:
                 yield from filter(tree.is_loaded, mentions(variable_of(target)))
             elif isinstance(target, ast.Attribute):
                 fields = self.typing.fields(target.value, target.attr)
-                yield from (one for field in fields for one in self.typing.accesses(field) if tree.is_loaded(one))
+                yield from (
+                    access for field in fields for access in self.typing.accesses(field) if tree.is_loaded(access)
+                )
         for receiver in self.receivers(use):
             if isinstance(receiver, Field):
                 yield from filter(tree.is_loaded, self.typing.accesses(receiver))
@@ -203,26 +209,27 @@ class Calls:
                 yield from filter(tree.is_loaded, mentions(Variable(scope_of(receiver), receiver.arg)))
 
     def receivers(self, argument: ast.AST) -> Iterator[ast.arg | Field]:
-        """The parameters, or the fields of a record, that get an argument."""
+        """The parameters, or the fields of a dataclass-like record, that an argument is bound to."""
         holder = parent(argument)
         call = tree.call_with(holder if isinstance(holder, ast.Tuple) else argument)
         for callee, invocation in self.callees(call) if isinstance(call, ast.Call) else ():
             made = self.symbols.inherited(callee, "__init__") if isinstance(callee, ast.ClassDef) else [callee]
-            for given in (one for function in made for one in tree.parameters(function)):
+            for given in (param for function in made for param in tree.parameters(function)):
                 yield from [given] if (argument, ()) in arguments_for(given, invocation, ()) else ()
             if isinstance(callee, ast.ClassDef) and not made and isinstance(holder, ast.keyword) and holder.arg:
                 yield from self.typing.field(callee, holder.arg)
 
     def initial_values(self, field: Field, path: Path) -> Iterator[tuple[ast.Call, ast.expr, Path]]:
-        """What the calls of a record's class, such as a dataclass, give a field."""
+        """The values that constructor calls pass for a field of a class with no `__init__`, such as a dataclass."""
         for cls in self.symbols.descendants(field.owner) if field.owner else ():
             for invocation in self.callers(cls) if not self.symbols.inherited(cls, "__init__") else ():
                 yield from (
-                    (invocation.call, *one) for one in self.field_arguments(cls, invocation.call, field.name, path)
+                    (invocation.call, *value_and_path)
+                    for value_and_path in self.field_arguments(cls, invocation.call, field.name, path)
                 )
 
     def replacements(self, field: Field) -> Iterator[ast.expr]:
-        """What `replace(record, field=...)` gives a field of a frozen record."""
+        """The values that `replace(record, field=...)` calls pass for a field of a frozen record."""
         users = set(self.symbols.project.files.matching(rb"replace\((?<![\w.]replace\()"))
         for module in self.symbols.naming(field.name, among=users) if field.owner else ():
             for keyword in module.keywords.get(field.name, ()):
@@ -232,13 +239,17 @@ class Calls:
                     yield keyword.value
 
     def field_arguments(self, cls: ast.ClassDef, call: ast.Call, name: str, path: Path) -> list[tuple[ast.expr, Path]]:
-        body = (one for base in reversed(self.symbols.ancestry(cls)) for one in base.body)
-        names = list(dict.fromkeys(tree.last_name(one.target) for one in body if isinstance(one, ast.AnnAssign)))
+        body = (statement for base in reversed(self.symbols.ancestry(cls)) for statement in base.body)
+        names = list(
+            dict.fromkeys(
+                tree.last_name(statement.target) for statement in body if isinstance(statement, ast.AnnAssign)
+            )
+        )
         return _argument(name, names.index(name) if name in names else None, Invocation(call), path)
 
 
 def _stands_in_for(method: Def, other: Target) -> bool:
-    """Classes with no base in common are still used in each other's place if a long signature is the same in both."""
+    """Duck typing: whether `method`, of a class with no bases, has the same long parameter list as `other`."""
     cls = tree.class_of(method)
     if not isinstance(other, Def) or cls is None or cls.bases:
         return False
@@ -253,7 +264,7 @@ def _is_looped_over(node: ast.AST) -> bool:
 def cls_called(calls: Calls, call: ast.Call, cls: ast.ClassDef) -> bool:
     symbols = calls.symbols.resolve(call.func)
     types = classes(calls.typing.of(call.func))
-    return any(one not in symbols and calls.symbols.are_related(one, cls) for one in types)
+    return any(callee_type not in symbols and calls.symbols.are_related(callee_type, cls) for callee_type in types)
 
 
 def _positional(function: Function, invocation: Invocation) -> list[ast.arg]:
@@ -264,13 +275,15 @@ def _positional(function: Function, invocation: Invocation) -> list[ast.arg]:
 
 
 def _accepts(target: Target, call: ast.Call) -> bool:
-    """Tells apart methods that only share a name."""
+    """Whether the call's arguments fit the method's signature. This tells apart methods that only share a name."""
     if not isinstance(target, Def) or not is_bound(target) or target.decorator_list:
         return True
-    names, positional = {one.arg for one in tree.parameters(target)}, _positional(target, Invocation(call))
-    if not target.args.kwarg and any(one.arg and one.arg not in names for one in call.keywords):
+    names, positional = {param.arg for param in tree.parameters(target)}, _positional(target, Invocation(call))
+    if not target.args.kwarg and any(keyword.arg and keyword.arg not in names for keyword in call.keywords):
         return False
-    if any(isinstance(one, ast.Starred) for one in call.args) or any(not one.arg for one in call.keywords):
+    if any(isinstance(argument, ast.Starred) for argument in call.args) or any(
+        not keyword.arg for keyword in call.keywords
+    ):
         return True
     needed = len(positional) - len(target.args.defaults)
     return bool(target.args.vararg or len(call.args) <= len(positional)) and len(tree.arguments_of(call)) >= needed
@@ -281,21 +294,27 @@ def _forwards(target: Target) -> bool:
 
 
 def arguments_for(given: ast.arg, invocation: Invocation, path: Path) -> list[tuple[ast.expr, Path]]:
-    """What a call passes for a parameter. `path` leads into the parameter, and the result's into the argument."""
+    """What a call passes for a parameter. `path` selects part of the parameter; each result's, part of the argument."""
     function, call = scope_of(given), invocation.call
     if not isinstance(function, Function):
         return []
     positional = _positional(function, invocation)
     if given is function.args.kwarg:
         if not path or path[0] == ANY:
-            rest = (one for one in call.keywords if not one.arg or not parameter(Variable(function, one.arg)))
-            return [(one.value, path[1:] if one.arg else path) for one in rest]
+            rest = (
+                keyword
+                for keyword in call.keywords
+                if not keyword.arg or not parameter(Variable(function, keyword.arg))
+            )
+            return [(keyword.value, path[1:] if keyword.arg else path) for keyword in rest]
         return (
             [] if parameter(Variable(function, str(path[0]))) else _argument(str(path[0]), None, invocation, path[1:])
         )
     if given is function.args.vararg:
         extra = invocation.positional[len(positional) :]
-        return [(one.value, path) if isinstance(one, ast.Starred) else (one, path[1:]) for one in extra]
+        return [
+            (argument.value, path) if isinstance(argument, ast.Starred) else (argument, path[1:]) for argument in extra
+        ]
     if is_self(given) and given not in positional:
         return []
     return _argument(given.arg, positional.index(given) if given in positional else None, invocation, path)

@@ -1,4 +1,4 @@
-"""The conditions under which a node runs, each with the way that it has to turn out."""
+"""Path conditions: the tests that decide whether a node runs, each with the outcome that it must have."""
 
 import ast
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ class Condition(NamedTuple):
 
 @remembered
 def conditions(node: ast.AST) -> list[Condition]:
-    """Within its function: of the branches around it, and of the early exits ahead of it."""
+    """A node's path condition within its function, from the enclosing branches and the early exits before it."""
     chain = [node, *tree.around(node)]
     found = [condition for inner, outer in zip(chain, chain[1:], strict=False) for condition in _entering(outer, inner)]
     for statement in (outer for outer in chain if isinstance(outer, ast.stmt)):
@@ -39,7 +39,7 @@ def _entering(outer: ast.AST, inner: ast.AST) -> Iterator[Condition]:
 
 
 def _passing(statement: ast.AST) -> Iterator[Condition]:
-    """What must be so for the code behind this statement to run."""
+    """The conditions that must hold for execution to continue past this statement."""
     if isinstance(statement, ast.If) and isinstance(statement.body[-1], tree.Jump):
         yield Condition(statement.test, False)
         yield from (condition for inner in statement.orelse for condition in _passing(inner))

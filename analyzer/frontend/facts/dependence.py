@@ -21,7 +21,7 @@ FILLING = frozenset({"append", "appendleft", "add", "insert", "extend", "update"
 def operands_of(*roots: ast.AST, with_controls: bool = False, stop: Container[ast.AST] = ()) -> list[ast.AST]:
     """Every node of these expressions, and of all that is assigned or added to the variables in them.
 
-    `with_controls` adds what decides whether those assignments run. A variable in `stop` is not looked into.
+    `with_controls` adds the control dependences of those assignments. A name in `stop` is not followed.
     """
     queue, seen = list(roots), set(roots)
     for node in queue:
@@ -46,7 +46,7 @@ def _controlled(node: ast.AST) -> list[ast.AST]:
 
 def _parts(node: ast.AST) -> list[ast.AST]:
     children = () if isinstance(node, ast.arg) else ast.iter_child_nodes(node)
-    return [one for one in children if isinstance(one, ast.expr | ast.comprehension | ast.keyword)]
+    return [child for child in children if isinstance(child, ast.expr | ast.comprehension | ast.keyword)]
 
 
 def _sources(name: ast.Name, with_controls: bool) -> Iterator[ast.AST]:
@@ -57,18 +57,20 @@ def _sources(name: ast.Name, with_controls: bool) -> Iterator[ast.AST]:
         yield from _deciding(name) if with_controls else ()
         return
     yield from reaching(name)
-    for use in (one for one in mentions(variable_of(name)) if one is not name and may_precede(one, name)):
+    for use in (
+        mention for mention in mentions(variable_of(name)) if mention is not name and may_precede(mention, name)
+    ):
         if given := list(_put_into(use)):
             yield from given
             yield from _deciding(use) if with_controls else ()
 
 
 def _deciding(node: ast.AST) -> Iterable[ast.expr]:
-    """With the tests that end its loops early."""
+    """The tests and iterables that decide whether a node runs, including the tests that end its loops early."""
     loops = tree.loops_around(node)
-    breaks = (one for loop in loops[:1] for one in tree.within(loop, ast.Break))
-    guards = (one for one in tree.guards_before(node) if tree.loops_around(one))
-    ends = (test for one in breaks for test in tree.tests_around(one))
+    breaks = (jump for loop in loops[:1] for jump in tree.within(loop, ast.Break))
+    guards = (guard for guard in tree.guards_before(node) if tree.loops_around(guard))
+    ends = (test for jump in breaks for test in tree.tests_around(jump))
     return [*tree.tests_around(node), *tree.iterables_around(node), *guards, *ends]
 
 

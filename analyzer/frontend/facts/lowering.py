@@ -1,4 +1,4 @@
-"""Finds the same code in a file's two trees: the standard library's, and the one that libcst's is lowered to."""
+"""Maps nodes between a file's two trees: the standard library's `ast`, and the `ir` that is lowered from libcst."""
 
 import ast
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ Placed = ast.expr | ast.stmt | ast.arg
 
 
 def lowered(project: Project, node: ast.AST) -> Node | None:
-    """None if libcst cannot read the file, which is then among the project's errors."""
+    """The `ir` node for an `ast` node. None if libcst cannot read the file, which is recorded in `project.errors`."""
     if (root := project.tree(tree.module_of(node).path)) is None or not isinstance(node, Placed):
         return root
     start, end = span(node)

@@ -18,12 +18,12 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 class Import(NamedTuple):
     module: str
-    """With its leading dots."""
+    """The module's name, with the leading dots of a relative import."""
     member: str = ""
 
 
 class Module:
-    """The walk gives each node a `parent` and a `scope`, which `tree.py` reads."""
+    """A parsed file and its indexes. Building it gives each node the `parent` and `scope` that `tree.py` reads."""
 
     def __init__(self, source: Source, tree: ast.Module, parsed: Source) -> None:
         """`parsed` is the text that `tree` was made from, which differs if newer syntax had to be respelled."""
@@ -40,13 +40,13 @@ class Module:
         """Each name that a scope assigns or takes as a parameter."""
         self.exits: dict[ast.AST, list[ast.Return | ast.Yield | ast.YieldFrom]] = defaultdict(list)
         self.calls: dict[ast.AST, list[ast.Call]] = defaultdict(list)
-        """By scope, like `exits`."""
+        """The calls made directly in each scope."""
         self.failures: list[ast.Raise | ast.Assert] = []
         vars(tree).update(parent=None, scope=tree, facts=self)
         self._walk()
 
     def has(self, word: str) -> bool:
-        """Whether its code has this name, attribute or string."""
+        """Whether the module's code uses `word` as a name, an attribute, a string or an imported name."""
         return any(index.get(word) for index in (self.names, self.attributes, self.strings, self.imports))
 
     def _walk(self) -> None:
@@ -104,14 +104,14 @@ class Module:
 
 
 def _is_thunk(node: ast.AST) -> bool:
-    """A lambda that needs no argument, as a retry helper takes, is as good as code in its place."""
+    """Whether this is a lambda with no arguments, as a retry helper takes. Its body counts as inline code."""
     return isinstance(node, ast.Lambda) and not node.args.args and not (node.args.vararg or node.args.kwarg)
 
 
 LEAVES = frozenset({"ctx", "op", "ops", "id", "attr", "arg", "kind", "type_comment", "conversion"})
-"""Fields that hold a word, or a context or an operator, which all trees share."""
+"""The AST fields that the walk skips: plain values, and the context and operator nodes that all trees share."""
 MIXED_LISTS = frozenset({"keys", "kw_defaults", "names", "kwd_attrs"})
-"""Fields whose lists may hold `None` or a word."""
+"""The AST fields whose lists may hold `None` or a string instead of a node."""
 
 
 @cache

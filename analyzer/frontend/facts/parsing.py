@@ -1,6 +1,6 @@
 """Parses with the standard library, which is several times as fast as libcst.
 
-Syntax that is newer than the running Python is first respelled, with every line and column left in place.
+Syntax that is newer than the running Python is first rewritten in older syntax, keeping every line and column.
 """
 
 import ast
@@ -12,7 +12,7 @@ from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 
 REFUSALS = (SyntaxError, ValueError, RecursionError, MemoryError)
-"""What `parse` raises."""
+"""The exceptions that `parse` raises for code that it cannot read."""
 BRACKETS = r"\[(?:[^][]|\[(?:[^][]|\[[^][]*\])*\])*\]"
 TYPE_PARAMETERS = re.compile(rf"^([ \t]*(?:async def|def|class|type)[ \t]+\w+[ \t]*)({BRACKETS})", re.M)
 SOFT_KEYWORD = re.compile(r"^([ \t]*)(type[ \t]+(?=\w+[\s\\]*=)|lazy[ \t]+(?=import |from ))(\w+)", re.M)
@@ -39,7 +39,7 @@ def _continued(text: str) -> str:
 
 
 def _new_strings(lowered: Node) -> Iterator[Node]:
-    for node in (one for one in lowered.walk() if isinstance(one, ir.FString)):
+    for node in (node for node in lowered.walk() if isinstance(node, ir.FString)):
         try:
             parse(f"({node.code})")
         except SyntaxError:
@@ -48,7 +48,7 @@ def _new_strings(lowered: Node) -> Iterator[Node]:
 
 def _as_call(string: Node, letters: list[str]) -> None:
     """`f"a {b["c"]}"` becomes `f(   b["c"],)`, which depends on the same values."""
-    holes = [one for one in string.walk() if isinstance(one, ir.FormattedValue) and _outermost(one) is string]
+    holes = [node for node in string.walk() if isinstance(node, ir.FormattedValue) and _outermost(node) is string]
     kept = {at for hole in holes for at in range(hole.value.start, hole.value.end)}
     for at in range(string.start, string.end):
         letters[at] = letters[at] if at in kept or letters[at] in "\r\n" else " "
@@ -58,7 +58,7 @@ def _as_call(string: Node, letters: list[str]) -> None:
 
 
 def _outermost(hole: Node) -> Node:
-    """The string that it is a part of, with those that stand beside it."""
+    """The whole f-string that contains a replacement field, including any implicitly concatenated parts."""
     while isinstance(hole.parent, ir.FString):
         hole = hole.parent
     return hole

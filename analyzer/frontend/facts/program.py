@@ -17,5 +17,5 @@ class Program:
 
 @remembered
 def resolver(project: Project) -> Program:
-    """The locator, the interpreter, the fixes and the guard share one, and so share its answers."""
+    """The project's one `Program`. The locator, the interpreter, the fixes and the guard share its cached answers."""
     return Program(project)

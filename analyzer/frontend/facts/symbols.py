@@ -14,7 +14,7 @@ from prefixlint.analyzer.frontend.project import Project
 
 @dataclass(frozen=True)
 class Outside:
-    """Something that is not the project's own, by its qualified name."""
+    """A symbol from outside the project, such as a library's or a builtin, known by its qualified name."""
 
     name: str
 
@@ -23,14 +23,14 @@ Symbol = Module | Def | ast.ClassDef | Variable | Outside
 
 
 MOST_SEARCHED = 8_000_000
-"""Trees take fifty times their source's bytes. Past so many, a search for a name opens no further file."""
+"""Once this many bytes are loaded, a search for a name opens no more files. A tree takes 50 times its source's size."""
 
 
 class Symbols:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.size = 0
-        """Of the files that are loaded, in bytes."""
+        """The total size of the loaded files, in bytes."""
         self.is_cut_short = False
         self._modules: dict[str, Module | None] = {}
         self._members: dict[tuple[Module, str], list[Symbol]] = {}
@@ -45,7 +45,7 @@ class Symbols:
         return self._modules[path]
 
     def naming(self, name: str, before: bytes = b"", among: Container[str] | None = None) -> list[Module]:
-        """The modules, other than tests, that have this word, after a pattern if one is given."""
+        """The non-test modules that contain the word `name`, directly after the pattern `before` if one is given."""
         self.project.reader.check_wanted()
         if self.size >= MOST_SEARCHED:
             self.is_cut_short = True
@@ -73,32 +73,36 @@ class Symbols:
                 found.append(Outside(f"{owner.name}.{node.attr}"))
             elif isinstance(owner, Module):
                 found += self.member(owner, node.attr)
-        inner = (one for one in module_of(node).definitions.get(node.attr, ()) if isinstance(one, ast.ClassDef))
-        return found or [one for one in inner if isinstance(scope_of(one), ast.ClassDef)]
+        inner = (node for node in module_of(node).definitions.get(node.attr, ()) if isinstance(node, ast.ClassDef))
+        return found or [cls for cls in inner if isinstance(scope_of(cls), ast.ClassDef)]
 
     def _resolve_name(self, name: ast.Name) -> list[Symbol]:
         variable, module = variable_of(name), module_of(name)
         if variable.scope is not module.tree:
             return [variable]
-        inner = (one for one in module.definitions.get(name.id, ()) if scope_of(one) is not module.tree)
-        local = [one for one in inner if isinstance(scope_of(one), Def) or isinstance(one, ast.ClassDef)]
-        visible: list[Symbol] = [one for one in local if tree.contains(scope_of(one), name)]
+        inner = (node for node in module.definitions.get(name.id, ()) if scope_of(node) is not module.tree)
+        local = [node for node in inner if isinstance(scope_of(node), Def) or isinstance(node, ast.ClassDef)]
+        visible: list[Symbol] = [node for node in local if tree.contains(scope_of(node), name)]
         return visible or self.member(module, name.id) or [Outside(name.id)]
 
     def member(self, module: Module, name: str) -> list[Symbol]:
         if (module, name) not in self._members:
-            self._members[module, name] = []  # Imports can go round in a circle.
+            self._members[module, name] = []  # Ends the recursion on circular imports.
             self._members[module, name] = self._member(module, name)
         return self._members[module, name]
 
     def _member(self, module: Module, name: str) -> list[Symbol]:
-        found: list[Symbol] = [one for one in module.definitions.get(name, ()) if scope_of(one) is module.tree]
+        found: list[Symbol] = [node for node in module.definitions.get(name, ()) if scope_of(node) is module.tree]
         for origin in dict.fromkeys(module.imports.get(name, ())):
             found += self._imported(module, origin)
         if not found and not {(module.tree, name)}.isdisjoint(module.bound):
             return [Variable(module.tree, name)]
         for star in module.imports.get("*", ()) if not found else ():
-            found += [one for one in self._imported(module, Import(star.module, name)) if not isinstance(one, Outside)]
+            found += [
+                symbol
+                for symbol in self._imported(module, Import(star.module, name))
+                if not isinstance(symbol, Outside)
+            ]
         if not found and module.path.endswith("/__init__.py"):
             found += filter(None, [self._load(f".{name}", module)])
         return found
@@ -119,7 +123,7 @@ class Symbols:
         return self.module(path) if path else None
 
     def outside_name(self, node: ast.AST) -> str:
-        return next((one.name for one in self.resolve(node) if isinstance(one, Outside)), "")
+        return next((symbol.name for symbol in self.resolve(node) if isinstance(symbol, Outside)), "")
 
     def _references(self, symbol: Def | ast.ClassDef | Variable) -> list[ast.expr]:
         """Each mention of a function, a class or a global, under any name that it is imported by."""
@@ -127,8 +131,8 @@ class Symbols:
         found: list[ast.expr] = []
         for module in self.naming(symbol.name) if isinstance(scope, ast.Module) else [module_of(scope)]:
             aliases = (name for name, origins in module.imports.items() if origins[0].member == symbol.name)
-            names = [one for name in dict.fromkeys([symbol.name, *aliases]) for one in module.names.get(name, ())]
-            found += [one for one in (*names, *module.attributes.get(symbol.name, ())) if symbol in self.resolve(one)]
+            names = [use for name in dict.fromkeys([symbol.name, *aliases]) for use in module.names.get(name, ())]
+            found += [use for use in (*names, *module.attributes.get(symbol.name, ())) if symbol in self.resolve(use)]
         return found
 
     def bases(self, cls: ast.ClassDef) -> Iterator[Symbol]:
@@ -136,41 +140,43 @@ class Symbols:
             yield from self.resolve(base.value if isinstance(base, ast.Subscript) else base)
 
     def _ancestry(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
-        """Itself and its bases in the project, nearest first."""
+        """The class and its base classes in the project, nearest first."""
         found = [cls]
         for known in found:
-            found += [one for one in self.bases(known) if isinstance(one, ast.ClassDef) and one not in found]
+            found += [base for base in self.bases(known) if isinstance(base, ast.ClassDef) and base not in found]
         return found
 
     def _descendants(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
         found = [cls]
         for known in found:
             for module in self.naming(known.name, rb"class \w+(?:\[[^]]*\])?\([^):]*"):
-                classes = (one for group in module.definitions.values() for one in group)
-                heirs = (one for one in classes if isinstance(one, ast.ClassDef) and known in self.bases(one))
-                found += [one for one in heirs if one not in found]
+                classes = (node for group in module.definitions.values() for node in group)
+                subclasses = (cls for cls in classes if isinstance(cls, ast.ClassDef) and known in self.bases(cls))
+                found += [subclass for subclass in subclasses if subclass not in found]
         return found
 
     def is_protocol(self, cls: ast.ClassDef) -> bool:
-        return any(isinstance(one, Outside) and one.name.endswith("Protocol") for one in self.bases(cls))
+        return any(isinstance(base, Outside) and base.name.endswith("Protocol") for base in self.bases(cls))
 
     def are_related(self, first: ast.ClassDef, second: ast.ClassDef) -> bool:
         return first in self.ancestry(second) or second in self.ancestry(first)
 
     def inherited(self, cls: ast.ClassDef, name: str) -> list[Def]:
-        return next(filter(None, (own_methods(one, name) for one in self.ancestry(cls))), [])
+        return next(filter(None, (own_methods(base, name) for base in self.ancestry(cls))), [])
 
     def methods(self, cls: ast.ClassDef, name: str) -> list[Def]:
-        """The one that it has, and every override."""
+        """The class's own or inherited method, and every override. For a protocol, all methods of that name."""
         found = self.inherited(cls, name)
         if found and self.is_protocol(cls):
             return self.methods_named(name)
-        return found + [one for heir in self.descendants(cls)[1:] for one in own_methods(heir, name)]
+        return found + [method for subclass in self.descendants(cls)[1:] for method in own_methods(subclass, name)]
 
     def methods_named(self, name: str) -> list[Def]:
-        found = (one for module in self.naming(name, b"def ") for one in module.definitions.get(name, ()))
-        return [one for one in found if isinstance(one, Def) and isinstance(scope_of(one), ast.ClassDef)]
+        found = (node for module in self.naming(name, b"def ") for node in module.definitions.get(name, ()))
+        return [node for node in found if isinstance(node, Def) and isinstance(scope_of(node), ast.ClassDef)]
 
 
 def own_methods(cls: ast.ClassDef, name: str) -> list[Def]:
-    return [one for one in module_of(cls).definitions.get(name, ()) if isinstance(one, Def) and scope_of(one) is cls]
+    return [
+        node for node in module_of(cls).definitions.get(name, ()) if isinstance(node, Def) and scope_of(node) is cls
+    ]

@@ -1,4 +1,4 @@
-"""Questions about where a node stands in its tree."""
+"""Helpers for `ast` nodes: their ancestors and scopes, the tests that control them, and the names they contain."""
 
 import ast
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def parent(node: ast.AST) -> ast.AST | None:
 
 
 def scope_of(node: ast.AST) -> ast.AST:
-    """The function, class or module around it. A module is its own."""
+    """The function, class or module that encloses a node. A module is its own scope."""
     found: ast.AST = node.scope  # type: ignore[attr-defined]
     return found
 
@@ -37,7 +37,7 @@ def module_of(node: ast.AST) -> Module:
 
 
 def around(node: ast.AST) -> Iterator[ast.AST]:
-    """Its ancestors within its scope, innermost first."""
+    """A node's ancestors within its scope, innermost first."""
     scope, outer = scope_of(node), parent(node)
     while outer is not None and outer is not scope:
         yield outer
@@ -57,7 +57,7 @@ def statement_of(node: ast.AST) -> ast.AST:
 
 @remembered
 def class_of(node: ast.AST) -> ast.ClassDef | None:
-    """The class whose body or method holds it."""
+    """The class whose body or method contains the node."""
     scope = scope_of(node)
     while isinstance(scope, Function):
         scope = scope_of(scope)
@@ -95,7 +95,7 @@ def block_of(statement: ast.AST) -> list[ast.stmt]:
 
 
 def tests_around(node: ast.AST) -> Iterator[ast.expr]:
-    """The tests of the branches and loops that hold it."""
+    """The tests of the branches, loops and comprehensions that enclose a node."""
     inner = node
     for outer in around(node):
         if isinstance(outer, ast.If | ast.While | ast.IfExp) and inner is not outer.test:
@@ -106,7 +106,7 @@ def tests_around(node: ast.AST) -> Iterator[ast.expr]:
 
 
 def guards_before(node: ast.AST) -> Iterator[ast.expr]:
-    """The tests of the early exits that it comes after."""
+    """The tests of the early exits, such as `if done: return`, that come before a node."""
     for statement in (up for up in (node, *around(node)) if isinstance(up, ast.stmt)):
         for earlier in block_of(statement):
             if earlier is statement:
@@ -118,16 +118,16 @@ def guards_before(node: ast.AST) -> Iterator[ast.expr]:
 
 
 def iterables_around(node: ast.AST) -> Iterator[ast.expr]:
-    """What the loops and comprehensions that hold it go through, innermost first."""
+    """The iterables of the loops and comprehensions that enclose a node, innermost first."""
     for outer in around(node):
         if isinstance(outer, For) and not contains(outer.iter, node):
             yield outer.iter
         elif isinstance(outer, Comprehension):
-            yield from (one.iter for one in reversed(outer.generators) if not contains(one.iter, node))
+            yield from (clause.iter for clause in reversed(outer.generators) if not contains(clause.iter, node))
 
 
 def controls(node: ast.AST) -> list[ast.expr]:
-    """All in its function that decides whether it runs, and on what."""
+    """A node's control dependences in its function: enclosing tests, earlier guard clauses and loop iterables."""
     return [*tests_around(node), *guards_before(node), *iterables_around(node)]
 
 
@@ -137,7 +137,7 @@ def within(node: ast.AST, kind: type[N]) -> Iterator[N]:
 
 @remembered
 def walk(node: ast.AST) -> list[ast.AST]:
-    """As `ast.walk`, without contexts and operators."""
+    """Like `ast.walk`, but without context and operator nodes."""
     found = [node]
     for inner in found:
         found += children(inner)
@@ -146,7 +146,7 @@ def walk(node: ast.AST) -> list[ast.AST]:
 
 @remembered
 def is_variable(name: ast.Name) -> bool:
-    """Unlike the name of a builtin, an import, a definition, or a field in the body of its class."""
+    """Whether a name is a variable, and not a builtin, an import, a definition or a field declared in a class body."""
     module, scope = module_of(name), scope_of(name)
     if isinstance(scope, ast.ClassDef) and is_stored(name):
         return False
@@ -158,7 +158,7 @@ def is_variable(name: ast.Name) -> bool:
 
 
 def last_name(node: ast.AST | None) -> str:
-    """`c` of `a.b.c`, of `c` and of `a.c()`. A variable gives none, so that what it is called decides nothing."""
+    """Returns `c` for `a.b.c`, `c` and `a.c()`, but "" for a variable, so that its name never affects a result."""
     if isinstance(node, ast.Call):
         node = node.func
     if isinstance(node, ast.Name):
@@ -184,7 +184,7 @@ def number_of(node: ast.AST | None) -> int | None:
 
 
 def is_empty(node: ast.AST | None) -> bool:
-    """`None`, `""`, `[]` and their kin."""
+    """Whether a node is a falsy constant or an empty container, such as `None`, `""`, `[]` or `list()`."""
     if isinstance(node, ast.List | ast.Tuple):
         return not node.elts
     if isinstance(node, ast.Call):
@@ -201,7 +201,7 @@ def is_loaded(node: ast.AST) -> bool:
 
 
 def method_call(receiver: ast.AST) -> ast.Call | None:
-    """The call of a method on it, if that is what it is there for."""
+    """The call `receiver.method(...)`, if the node is the receiver of one."""
     attribute = parent(receiver)
     return call_of(attribute) if isinstance(attribute, ast.Attribute) else None
 
@@ -218,7 +218,7 @@ def call_with(argument: ast.AST) -> ast.Call | None:
 
 
 def is_element(node: ast.AST) -> bool:
-    """Whether it is being put into a list."""
+    """Whether a node is appended, inserted, yielded or written in a list literal."""
     holder = parent(node)
     is_added = isinstance(holder, ast.Call) and last_name(holder) in ("append", "insert") and node in holder.args
     return is_added or isinstance(holder, ast.List | ast.Yield)
@@ -229,7 +229,10 @@ def is_in_constructor(node: ast.AST) -> bool:
 
 
 def is_lazy(write: ast.AST) -> bool:
-    """Whether it runs only while its variable has no value, until a flag beside it is set, or in the first round."""
+    """Whether a write is a lazy initialisation.
+
+    It is if it runs only while its target is unset, until a flag in the same block is set, or under a test of `== 0`.
+    """
     call = call_with(write)
     written = receiver_of(call) if call else write
     assignments = (statement for statement in block_of(statement_of(write)) if isinstance(statement, ast.Assign))
@@ -237,25 +240,27 @@ def is_lazy(write: ast.AST) -> bool:
     tests = [*tests_around(write), *guards_before(write)]
     checked = filter(None, (_checked_for_a_value(part) for test in tests for part in getattr(test, "values", [test])))
     # A variable that is set ahead of its test is only being validated.
-    latches = [flag for flag in checked if any(_is_alike(it, flag) and start(it) > start(flag) for it in targets)]
+    latches = [
+        flag for flag in checked if any(_is_alike(target, flag) and start(target) > start(flag) for target in targets)
+    ]
     is_unset = any(_is_alike(written, flag) or not _is_mode(flag) for flag in latches)
     return is_unset or any(map(_equals_zero, tests_around(write)))
 
 
 def _is_alike(first: ast.AST | None, second: ast.AST) -> bool:
-    """One variable, or one field of any objects."""
+    """Whether both are the same variable, or attributes of the same name on any objects."""
     if isinstance(first, ast.Attribute) and isinstance(second, ast.Attribute):
         return first.attr == second.attr
     return isinstance(first, ast.Name) and same(first, second)
 
 
 def _is_mode(flag: ast.expr) -> bool:
-    """Whether another method lowers it again after testing it, as `leave` does for `enter`."""
-    uses = [one for one in module_of(flag).attributes.get(last_name(flag), ()) if class_of(one) is class_of(flag)]
-    others = [one for one in uses if scope_of(one) is not scope_of(flag) and name_of(scope_of(one)) not in CONSTRUCTORS]
-    values = ((one, getattr(parent(one), "value", None)) for one in others if is_stored(one))
-    lowering = {scope_of(one) for one, value in values if isinstance(value, ast.Constant) and not value.value}
-    return any(is_loaded(one) and scope_of(one) in lowering and isinstance(statement_of(one), ast.If) for one in others)
+    """Whether the flag is a toggle: another method tests and clears it, as `leave` undoes `enter`."""
+    uses = [use for use in module_of(flag).attributes.get(last_name(flag), ()) if class_of(use) is class_of(flag)]
+    others = [use for use in uses if scope_of(use) is not scope_of(flag) and name_of(scope_of(use)) not in CONSTRUCTORS]
+    values = ((use, getattr(parent(use), "value", None)) for use in others if is_stored(use))
+    clearing = {scope_of(use) for use, value in values if isinstance(value, ast.Constant) and not value.value}
+    return any(is_loaded(use) and scope_of(use) in clearing and isinstance(statement_of(use), ast.If) for use in others)
 
 
 def _equals_zero(test: ast.expr) -> bool:
@@ -288,7 +293,7 @@ def entry(node: ast.AST, key: str) -> ast.expr | None:
 
 
 def key_of(node: ast.AST) -> str | None:
-    """`k` of `x.k`, of `x["k"]`, of `x.get("k")` and of `getattr(x, "k")`."""
+    """Returns `k` for `x.k`, `x["k"]`, `x.get("k")` and `getattr(x, "k")`."""
     if isinstance(node, ast.Call):
         at = {"get": 0, "pop": 0, "setdefault": 0, "getattr": 1}.get(last_name(node))
         return text_of(node.args[at]) if at is not None and len(node.args) > at else None
@@ -317,8 +322,8 @@ def default_of(parameter: ast.arg) -> ast.expr | None:
 
 
 def results_of(function: ast.AST) -> list[ast.expr]:
-    """What it returns or yields."""
-    return [one.value for one in module_of(function).exits.get(function, ()) if one.value]
+    """The expressions that a function returns or yields."""
+    return [exit_node.value for exit_node in module_of(function).exits.get(function, ()) if exit_node.value]
 
 
 def name_of(scope: ast.AST) -> str:

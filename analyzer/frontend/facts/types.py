@@ -1,4 +1,4 @@
-"""Which of the project's classes a value may be an instance of, or a container of, by annotation or construction."""
+"""Type inference from annotations and constructor calls: the classes that a value, or its elements, may belong to."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,7 @@ from prefixlint.analyzer.frontend.facts.variables import Variable, assigned, men
 from prefixlint.analyzer.frontend.memo import remembered
 
 Types = frozenset[ast.ClassDef | Outside]
-"""Empty where nothing is known."""
+"""The possible types of a value. The set is empty if nothing is known."""
 UNKNOWN: Types = frozenset()
 BUILTIN: Types = frozenset({Outside("builtins")})
 VAGUE = frozenset(
@@ -27,12 +27,12 @@ ELEMENTS = frozenset({"get", "pop", "setdefault", "values", "items", "copy", "mo
 
 class Field(NamedTuple):
     owner: ast.ClassDef | None
-    """The base that first has it. None for an attribute of an object that is not the project's."""
+    """The base class that first defines the field, or None for an attribute of an object from outside the project."""
     name: str
 
 
 def classes(types: Types) -> list[ast.ClassDef]:
-    return sorted((one for one in types if isinstance(one, ast.ClassDef)), key=tree.order)
+    return sorted((type_ for type_ in types if isinstance(type_, ast.ClassDef)), key=tree.order)
 
 
 @remembered
@@ -48,9 +48,9 @@ def is_bound(function: Function) -> bool:
 
 def own_targets(cls: ast.ClassDef, name: str) -> list[ast.expr]:
     """Where a class declares a field, or assigns it on `self`."""
-    stores = (one for one in module_of(cls).attributes.get(name, ()) if tree.is_stored(one))
-    declared = [one for one in mentions(Variable(cls, name)) if tree.is_stored(one)]
-    return [*declared, *(one for one in stores if tree.class_of(one) is cls and is_self(one.value))]
+    stores = (attribute for attribute in module_of(cls).attributes.get(name, ()) if tree.is_stored(attribute))
+    declared = [mention for mention in mentions(Variable(cls, name)) if tree.is_stored(mention)]
+    return [*declared, *(store for store in stores if tree.class_of(store) is cls and is_self(store.value))]
 
 
 class Typing:
@@ -63,18 +63,18 @@ class Typing:
 
     def of(self, node: ast.AST) -> Types:
         if node not in self._known:
-            self._known[node] = UNKNOWN  # `x = x.next`
+            self._known[node] = UNKNOWN  # Ends the recursion on `x = x.next`.
             self._known[node] = self._infer(node)
         return self._known[node]
 
     def is_outside(self, node: ast.AST) -> bool:
-        """Whether it is known to be an object of a library."""
+        """Whether a value is known to be an instance of a library's class."""
         types = self.of(node) - BUILTIN
         return bool(types) and not classes(types)
 
     def may_be(self, node: ast.AST, cls: ast.ClassDef | None) -> bool:
         types = self.of(node)
-        return not types or any(cls and self.symbols.are_related(cls, one) for one in classes(types))
+        return not types or any(cls and self.symbols.are_related(cls, candidate) for candidate in classes(types))
 
     def _all(self, nodes: Iterable[ast.AST]) -> Types:
         return UNKNOWN.union(*map(self.of, nodes))
@@ -116,34 +116,34 @@ class Typing:
             return UNKNOWN
         found = UNKNOWN
         for cls in classes(self.of(node.value)):
-            getters = [one for one in self.symbols.inherited(cls, node.attr) if is_getter(one)]
-            targets = [one for base in self.symbols.ancestry(cls) for one in own_targets(base, node.attr)]
+            getters = [method for method in self.symbols.inherited(cls, node.attr) if is_getter(method)]
+            targets = [target for base in self.symbols.ancestry(cls) for target in own_targets(base, node.attr)]
             found = found.union(self._all(targets), *map(self._returned, getters))
         return found
 
     def _of_symbol(self, symbol: Symbol) -> Types:
         if isinstance(symbol, Variable):
-            return self._all([one for one in mentions(symbol) if tree.is_stored(one)])
+            return self._all([mention for mention in mentions(symbol) if tree.is_stored(mention)])
         return frozenset({symbol}) if isinstance(symbol, ast.ClassDef | Outside) else UNKNOWN
 
     def _of_call(self, call: ast.Call) -> Types:
         name, receiver = tree.last_name(call), tree.receiver_of(call)
         if name == "super" and (cls := tree.class_of(call)):
-            return frozenset(one for one in self.symbols.bases(cls) if isinstance(one, ast.ClassDef)) or BUILTIN
+            return frozenset(base for base in self.symbols.bases(cls) if isinstance(base, ast.ClassDef)) or BUILTIN
         if name == "cast" and call.args:
             return self.declared(call.args[0])
         symbols = self.symbols.resolve(call.func)
         if call.args and guarding.means(self.symbols.outside_name(call.func), guarding.FOR_CLIENT):
             return self.of(call.args[0])
-        found = UNKNOWN.union(*(self._returned(one) for one in symbols if isinstance(one, Def)))
+        found = UNKNOWN.union(*(self._returned(symbol) for symbol in symbols if isinstance(symbol, Def)))
         if name in PASSING and call.args and not found and (symbols or not receiver):
             return self.of(call.args[0])
         made = [
-            one
-            for one in symbols
-            if isinstance(one, ast.ClassDef | Outside) and one.name.rpartition(".")[2][:1].isupper()
+            symbol
+            for symbol in symbols
+            if isinstance(symbol, ast.ClassDef | Outside) and symbol.name.rpartition(".")[2][:1].isupper()
         ]
-        found = found.union(made, [one for one in symbols if isinstance(one, ast.ClassDef)])
+        found = found.union(made, [symbol for symbol in symbols if isinstance(symbol, ast.ClassDef)])
         if isinstance(call.func, ast.Name) and is_self(call.func):
             return self.of(call.func)
         for cls in classes(self.of(receiver)) if receiver else ():
@@ -152,7 +152,7 @@ class Typing:
         return found
 
     def _returned(self, function: Def) -> Types:
-        exits = [one.value for one in module_of(function).exits.get(function, ()) if one.value]
+        exits = [exit_node.value for exit_node in module_of(function).exits.get(function, ()) if exit_node.value]
         return self.declared(function.returns) or self._all(exits)
 
     def declared(self, annotation: ast.expr | None) -> Types:
@@ -162,9 +162,9 @@ class Typing:
             if isinstance(node, ast.Name | ast.Attribute) and not isinstance(parent(node), ast.Attribute):
                 found.update(*map(self._named, self.symbols.resolve(node)))
             elif (text := tree.text_of(node)) and tree.last_name(getattr(parent(node), "value", None)) != "Literal":
-                words = "".join(one if one.isalnum() or one == "_" else " " for one in text).split()
+                words = "".join(char if char.isalnum() or char == "_" else " " for char in text).split()
                 found.update(
-                    *(self._named(one) for word in words for one in self.symbols.member(module_of(node), word))
+                    *(self._named(symbol) for word in words for symbol in self.symbols.member(module_of(node), word))
                 )
         return frozenset(found)
 
@@ -174,8 +174,8 @@ class Typing:
             is_builtin = symbol.name.startswith(("typing", "collections")) or name == symbol.name
             return UNKNOWN if name in VAGUE else BUILTIN if is_builtin else frozenset({symbol})
         if isinstance(symbol, Variable):  # An alias, or a `TypeVar` with a bound.
-            targets = [one for one in mentions(symbol) if tree.is_stored(one)]
-            return UNKNOWN.union(*(self._alias(source[0]) for one in targets if (source := assigned(one))))
+            targets = [mention for mention in mentions(symbol) if tree.is_stored(mention)]
+            return UNKNOWN.union(*(self._alias(source[0]) for target in targets if (source := assigned(target))))
         return frozenset({symbol}) if isinstance(symbol, ast.ClassDef) else UNKNOWN
 
     def _alias(self, value: ast.expr) -> Types:
@@ -186,27 +186,27 @@ class Typing:
         return self._known[key]
 
     def _field(self, cls: ast.ClassDef, name: str) -> list[Field]:
-        holders = [one for one in self.symbols.ancestry(cls) if own_targets(one, name)]
+        holders = [base for base in self.symbols.ancestry(cls) if own_targets(base, name)]
         if holders and self.symbols.is_protocol(holders[-1]):
             return [Field(holders[-1], name), *self.owners(name)]
         if holders or self.symbols.inherited(cls, name):
-            return [Field(one, name) for one in holders[-1:]]
-        heirs = [one for one in self.symbols.descendants(cls) if own_targets(one, name)]
-        return list(dict.fromkeys(field for heir in heirs for field in self.field(heir, name)))
+            return [Field(base, name) for base in holders[-1:]]
+        subclasses = [subclass for subclass in self.symbols.descendants(cls) if own_targets(subclass, name)]
+        return list(dict.fromkeys(field for subclass in subclasses for field in self.field(subclass, name)))
 
     def _owners(self, name: str) -> list[Field]:
         """Every field of this name."""
         found: dict[Field, None] = {}
         for module in self.symbols.naming(name):
             targets = (*module.attributes.get(name, ()), *module.names.get(name, ()))
-            for cls in dict.fromkeys(tree.class_of(one) for one in targets if tree.is_stored(one)):
+            for cls in dict.fromkeys(tree.class_of(target) for target in targets if tree.is_stored(target)):
                 if cls and own_targets(cls, name):
-                    base = [one for one in self.symbols.ancestry(cls) if own_targets(one, name)][-1]
+                    base = [ancestor for ancestor in self.symbols.ancestry(cls) if own_targets(ancestor, name)][-1]
                     found[Field(base, name)] = None
         return list(found)
 
     def fields(self, receiver: ast.expr, name: str) -> list[Field]:
-        """Those that an attribute may be. With a receiver of unknown type, all of its name that are in sight."""
+        """The fields that `receiver.name` may mean. If the receiver's type is unknown, the `nearest` of that name."""
         types = self.of(receiver)
         found = [field for cls in classes(types) for field in self.field(cls, name)]
         if found or any(self.symbols.methods(cls, name) for cls in classes(types)):
@@ -221,23 +221,25 @@ class Typing:
 
     def _accesses(self, field: Field) -> list[ast.Attribute]:
         found = (
-            one for module in self.symbols.naming(field.name, rb"\.") for one in module.attributes.get(field.name, ())
+            access
+            for module in self.symbols.naming(field.name, rb"\.")
+            for access in module.attributes.get(field.name, ())
         )
-        return [one for one in found if field in self.fields(one.value, field.name)]
+        return [access for access in found if field in self.fields(access.value, field.name)]
 
 
 FEW = 3
 
 
 def nearest(symbols: Symbols, node: ast.AST, fields: list[Field]) -> list[Field]:
-    """Of many classes with a field of one name, those that the file defines or imports, or that import it."""
+    """Narrows many fields of one name to those defined in the node's file, in its imports or in its importers."""
     if len(fields) <= FEW:
         return fields
     path, project = module_of(node).path, symbols.project
     homes = {field: module_of(field.owner).path for field in fields if field.owner}
     return [
-        one
-        for one, home in homes.items()
+        field
+        for field, home in homes.items()
         if home == path or home in project.imports(path) or path in project.imports(home)
     ]
 

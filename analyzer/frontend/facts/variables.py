@@ -8,7 +8,7 @@ from prefixlint.analyzer.frontend.facts.tree import Comprehension, For, Function
 from prefixlint.analyzer.frontend.memo import remembered
 
 Selector = str | int
-"""A key, a field's name, a place in a tuple, or `ANY`."""
+"""One step of an access path: a key, a field's name, an index in a tuple, or `ANY`."""
 Path = tuple[Selector, ...]
 ANY = "*"
 
@@ -28,7 +28,7 @@ def _comprehension_binding(name: ast.Name) -> ast.AST | None:
         if isinstance(outer, ast.stmt):
             break
         if isinstance(outer, Comprehension) and not tree.contains(outer.generators[0].iter, name):
-            targets = (one.id for clause in outer.generators for one in tree.within(clause.target, ast.Name))
+            targets = (target.id for clause in outer.generators for target in tree.within(clause.target, ast.Name))
             if name.id in targets:
                 return outer
     return None
@@ -46,17 +46,17 @@ def _scope_binding(name: ast.Name) -> ast.AST:
 
 def parameter(variable: Variable) -> ast.arg | None:
     given = tree.parameters(variable.scope) if isinstance(variable.scope, Function) else []
-    return next((one for one in given if one.arg == variable.name), None)
+    return next((param for param in given if param.arg == variable.name), None)
 
 
 def mentions(variable: Variable) -> list[ast.Name]:
-    """In its own module, in order."""
+    """Every occurrence of a variable in its own module, in order."""
     known: dict[str, list[ast.Name]] = vars(variable.scope).setdefault("mentions", {})
     if variable.name not in known:
         names = module_of(variable.scope).names.get(variable.name, ())
         first, last = getattr(variable.scope, "lineno", 0), getattr(variable.scope, "end_lineno", float("inf"))
-        near = (one for one in names if first <= one.lineno <= last)
-        known[variable.name] = [one for one in near if variable_of(one) == variable]
+        near = (name for name in names if first <= name.lineno <= last)
+        known[variable.name] = [name for name in near if variable_of(name) == variable]
     return known[variable.name]
 
 
@@ -67,17 +67,17 @@ def is_local(name: ast.Name) -> bool:
 
 @remembered
 def reaching(name: ast.Name) -> list[ast.Name | ast.arg]:
-    """The targets and the parameter whose value a use may see."""
+    """Reaching definitions: the assignment targets and the parameter whose value this use may see."""
     variable = variable_of(name)
-    found: list[ast.Name | ast.arg] = [one for one in mentions(variable) if tree.is_stored(one) and one is not name]
+    found: list[ast.Name | ast.arg] = [use for use in mentions(variable) if tree.is_stored(use) and use is not name]
     given = parameter(variable)
     if variable.scope is not scope_of(name):
         return [*found, given] if given else found
-    found = [one for one in found if may_precede(one, name)]
-    last = next((one for one in reversed(found) if _dominates(one, name)), None)
+    found = [target for target in found if may_precede(target, name)]
+    last = next((target for target in reversed(found) if _dominates(target, name)), None)
     if last is None:
         return [*found, given] if given else found
-    return [one for one in found if one is last or _may_come_between(last, one, name)]
+    return [target for target in found if target is last or _may_come_between(last, target, name)]
 
 
 def may_precede(earlier: ast.AST, node: ast.AST) -> bool:
@@ -85,7 +85,7 @@ def may_precede(earlier: ast.AST, node: ast.AST) -> bool:
 
 
 def _is_ahead(earlier: ast.AST, node: ast.AST) -> bool:
-    """In `x = f(x)`, the target comes first in the text and last in time."""
+    """Whether `earlier` runs before `node`. In `x = f(x)`, the target comes first in the text but is assigned last."""
     statement = tree.statement_of(earlier)
     if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Return) and tree.contains(
         statement, node
@@ -110,7 +110,7 @@ def _may_come_between(last: ast.AST, target: ast.AST, node: ast.AST) -> bool:
 
 
 def assigned(target: ast.AST) -> tuple[ast.expr, Path] | None:
-    """The expression that a target gets its value from, and which part of it."""
+    """The expression that a target gets its value from, and the access path to the part that it gets."""
     holder = parent(target)
     if isinstance(holder, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.NamedExpr):
         return (holder.value, ()) if holder.value else None
@@ -121,12 +121,12 @@ def assigned(target: ast.AST) -> tuple[ast.expr, Path] | None:
     if isinstance(holder, ast.Starred) and (outer := parent(holder)):
         return assigned(outer)
     if isinstance(holder, ast.Tuple | ast.List) and (whole := assigned(holder)):
-        return whole[0], (*whole[1], next(at for at, one in enumerate(holder.elts) if one is target))
+        return whole[0], (*whole[1], next(at for at, element in enumerate(holder.elts) if element is target))
     return None
 
 
 def uses_of(value: ast.AST) -> list[ast.AST]:
-    """An expression, and each read of the variable that it is given to."""
+    """The expression itself, and each read of the variable that it is assigned to."""
     while isinstance(holder := parent(value), ast.IfExp):
         value = holder
     is_given = isinstance(holder, ast.Assign | ast.AnnAssign)
@@ -141,17 +141,21 @@ def value_given(target: ast.AST) -> ast.expr | None:
 
 
 def only_value(node: ast.expr) -> ast.expr:
-    """What a variable that is set in one place is set to. Anything else stands for itself."""
+    """The value assigned to a name that has a single reaching definition. Any other node is returned as it is."""
     targets = reaching(node) if isinstance(node, ast.Name) else []
     source = assigned(targets[0]) if len(targets) == 1 else None
     return source[0] if source and not source[1] else node
 
 
 def values_of(node: ast.expr) -> list[ast.expr]:
-    """What a name is plainly assigned, with each arm of a choice. Anything else stands for itself."""
-    given = [assigned(one) for one in reaching(node) if isinstance(one, ast.Name)] if isinstance(node, ast.Name) else []
-    plain = [one[0] for one in given if one and not one[1]]
-    return [arm for one in plain or [node] for arm in _arms(one)]
+    """The values directly assigned to a name, or else the node itself, with each conditional split into its arms."""
+    given = (
+        [assigned(target) for target in reaching(node) if isinstance(target, ast.Name)]
+        if isinstance(node, ast.Name)
+        else []
+    )
+    plain = [source[0] for source in given if source and not source[1]]
+    return [arm for value in plain or [node] for arm in _arms(value)]
 
 
 def _arms(node: ast.expr) -> list[ast.expr]:

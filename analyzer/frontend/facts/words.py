@@ -1,4 +1,4 @@
-"""The words that code uses, by which a judge knows the API's fields. What a variable is called is not among them."""
+"""The words in a piece of code, by which a judge recognises the API's fields. Variable names are left out."""
 
 import ast
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ TEXTS = ast.Tuple | ast.List | ast.Set
 
 @remembered
 def words_in(node: ast.AST) -> set[str]:
-    """Its strings, keywords, fields and callees. A variable stands for the key or the strings that it is given."""
+    """The strings, keywords, fields and callees in a node. A variable adds the key or strings assigned to it."""
     nodes = tree.walk(node)
     variables = {variable_of(name) for name in nodes if isinstance(name, ast.Name) and tree.is_variable(name)}
     given = (word for variable in variables if not tree.contains(node, variable.scope) for word in _given(variable))

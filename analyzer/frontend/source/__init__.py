@@ -1,1 +1,1 @@
-"""Paths to texts."""
+"""Finds, loads, decodes and searches source files, without parsing them."""

@@ -15,27 +15,27 @@ from typing import Any
 from prefixlint.analyzer.frontend.source.searching import code_has, imported_names, searcher, words_of
 
 WORTH_WORDS = 5
-"""After searching all files for so many names, it pays to split them into words."""
+"""Once this many names have been searched for in all files, it is faster to build an index of their words."""
 IMPORTS = ""
-"""The question that gives a file's imports. Any other is a pattern, and asks whether the file's code has it."""
+"""The question that asks for a file's imports. Any other question is a pattern to look for in the file's code."""
 
 
 @dataclass
 class Answers:
-    """As JSON can hold them, with patterns in Latin-1."""
+    """The recorded questions and their answers, in a form that JSON can hold. Patterns are decoded as Latin-1."""
 
     searches: dict[str, list[str]] = field(default_factory=dict)
     words: dict[str, str] = field(default_factory=dict)
     """For each search, a word that a match must have."""
     facts: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """By question, and then by path."""
+    """The answers about single files, by question and then by path."""
 
 
 class Contents(Mapping[str, bytes]):
     def __init__(
         self, files: Mapping[str, bytes], earlier: Answers | None = None, changed: Collection[str] = ()
     ) -> None:
-        """`earlier` holds for all files but the `changed` ones."""
+        """`earlier` has the answers of a previous run, which are reused for every file that is not in `changed`."""
         self._files, self._earlier, self._changed = files, earlier or Answers(), changed
         self._original: Contents | None = None
         self._names_sought = 0
@@ -43,7 +43,7 @@ class Contents(Mapping[str, bytes]):
         self.opened: set[str] = set()
 
     def edited(self, changed: Mapping[str, bytes]) -> "Contents":
-        """With a fix applied. Questions about the other files go to this object, and so are in its record."""
+        """A copy with a fix applied. It passes questions about unchanged files to this object, which records them."""
         after = Contents({**self._files, **changed}, changed=changed)
         after._original, after.opened = self, self.opened
         return after
@@ -62,11 +62,11 @@ class Contents(Mapping[str, bytes]):
         return len(self._files)
 
     def matching(self, pattern: bytes) -> list[str]:
-        """The files that have a pattern, in order. Fast if it starts with plain text."""
+        """The sorted paths of the files that match a pattern. The search is fast if it starts with plain text."""
         return self._search(pattern.decode("latin-1"), "")
 
     def naming(self, name: str, before: bytes = b"") -> list[str]:
-        """The files that have this whole word, after a pattern if one is given."""
+        """The files that contain `name` as a whole word, directly after the pattern `before` if one is given."""
         word = name.encode().decode("latin-1")
         return self._search(rf"{before.decode()}{re.escape(word)}(?!\w)" if before else f"(?#{word})", word)
 

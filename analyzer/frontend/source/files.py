@@ -37,7 +37,7 @@ def patterns(lines: Sequence[str]) -> "GitIgnoreSpec":
 
 
 def project_root(path: Path) -> Path:
-    """The folder whose files are context for `path`."""
+    """The root folder of the project that contains `path`. Its other files are analyzed as context."""
     start = path if path.is_dir() else path.parent
     for folder in (start, *start.parents):
         if folder.name in NEVER_SOURCE:
@@ -72,11 +72,11 @@ class Walker:
         self.problems: dict[str, str] = {}
 
     def is_excluded(self, path: str) -> bool:
-        """A copy of the guard is never analyzed, and must be seen to be there."""
+        """Whether `exclude` matches a path. It never hides a copy of the guard, whose presence must be detected."""
         return os.path.basename(path) != f"{GUARD}.py" and _matches(self.excluded, path.replace("/", os.sep))
 
     def walk(self, folder: Path) -> Iterator[str]:
-        """Links to folders are not followed, so a loop of them ends."""
+        """Yields the source files under a folder. Symlinks to folders are not followed, as they may form a loop."""
         pending = [(str(folder), self._inherited(folder))]
         while pending:
             current, ignores = pending.pop()
@@ -103,10 +103,14 @@ class Walker:
             return {}
 
     def _inherited(self, folder: Path) -> Ignores:
-        """Patterns of the folders above, unless they ignore the very folder that the user asked for."""
-        top = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
-        above = [one for one in reversed(folder.parents) if one.is_relative_to(top) and (one / ".gitignore").exists()]
-        ignores = tuple(ignore for one in above for ignore in self._gitignore(str(one)))
+        """The `.gitignore` patterns of the parent folders, or none if they ignore the folder that was asked for."""
+        top = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+        above = [
+            parent
+            for parent in reversed(folder.parents)
+            if parent.is_relative_to(top) and (parent / ".gitignore").exists()
+        ]
+        ignores = tuple(ignore for parent in above for ignore in self._gitignore(str(parent)))
         return () if _matches(ignores, os.path.join(folder, "")) else ignores
 
     def _gitignore(self, folder: str) -> Ignores:

@@ -1,6 +1,6 @@
-"""When a process of ours collects garbage.
+"""Controls when prefixlint's own processes collect garbage.
 
-A program's syntax trees live until it is checked, so Python's usual rounds would mostly visit what is still in use.
+A program's syntax trees live until it is checked, so automatic collections would mostly visit live objects.
 As a library, prefixlint leaves the collector alone.
 """
 
@@ -12,11 +12,11 @@ MANY_OBJECTS = 300_000
 
 def take_over() -> None:
     gc.set_threshold(0)
-    atexit.register(gc.freeze)  # Spares the round at exit.
+    atexit.register(gc.freeze)  # Skips the collection at exit.
 
 
 def keep_all() -> None:
-    """Exempts all that exists now from `collect`."""
+    """Exempts all existing objects from `collect`."""
     if _is_taken_over() and not gc.get_freeze_count():
         gc.freeze()
 

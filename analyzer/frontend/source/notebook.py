@@ -16,7 +16,7 @@ MAGIC_LINE = re.compile(
     r"(?<!-))(?:.*\\\n)*.*|[\w.]+\?\??$)",
     re.M,
 )
-"""With the commands that IPython takes without their `%`."""
+"""Matches a line of IPython syntax, including the commands that IPython accepts without their `%`."""
 PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun")
 
 

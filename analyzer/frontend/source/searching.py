@@ -8,7 +8,7 @@ from functools import lru_cache
 
 IN_WORD = re.compile(rb"[\w\x80-\xff]")
 SPACED = bytes(byte if IN_WORD.match(bytes([byte])) else 32 for byte in range(256))
-"""A table that leaves only the words."""
+"""A `bytes.translate` table that turns every byte that cannot be part of a word into a space."""
 IMPORT = re.compile(  # At the start of a line of a file, which may open with a BOM, or of a notebook's JSON.
     rb'[ \t"\xef\xbb\xbf]*(?:from[ \t]+([\w.\x80-\xff]+)[ \t]+)?import[ \t]+(\([^)]*\)|[^\r\n#;]*)'
 )
@@ -19,7 +19,7 @@ PROSE = re.compile(
 
 @lru_cache(maxsize=5_000)
 def searcher(pattern: bytes) -> Callable[[bytes], re.Match[bytes] | None]:
-    """Looking for plain text is many times as fast as `re`, so a file must first have the text that a match needs."""
+    """A search function for a pattern. It first checks for literal text that a match needs, which is far faster."""
     search, needed = re.compile(pattern).search, _needed_texts(pattern)
     return lambda data: search(data) if any(text in data for text in needed) else None
 
@@ -56,7 +56,7 @@ def code_has(data: bytes, pattern: bytes) -> bool:
         return False
     if data.lstrip()[:1] == b"{":  # A notebook has neither comments nor docstrings.
         return True
-    # The first match mostly settles it, and taking out prose is slow.
+    # Stripping comments and docstrings is slow, and the text up to the first match usually decides.
     ends = (first.end() + 200, len(data))
     return any(searcher(pattern)(b"".join(filter(None, PROSE.split(data[:end])))) for end in ends)
 

@@ -17,9 +17,9 @@ class Unreadable(Exception):
 
 
 class UnreadablePart(BaseException):
-    """libcst refuses a function that was parsed late. The analysis has to start again without that file.
+    """libcst rejected a lazily parsed function. The analysis has to start again without that file.
 
-    It is no `Exception`, so that the handlers of internal faults let it through.
+    It derives from `BaseException`, so that the handlers of internal errors do not catch it.
     """
 
     def __init__(self, path: str, cause: str) -> None:
@@ -53,14 +53,14 @@ class Source:
         return text.encode(self.encoding)
 
     def places(self, word: str) -> list[int]:
-        """The offsets at which a word may stand as code."""
+        """The offsets at which a word may occur as code."""
         if word not in self._places:
             starts = (match.start() for match in re.finditer(re.escape(word), self.text)) if word else ()
             self._places[word] = [at for at in starts if self._may_be_code(word, at)]
         return self._places[word]
 
     def _may_be_code(self, word: str, at: int) -> bool:
-        """Not as part of a longer word, nor in prose: in code, two words in a row have a keyword among them."""
+        """Rules out part of a longer word, and prose: in code, one of two adjacent words is always a keyword."""
         text, end = self.text, at + len(word)
         if IN_WORD.search(text[max(at - 1, 0) : at] + text[end : end + 1]):
             return False
@@ -86,7 +86,7 @@ class Source:
         return match.end() if match else len(self.text)
 
     def offset(self, line: int, column: int) -> int:
-        """Converts a position of `ast`, whose columns count bytes."""
+        """Converts an `ast` position, whose column counts bytes, to an offset in the text."""
         first = self.line_starts[line - 1]
         return first + len(self.code[first : first + column].encode()[:column].decode())
 

@@ -37,13 +37,13 @@ class Opaque(Node):
 
 
 class Comment(Node):
-    """It is in no tree. A finding about a suppression points at one."""
+    """A suppression comment, for a finding to point at. It is never part of a tree."""
 
     kind = "comment"
 
 
 class Name(Node):
-    """Also `None`, `True` and `False`."""
+    """An identifier, or `None`, `True` or `False`."""
 
     kind = "name"
 
@@ -117,7 +117,7 @@ class Call(Node):
 
     @property
     def receiver(self) -> Node | None:
-        """The object whose method it calls."""
+        """The object whose method is called, or None if this is not a method call."""
         return self.callee.owner if isinstance(self.callee, Attribute) else None
 
     def keyword(self, name: str) -> Node | None:
@@ -251,7 +251,7 @@ class AnnAssign(Assignment):
 
 
 class Pass(Node):
-    """Also `assert`."""
+    """A `pass` or an `assert` statement."""
 
     kind = "pass"
 
@@ -349,7 +349,7 @@ class With(Node):
 
 
 class Pattern(Node):
-    """`text` is libcst's name for it, such as `MatchMapping`."""
+    """A `match` pattern. `text` is libcst's name for its type, such as `MatchMapping`."""
 
     kind = "pattern"
 

@@ -16,18 +16,18 @@ from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.frontend.syntax.skeleton import Hole
 
 OPENING = "if 1:\n"
-"""Makes a module of an indented block."""
+"""Put before an indented block, so that it parses as a module."""
 JUMPS = {"pass": ir.Pass, "break": ir.Break, "continue": ir.Continue}
 
 
 def lower(source: Source, holes: Sequence[Hole] = ()) -> ir.Module:
-    """The code in the holes is parsed on first use."""
+    """Lowers a file to an `ir.Module`. The code in `holes` is parsed on first use."""
     end = len(source.text)
     return ir.Module(source, "", 0, end, _lower_range(source, 0, end, holes, ""))
 
 
 def _lower_range(source: Source, start: int, end: int, holes: Sequence[Hole], opening: str) -> list[Node]:
-    """libcst gets a name in place of each hole. The cursor moves through the real text, so offsets stay true."""
+    """Lowers a range, giving libcst a stub name for each hole. Offsets come from the real text, so they stay right."""
     code = source.code
     stub = next(name for name in map("hole{}".format, count()) if code.find(name, start, end) < 0)
     edges = [start, *(edge for hole in holes for edge in (hole.start, hole.end)), end]
@@ -40,7 +40,7 @@ def _lower_range(source: Source, start: int, end: int, holes: Sequence[Hole], op
             return Lowerer(source, start, stub, holes).statements(body[0].body.body if opening else body)
     except cst.ParserSyntaxError as error:
         if holes:
-            return _lower_range(source, start, end, (), opening)  # For the true number of the line.
+            return _lower_range(source, start, end, (), opening)  # Without stubs, the line number is right.
         line = error.raw_line + code.count("\n", 0, start) - bool(opening)
         raise Unreadable(f"syntax error near line {line}: {error.message.splitlines()[0][:120]}") from error
     except (SyntaxError, ValueError, RecursionError, cst.CSTValidationError) as error:
@@ -63,7 +63,7 @@ class Lowerer(ExpressionLowerer):
 
     def statements(self, body: Any) -> list[Node]:
         lines = (line.body if isinstance(line, cst.SimpleStatementLine) else [line] for line in body)
-        return [self.statement(one) for line in lines for one in line]
+        return [self.statement(statement) for line in lines for statement in line]
 
     def statement(self, node: cst.CSTNode) -> Node:
         lowered: Node = getattr(self, "on_" + type(node).__name__, self.on_other)(node)
@@ -220,7 +220,7 @@ class Lowerer(ExpressionLowerer):
         if not node.decorators:
             return self.node(ir.Decorators, "", self.cursor.at)
         start = self.take("@")
-        return self.node(ir.Decorators, "", start, *(self.expression(one.decorator) for one in node.decorators))
+        return self.node(ir.Decorators, "", start, *(self.expression(item.decorator) for item in node.decorators))
 
     def on_FunctionDef(self, node: cst.FunctionDef) -> Node:
         decorators = self._decorators(node)
@@ -238,7 +238,9 @@ class Lowerer(ExpressionLowerer):
         start = self.take("class")
         self.take(node.name.value)
         self.expression(node.type_parameters)
-        bases = self.node(ir.Bases, "", self.cursor.at, *(self.argument(one) for one in (*node.bases, *node.keywords)))
+        bases = self.node(
+            ir.Bases, "", self.cursor.at, *(self.argument(base) for base in (*node.bases, *node.keywords))
+        )
         start = _open(decorators, start)
         return self.node(ir.ClassDef, node.name.value, start, decorators, bases, self.block(node.body))
 

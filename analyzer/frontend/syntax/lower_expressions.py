@@ -18,11 +18,11 @@ class ExpressionLowerer:
         self.take = self.cursor.take
 
     def node(self, kind: type[Node], text: str, start: int, *kids: Node) -> Node:
-        """It ends at the cursor."""
+        """Makes a node that runs from `start` to the cursor."""
         return kind(self.source, text, start, self.cursor.at, list(kids))
 
     def span(self, kind: type[Node], text: str, *kids: Node) -> Node:
-        """It starts and ends with its children."""
+        """Makes a node that runs from the start of its first child to the end of its last."""
         return kind(self.source, text, kids[0].start, kids[-1].end, list(kids))
 
     def empty(self) -> Node:
@@ -43,7 +43,7 @@ class ExpressionLowerer:
         return lowered
 
     def opaque(self, node: cst.CSTNode) -> Node:
-        """Syntax that the tracer has no use for, such as type parameters; or a pattern, which keeps its type's name."""
+        """Lowers unused syntax, such as type parameters, to `Opaque`, and a `match` pattern to a named `Pattern`."""
         start = self.cursor.at
         kids = [self.expression(child) for child in node.children]
         name = type(node).__name__
@@ -245,7 +245,9 @@ class ExpressionLowerer:
             (ir.KeywordOnlyParameter, node.kwonly_params),
             (ir.DoubleStarParameter, [node.star_kwarg]),
         ]
-        kids = [self._parameter(kind, one) for kind, group in groups for one in group if isinstance(one, cst.Param)]
+        kids = [
+            self._parameter(kind, param) for kind, group in groups for param in group if isinstance(param, cst.Param)
+        ]
         return self.node(ir.Parameters, "", start, *kids)
 
     def _parameter(self, kind: type[Node], node: cst.Param) -> Node:

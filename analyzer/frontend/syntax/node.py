@@ -12,10 +12,10 @@ BRIEF = 48
 
 class Node:
     kind: ClassVar[str]
-    """The name under which baselines hash the node. Code tests the class."""
+    """The name under which baselines hash the node. To test a node's kind in code, use `isinstance`."""
     is_scope: ClassVar[bool] = False
     runs_code: ClassVar[bool] = False
-    """Whether it is a function, a lambda or a module."""
+    """Whether the node is a function, a lambda or a module."""
     holds_statements: ClassVar[bool] = False
     kids: "list[Node]"
 
@@ -33,7 +33,7 @@ class Node:
 
     @property
     def first(self) -> "Node":
-        """Of a sequence, such as a block or a list, or whatever its kind."""
+        """The first child, for a sequence such as a block or a list, or for a node of unknown kind."""
         return self.kids[0]
 
     @property
@@ -65,11 +65,11 @@ class Node:
                 stack.extend(reversed(node.kids))
 
     def spelling(self, word: str) -> Iterator["Node"]:
-        """The nodes with this text. Unlike `walk`, it parses only the functions that have the word."""
+        """The nodes whose `text` is `word`. Unlike `walk`, this parses only the functions that contain the word."""
         return (node for node in self.around(self.source.places(word)) if node.text == word)
 
     def around(self, offsets: list[int]) -> Iterator["Node"]:
-        """The nodes that hold any of these offsets, which are in order."""
+        """The nodes that span any of `offsets`, which must be sorted."""
         stack, count = [self] if self.spans_any(offsets) else [], len(offsets)
         while stack:
             node = stack.pop()
@@ -96,7 +96,7 @@ class Node:
             node = node.parent
 
     def inside(self, kinds: type[N] | tuple[type[N], ...]) -> N | None:
-        """The nearest ancestor of a class."""
+        """The nearest ancestor that is an instance of `kinds`."""
         node = self.parent
         while node:
             if isinstance(node, kinds):

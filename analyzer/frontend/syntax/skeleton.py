@@ -1,6 +1,6 @@
 """Finds the holes of a file: the classes, functions and bodies that libcst need not parse until they are used.
 
-Most never are. The standard library's parser, many times quicker, says where they lie and that they are valid.
+Most are never used. The standard library's parser, many times quicker, says where they lie and that they are valid.
 """
 
 import ast
@@ -12,7 +12,7 @@ from prefixlint.analyzer.frontend.syntax import ir
 
 LARGE_FILE = 2_000
 LONG = 200
-"""A shorter piece costs less to parse at once than to ask for later."""
+"""The length that a hole must exceed. Shorter code is cheaper to parse at once than to defer."""
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -36,25 +36,25 @@ class Skeleton:
         self.source, self.text = source, source.code
 
     def definitions(self, body: list[ast.stmt]) -> Iterator[Hole]:
-        """A function's decorators run when its module does, so of such a function only the body can wait."""
-        for one in body:
-            if isinstance(one, ast.ClassDef):
-                inner = list(self.bodies(one.body))
-                yield from self._hole(ir.ClassDef, one.name, self._start(one), one, inner) or inner
-            elif isinstance(one, FUNCTIONS) and not one.decorator_list:
-                yield from self._hole(ir.FunctionDef, one.name, self._start(one), one, [])
+        """Yields the holes in a module. Decorators run on import, so only a decorated function's body is deferred."""
+        for statement in body:
+            if isinstance(statement, ast.ClassDef):
+                inner = list(self.bodies(statement.body))
+                yield from self._hole(ir.ClassDef, statement.name, self._start(statement), statement, inner) or inner
+            elif isinstance(statement, FUNCTIONS) and not statement.decorator_list:
+                yield from self._hole(ir.FunctionDef, statement.name, self._start(statement), statement, [])
             else:
-                yield from self.bodies([one])
+                yield from self.bodies([statement])
 
     def bodies(self, body: list[ast.stmt]) -> Iterator[Hole]:
-        for one in body:
-            if isinstance(one, ast.ClassDef):
-                yield from self.bodies(one.body)
-            elif isinstance(one, FUNCTIONS):
-                yield from self._hole(ir.Block, "", self._start(one.body[0]), one, [])
+        for statement in body:
+            if isinstance(statement, ast.ClassDef):
+                yield from self.bodies(statement.body)
+            elif isinstance(statement, FUNCTIONS):
+                yield from self._hole(ir.Block, "", self._start(statement.body[0]), statement, [])
 
     def _start(self, statement: ast.stmt) -> int | None:
-        """None unless it opens its line."""
+        """The offset of a statement or of its first decorator, or None if other code comes before it on the line."""
         first = next(iter(getattr(statement, "decorator_list", ())), statement)
         line_start = self.source.line_starts[first.lineno - 1]
         before = self.text[line_start : self.source.offset(first.lineno, first.col_offset)]
@@ -66,7 +66,7 @@ class Skeleton:
         self, kind: type[ir.Lazy], name: str, start: int | None, whole: ast.stmt, inner: list[Hole]
     ) -> list[Hole]:
         end = self.source.offset(whole.end_lineno or 1, whole.end_col_offset or 0)
-        # Python reads a name in its normal form, and a backslash can join a statement to the line above.
+        # Python normalizes non-ASCII names, and a backslash can join a statement to the line above.
         if start is None or not name.isascii() or self.text[max(start - 200, 0) : start].rstrip().endswith("\\"):
             return []
         return [Hole(kind, name, start, end, inner)] if end - start > LONG and self.text[end - 1] != ";" else []
