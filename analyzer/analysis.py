@@ -14,7 +14,7 @@ from prefixlint.analyzer.model import Analysis
 def analyze(
     project: Project, focus: set[str], wrappers: Mapping[str, Mapping[str, str | int]], target_model: str | None
 ) -> Analysis:
-    """Every conversation that the files in `focus` can take part in."""
+    """Finds every conversation that the files in `focus` can take part in."""
     among = project.connected(focus)
     files = request_files(project, wrappers, among)
     if not (files or files_handing_messages(project, among) or files_with_unmodelled_library(project, among)):

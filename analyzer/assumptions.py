@@ -1,4 +1,4 @@
-"""The guesses that a trace cannot do without. Each has a name, and a finding lists those that it rests on."""
+"""The assumptions that the analysis has to make. Each has a name, and a finding lists those that it rests on."""
 
 import re
 from functools import lru_cache
@@ -47,7 +47,7 @@ VENDORS = re.compile(r"azure|google|ollama|openrouter|local|xai|vllm|huggingface
 
 @lru_cache(maxsize=20_000)
 def says_who(name: object) -> bool:
-    """Whether a field or argument of this name holds for a whole conversation: `user_id` does, `message_id` not."""
+    """Whether a field or argument of this name is constant in a conversation: `user_id` is, `message_id` is not."""
     if not isinstance(name, str):
         return False
     *rest, last = name.lower().split("_")
@@ -58,7 +58,7 @@ def says_who(name: object) -> bool:
 
 @lru_cache(maxsize=20_000)
 def is_claude(word: str) -> bool | None:
-    """What a setting that is compared with this word is taken to say; None if the word names no vendor."""
+    """True if the word names Claude, False if it names another vendor, and None if it names no vendor."""
     if word.lower().rstrip("/-.") in ("anthropic", "claude"):
         return True
     is_other = not CLAUDE.search(word) and " " not in word and (is_other_vendor(word) or VENDORS.fullmatch(word))

@@ -1,4 +1,4 @@
-"""A fault of our own costs the file or fix that met it, and the run goes on."""
+"""Contains internal errors: only the file or fix that raised one is lost, and the run goes on."""
 
 import os
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ def reported_as_error(errors: dict[str, str], path: str) -> Iterator[None]:
 
 
 def internal(error: Exception) -> str:
-    """The words that report it. Call this from the handler: with `PREFIXLINT_DEBUG` it raises the error again."""
+    """Formats an internal error. Call it from the `except` block: with `PREFIXLINT_DEBUG` set, it re-raises."""
     if os.environ.get("PREFIXLINT_DEBUG"):
         raise error
     return f"{INTERNAL}: {error!r}. PREFIXLINT_DEBUG=1 shows where."

@@ -1,4 +1,4 @@
-"""What the analysis yields, and all that a rule may ask."""
+"""The results of the analysis, which are all that a rule may read."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -53,7 +53,7 @@ class Use:
 
     @property
     def subject(self) -> Node | None:
-        """The code for the history itself."""
+        """The expression for the history within this use, if there is one."""
         node = self.node.value if isinstance(self.node, ir.Delete) else self.node
         if self.kind in ("argument", "iterates"):
             return node
@@ -62,7 +62,7 @@ class Use:
 
 @dataclass(frozen=True)
 class Holder:
-    """A global or a field that has a history."""
+    """A global variable or a field that holds a history."""
 
     name: str
     is_field: bool
@@ -74,7 +74,7 @@ class Holder:
 class Block:
     type: str | None
     position: int | None
-    """Its place in the reply it came from."""
+    """The block's index in the reply that it came from."""
     placed: Node | None
     loop: Node | None
     is_unsigned: bool = False
@@ -90,7 +90,7 @@ class Message:
     placed: Node
     """Where it was put into a list."""
     identity: object
-    """Shared by its copies."""
+    """An object that the message shares with all its copies."""
     born: int
     slot: int
     """Alternatives for one place in the list share a slot."""
@@ -104,11 +104,11 @@ class Message:
     changes: tuple[Change, ...] = ()
     filtered_by: Node | None = None
     foreign: Node | None = None
-    """The parameter or call it came from, if it stands for a whole history that was not seen being built."""
+    """If the message stands for a whole history that was not seen being built, the parameter or call it came from."""
     reloaded: bool = False
     """Whether it went through a file or a database."""
     is_derived: bool = False
-    """Whether a loop over messages made it, and it is no copy of one of them."""
+    """Whether a loop over messages built it, other than as a copy of one of them."""
     features: frozenset[str] = frozenset()
     urls: tuple[tuple[str, Node], ...] = ()
     is_repeated: bool = False
@@ -123,7 +123,7 @@ class Message:
 
     @cached_property
     def substance(self) -> Origins:
-        """Its content, without the branches and positions that it was picked by."""
+        """The origins of its content, without those of the branches and positions that selected it."""
         return without(self.content, ["choice", "position", "untraced"])
 
     @property
@@ -142,7 +142,7 @@ def first_thinking(messages: Iterable[Message]) -> Node | None:
 
 @dataclass(frozen=True)
 class Prompt:
-    """`system` or `tools`."""
+    """The value of a request's `system` or `tools`."""
 
     origins: Origins = NO_ORIGINS
     given: bool = False
@@ -168,11 +168,11 @@ class Betas:
     names: frozenset[str] = frozenset()
     known: bool = True
     built: Node | None = None
-    """Where the list or header that wins was built."""
+    """Where the list or header that takes precedence was built."""
     replaced: frozenset[str] = frozenset()
-    """Set in a weaker way, and so not sent."""
+    """Betas that are not sent, because a setting of higher precedence replaces theirs."""
     defaults: tuple[str, ...] | None = ()
-    """The client's own header; None if it could not be read."""
+    """The betas in the client's default header; None if it could not be read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,14 +208,14 @@ class Request:
     """`on`, `off`, `between` tool calls only, or None for the model's default."""
     binding: frozenset[str]
     caught: tuple[ir.Handler, ...]
-    """The handlers that lead here, if it is made only after a request has failed."""
+    """The `except` handlers that lead here, if this request is made only after another has failed."""
     unanswered: frozenset[int]
-    """Earlier requests whose reply may not have been stored."""
+    """The ticks of earlier requests whose reply may not have been stored."""
     lists: tuple[object, ...] = ()
     """The identity of each list that `messages` may be."""
     forks: tuple[Fork, ...] = ()
     steady: Origins = frozenset()
-    """Values that were read anew, but had they changed, this would be another conversation."""
+    """Values that select or reset the history. They count as constant, as a change begins another conversation."""
     is_model_open: bool = False
     """Whether the model may be one that `models` does not name."""
     first_try: int = 0
@@ -242,8 +242,10 @@ class Request:
 
     @property
     def missing_features(self) -> list[str]:
-        """Those used without any of the betas that allow them."""
-        return sorted(one for one in self.features if betas_for(one) and self.betas.names.isdisjoint(betas_for(one)))
+        """The features that are used without any of the betas that allow them."""
+        return sorted(
+            name for name in self.features if betas_for(name) and self.betas.names.isdisjoint(betas_for(name))
+        )
 
 
 @dataclass(frozen=True)
@@ -259,14 +261,14 @@ class Trace:
     unready: tuple[Node, ...] = ()
     """Code that would take a compaction block for another kind."""
     passed: frozenset[Node] = frozenset()
-    """The sites that it came to, whether or not they made a Claude request."""
+    """The request sites that the trace reached, whether or not they made a Claude request."""
     starts: tuple[Node, ...] = ()
     first_blocks: tuple[tuple[Node, int], ...] = ()
     """Code that takes the first block of a reply for text, with the tick of the request."""
     escapes: tuple[Node, ...] = ()
     """Calls that hand a history to code that is not known."""
     unmodelled: tuple[Node, ...] = ()
-    """Uses of a library that can change a request in a way that has no model."""
+    """Uses of a library that can change a request in a way that is not modelled."""
     holders: tuple[tuple[Holder, object], ...] = ()
     executed: frozenset[Node] = frozenset()
     """The functions and modules that ran to their end."""
@@ -282,7 +284,7 @@ class Edit:
     node: Node
     request: Request
     thinking: Node | None
-    """Where the thinking that lies behind the edit is stored, if any does."""
+    """Where the thinking that follows the edited part is stored, if there is any."""
     before: Request | None = None
     related: tuple[tuple[Node, str], ...] = ()
     causes: tuple[Origin, ...] = ()
@@ -291,20 +293,20 @@ class Edit:
     """What the history holds in place of `message`."""
     change: Change | None = None
     unproven: bool = False
-    """The value is read again, but nothing shows that it changes."""
+    """Whether the value is only read again, with nothing to show that it changes."""
     decided: int = 0
-    """For a choice, its tick: of several with one cause, the first is the one to change."""
+    """For an edit made by a branch, when it was taken. Of several with one cause, the first is the one to change."""
 
 
 @dataclass(frozen=True, eq=False)
 class Conversation:
     requests: tuple[Request, ...]
     steps: tuple[tuple[Request, Request], ...]
-    """Each request with one that it continues."""
+    """Pairs of an earlier request and a request that continues it."""
     edits: tuple[Edit, ...]
     uses: tuple[Use, ...]
     models: dict[Request, tuple[Model, ...]] = field(default_factory=dict)
-    """As judged, so after `--target-model`."""
+    """The models that each request is judged for, after applying `--target-model`."""
     reads_transformations: bool = False
     first_blocks: tuple[tuple[Node, Request], ...] = ()
     is_upgrade: bool = False
@@ -352,7 +354,7 @@ class Site:
 
 @dataclass(frozen=True)
 class Route:
-    """A way to Claude, as the guard has to cover it."""
+    """A client or library through which requests reach Claude, and which the guard has to cover."""
 
     node: Node
     kind: str
@@ -370,25 +372,25 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Judgement:
-    """An edit that was found in one part of a conversation, by itself."""
+    """An edit that a judge found by reading one part of a conversation, without a trace."""
 
     rule: str
     node: Node
     what: str
     related: tuple[tuple[Node, str], ...]
     behind: frozenset[tuple[str, int, int]] = frozenset()
-    """The file, first line and last line of each function whose result reaches the request only through it."""
+    """The file and line range of each function whose result reaches the request only through `node`."""
     is_clock: bool = False
     doubt: str = ""
     """What was not shown, if it is a guess."""
     is_traceable: bool = True
     """Whether a complete trace would see it too."""
     thinking: Node | None = None
-    """Where the thinking that lies behind it is stored, if some was followed there."""
+    """Where the thinking that follows the edited part is stored, if any was traced there."""
     is_text_only: bool = False
-    """Whether the replies behind it were seen to be stored without their thinking."""
+    """Whether the replies after the edited part were seen to be stored without their thinking."""
     calls: tuple[Node, ...] = ()
-    """Those that take it to a request, outermost first."""
+    """The calls that lead from the edit to a request, outermost first."""
     assumes: tuple[str, ...] = ()
 
 
@@ -397,7 +399,7 @@ class Located:
     """The conversations that go through the requests of one file, as they are known without a trace."""
 
     sites: tuple[Site, ...]
-    """How each request stands if no trace comes to it."""
+    """The status that each request site has if no trace reaches it."""
     is_traceable: bool
     is_routed: bool
     """Whether its requests may turn out to go to another vendor."""
@@ -413,7 +415,7 @@ class Located:
     converters: frozenset[tuple[str, int]]
     """The file and line of each statement that only puts a stored message into the API's form."""
     appends: frozenset[tuple[str, int]]
-    """The same for each that adds a message to the history for good."""
+    """The file and line of each statement that permanently adds a message to the history."""
     thinking: Node | None
     """Where replies are kept with their thinking, if they are."""
     caching: bool
@@ -421,7 +423,7 @@ class Located:
     senders: frozenset[str]
     """The files with the calls that hand the history to a request."""
     outline: tuple[tuple[str, Place], ...]
-    """Each part, with what it is."""
+    """The kind and place of each part of the conversation."""
 
 
 @dataclass(frozen=True)
@@ -433,11 +435,11 @@ class Refused:
     request: Node
     model: Model
     paths: frozenset[str]
-    """The files on the way between the two, and those that the model comes from."""
+    """The files on the path between `node` and `request`, and those that the model's name comes from."""
     has_one_model: bool
     """Whether the request can go to no other model."""
     model_code: Node | None
-    """What gives the model at `node`, under `model_key` if there is one."""
+    """The expression that gives the model at `node`, indexed by `model_key` if that is set."""
     model_key: str
 
 
@@ -450,10 +452,10 @@ class Analysis:
     """Code that would take a compaction block for another kind."""
     sites: tuple[Site, ...] = ()
     passed: frozenset[Node] = frozenset()
-    """The statements with a request that a trace came to, also those that turned out to be another vendor's."""
+    """The request statements that a trace reached, including those that turned out to be another vendor's."""
     complete: frozenset[Conversation] = frozenset()
-    """Those that were traced to the end, with no trail lost."""
+    """The conversations that were traced to the end, with no trail lost."""
     well_traced: frozenset[Conversation] = frozenset()
-    """These, and those in which only a library may do more than was seen. What was seen in them stands."""
+    """The complete conversations, and those whose only gap is an unmodelled library use. Their edits are trusted."""
     located: tuple[Located, ...] = ()
     refused: tuple[Refused, ...] = ()

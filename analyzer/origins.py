@@ -8,19 +8,22 @@ from prefixlint.analyzer.frontend.syntax.node import Node
 
 MAX_MARKS = 32
 STORES = frozenset({"file", "database", "network"})
-"""Read again, these give something else only if something wrote to them."""
+"""The kinds of origin that give a different value on a second read only if something wrote to them."""
 POSITIONAL = frozenset({"length", "position", "counter", "clock"})
 """A test on one of these treats the same message differently as the conversation goes on."""
 UNORDERED = frozenset({"set", "listing", "jsonb"})
 CHANGING = STORES | {"clock", "random", "counter", "length", "typed", "reply", "written", "widget", "event"}
-"""`input`, an entry point's argument, changes only if it is what the user said."""
+"""The kinds that may change between requests. `input`, an entry point's argument, does only as the user's words."""
 
 
 @dataclass(slots=True, unsafe_hash=True)
 class Origin:
-    """Besides the kinds above: `literal`, `config` (fixed for the run), `skipped` (a call not followed),
-    `untraced` (an element of a list from outside), `stringified` (an object saved as its `str`) and
-    `choice` (a branch picked the value)."""
+    """One source of a value.
+
+    Besides those above, the kinds are `literal`, `config` (fixed for the run), `skipped` (a call not followed),
+    `untraced` (an element of a list from outside), `stringified` (an object saved as its `str`) and `choice` (a branch
+    picked the value).
+    """
 
     kind: str
     tick: int = 0
@@ -28,7 +31,7 @@ class Origin:
     detail: str = ""
     node: Node | None = field(default=None, compare=False)
     entry: Node | None = field(default=None, compare=False)
-    """Where it was spliced into other text, in `scope`, the last function that did so."""
+    """Where the value was spliced into other text. `scope` is the last function that did so, and contains this node."""
     scope: Node | None = field(default=None, compare=False)
     causes: frozenset["Origin"] = field(default=frozenset(), compare=False)
     differs: Callable[[], bool] | None = field(default=None, compare=False)
@@ -40,7 +43,7 @@ NO_ORIGINS: Origins = frozenset()
 
 
 def of_kind(origins: Iterable[Origin], kinds: Iterable[str]) -> list[Origin]:
-    """Oldest first, so that results do not depend on hash order."""
+    """The origins of these kinds, oldest first so that results do not depend on hash order."""
     wanted = set(kinds)
     return sorted((origin for origin in origins if origin.kind in wanted), key=lambda o: (o.tick, o.kind, o.detail))
 
@@ -55,7 +58,7 @@ def without(origins: Iterable[Origin], kinds: Collection[str]) -> Origins:
 
 
 def causes(origins: Iterable[Origin]) -> Origins:
-    """What a test on such a value depends on."""
+    """The origins that a test on a value with these origins depends on."""
     found: set[Origin] = set()
     for origin in origins:
         if origin.kind == "choice":
@@ -66,7 +69,10 @@ def causes(origins: Iterable[Origin]) -> Origins:
 
 
 def thinned(origins: set[Origin]) -> Origins:
-    """Branches and loops leave marks without end in a large program. Only the newest can be news to a request."""
+    """Keeps only the newest `choice` and `position` origins.
+
+    They grow without bound in a large program, and only the newest can differ from the previous request's.
+    """
     if len(origins) > MAX_MARKS:
         marks = [origin for origin in origins if origin.kind in ("choice", "position")]
         origins.difference_update(sorted(marks, key=attrgetter("tick"))[:-MAX_MARKS])

@@ -24,7 +24,7 @@ def locate_and_trace(
     wrappers: Wrappers,
     target_model: str | None,
 ) -> Analysis:
-    """`files` may make requests, and `among` are those that imports connect with the `focus`."""
+    """Runs the whole analysis. `files` may make requests, and `among` are the files that imports connect to `focus`."""
     program = resolver(project)
     judged = judge_program(program, files, among, target_model)
     garbage.keep_all()
@@ -43,7 +43,7 @@ def locate_and_trace(
 
 
 def _settled(project: Project, located: Sequence[Located]) -> set[str]:
-    """The files to which a trace would add nothing: those of a long history, and the single questions beside one."""
+    """The files not worth tracing: those with a history too long to trace, and one-shot ones in the same program."""
     long = {site.node.source.path for part in located if not part.is_traceable for site in part.sites}
     near = set[str]().union(*map(project.program_of, long))
     sites = [site for part in located for site in part.sites if site.node.source.path in near]
@@ -52,7 +52,7 @@ def _settled(project: Project, located: Sequence[Located]) -> set[str]:
 
 
 def _too_far_to_trace(files: Mapping[str, Sought], located: Sequence[Located]) -> set[str]:
-    """A program that was searched only in part is traced within single files, and where a framework makes requests."""
+    """The files not to trace in a partly searched program: all but those with a traceable history or a framework."""
     local = {site.node.source.path for part in located if part.is_traceable for site in part.sites}
     plain = SDK_METHODS | COMPLETIONS | OTHER_COMPLETIONS
     return {path for path in files.keys() - local if files[path].methods <= plain}
@@ -66,7 +66,7 @@ def _untraced(located: Sequence[Located], traced: Analysis) -> list[Site]:
 
 
 def _unsearched(project: Project, focus: set[str], sites: list[Site]) -> Iterator[Site]:
-    """Where a program was searched only in part, any of its files may hold an edit to a history that was lost."""
+    """Yields an unfollowed site if a partly searched program lost a history outside `focus`: any file may edit it."""
     lost = {site.node.source.path for site in sites if site.status == "unfollowed"}
     named = sorted(path for path in focus if not project.is_test(path))
     if lost and lost.isdisjoint(focus) and named and (root := project.tree(named[0])):
@@ -74,7 +74,10 @@ def _unsearched(project: Project, focus: set[str], sites: list[Site]) -> Iterato
 
 
 def _is_other_vendors(located: Located, traced: Analysis) -> bool:
-    """A trace knows which model a router picks, and reports no site for a request that does not go to Claude."""
+    """Whether the trace showed that all these requests go to another vendor.
+
+    A trace knows which model a router picks, and reports no site for a request that does not go to Claude.
+    """
     made = (request.node for conversation in traced.conversations for request in conversation.requests)
     others = traced.passed - {node.statement for node in (*made, *(site.node for site in traced.sites))}
     return located.is_routed and all(site.node.statement in others for site in located.sites)

@@ -24,7 +24,7 @@ from prefixlint.checks import (
 from prefixlint.checks.rule import Rule
 
 UNUSED_SUPPRESSION = Rule("unused-suppression", "Remove the comment.", lambda _: (), default=False)
-"""About comments rather than conversations, so it is raised where suppressions are applied."""
+"""This rule is about comments rather than conversations, so it is raised where suppressions are applied."""
 
 RULES: dict[str, Rule] = {
     rule.name: rule

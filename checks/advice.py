@@ -36,7 +36,7 @@ FRAMEWORK_ADVICE = {
     ("converse", "thinking"): 'Store `response["output"]["message"]` as it came.',
     ("agent-sdk", "system"): "Give every `query` of a session one `system_prompt`; put what changes in `prompt`.",
 }
-"""By library, and by the rule's name or its first word."""
+"""Advice keyed by the library, and by the rule's name or its first word."""
 
 
 def advice(rule: str, api: str) -> str:

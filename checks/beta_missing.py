@@ -1,4 +1,4 @@
-"""A feature used without its beta."""
+"""Reports a feature that is used without its beta."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""A request that leaves it to the API what happens on a mismatch."""
+"""Reports a request that does not say what a prefix mismatch should do, or that drops thinking unnoticed."""
 
 from collections.abc import Iterator
 

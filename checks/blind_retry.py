@@ -1,4 +1,4 @@
-"""A refused request sent again in a way that cannot last."""
+"""Reports a refused request that is retried unchanged, or with a remedy that later requests do not keep."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def check(conversation: Conversation) -> Iterator[Problem]:
 
 
 def _catches_mismatch(handler: ir.Handler) -> bool:
-    """One that tests for some other 400 is about that one."""
+    """Whether the handler is for the mismatch 400. One that tests for another error message is not."""
     if any(map(MISMATCH.search, recovery.strings_in(handler))):
         return True
     tests = (node.test for node in handler.walk() if isinstance(node, ir.If))
@@ -36,7 +36,10 @@ def _catches_mismatch(handler: ir.Handler) -> bool:
 
 
 def _may_cure(handler: Node, retry: Request) -> bool:
-    """In a history that was loaded, the trace cannot tell that every copy of a block is gone."""
+    """Whether the retry may succeed although its messages look unchanged.
+
+    In a history that was loaded, the trace cannot tell that every copy of a block is gone.
+    """
     is_loaded = any(message.reloaded for message in retry.messages)
     return "drop_block" in retry.binding or (is_loaded and recovery.gives_up_thinking(handler))
 
@@ -47,7 +50,7 @@ def _is_forgotten(conversation: Conversation, retry: Request) -> bool:
 
 
 def _shape(request: Request) -> object:
-    messages = [(one.identity, one.has_thinking, one.cuts, one.changes) for one in request.messages]
+    messages = [(message.identity, message.has_thinking, message.cuts, message.changes) for message in request.messages]
     return messages, request.models, request.arguments, request.thinking, request.system.origins, request.tools.origins
 
 

@@ -1,4 +1,4 @@
-"""Leaves one issue for each cause, with the other places as related."""
+"""Merges the issues that share a cause into one, which lists the other places as related."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,14 +14,17 @@ ONE_A_FUNCTION = ("thinking-dropped", "history-rewritten", "history-inserted", "
 
 
 def is_same_edit(judged: Judgement, traced: Issue) -> bool:
-    """The two ways may blame different lines of one pass or one builder, or name one statement by different rules."""
+    """Whether a judgement and a traced issue describe the same edit.
+
+    They may blame different lines of one pass or prompt builder, or report one statement under different rules.
+    """
     edit = traced.problem.edit
     if not edit or _part(judged.rule) != _part(traced.rule):
         return False
-    causes = (one.node for one in edit.causes if one.node)
+    causes = (cause.node for cause in edit.causes if cause.node)
     places = [traced.node, *(node for node, _ in traced.problem.related), *causes]
     own = [judged.node, *(node for node, text in judged.related if text.startswith(("it is", "its ")))]
-    if any(one.statement is other.statement for one in own for other in places):
+    if any(node.statement is other.statement for node in own for other in places):
         return True
     if family(judged.rule) != family(traced.rule):
         return False
@@ -29,7 +32,7 @@ def is_same_edit(judged: Judgement, traced: Issue) -> bool:
         return True
     if edit.kind == "thinking-lost" and judged.node.source is traced.node.source:
         return True
-    return any(one.scope is other.scope for one in own for other in places) or _lies_behind(judged, traced)
+    return any(node.scope is other.scope for node in own for other in places) or _lies_behind(judged, traced)
 
 
 def _lies_behind(judged: Judgement, traced: Issue) -> bool:
@@ -47,12 +50,12 @@ def family(rule: str) -> str:
 
 
 def without_repeats(issues: list[Issue], judgements: Iterable[Judgement]) -> list[Issue]:
-    """A trace reports each step of a pass, and each source of a builder. They are changed together."""
+    """Merges issues that one change would fix: a trace reports each step of a pass and each source of a builder."""
     groups: dict[object, list[Issue]] = {}
-    builders = [one for one in judgements if one.behind]
+    builders = [judgement for judgement in judgements if judgement.behind]
     for issue in issues:
         groups.setdefault(_cause(issue, builders), []).append(issue)
-    return [_joined(one) for one in groups.values()]
+    return [_joined(group) for group in groups.values()]
 
 
 def _cause(issue: Issue, builders: list[Judgement]) -> object:
@@ -60,7 +63,7 @@ def _cause(issue: Issue, builders: list[Judgement]) -> object:
     builder = next((judged for judged in builders if family(judged.rule) == kin and _lies_behind(judged, issue)), None)
     if edit and builder:
         return builder.node, any(cause.kind in ALWAYS_NEW for cause in edit.causes)
-    is_helper = edit is not None and not any(one.scope is issue.node.scope for one in _senders(issue))
+    is_helper = edit is not None and not any(sender.scope is issue.node.scope for sender in _senders(issue))
     if edit and kin == "system" and all(sender.source is not issue.node.source for sender in _senders(issue)):
         return edit.request.node, any(cause.kind in ALWAYS_NEW for cause in edit.causes)
     if edit and edit.kind == "thinking-lost":
@@ -78,10 +81,10 @@ def _senders(issue: Issue) -> list[Node]:
 
 
 def _joined(group: list[Issue]) -> Issue:
-    first, *others = sorted(group, key=lambda one: (-SEVERITIES.index(one.problem.severity), one.node.order))
+    first, *others = sorted(group, key=lambda issue: (-SEVERITIES.index(issue.problem.severity), issue.node.order))
     if others:
         first.problem = replace(
-            first.problem, related=(*first.problem.related, *((one.node, "and here") for one in others))
+            first.problem, related=(*first.problem.related, *((other.node, "and here") for other in others))
         )
-        first.cases += [case for one in others if one.rule == first.rule for case in one.cases]
+        first.cases += [case for other in others if other.rule == first.rule for case in other.cases]
     return first

@@ -1,4 +1,4 @@
-"""Something sent once and missing from the next request."""
+"""Reports content that is sent once and is missing from the next request."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The steps from a problem's cause to its request, and the guesses that it rests on."""
+"""The steps from a problem's cause to its request, and the assumptions that it rests on."""
 
 from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.frontend.syntax import ir
@@ -45,7 +45,7 @@ def assumed_without_trace(located: Located) -> list[str]:
 
 
 def assumes(issue: Issue) -> list[str]:
-    """Those of the case that needs the fewest."""
+    """The assumptions that an issue rests on, taken from the case that needs the fewest."""
     options = []
     for conversation, problem in issue.cases:
         if problem.request and problem.severity == issue.problem.severity:

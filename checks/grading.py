@@ -39,11 +39,11 @@ class Evidence:
     models: Sequence[Model]
     caching: bool
     has_thinking: bool
-    """Whether signed thinking was followed from a reply, through this history, into a request behind the edit."""
+    """Whether signed thinking was followed from a reply, through this history, to a place after the edited part."""
     is_text_only: bool = False
-    """Whether it was shown that none is."""
+    """Whether it was shown that no signed thinking is replayed there."""
     doubt: str = ""
-    """Set unless it was shown that the prefix changes while the history lives on."""
+    """Why the edit is uncertain; empty if the prefix was shown to change during the history's lifetime."""
     leniency: str = ""
     """What happens in place of the 400."""
 
@@ -54,7 +54,7 @@ class Evidence:
 
 
 def grade(evidence: Evidence) -> tuple[str, str]:
-    """The severity, and the consequence."""
+    """Returns the severity, and a description of the consequence."""
     checking = [model for model in evidence.models if model.checks]
     if evidence.doubt:
         return "note", evidence.doubt
@@ -110,7 +110,11 @@ def _leniency(edit: Edit) -> str:
 
 
 def _is_appendable(edit: Edit) -> bool:
-    """New tools, except where a platform cannot define one in a message; a clock; a reminder that stays the same."""
+    """Whether the guard can send the change as an appended message.
+
+    It can for a clock, for a reminder that stays the same, and for new tools if the platform can define one in a
+    message.
+    """
     if edit.request.method in ("tool_runner", "thread"):  # Nothing is appended to a thread on the server.
         return False
     if edit.kind.startswith("tools-"):
@@ -127,12 +131,14 @@ def thinks(conversation: Conversation, request: Request) -> bool:
 
 
 def is_switched_off(conversation: Conversation, request: Request) -> bool:
-    """A model that always thinks refuses `disabled`, so a move to it takes that setting out."""
-    return request.thinking == "off" and not any(one.always_thinks for one in conversation.models[request])
+    """Whether thinking is off. A model that always thinks refuses `disabled`, so moving to it removes that setting."""
+    return request.thinking == "off" and not any(model.always_thinks for model in conversation.models[request])
 
 
 def trigger(causes: tuple[Origin, ...]) -> str:
-    cause = min(causes, key=lambda one: list(TRIGGERS).index(one.kind) if one.kind in TRIGGERS else len(TRIGGERS))
+    cause = min(
+        causes, key=lambda origin: list(TRIGGERS).index(origin.kind) if origin.kind in TRIGGERS else len(TRIGGERS)
+    )
     shown = cause.node and isinstance(
         cause.node, (ir.Call, ir.PositionalParameter, ir.KeywordOnlyParameter, ir.AugAssign)
     )

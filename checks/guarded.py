@@ -1,4 +1,4 @@
-"""What is left of a finding whose requests go through the guard."""
+"""Lowers the severity of findings whose requests go through the guard."""
 
 from collections.abc import Iterator
 from dataclasses import replace

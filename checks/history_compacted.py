@@ -1,4 +1,4 @@
-"""A summary with a tail of old turns kept behind it."""
+"""Reports a summary that is followed by old turns."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""A message put ahead of ones that were sent."""
+"""Reports a message that is inserted ahead of ones already sent."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""A message that differs from how it was sent."""
+"""Reports a message that differs from how it was sent before."""
 
 from collections.abc import Iterator
 

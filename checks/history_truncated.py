@@ -1,4 +1,4 @@
-"""Messages cut from the front or the middle."""
+"""Reports messages that are cut from the front or the middle of a history."""
 
 from collections.abc import Iterator
 

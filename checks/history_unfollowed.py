@@ -1,4 +1,4 @@
-"""A history that the trace never saw being built."""
+"""Reports a history that the trace could not follow."""
 
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Site
@@ -7,7 +7,7 @@ from prefixlint.checks.rule import Problem, Rule
 
 
 def unfollowed(site: Site) -> Problem:
-    """It is about a site rather than a conversation, since a site that no trace came to has none."""
+    """The note for an unfollowed site. It takes a site, since one that no trace reached has no conversation."""
     request, why = site.request, site.reason.partition("; ")[0]
     related = ((site.source, "the trail ends here"),) if site.source else ()
     what = f"edits to {named(request) if request else 'this history'} may not be seen: {why}"

@@ -15,7 +15,10 @@ COVERED_BY = {
     "ephemeral-message": "history-rewritten",
     "history-inserted": "history-rewritten",
 }
-"""One statement that breaks both rules, such as `text = f"Step {n}" if n else ""`, is one edit."""
+"""Maps a rule to the rule that covers it.
+
+A statement that breaks both, such as `text = f"Step {n}" if n else ""`, is one edit.
+"""
 SPOKEN = ("typed", "input", "reply")
 
 
@@ -40,7 +43,7 @@ def find_issues(traced: Analysis, rules: list[str]) -> list[Issue]:
         lost = [site for site in traced.sites if site.status == "unfollowed"]
         for site in lost:
             found[name, site.node] = Issue(name, history_unfollowed.unfollowed(site))
-        for node in (one for one in traced.bounded if all(site.source is not one for site in lost)):
+        for node in (stop for stop in traced.bounded if all(site.source is not stop for site in lost)):
             found.setdefault((name, node), Issue(name, history_unfollowed.bounded(node)))
     edits = _without_neighbours(_one_for_each_cause(_one_for_each_reply(list(found.values()))))
     refused = request_refused.issues(traced.refused) if request_refused.RULE.name in rules else ()
@@ -52,22 +55,29 @@ def _rank(problem: Problem) -> tuple[int, int]:
 
 
 def _one_for_each_reply(issues: list[Issue]) -> list[Issue]:
-    """A reply that loses thinking in a loop also lacks it where it is stored. The loop is the line to change."""
-    dropped = [(one, one.problem.edit.message) for one in issues if one.rule == "thinking-dropped" and one.problem.edit]
-    replies = [(one, message) for one, message in dropped if message]
-    explained = {message.node for one, message in replies if one.node is not message.content_node}
-    echoes = [one for one, message in replies if one.node is message.content_node and message.node in explained]
-    return [one for one in issues if one not in echoes]
+    """Where a loop drops a reply's thinking, keeps the issue at the loop and removes the one where it is stored."""
+    dropped = [
+        (issue, issue.problem.edit.message)
+        for issue in issues
+        if issue.rule == "thinking-dropped" and issue.problem.edit
+    ]
+    replies = [(issue, message) for issue, message in dropped if message]
+    explained = {message.node for issue, message in replies if issue.node is not message.content_node}
+    echoes = [issue for issue, message in replies if issue.node is message.content_node and message.node in explained]
+    return [issue for issue in issues if issue not in echoes]
 
 
 def _one_for_each_cause(issues: list[Issue]) -> list[Issue]:
-    """A value that is put into a prompt may also be tested on its way there, and each test is seen as a choice."""
+    """Merges the choices that share a cause with another issue.
+
+    A value that is put into a prompt may also be tested on its way there, and each test is seen as a choice.
+    """
     kept: list[Issue] = []
     outermost = [
         issue for issue in issues if not any(_runs_within(issue, other) for other in issues if _is_choice(issue))
     ]
     for issue in sorted(outermost, key=_precedence):
-        first = next((one for one in kept if _is_choice(issue) and _has_same_cause(issue, one)), None)
+        first = next((other for other in kept if _is_choice(issue) and _has_same_cause(issue, other)), None)
         if first and _rank(first.problem)[0] >= _rank(issue.problem)[0]:
             first.cases += issue.cases if first.rule == issue.rule else []
         else:
@@ -76,7 +86,7 @@ def _one_for_each_cause(issues: list[Issue]) -> list[Issue]:
 
 
 def _has_same_cause(choice: Issue, other: Issue) -> bool:
-    """They read the same thing, or the choice is the other arm of the test under which the value is put in."""
+    """Whether both read the same source, or the choice is the other arm of the `if` that inserts the value."""
     test = choice.node.inside(ir.If)
     is_beside = (
         test and test.contains(other.node) and other.rule == "system-volatile" and choice.rule.startswith("system")
@@ -85,7 +95,7 @@ def _has_same_cause(choice: Issue, other: Issue) -> bool:
 
 
 def _runs_within(inner: Issue, outer: Issue) -> bool:
-    """A field is set again, at times, to what the function with the inner choice gives."""
+    """Whether `outer` conditionally reassigns a field to the result of the function that contains `inner`."""
     statement = outer.node.statement
     if not isinstance(statement, ir.Assign) or not isinstance(statement.value, ir.Call):
         return False
@@ -106,22 +116,25 @@ def _precedence(issue: Issue) -> tuple[bool, int]:
 
 
 def _causes(issue: Issue) -> set[tuple[str, Node, Node]]:
-    """For each part of each request, where what changes is read. What the user says may set off several edits."""
+    """Where each changing value is read, by part and request.
+
+    User input and replies are left out, since one of those may cause several distinct edits.
+    """
     edit = issue.problem.edit
-    causes = (one.node for one in edit.causes if one.node and one.kind not in SPOKEN) if edit else ()
+    causes = (cause.node for cause in edit.causes if cause.node and cause.kind not in SPOKEN) if edit else ()
     return {(edit.kind.partition("-")[0], edit.request.node, node) for node in causes if edit}
 
 
 def _without_neighbours(issues: Iterable[Issue]) -> list[Issue]:
-    """Two `pop(0)` or two `insert` calls in a row are one edit."""
+    """Merges neighbouring issues that are one edit, such as two `pop(0)` or two `insert` calls in a row."""
     kept: list[Issue] = []
     last: dict[str, Issue] = {}
-    for issue in sorted(issues, key=lambda one: one.node.order):
+    for issue in sorted(issues, key=lambda issue: issue.node.order):
         previous = last.get(issue.rule)
         if previous and _is_one_pass(previous, issue):
             options = previous.problem, issue.problem
             previous.problem = max(
-                options, key=lambda one: (_rank(one)[0], isinstance(one.node, ir.Assign), _rank(one)[1])
+                options, key=lambda problem: (_rank(problem)[0], isinstance(problem.node, ir.Assign), _rank(problem)[1])
             )
             previous.cases += issue.cases
         elif previous and _is_twin(previous.cases[-1][1].node if previous.cases else previous.node, issue.node):
@@ -137,18 +150,20 @@ def _without_neighbours(issues: Iterable[Issue]) -> list[Issue]:
 
 
 def _is_one_pass(first: Issue, second: Issue) -> bool:
-    """A helper that trims a history, or a loop that rewrites its messages, often does so in several steps."""
-    loops: list[Node] = [one for one in first.node.ancestors() if isinstance(one, ir.For)]
+    """Whether both are steps of one helper that trims a history, or of one loop that rewrites its messages."""
+    loops: list[Node] = [node for node in first.node.ancestors() if isinstance(node, ir.For)]
     helper: list[Node] = list(filter(None, [first.node.inside(ir.FunctionDef)]))
     around = {"history-truncated": helper, "history-rewritten": loops}.get(first.rule, [])
     request = second.problem.request
     calls = (request.node, *request.stack[1:]) if request else ()
-    return any(one and calls and one.contains(second.node) and not any(map(one.contains, calls)) for one in around)
+    return any(
+        outer and calls and outer.contains(second.node) and not any(map(outer.contains, calls)) for outer in around
+    )
 
 
 def _is_variant(first: Issue, second: Issue) -> bool:
-    """One call makes the same change in each of the strategies that it may run."""
-    changes = [one.problem.edit.change for one in (first, second) if one.problem.edit]
+    """Whether both are the same change, in different strategies that a single call may dispatch to."""
+    changes = [issue.problem.edit.change for issue in (first, second) if issue.problem.edit]
     calls = {change.stack[-1] if change and change.stack else None for change in changes}
     is_same = first.node.code == second.node.code and first.problem.severity == second.problem.severity
     return is_same and len(calls) == 1 and None not in calls

@@ -1,4 +1,4 @@
-"""Edits that were found in one part by itself, and how they stand beside those that a trace found."""
+"""Merges the edits that the judges found without a trace with those that a trace found."""
 
 from collections.abc import Container, Iterator
 from dataclasses import replace
@@ -15,23 +15,26 @@ from prefixlint.checks.rule import SENT_HERE, SEVERITIES, Issue, Problem
 DROPPED = "thinking-dropped"
 LOSES_REASONING = "the model loses its reasoning between the rounds of a tool loop"
 BY_STATEMENT = ("history-truncated", "history-compacted", "history-rewritten", "history-inserted", "system-volatile")
-"""A trace can run such code and take it for something else. The other rules turn on order, which it always sees."""
+"""The rules for which a trace must recognize the statement itself in order to overrule a judge.
+
+A trace can run such code and take it for something else. The other rules depend on order, which it always sees.
+"""
 ON_A_MESSAGE = ("ephemeral-message", "history-rewritten", "history-inserted", "system-misplaced")
 BY_ABSENCE = ("dropped", "flattened", "inserted", "first")
 
 
 def merge(analysis: Analysis, traced: list[Issue], rules: Container[str]) -> list[Issue]:
-    """A complete trace of a statement that finds no edit overrules the judgement of it. Nothing else does."""
-    judgements = [one for located in analysis.located for one in located.judgements]
-    appends = {place for one in analysis.located for place in one.appends}
+    """Combines traced and judged issues. Only a complete trace that finds no edit at a statement overrules a judge."""
+    judgements = [judgement for located in analysis.located for judgement in located.judgements]
+    appends = {place for located in analysis.located for place in located.appends}
     kept = [issue for issue in traced if _kind(issue) != "dropped" or _line(issue.node) not in appends]
-    kept = [one for one in kept if not _is_side_effect(one, kept)]
+    kept = [issue for issue in kept if not _is_side_effect(issue, kept)]
     kept = causes.without_repeats(_without_converters(kept, analysis), judgements)
     for judgement, issue, is_sure in _judged(analysis, traced, rules):
-        twins = [one for one in kept if causes.is_same_edit(judgement, one)]
+        twins = [other for other in kept if causes.is_same_edit(judgement, other)]
         is_worse = is_sure and _severity(issue) > 0 and (judgement.thinking is not None or not _saw_replies(twins))
-        if all(_is_doubtful(one, analysis) or (is_worse and _is_unsure_note(one, analysis)) for one in twins):
-            kept = [*(one for one in kept if one not in twins), issue]
+        if all(_is_doubtful(twin, analysis) or (is_worse and _is_unsure_note(twin, analysis)) for twin in twins):
+            kept = [*(other for other in kept if other not in twins), issue]
     doubted = [issue for issue in kept if _is_doubtful(issue, analysis) or _is_unconfirmed(issue, analysis, judgements)]
     return [_as_note(issue) if issue in doubted else issue for issue in kept]
 
@@ -41,7 +44,7 @@ def _saw_replies(traced: list[Issue]) -> bool:
 
 
 def _is_unconfirmed(issue: Issue, analysis: Analysis, judgements: list[Judgement]) -> bool:
-    """A trace that lost the trail blames a pass in which a judge, which read all of it, finds no edit."""
+    """Whether an incomplete trace blames a pass in which a judge, having read all of it, finds no edit."""
     path, line = _line(issue.node)
     passes = (span for located in analysis.located for span in located.passes)
     is_read = any(path == home and first <= line <= last for home, first, last in passes)
@@ -52,31 +55,33 @@ def _is_unconfirmed(issue: Issue, analysis: Analysis, judgements: list[Judgement
 
 
 def _judged(analysis: Analysis, traced: list[Issue], rules: Container[str]) -> list[tuple[Judgement, Issue, bool]]:
-    """Each that stands, at its worst, and whether its history was seen to be kept."""
-    ran = {function for one in analysis.complete for function in one.executed}
-    seen = {node.statement for one in analysis.complete for node in _seen(one)}
+    """The judgements that are not overruled, each with its worst issue and whether its history was seen to be kept."""
+    ran = {function for conversation in analysis.complete for function in conversation.executed}
+    seen = {node.statement for conversation in analysis.complete for node in _seen(conversation)}
     found: dict[tuple[str, Node], list[tuple[Judgement, Issue, bool]]] = {}
     for located in analysis.located:
-        for one in (one for one in located.judgements if one.rule in rules):
-            is_by_statement = one.rule in BY_STATEMENT or isinstance(one.node.statement, ir.AugAssign)
-            is_overruled = one.node.statement in seen if is_by_statement else one.node.scope in ran
-            is_confirmed = any(causes.is_same_edit(one, other) for other in traced)
-            if (is_confirmed or not is_overruled or not one.is_traceable) and (issue := _issue(one, located)):
-                found.setdefault((causes.family(one.rule), one.node.statement), []).append(
-                    (one, issue, located.is_kept)
+        for judgement in (judgement for judgement in located.judgements if judgement.rule in rules):
+            is_by_statement = judgement.rule in BY_STATEMENT or isinstance(judgement.node.statement, ir.AugAssign)
+            is_overruled = judgement.node.statement in seen if is_by_statement else judgement.node.scope in ran
+            is_confirmed = any(causes.is_same_edit(judgement, other) for other in traced)
+            if (is_confirmed or not is_overruled or not judgement.is_traceable) and (
+                issue := _issue(judgement, located)
+            ):
+                found.setdefault((causes.family(judgement.rule), judgement.node.statement), []).append(
+                    (judgement, issue, located.is_kept)
                 )
     return [_worst(group) for group in found.values()]
 
 
 def _worst(group: list[tuple[Judgement, Issue, bool]]) -> tuple[Judgement, Issue, bool]:
-    """With the requests of every adapter that may refuse the edit."""
+    """The most severe case in the group, with the request sites of all cases that are as severe."""
     judgement, worst, is_kept = max(group, key=lambda case: (_severity(case[1]), case[2]))
     sites = (site for _, issue, _ in group if _severity(issue) == _severity(worst) for site in issue.sites)
     return judgement, replace(worst, sites=tuple(dict.fromkeys(sites))), is_kept
 
 
 def _is_unsure_note(issue: Issue, analysis: Analysis) -> bool:
-    """A trace that lost the trail may not have seen the thinking that makes an edit matter."""
+    """Whether the issue is a note that is unproven, or whose incomplete trace may have missed the thinking."""
     is_unproven = issue.problem.edit is not None and issue.problem.edit.unproven
     return _severity(issue) == 0 and (is_unproven or not _is_complete(issue, analysis))
 
@@ -86,7 +91,7 @@ def _is_complete(issue: Issue, analysis: Analysis) -> bool:
 
 
 def _is_doubtful(issue: Issue, analysis: Analysis) -> bool:
-    """A trace that lost the trail knows what it saw being done. What it finds missing may be in the part it lost."""
+    """Whether a trace that lost the trail reports something missing, which the untraced code may supply."""
     return _kind(issue) in BY_ABSENCE and _is_cut_short(issue, analysis)
 
 
@@ -95,13 +100,13 @@ def _kind(issue: Issue) -> str:
 
 
 def _is_side_effect(issue: Issue, issues: list[Issue]) -> bool:
-    """A message that is seen being changed is also found to lack what it had."""
-    changed = {message for one in issues if _kind(one) == "changed" for message in _messages(one)}
+    """Whether the issue only reports content missing from a message that another issue reports as changed."""
+    changed = {message for other in issues if _kind(other) == "changed" for message in _messages(other)}
     return _kind(issue) in BY_ABSENCE and not changed.isdisjoint(_messages(issue))
 
 
 def _messages(issue: Issue) -> set[object]:
-    return {one.edit.message.identity for _, one in issue.cases if one.edit and one.edit.message}
+    return {problem.edit.message.identity for _, problem in issue.cases if problem.edit and problem.edit.message}
 
 
 def _as_note(issue: Issue) -> Issue:
@@ -113,16 +118,21 @@ def _as_note(issue: Issue) -> Issue:
 
 
 def _without_converters(issues: list[Issue], analysis: Analysis) -> list[Issue]:
-    """A converter is never the line to change. It stands for an edit only where a complete trace has no better."""
-    converters = {place for one in analysis.located for place in one.converters}
-    blamed = [one for one in issues if one.cases and _line(one.node) in converters and one.rule in ON_A_MESSAGE]
+    """Removes issues that blame a format converter, which is never the line to change.
+
+    One stays only if no better issue has its rule, and its trace was not cut short or saw a message flattened.
+    """
+    converters = {place for located in analysis.located for place in located.converters}
+    blamed = [
+        issue for issue in issues if issue.cases and _line(issue.node) in converters and issue.rule in ON_A_MESSAGE
+    ]
     others = [issue for issue in issues if issue not in blamed]
     better = {issue.rule for issue in others}
     better |= (
         {"ephemeral-message"} if not better.isdisjoint(causes.CUTS) else set()
     )  # A cut message is not kept either.
-    unsure = [one for one in blamed if _is_cut_short(one, analysis) and _kind(one) != "flattened"]
-    return [one for one in issues if one not in unsure and not (one in blamed and one.rule in better)]
+    unsure = [issue for issue in blamed if _is_cut_short(issue, analysis) and _kind(issue) != "flattened"]
+    return [issue for issue in issues if issue not in unsure and not (issue in blamed and issue.rule in better)]
 
 
 def _severity(issue: Issue) -> int:
@@ -136,9 +146,11 @@ def _is_cut_short(issue: Issue, analysis: Analysis) -> bool:
 def _seen(conversation: Conversation) -> Iterator[Node]:
     """The code that the trace knew to cut or change a message, or to be read into the system prompt."""
     for request in conversation.requests:
-        yield from (one.node for message in request.messages for one in message.cuts)
-        yield from (one.node for message in request.messages for one in message.changes)
-        yield from (one.node for one in (*of_kind(request.system.origins, CHANGING), *request.steady) if one.node)
+        yield from (cut.node for message in request.messages for cut in message.cuts)
+        yield from (change.node for message in request.messages for change in message.changes)
+        yield from (
+            origin.node for origin in (*of_kind(request.system.origins, CHANGING), *request.steady) if origin.node
+        )
 
 
 def _line(node: Node) -> tuple[str, int]:
@@ -146,7 +158,7 @@ def _line(node: Node) -> tuple[str, int]:
 
 
 def _issue(judgement: Judgement, located: Located) -> Issue | None:
-    if judgement.rule == DROPPED and not any(one.thinks for one in located.models):
+    if judgement.rule == DROPPED and not any(model.thinks for model in located.models):
         return None
     if judgement.rule == DROPPED and not judgement.doubt:
         problem = Problem(judgement.node, "warning", f"{judgement.what}; {LOSES_REASONING}")

@@ -1,4 +1,4 @@
-"""An image or document whose URL says that its bytes change."""
+"""Reports an image or document whose URL suggests that its bytes change."""
 
 import re
 from collections.abc import Iterator

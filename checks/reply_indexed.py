@@ -1,4 +1,4 @@
-"""The first block of a reply is taken for its text."""
+"""Reports code that takes the first block of a reply for its text."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What the model refuses whatever the history."""
+"""Reports what the model refuses whatever the history."""
 
 from collections.abc import Iterable, Iterator
 
@@ -32,7 +32,7 @@ WORDING = {
 
 
 def issues(found: Iterable[Refused]) -> Iterator[Issue]:
-    """One for each place, however many requests it reaches. They need no conversation."""
+    """Yields one issue for each place, however many requests it reaches. No conversation is needed."""
     places: dict[Node, list[Refused]] = {}
     for refused in found:
         places.setdefault(refused.node, []).append(refused)

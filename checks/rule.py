@@ -25,20 +25,20 @@ class Problem:
     """Whether the guard can tell the model of the change, and so keep all thinking."""
     is_guarded: bool = False
     uncaught: str = ""
-    """Its severity without the recovery or the guard, if one of those lowers it."""
+    """The severity without the recovery handler or the guard, if one of those lowers it."""
     texts: tuple[Place, ...] = ()
     """The strings that stored conversations are bound to."""
     advice: str = ""
-    """In place of its rule's."""
+    """Advice that replaces the rule's own, if set."""
     refusals: tuple[Refused, ...] = ()
     calls: tuple[Node, ...] = ()
-    """Where it has no traced request: the calls that lead to one, and last the request."""
+    """For a problem with no traced request: the calls that lead to a request, ending with the request itself."""
     assumes: tuple[str, ...] = ()
-    """The same, for the guesses that it rests on."""
+    """For a problem with no traced request: the assumptions that it rests on."""
 
     @property
     def bare_severity(self) -> str:
-        """Whatever a release, a recovery or the guard makes of it: a net is not the fix of an edit."""
+        """The severity before a release, a recovery or the guard changes it. A safety net does not fix an edit."""
         return self.uncaught or ("note" if self.texts else self.severity)
 
 
@@ -51,9 +51,9 @@ class Issue:
     """The worst of the cases."""
     cases: list[tuple[Conversation, Problem]] = field(default_factory=list)
     senders: frozenset[str] = frozenset()
-    """For an edit that no trace came to, the files that send its history."""
+    """For an edit that no trace reached, the files that send its history."""
     sites: tuple[Node, ...] = ()
-    """For such an edit, its requests."""
+    """For an edit that no trace reached, its request sites."""
 
     @property
     def node(self) -> Node:
@@ -62,7 +62,7 @@ class Issue:
     @property
     def paths(self) -> set[str]:
         """The files of the edit, of its requests, of the calls that lead to them and of their model's name."""
-        requests = [one.request for one in (self.problem, *(problem for _, problem in self.cases)) if one.request]
+        requests = [case.request for case in (self.problem, *(problem for _, problem in self.cases)) if case.request]
         nodes = [
             self.node,
             *(node for request in requests for node in (request.node, *request.stack, *request.settings)),

@@ -1,4 +1,4 @@
-"""Thinking that outlives the process, while the prompt and tools that it is bound to are in the code."""
+"""Reports thinking that outlives the process, while the prompt and tools that it is bound to are in the code."""
 
 from collections.abc import Iterator
 
@@ -17,14 +17,14 @@ RISK = (
 
 def check(conversation: Conversation) -> Iterator[Problem]:
     for request in conversation.sites if conversation.outlives_process else ():
-        thinking = first_thinking(one for each in conversation.requests for one in each.messages)
+        thinking = first_thinking(message for sent in conversation.requests for message in sent.messages)
         if thinking and _is_refused(conversation, request) and (texts := tuple(_texts(request))):
             yield _note(request.node, named(request), request, thinking, texts)
 
 
 def untraced(located: Located) -> Iterator[Problem]:
-    """For a history that is too long to trace."""
-    is_at_risk = located.is_loaded and located.texts and any(one.checks for one in located.models)
+    """Applies the rule to a history that is too long to trace."""
+    is_at_risk = located.is_loaded and located.texts and any(model.checks for model in located.models)
     for site in located.sites if is_at_risk and not located.is_traceable else ():
         if located.thinking and site.status != "one-shot" and not is_recovered(site.node):
             yield _note(site.node, "the history", None, located.thinking, located.texts)
@@ -37,19 +37,26 @@ def _note(site: Node, history: str, request: Request | None, thinking: Node, tex
 
 
 def _is_refused(conversation: Conversation, request: Request) -> bool:
-    is_checked = any(one.checks for one in conversation.models[request]) and not is_switched_off(conversation, request)
+    is_checked = any(model.checks for model in conversation.models[request]) and not is_switched_off(
+        conversation, request
+    )
     is_let_through = request.is_retried or request.api == "agent-sdk" or "drop_block" in request.binding
     is_retry = bool(request.caught)
     return is_checked and not (is_let_through or is_retry or is_recovered(*request.stack, request.node))
 
 
 def _texts(request: Request) -> Iterator[Place]:
-    """None of a part that is loaded along with the history: its strings are only what a new one starts with."""
-    loaded = {one.node for message in request.messages for one in of_kind(message.content, STORES | {"written"})}
+    """The string literals in `system` and `tools`.
+
+    A part that is loaded along with the history is skipped: its strings are only what a new history starts with.
+    """
+    loaded = {origin.node for message in request.messages for origin in of_kind(message.content, STORES | {"written"})}
     for prompt in (request.system, request.tools):
-        if not any(one.kind == "written" or (one.node in loaded and one.kind in STORES) for one in prompt.origins):
-            for one in of_kind(prompt.origins, ["literal"]):
-                yield from [Place(one.node.source.path, _line(one.node), one.detail)] if one.node else ()
+        if not any(
+            origin.kind == "written" or (origin.node in loaded and origin.kind in STORES) for origin in prompt.origins
+        ):
+            for origin in of_kind(prompt.origins, ["literal"]):
+                yield from [Place(origin.node.source.path, _line(origin.node), origin.detail)] if origin.node else ()
 
 
 def _line(node: Node) -> int:

@@ -1,4 +1,4 @@
-"""A system message where the API takes none."""
+"""Reports a system message in a position where the API accepts none."""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,7 +23,10 @@ def check(conversation: Conversation) -> Iterator[Problem]:
 
 
 def _hoisted(conversation: Conversation, request: Request) -> Iterator[Problem]:
-    """LangChain moves it into `system`, which edits the prefix of all earlier thinking, or raises if there is one."""
+    """Checks a misplaced system message under LangChain.
+
+    LangChain moves it into `system`, which edits the prefix of all earlier thinking, or raises if `system` is set.
+    """
     for history in request.histories:
         for at, message in enumerate(history):
             fault = message.role == "system" and _fault(conversation, request, history, at)
@@ -49,8 +52,8 @@ def _fault(conversation: Conversation, request: Request, history: Sequence[Messa
     message = history[at]
     if "output_config" in message.features and not message.blocks:
         return None
-    before = _neighbours([one for one in reversed(history[:at]) if one.slot != message.slot])
-    after = _neighbours([one for one in history[at:] if one.slot != message.slot])
+    before = _neighbours([other for other in reversed(history[:at]) if other.slot != message.slot])
+    after = _neighbours([other for other in history[at:] if other.slot != message.slot])
     if not before:
         return "first"
     if not any(model.system_role for model in conversation.models[request]):

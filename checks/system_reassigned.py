@@ -1,4 +1,4 @@
-"""Other instructions in `system` than the conversation began with."""
+"""Reports a `system` whose instructions differ from those that the conversation began with."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""A value that keeps changing, in `system`."""
+"""Reports a value in `system` that keeps changing."""
 
 from collections.abc import Iterator
 

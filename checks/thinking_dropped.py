@@ -1,4 +1,4 @@
-"""A reply replayed without all of its thinking."""
+"""Reports a reply that is replayed without all of its thinking."""
 
 from collections.abc import Iterator
 

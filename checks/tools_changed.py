@@ -1,4 +1,4 @@
-"""Other tools than the conversation began with."""
+"""Reports tools that differ from those that the conversation began with."""
 
 from collections.abc import Iterator
 

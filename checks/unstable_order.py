@@ -1,4 +1,4 @@
-"""An order that nothing guarantees, in the prefix."""
+"""Reports a part of the prefix whose order is not guaranteed."""
 
 from collections.abc import Iterator
 from dataclasses import replace

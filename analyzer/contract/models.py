@@ -14,7 +14,7 @@ FAMILIES = ("opus", "sonnet", "haiku", "fable", "mythos", "instant")
 MODEL_ID = re.compile(
     rf"claude-(?:([a-z]+)-)?v?(\d{{1,2}})(?!\d)(?:[-.](\d{{1,2}})(?!\d))?(?:-({'|'.join(FAMILIES)}))?"
 )
-"""Old ids, and some gateways, put the version ahead of the family."""
+"""Captures a model id's family and version. Old ids, and some gateways, put the version first."""
 UNVERSIONED = "mythos-preview"
 CLAUDE = re.compile(r"claude|anthropic|opus|sonnet|haiku|fable|mythos", re.I)
 OTHER_VENDOR = re.compile(
@@ -41,7 +41,7 @@ def _facts() -> dict[str, Any]:
 
 @cache
 def model(name: str) -> Model:
-    """What the model does, under any platform's spelling. An empty name is a model that was not resolved."""
+    """Looks up a model's behaviour, under any platform's spelling. An empty name stands for an unresolved model."""
     rows = _facts()["models"]
     row = rows[-1] if UNVERSIONED in name else rows[0]
     if match := MODEL_ID.search(name.lower()):
@@ -53,19 +53,26 @@ def model(name: str) -> Model:
     return Model(name, row["checks"], row["thinks"], row["always_thinks"], row["system_role"], row["compacts"])
 
 
-def takes_prefill(one: Model) -> bool:
-    match = MODEL_ID.search(one.id.lower())
+def takes_prefill(target: Model) -> bool:
+    match = MODEL_ID.search(target.id.lower())
     return bool(match and [int(match[2]), int(match[3] or 0)] < _facts()["no_prefill_since"])
 
 
-def compacts_on(platform: str, one: Model) -> bool:
-    """Whether it is known to have threshold compaction there."""
-    return bool(one.id and one.compacts and re.search(_facts()["compaction"].get(platform, ""), one.id))
+def compacts_on(platform: str, target: Model) -> bool:
+    """Whether the model is known to support threshold compaction on this platform."""
+    return bool(target.id and target.compacts and re.search(_facts()["compaction"].get(platform, ""), target.id))
 
 
-def heeds_system_messages(one: Model) -> bool:
-    """Whether one can overrule `system`. Sonnet 5.5 was seen not to, and it and Haiku 5.5 may suspect an injection."""
-    return bool(one.id) and one.system_role and not re.search(r"(sonnet|haiku)-5[-.]5|5[-.]5-(sonnet|haiku)", one.id)
+def heeds_system_messages(target: Model) -> bool:
+    """Whether a system message can overrule the `system` parameter on this model.
+
+    Sonnet 5.5 was seen not to allow that, and both it and Haiku 5.5 may suspect an injection.
+    """
+    return (
+        bool(target.id)
+        and target.system_role
+        and not re.search(r"(sonnet|haiku)-5[-.]5|5[-.]5-(sonnet|haiku)", target.id)
+    )
 
 
 @lru_cache(maxsize=20_000)

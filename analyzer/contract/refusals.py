@@ -1,5 +1,6 @@
-"""What the API refuses in one request, in its own words. The stand-in answers by these, and `audit` and `check`
-foresee them.
+"""What the API refuses in a single request, with its error messages.
+
+The stand-in server answers with these refusals, and `audit` and `check` predict them.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -11,10 +12,10 @@ from prefixlint.analyzer.contract.models import Model, betas_for, takes_prefill
 from prefixlint.analyzer.contract.wire import Json
 
 PAUSES = ("server_tool_use", "mcp_tool_use", "compaction")
-"""A turn that ends in one of these, or in a server tool's result, goes back as the last message and is no prefill."""
+"""A reply that ends in one of these blocks, or in a server tool's result, may be sent last without being a prefill."""
 BUDGET, DISABLED, FORCED_TOOL, PREFILL = "budget", "disabled", "forced-tool", "prefill"
 UNKNOWN_BLOCK = "unknown-block"
-"""Not the API's refusal but the program's, of a reply with thinking."""
+"""The one kind that the API does not refuse: the program itself raises on a reply with thinking."""
 PARAMETERS: dict[str, tuple[Callable[[Model], bool], str]] = {
     BUDGET: (
         lambda model: model.checks,
@@ -24,7 +25,7 @@ PARAMETERS: dict[str, tuple[Callable[[Model], bool], str]] = {
     FORCED_TOOL: (lambda model: model.checks, 'tool_choice: type "tool" and "any" are not supported for this model.'),
     PREFILL: (lambda model: not takes_prefill(model), "This model does not support assistant message prefill."),
 }
-"""What is refused whatever the history: by which models, and in which words."""
+"""The parameters that are refused whatever the history, each with a test for the model and the error message."""
 
 
 def refuses(model: Model, kind: str) -> bool:
@@ -38,7 +39,7 @@ class Refusal(NamedTuple):
 
 
 def of(body: Json, betas: Collection[str] | None, model: Model) -> Iterator[Refusal]:
-    """`betas` is None if they are not known."""
+    """Yields each reason for which the API would refuse this request. `betas` is None if they are not known."""
     yield from (Refusal("system-misplaced", f"messages.{at}", why) for at, why in _misplaced(body, model))
     for beta in _missing_betas(body, betas) if betas is not None else ():
         yield Refusal("beta-missing", "headers", f"Extra inputs are not permitted without the beta `{beta}`")
@@ -53,8 +54,8 @@ def _misplaced(body: Json, model: Model) -> Iterator[tuple[int, str]]:
     for at, message in enumerate(messages):
         if message["role"] != "system" or not message["content"]:
             continue
-        before = next((messages[one] for one in reversed(turns) if one < at), None)
-        after = next((messages[one] for one in turns if one > at), None)
+        before = next((messages[index] for index in reversed(turns) if index < at), None)
+        after = next((messages[index] for index in turns if index > at), None)
         if before is None:
             yield at, "use the top-level 'system' parameter for the initial system prompt"
         elif not model.system_role:
@@ -74,7 +75,7 @@ def _last_type(message: Json) -> str:
 def _is_bare_text(message: Json) -> bool:
     given = message["content"] if isinstance(message["content"], list) else []
     return not message.get("output_config") and all(
-        one["type"] == "text" and not one.get("cache_control") for one in given
+        block["type"] == "text" and not block.get("cache_control") for block in given
     )
 
 
@@ -86,15 +87,19 @@ def _missing_betas(body: Json, betas: Collection[str]) -> list[str]:
     features |= {edit["type"] for edit in (body.get("context_management") or {}).get("edits", [])}
     features |= {key for key in ("compaction", "thread") if body.get(key)}
     features |= {"block_binding"} & set(body.get("thinking") or {})
-    return sorted({options[0] for one in features if (options := betas_for(one)) and not set(options) & set(betas)})
+    return sorted(
+        {options[0] for feature in features if (options := betas_for(feature)) and not set(options) & set(betas)}
+    )
 
 
 def _results_without_calls(body: Json) -> Iterator[Refusal]:
-    """Messages of one role in a row are one turn."""
+    """Yields the first tool result with no call in the assistant turn before it. Same-role neighbours are one turn."""
     calls: set[str] = set()
-    spoken = ((at, one) for at, one in enumerate(body["messages"]) if one["role"] != "system")
-    for role, turn in groupby(spoken, lambda one: one[1]["role"]):
-        found = [(at, block) for at, one in turn if isinstance(one["content"], list) for block in one["content"]]
+    spoken = ((at, message) for at, message in enumerate(body["messages"]) if message["role"] != "system")
+    for role, turn in groupby(spoken, lambda pair: pair[1]["role"]):
+        found = [
+            (at, block) for at, message in turn if isinstance(message["content"], list) for block in message["content"]
+        ]
         if role == "assistant":
             calls = {block.get("id") for _, block in found if block["type"] == "tool_use"}
         for at, block in found:
@@ -106,7 +111,7 @@ def _results_without_calls(body: Json) -> Iterator[Refusal]:
 
 def _unknown_tools(body: Json) -> Iterator[Refusal]:
     known = {wire.tool_key(tool) for tool in body.get("tools") or ()}
-    for tool in (one["tool"] for one in wire.all_blocks(body) if one["type"] == "tool_addition"):
+    for tool in (block["tool"] for block in wire.all_blocks(body) if block["type"] == "tool_addition"):
         if "definition" in tool:
             known.add(wire.tool_key(tool["definition"]))
         elif tool.get("type") == "tool_reference" and tool.get("name") not in known:

@@ -1,4 +1,4 @@
-"""A request body as the API compares it."""
+"""Normalizes a request body to the form in which the API compares prefixes."""
 
 import json
 import re
@@ -8,13 +8,13 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 Json = dict[str, Any]
 OPAQUE = frozenset({"input", "input_schema"})
-"""The user's own data, where a null or a key named `cache_control` counts."""
+"""The keys that hold the user's own data, in which a null or a key named `cache_control` is significant."""
 SIGNING = re.compile(r"x-(amz|goog)-.*|.*(sig|signature|token|expires|key-?(pair-)?id)|policy|s[eptvr]|sk\w+", re.I)
 """The query parameters with which S3, Cloud Storage, Azure and CDNs sign a link."""
 
 
 def plain(value: Any, is_opaque: bool = False) -> Any:
-    """Without what the API ignores when it compares: cache markers, nulls, and `1.0` against `1`."""
+    """Returns the value without the differences that the API ignores: cache markers, nulls, and `1.0` against `1`."""
     if isinstance(value, dict):
         kept = (item for item in value.items() if is_opaque or (item[1] is not None and item[0] != "cache_control"))
         return {key: plain(item, is_opaque or key in OPAQUE) for key, item in kept}
@@ -24,9 +24,9 @@ def plain(value: Any, is_opaque: bool = False) -> Any:
 
 
 def blocks(content: Any) -> list[Json]:
-    """A string is one text block; white space at the ends of a text, and a text of nothing else, do not count.
+    """Returns a message's content as normalized blocks.
 
-    Nor does a compaction block with null content.
+    A string becomes one text block. Text is stripped; empty text and compaction blocks with null content are dropped.
     """
     found = []
     given: list[Json] = [{"type": "text", "text": content}] if isinstance(content, str) else plain(content or [])
@@ -38,14 +38,17 @@ def blocks(content: Any) -> list[Json]:
         elif block["type"] == "compaction" and "content" not in block:
             continue
         elif isinstance(block.get("source"), dict) and block["source"].get("type") == "url":
-            # The bytes are bound, not the address, so a link that is signed anew is no edit.
+            # The prefix includes the bytes, not the URL, so signing a link again is not an edit.
             block = {**block, "source": {**block["source"], "url": _unsigned(block["source"]["url"])}}
         found += [block] if block.get("text") != "" else []
     return found
 
 
 def malformed(body: Json) -> str | None:
-    """What is wrong with the shape of `messages`, if anything. One that only sets effort is given empty content."""
+    """Returns what is wrong with the shape of `messages`, if anything.
+
+    A system message without content, such as one that only sets effort, is given empty content in place.
+    """
     for at, message in enumerate(body["messages"]):
         if not isinstance(message, dict) or "role" not in message:
             return f"messages.{at}: a message must be an object with a `role`"
@@ -72,12 +75,12 @@ def binding(body: Json) -> str:
 
 
 def tool_key(tool: Json) -> str:
-    """A toolset has no name, and goes by its server."""
+    """The key that identifies a tool: its name or, for a nameless toolset, its server or type."""
     return str(tool.get("name") or tool.get("mcp_server_name") or tool.get("type"))
 
 
 def bound_tools(body: Json) -> list[Json]:
-    """A deferred tool is no part of the prefix until a message refers to it."""
+    """The tools that are part of the prefix. A deferred tool joins it only once a message refers to it."""
     tools = plain(body.get("tools") or [])
     named = set(references(list(all_blocks(body)))) if any(tool.get("defer_loading") for tool in tools) else ()
     return [tool for tool in tools if not tool.get("defer_loading") or tool_key(tool) in named]

@@ -1,1 +1,1 @@
-"""What is known about code that is not the project's own."""
+"""What is known about libraries: `catalog` lists their calls, and `models` simulates them for the interpreter."""

@@ -11,18 +11,18 @@ class LibraryPattern:
     """How to spot a library's requests. Each pattern starts with plain text, which makes the search fast."""
 
     marks: tuple[bytes, ...]
-    """One of these patterns is in the code of the file that sets the library up."""
+    """Patterns of which at least one occurs in the file that sets the library up."""
     methods: frozenset[str] = frozenset()
     call: bytes = b""
-    """A pattern in the file with the request, if that may also be a file that imports the other."""
+    """A pattern in the file that makes the request. If set, files that import the marked file are searched too."""
     by_name: bool = False
-    """Whether such a file must use the name that the mark is assigned to."""
+    """Whether an importing file must use the name that the mark is assigned to."""
     package: bytes = b""
-    """A pattern that the file with the mark has too, as does a file that it hands its model to."""
+    """A pattern that the marked file must also contain, as must any file that it hands its chat model to."""
     needs_claude: bool = False
-    """Whether the library is another vendor's, and of interest only near the name of a Claude model."""
+    """Whether the library is another vendor's, and so counts only in a program that names a Claude model."""
     is_gateway: bool = False
-    """The same, for a client that a program with its own way to Claude most likely uses for another vendor."""
+    """Like `needs_claude`, but a program that also calls Claude directly must name a route to Anthropic."""
 
 
 COMPLETIONS = frozenset({"completion", "acompletion"})
@@ -32,13 +32,13 @@ LANGCHAIN = frozenset(
     | {"batch", "abatch", "batch_as_completed", "abatch_as_completed"}
 )
 AS_FUNCTION = rb"(?=[ \t]*(?:[(,)\]};#\\\r\n]|(?:as|if|else|or)\b|\Z))"
-"""What follows the name of a function that is called, imported or handed on, and not a word in a string."""
+"""A lookahead for a function's name where it is called, imported or passed, as opposed to a word in a string."""
 UNMODELLED = (
     *("ag2", "agent_framework", "agno", "autogen", "autogen_ext", "browser_use", "camel", "crewai", "deepagents"),
     *("dspy", "haystack_integrations", "livekit", "llama_index", "mirascope", "phi", "pipecat", "semantic_kernel"),
     "smolagents",
 )
-"""Agent libraries that have no model. Where one is given Claude, its requests are reported as not followed."""
+"""Agent libraries that are not modelled. Where one is given Claude, its requests are reported as not followed."""
 CLAUDE_MODEL, API_HOST = rb"claude-\w", rb"api\.anthropic\.com"
 ROUTED_MODEL = rb"anthropic/claude-|" + API_HOST
 LIBRARY_PATTERNS = (

@@ -1,4 +1,4 @@
-"""The calls that make a request, by qualified name. The trace's models and the locator both ask here."""
+"""The calls that make a request, by qualified name. The library models and the locator share these patterns."""
 
 import re
 
@@ -10,15 +10,15 @@ LITELLM = re.compile(
     r"^(?:litellm\.(?:main\.|(?:router\.)?Router\(\)\.)?|any_llm\.(?:AnyLLM\.create\(\)\.)?)"
     r"a?completion(?:_with_retries)?$"
 )
-"""any-llm has a `completion` of the same shape."""
+"""Also matches any-llm's `completion`, which has the same shape."""
 ANY_LLM = re.compile(r"^any_llm\.(?:AnyLLM\.create\(\)\.)?a?messages$")
 UNSEEN_ROUTER = re.compile(r"\.a?completion$")
-"""On a client that was not seen being made, in a file that uses such a library."""
+"""Matches `completion` on a client whose construction was not seen, in a file that uses LiteLLM or any-llm."""
 CHAT_COMPLETIONS = re.compile(r"completions\.(?:create|parse)$")
 CONVERSE = re.compile(r"\.converse(?:_stream)?$")
 
 
 def is_sdk_turn(name: str) -> bool:
-    """Whether it is a call of the SDK that is answered with a reply."""
+    """Whether the name is that of an SDK call that is answered with a reply."""
     match = SDK.search(name)
     return match is not None and not match["batch"] and match["method"] not in ("count_tokens", "thread")

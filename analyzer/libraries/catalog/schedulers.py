@@ -2,4 +2,4 @@
 
 SCHEDULERS = dict.fromkeys(("to_thread", "submit", "run_in_threadpool", "add_task"), 0) | {"run_in_executor": 1}
 SCHEDULERS |= dict.fromkeys(("call_soon", "call_soon_threadsafe", "call_from_thread", "call_after_refresh"), 0)
-"""Each with the place of that function among its arguments."""
+"""Maps each scheduler's name to the index of the argument that it runs."""

@@ -31,12 +31,12 @@ class Statement:
     is_upsert: bool = False
     is_newest_first: bool = False
     is_limited: bool = False
-    """Whether a `SELECT` gives only some rows, and more than one, or a `DELETE` spares some."""
+    """Whether a `SELECT` has a `LIMIT` other than 1, or a `DELETE` spares some rows."""
 
 
 @lru_cache(maxsize=1_000)
 def statements(text: str) -> tuple[Statement, ...]:
-    """Empty for text that is not SQL."""
+    """Parses the statements in the text. Returns none if it is not SQL."""
     if not VERB.match(text):
         return ()
     import sqlglot  # Slow to import, and most programs have no SQL.
@@ -60,7 +60,7 @@ def first_statement(text: str) -> Statement | None:
 
 
 def _drop(record: logging.LogRecord) -> bool:
-    """sqlglot's warnings about an analyzed program's SQL are not for our output."""
+    """A log filter that keeps sqlglot's warnings about the analyzed program's SQL out of our output."""
     return False
 
 
@@ -99,7 +99,7 @@ def _slot(value: "exp.Expr") -> Slot:
 
 
 def _with_window(select: Statement, words: list[str]) -> Statement:
-    """Read from the tokens, since a gap in the text ends the tree early."""
+    """Adds a query's limit and order. They are read from the tokens, since a gap in the text ends the tree early."""
     limits = [at for at, word in enumerate(words) if word == "LIMIT" and words[at + 1 : at + 2] != ["1"]]
     # Of nested queries, the order that counts is the one in which rows are limited.
     end = limits[0] if limits else len(words)

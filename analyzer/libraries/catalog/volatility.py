@@ -1,4 +1,4 @@
-"""The calls of outside code that may give something else each time. The trace and the judges both ask here."""
+"""Library calls that may return something different each time. The interpreter and the judges share this table."""
 
 import re
 from functools import lru_cache
@@ -18,10 +18,10 @@ SOURCES = {
     "database": r"^(?!re\.).*(Table\(\)\.(get_item|scan)|\.objects\.\w+|\.(execute|fetch(all|one|row|val)?|scalars?"
     r"|a?query|a?search|a?similarity_search\w*|find_one|a?retrieve|get_relevant_documents|hgetall|lrange|smembers))",
 }
-"""By the kind of `Origin` that each gives: how the qualified name of the call ends."""
+"""For each kind of `Origin`, a pattern for the end of the qualified names of the calls that produce it."""
 SOURCE = re.compile("|".join(f"(?P<{kind}>(?:{pattern})$)" for kind, pattern in SOURCES.items()))
 READS_CLOCK_BY_DEFAULT = {"time.strftime": 1, "time.ctime": 0, "time.asctime": 0, "time.localtime": 0, "time.gmtime": 0}
-"""With so many arguments. One more gives the time to use."""
+"""The number of arguments with which each function reads the clock. One more argument supplies the time to use."""
 ALWAYS_NEW = frozenset({"clock", "random"})
 
 

@@ -1,1 +1,1 @@
-"""What libraries do."""
+"""Models of library calls: what each does to the interpreter's abstract values."""

@@ -36,7 +36,7 @@ def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
 
 
 def _update(machine: Machine, table: str, arguments: Arguments) -> Value | None:
-    """Only `SET name = :value` is understood."""
+    """Models `update_item`. Only `SET name = :value` is understood."""
     values, text = (
         arguments.keyword("ExpressionAttributeValues"),
         " ".join(arguments.keyword("UpdateExpression").strings),

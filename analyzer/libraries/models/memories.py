@@ -1,4 +1,4 @@
-"""Long-term memory and vector stores: what they give changes once the program has added to them."""
+"""Long-term memory and vector stores: what they return changes once the program has added to them."""
 
 import re
 

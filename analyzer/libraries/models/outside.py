@@ -1,4 +1,4 @@
-"""Calls to things that are not the project's own functions."""
+"""Dispatches a call that leaves the project to a library model, or else treats it as opaque."""
 
 import sys
 
@@ -23,14 +23,14 @@ STRING_METHODS = frozenset({"strip", "rstrip", "lower", "format", "strftime", "i
 MODELS = (frameworks.call, llm.call, dynamodb.call, memories.call, stdlib.call, sql.call, stores.call)
 SAME_TEXT = frozenset({"encode", "decode", "strip", "read", "json"})
 OTHER_TEXT = frozenset(dir(str)) - frozenset(dir(list)) - SAME_TEXT - text.COMPOSING - {"find"}
-"""On a value that may be a string, these give another. `find` is more often a store's."""
+"""String methods that return a different string. `find` is left out, as it is more often a store's method."""
 READERS = frozenset(
     {"anthropic", "openai", "litellm", "tiktoken", "flask", "quart", "fastapi", "starlette", "django", "streamlit"}
     | {"gradio", "rich", "loguru", "structlog", "yaml", "requests", "httpx", "httpx2", "aiohttp", "pandas", "pydantic"}
 )
 """Packages that show, send or save a list that they are handed, and leave it as it is."""
 HARMLESS = ("get_", "generate_", "close", "cleanup", "cancel", "__")
-"""Of the methods that a model of an agent leaves out, those that are known to change no request."""
+"""Name prefixes of the unmodelled agent methods that are known to change no request."""
 STEADY = ("jinja2", "dotenv", "tomli")
 """Packages whose results depend only on what they are given."""
 REORDERING = ("random", "heapq", "bisect", "operator")
@@ -47,7 +47,7 @@ def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value:
 
 
 def _container(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
-    """An unknown value is a list or a dict once the program treats it as one."""
+    """Models a list, dict or string method on an unknown value, which is then taken to be of that type."""
     owner, method = callee.parent, callee.name.rpartition(".")[2]
     if owner is None:
         return None
@@ -87,8 +87,8 @@ def _opaque(machine: Machine, callee: Unknown, arguments: Arguments) -> Value:
         for listing in given.each(Listing):
             machine.use(listing, "passes", arguments.node)
     # A list that is made for the call, such as a slice, is not the one that the program keeps.
-    kept = (one for one in known_lists(given) if not arguments.node.contains(one.node))
-    if any(has_sent_message(one.items) for one in kept) and not _only_reads(callee.name):
+    kept = (listing for listing in known_lists(given) if not arguments.node.contains(listing.node))
+    if any(has_sent_message(listing.items) for listing in kept) and not _only_reads(callee.name):
         machine.seen.escapes[arguments.node] = None
     if callee.name in (f"{AGENT}.{method}", f"runner.{method}") and not method.startswith(HARMLESS):
         machine.seen.escapes[arguments.node] = None
@@ -103,7 +103,7 @@ def _opaque(machine: Machine, callee: Unknown, arguments: Arguments) -> Value:
     result = machine.unknown(arguments.node, callee.origins | origins_of(given) | read, callee.name + "()")
     result.settings = {**callee.settings, method: arguments.get(0), **arguments.named}
     if callee.parent and foreign_element(callee.parent) and not arguments.positional:
-        result.parent = callee.parent  # As `message.to_dict()` is that message.
+        result.parent = callee.parent  # So `message.to_dict()` counts as that message.
     if method in SAME_TEXT:
         result.payload = callee.payload
     return just(result)

@@ -48,7 +48,7 @@ def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
 
 
 def _opens(fragment: str) -> tuple[bool, str]:
-    """Orders the pieces of a statement that was put together at run time."""
+    """A sort key for the fragments of a statement built at run time, which puts the one with the verb first."""
     return not VERB.match(fragment), fragment
 
 
@@ -74,7 +74,7 @@ def _write(machine: Machine, statement: Statement, arguments: Arguments) -> Valu
 
 
 def _declared_columns(machine: Machine, near: Node, table: str) -> tuple[str, ...]:
-    """In the order of the file's `CREATE TABLE`."""
+    """The table's columns, in the order of the `CREATE TABLE` in the same file."""
     module = machine.project.module(near.source.path)
     found = (
         statement for text in (module.strings if module else ()) if table in text for statement in statements(text)
@@ -109,7 +109,7 @@ def _limit_site(call: Node) -> Node:
 
 
 def _project(item: Item, names: list[str], query: Unknown) -> None:
-    """A row holds the selected columns, by name and by number."""
+    """Reduces a row to the selected columns, keyed both by name and by index."""
     unwritten = {replace(origin, kind="database") for origin in query.origins}
     for row in item.value.each(Record):
         chosen = list(row.fields) if names == ["*"] else names

@@ -147,7 +147,9 @@ def serialize(machine: Machine, arguments: Arguments) -> Value:
     default = arguments.named.get("default", NONE).only(Unknown)
     form = "lossy" if default and default.name in ("builtins.str", "builtins.repr") else "plain"
     origins = origins_of(value)
-    if not arguments.named.get("sort_keys") and any(one.detail == "jsonb" for one in of_kind(origins, ["database"])):
+    if not arguments.named.get("sort_keys") and any(
+        origin.detail == "jsonb" for origin in of_kind(origins, ["database"])
+    ):
         origins |= machine.fresh("jsonb", node)
     result = machine.unknown(node, origins, "json")
     result.payload = copies.deep(machine, value, node, form)
@@ -175,7 +177,7 @@ def _islice(machine: Machine, arguments: Arguments) -> Value:
 
 
 def _drop_while(machine: Machine, arguments: Arguments) -> Value:
-    """One that skips to the first turn of some role gives the same each time; one that reads a clock does not."""
+    """Models `dropwhile`. It is a cut if its test reads a clock or a position, but not if it only looks for a role."""
     node, source = arguments.node, lists.flatten(machine, arguments.get(1), arguments.node)
     tests = (machine.call(arguments.get(0), Arguments(node, [item.value])) for item in source.items[:1])
     is_cut = of_kind(origins_of(*tests), POSITIONAL)

@@ -49,7 +49,7 @@ def save(machine: Machine, key: str, value: Value, site: Node) -> Value:
 
 
 def load(machine: Machine, key: str, kind: str, node: Node) -> Value:
-    """The text that was last saved, or else something from before the run."""
+    """Returns the text last saved under the key, or else an unknown value from before the run."""
     saved: Value = slot(machine, key).value
     if not saved.atoms:
         return just(machine.unknown(node, machine.fresh(kind, node, "jsonb" if "jsonb" in key else key), kind))
@@ -63,7 +63,7 @@ def add_row(machine: Machine, table: str, row: Value, site: Node, replaces: bool
     kept = stored(machine, table)
     if replaces:
         for new in row.each(Record):
-            old = (entry for item in kept for one in item.value.each(Record) for entry in one.fields.items())
+            old = (entry for item in kept for record in item.value.each(Record) for entry in record.fields.items())
             new.fields = {**dict(old), **new.fields}
         kept = []
     return save(machine, table, machine.listing(site, [*kept, Item(row, site)][-MAX_ROWS:]), site)
@@ -83,7 +83,7 @@ def trim(machine: Machine, table: str, site: Node) -> Value:
 
 
 def rows(machine: Machine, table: str, node: Node, newest_first: bool = False, limit: Node | None = None) -> Unknown:
-    """A query. Until the program has stored a row, the table holds only what it held before the run."""
+    """The result of a query. Until the program has stored a row, the table holds only what it held before the run."""
     result = machine.unknown(
         node, machine.fresh("written" if slot(machine, table).value.atoms else "database", node, table), "rows"
     )
@@ -142,7 +142,7 @@ def _file(machine: Machine, callee: Unknown, method: str, arguments: Arguments) 
 
 def _line(machine: Machine, write: Node) -> Value | None:
     """The JSON of `file.write(json.dumps(row) + "\\n")`."""
-    dumps = next((one for one in write.walk() if isinstance(one, ir.Call) and one.callee.text == "dumps"), None)
+    dumps = next((node for node in write.walk() if isinstance(node, ir.Call) and node.callee.text == "dumps"), None)
     return machine.eval(dumps) if dumps else None
 
 
@@ -151,7 +151,7 @@ def _lines(machine: Machine, key: str, node: Node) -> Value | None:
 
 
 def _read_file(machine: Machine, key: str, node: Node) -> Value:
-    """A file that the program appends JSON lines to is a list of them."""
+    """Reads a file. One that the program appends JSON lines to is read as a list of those lines."""
     if not (lines := _lines(machine, key, node)):
         return load(machine, key, "file", node)
     result = machine.unknown(node, machine.fresh("written", node, key), "lines")
@@ -174,7 +174,7 @@ def newest(machine: Machine, table: str, node: Node) -> Value:
 
 
 def _document(machine: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
-    """One Mongo document that holds the whole history."""
+    """Models a single Mongo document that holds the whole history."""
     node, table = arguments.node, callee.name.rpartition(".")[0]
     if method == "find_one":
         return (
@@ -272,7 +272,7 @@ def _refine(machine: Machine, query: Unknown, table: str, method: str, arguments
 
 
 def _repository(machine: Machine, callee: Unknown, method: str, arguments: Arguments) -> Value | None:
-    """An object from outside with methods such as `save_history` and `load_history`."""
+    """Models an object from outside the project with methods such as `save_history` and `load_history`."""
     match, node = assumptions.SAVE_OR_LOAD.fullmatch(method), arguments.node
     if not match or callee.parent is None:
         return None

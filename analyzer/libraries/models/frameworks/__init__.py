@@ -28,12 +28,12 @@ LIBRARIES: dict[str, tuple[Callable[[Machine, Unknown, Arguments], Value | None]
     "agents.": (openai_agents.call,),
     "claude_agent_sdk": (agent_sdk.call,),
 }
-"""By the start of the name that the import resolves to."""
+"""The handlers for each library, keyed by the prefix of the name that the import resolves to."""
 PREFIXES = tuple(LIBRARIES)
 
 
 def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     if not callee.name.startswith(PREFIXES):
         return None
-    models = (one for prefix, group in LIBRARIES.items() if callee.name.startswith(prefix) for one in group)
+    models = (model for prefix, group in LIBRARIES.items() if callee.name.startswith(prefix) for model in group)
     return next((result for model in models if (result := model(machine, callee, arguments)) is not None), None)

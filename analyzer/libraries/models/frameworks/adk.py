@@ -1,4 +1,4 @@
-"""Google ADK: a session only grows, and the instruction and preloaded memory are put in anew for each request."""
+"""Google ADK: a session only grows, and the instruction and preloaded memory are recomputed for each request."""
 
 import re
 
@@ -46,7 +46,7 @@ def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
     if not RUN.fullmatch(callee.name):
         return None
     given = union(callee.settings.get(name, UNSET) for name in ("agent", "InMemoryRunner"))
-    apps = (one.settings.get("root_agent", UNSET) for one in callee.settings.get("app", UNSET).each(Unknown))
+    apps = (app.settings.get("root_agent", UNSET) for app in callee.settings.get("app", UNSET).each(Unknown))
     answer = field(union([given, *apps]), "answer")
     return machine.call(answer, arguments) if answer.atoms else None
 
@@ -61,7 +61,7 @@ class Agent:
             parts.hosted(machine, self.record, lambda question: self.answer(Arguments(self.node, [question])))
 
     def configure(self, arguments: Arguments) -> Value:
-        """With the settings of the `App` or the `Runner` around it."""
+        """Records the settings of the `App` or `Runner` that wraps this agent."""
         parts.require_known(self.machine, arguments.node, arguments.named, KNOWN_OF_APP)
         self.app |= arguments.named
         return NONE
@@ -82,7 +82,7 @@ class Agent:
             "tools": self.given.get("tools", UNSET),
             "messages": self._shown(parts.extended(machine, self._windowed(past), node, *extra, question)),
         }
-        if any("cache" in key for one in self.given.get("model", UNSET).each(Unknown) for key in one.settings):
+        if any("cache" in key for model in self.given.get("model", UNSET).each(Unknown) for key in model.settings):
             fields["cache_control"] = const("ephemeral")
         outgoing = Outgoing(node, "adk", fields, default_headers=None)
         if not any(map(CLAUDE.search, outgoing.models)):
@@ -94,16 +94,16 @@ class Agent:
         return machine.listing(node, [Item(just(reply.record()), node, maybe=True)])
 
     def _instruction(self, name: str) -> Value:
-        """`{key}` is filled from the session's state, to which `output_key` writes each reply."""
+        """Evaluates an instruction. `{key}` is filled from session state, where `output_key` writes each reply."""
         machine, given = self.machine, self.given.get(name, UNSET)
         if given.each(Function):
             return machine.call(given, Arguments(self.node, [machine.config(self.node, "?.context")]))
         key = self.given.get("output_key", UNSET).constant
-        is_fed_back = key and any(f"{{{key}" in one for one in given.strings)
+        is_fed_back = key and any(f"{{{key}" in template for template in given.strings)
         return text(origins_of(given) | machine.fresh("reply", self.node)) if is_fed_back else given
 
     def _as_message(self) -> Value:
-        """Beside `static_instruction`, `instruction` goes ahead of the newest turn, and is not kept."""
+        """`instruction` as a message: with `static_instruction` set, it precedes the newest turn and is not kept."""
         site = self.node.keyword("instruction") or self.node
         return just(self.machine.record(site, role=const("user"), content=self._instruction("instruction")))
 
@@ -116,7 +116,7 @@ class Agent:
         return past
 
     def _compacted(self, past: Value) -> Value:
-        """A summary of everything is no edit, but one with events behind it is."""
+        """Applies event compaction. A summary is an edit only if recent events are kept after it."""
         for config in self.app.get("events_compaction_config", UNSET).each(Unknown):
             if config.settings.get("event_retention_size", const(0)).constant != 0:
                 summary = self.machine.record(
@@ -130,7 +130,7 @@ class Agent:
     def _preloaded(self, question: Value) -> list[Value]:
         tools = parts.items(self.machine, self.given.get("tools", UNSET), self.node)
         sites = [
-            item.placed for item in tools if any("preload" in one.name.lower() for one in item.value.each(Unknown))
+            item.placed for item in tools if any("preload" in tool.name.lower() for tool in item.value.each(Unknown))
         ]
         return [_memory(self.machine, site, question) for site in sites if site]
 
@@ -152,8 +152,10 @@ def _is_fresh(machine: Machine, arguments: Arguments) -> bool:
     """Whether the session was created for this run alone."""
     made = arguments.keyword("session_id").each(Unknown)
     is_created = any(
-        "create_session" in one.name and one.parent and one.parent.born > machine.last_request for one in made
+        "create_session" in session_id.name and session_id.parent and session_id.parent.born > machine.last_request
+        for session_id in made
     )
     return is_created or any(
-        one.kind == "random" and one.tick > machine.last_request for one in origins_of(arguments.keyword("session_id"))
+        origin.kind == "random" and origin.tick > machine.last_request
+        for origin in origins_of(arguments.keyword("session_id"))
     )

@@ -55,7 +55,9 @@ def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
         node,
         [
             Item(
-                union(_chunk(machine, one, node) for one in result.each(Record)) if result.each(Record) else result,
+                union(_chunk(machine, message, node) for message in result.each(Record))
+                if result.each(Record)
+                else result,
                 node,
             )
         ],
@@ -63,7 +65,7 @@ def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
 
 
 def pipe(machine: Machine, _: Unknown, arguments: Arguments) -> Value | None:
-    if not any(one.name.startswith("langchain") for one in union(arguments.positional).each(Unknown)):
+    if not any(operand.name.startswith("langchain") for operand in union(arguments.positional).each(Unknown)):
         return None
     chain = machine.unknown(arguments.node, name=SEQUENCE)
     chain.settings = {"steps": machine.list_of(arguments.node, arguments.positional)}
@@ -112,11 +114,11 @@ def ask(machine: Machine, model: Unknown, maker: str, given: Value, node: Node, 
         **extra,
     }
     if "with_structured_output" in model.name and settings.get("method", UNSET).constant != "json_schema":
-        fields["tools"] = machine.list_of(node, [const("the schema", node)])  # It is offered as the only tool.
+        fields["tools"] = machine.list_of(node, [const("the schema", node)])  # The schema is the only tool.
     outgoing = Outgoing(node, "chat-openai" if maker == "ChatOpenAI" else "langchain", fields, default_headers=None)
     outgoing.is_open = bool(more.each(Unknown))
     if maker in ("ChatAnthropic", "init_chat_model"):
-        # Without `betas` it calls the SDK's plain method, which takes no `context_management`, whatever the headers.
+        # Without `betas`, LangChain calls the non-beta method, which rejects `context_management` whatever the headers.
         outgoing.default_headers = UNSET if "context_management" in fields else settings.get("default_headers", UNSET)
     else:
         outgoing.adds_betas = ADDED_BY_LITELLM
@@ -130,16 +132,16 @@ def ask(machine: Machine, model: Unknown, maker: str, given: Value, node: Node, 
     calls = reply.some([reply.record("dict") for _ in reply.of_type("tool_use")])
     if maker != "ChatOpenAI":
         return messages.message(machine, node, "ai", reply.some(reply.blocks), tool_calls=calls)
-    # It drops whatever a gateway sends of the thinking, so choosing it is the edit.
-    made = next((one.node for one in settings.get("made", UNSET).each(Unknown)), node)
+    # `ChatOpenAI` drops any thinking that a gateway sends, so the edit is blamed on the line that constructs it.
+    made = next((instance.node for instance in settings.get("made", UNSET).each(Unknown)), node)
     return messages.message(machine, made, "ai", reply.text(), tool_calls=calls)
 
 
 def _chunk(machine: Machine, whole: Record, node: Node) -> Value:
-    """One chunk stands for all: its `content` is text, and the sum of the chunks has the thinking."""
+    """One chunk that stands for a whole stream: its `content` is text, and the sum of the chunks has the thinking."""
     if "role" not in whole.fields:
         return just(whole)
-    blocks = [item for one in whole.get("content").each(Listing) for item in one.items]
+    blocks = [item for content in whole.get("content").each(Listing) for item in content.items]
     thinking = machine.listing(node, [item for item in blocks if "thinking" in str(field(item.value, "type").constant)])
     said = messages.spoken(just(whole))
     return messages.message(
@@ -154,12 +156,14 @@ def _sequence(machine: Machine, chain: Unknown, given: Value, node: Node) -> Val
 
 
 def _variable(machine: Machine, template: Unknown, given: Value, name: str, node: Node) -> Value:
-    """`partial` takes a value, or a function that gives it anew each time."""
+    """The value of a template variable. `partial` may have bound it to a value, or to a function called each time."""
     fixed = template.settings.get(name, UNSET)
     if fixed.each(Function):
         return machine.call(fixed, Arguments(node))
     return (
-        fixed if fixed.atoms else union(dicts.read(machine, one, const(name), node) for one in dicts.owners_in(given))
+        fixed
+        if fixed.atoms
+        else union(dicts.read(machine, owner, const(name), node) for owner in dicts.owners_in(given))
     )
 
 
@@ -177,7 +181,7 @@ def _template(machine: Machine, template: Unknown, given: Value, node: Node) -> 
 
 
 def _placeholder(entry: Value) -> str | None:
-    for made in (one for one in entry.each(Unknown) if one.name.endswith("MessagesPlaceholder()")):
+    for made in (candidate for candidate in entry.each(Unknown) if candidate.name.endswith("MessagesPlaceholder()")):
         return str(union(made.settings.get(key, UNSET) for key in ("MessagesPlaceholder", "variable_name")).constant)
     pair = entry.only(Listing)
     is_short = pair and len(pair.items) == 2 and pair.items[0].value.constant == "placeholder"
@@ -189,7 +193,7 @@ def _filled(machine: Machine, template: Unknown, entry: Value, given: Value, nod
     role = made and re.search(r"(System|Human|AI)MessagePromptTemplate", made.name)
     kind = role[1].lower() if role else field(entry, "type").constant
     wording = made.settings.get("from_template", UNSET) if made else field(entry, "content")
-    names = VARIABLE.findall(" ".join(wording.strings or [one.detail for one in origins_of(wording)]))
+    names = VARIABLE.findall(" ".join(wording.strings or [origin.detail for origin in origins_of(wording)]))
     if kind not in messages.ROLES or not (names or role):
         return entry
     values = [_variable(machine, template, given, name, node) for name in names]
@@ -199,11 +203,11 @@ def _filled(machine: Machine, template: Unknown, entry: Value, given: Value, nod
     content = text.concatenate(
         machine, [*([] if is_bare else [(wording, template.node)]), *zip(values, places, strict=True)]
     )
-    return messages.message(machine, next((one.node for one in entry.each(Record)), template.node), kind, content)
+    return messages.message(machine, next((record.node for record in entry.each(Record)), template.node), kind, content)
 
 
 def _given_at(given: Value, name: str) -> Node | None:
-    return next((one.fields[name].site for one in given.each(Record) if name in one.fields), None)
+    return next((record.fields[name].site for record in given.each(Record) if name in record.fields), None)
 
 
 def _passthrough(machine: Machine, runnable: Unknown, given: Value, node: Node) -> Value:

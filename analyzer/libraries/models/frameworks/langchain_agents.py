@@ -1,4 +1,4 @@
-"""`create_agent` with its middleware, and LangGraph's `create_react_agent` before it."""
+"""LangChain's `create_agent` with its middleware, and its predecessor, LangGraph's `create_react_agent`."""
 
 from functools import partial
 
@@ -52,7 +52,10 @@ class Agent:
             parts.lose_trail(machine, self.node)
 
     def _is_known(self, plugin: Value) -> bool:
-        """The libraries' own are sorted out as they are made. A subclass of one inherits hooks that are not seen."""
+        """Whether a middleware can be modelled.
+
+        LangChain's own classes are checked where they are constructed. A subclass of one inherits unseen hooks.
+        """
         if made := plugin.only(Unknown):
             return made.name.startswith("langchain")
         bases = [base for record in plugin.each(Record) if record.cls for base in classes.outside_bases(record.cls)]
@@ -100,7 +103,7 @@ class Agent:
         for plugin in self.middleware:
             request = self._wrapped(plugin, request)
         extra = {"tools": parts.read(request, "tools"), "system": parts.read(request, "system_prompt")}
-        if any(_built_in(one, "PromptCachingMiddleware") for one in self.middleware):
+        if any(_built_in(plugin, "PromptCachingMiddleware") for plugin in self.middleware):
             extra["cache_control"] = const("ephemeral")
         model, maker = _chat_model(machine, field(request, "model"), self.node)
         return langchain.ask(machine, model, maker, field(request, "messages"), node, **extra)
@@ -137,7 +140,7 @@ class Agent:
         )
 
     def _changed(self, request: Value, arguments: Arguments) -> Value:
-        """`request.override(...)`"""
+        """Models `request.override(...)`."""
         machine, node = self.machine, arguments.node
         parts.require_known(
             machine, node, arguments.named, f"{' '.join(REQUEST_FIELDS)} system_prompt state tool_choice"
@@ -153,7 +156,7 @@ class Agent:
         return just(result)
 
     def _wrapped(self, plugin: Value, request: Value) -> Value:
-        """The request as this middleware hands it on."""
+        """The request that this middleware passes to the next."""
         machine = self.machine
         if hook := parts.hook(machine, plugin, self.node, "dynamic_prompt"):
             prompt = machine.call(hook, Arguments(self.node, [request]))
@@ -170,7 +173,7 @@ class Agent:
         return request
 
     def _around_model(self, hook: Value, request: Value, handler: Value) -> None:
-        """The reply is made later, so a hook that changes it, or gives another, is not understood."""
+        """Runs a `wrap_model_call` hook. The reply is built later, so changing or replacing it loses the trail."""
         response = self.machine.call(hook, Arguments(self.node, [request, handler]))
         parts_of_reply = [thing for thing in things(response) if isinstance(thing, Unknown)]
         is_changed = any(cell.site for part in parts_of_reply for cell in part.fields.values())
@@ -179,11 +182,11 @@ class Agent:
 
 
 def _built_in(plugin: Value, name: str) -> Node | None:
-    return next((one.node for one in plugin.each(Unknown) if one.name.endswith(name + "()")), None)
+    return next((instance.node for instance in plugin.each(Unknown) if instance.name.endswith(name + "()")), None)
 
 
 def _has_trigger(summarizer: Value) -> bool:
-    """Without one it never summarizes."""
+    """Whether a `SummarizationMiddleware` may have a trigger. Without one it never summarizes."""
     settings = [made.settings for made in summarizer.each(Unknown)]
     given = (own.get(name, NONE) for own in settings for name in ("trigger", "max_tokens_before_summary"))
     is_open = any(isinstance(kid, ir.DoubleStar) for made in summarizer.each(Unknown) for kid in made.node.kids)
@@ -191,16 +194,16 @@ def _has_trigger(summarizer: Value) -> bool:
 
 
 def _cleared(machine: Machine, history: Value, site: Node) -> Value:
-    """Tool results that were sent before give way to a placeholder."""
-    for result in (one for item in parts.items(machine, history, site) for one in item.value.each(Record)):
+    """Replaces the tool results that were already sent with a placeholder."""
+    for result in (message for item in parts.items(machine, history, site) for message in item.value.each(Record)):
         if result.get("role").constant == "tool" and was_sent(result):
             dicts.write(machine, [result], "content", const("[cleared]"), site)
     return history
 
 
 def _chat_model(machine: Machine, given: Value, node: Node) -> tuple[Unknown, str]:
-    """A name goes through `init_chat_model`. Of several models, Claude's is taken."""
-    made = [(one, maker[1]) for one in given.each(Unknown) if (maker := langchain.CHAT_MODEL.search(one.name))]
+    """The chat model and the name of its constructor, `init_chat_model` for a string. Claude's wins among several."""
+    made = [(model, maker[1]) for model in given.each(Unknown) if (maker := langchain.CHAT_MODEL.search(model.name))]
     named = machine.unknown(node)
     named.settings = {"model": given}
-    return min(made, key=lambda one: "Anthropic" not in one[1], default=(named, "init_chat_model"))
+    return min(made, key=lambda pair: "Anthropic" not in pair[1], default=(named, "init_chat_model"))

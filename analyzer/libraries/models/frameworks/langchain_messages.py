@@ -65,8 +65,8 @@ def trimmed(machine: Machine, given: Value, settings: dict[str, Value], node: No
 
 
 def listed(machine: Machine, given: Value, node: Node) -> Listing:
-    """Messages in any form that LangChain takes: a text, a pair, a dict, an object, or a list of these."""
-    is_single = all(isinstance(one, Record) or _is_text(one) or _is_pair(one) for one in given.atoms)
+    """Lists the messages given in any form that LangChain takes: a text, a pair, a dict, an object, or a list."""
+    is_single = all(isinstance(atom, Record) or _is_text(atom) or _is_pair(atom) for atom in given.atoms)
     source = (
         Listing(node, 0, [Item(given, node)] if given.atoms else [])
         if is_single
@@ -75,7 +75,7 @@ def listed(machine: Machine, given: Value, node: Node) -> Listing:
     result = Listing(
         node,
         machine.tick(),
-        (one.but(value=_converted(machine, one.value, node)) for one in source.items),
+        (item.but(value=_converted(machine, item.value, node)) for item in source.items),
         source.taint,
     )
     result.filters = source.filters
@@ -100,10 +100,10 @@ def _converted(machine: Machine, value: Value, node: Node) -> Value:
 
 
 def merged(machine: Machine, history: Value, update: Value, node: Node) -> Value:
-    """`add_messages`: a known message is replaced, a `RemoveMessage` removes, and the rest are appended."""
+    """Models `add_messages`: a known message is replaced, a `RemoveMessage` removes, and the rest are appended."""
     kept, given = list(parts.items(machine, history, node)), listed(machine, update, node)
     for item in given.items:
-        if removal := next((one for one in item.value.each(Record) if "removes" in one.fields), None):
+        if removal := next((record for record in item.value.each(Record) if "removes" in record.fields), None):
             kept = _after_removal(machine, kept, removal, item, given)
         elif (at := _place_of(kept, item)) is None:
             if _may_take_an_id(kept, item):
@@ -115,7 +115,10 @@ def merged(machine: Machine, history: Value, update: Value, node: Node) -> Value
 
 
 def _may_take_an_id(kept: list[Item], item: Item) -> bool:
-    """A new message replaces the one that has its id. Only a new id, or that of a reply not yet kept, is no other's."""
+    """Whether a new message may have the id of a kept one, and so replace it.
+
+    Only a random id, or that of a reply that is not yet kept, is known to be unused.
+    """
     given, others = field(item.value, "id"), [record for old in kept for record in old.value.each(Record)]
     owners = {source.parent for source in given.each(Unknown) if source.name.startswith("message")}
     is_taken = any(record.rest in owners or record.get("id").atoms == given.atoms for record in others)
@@ -124,12 +127,14 @@ def _may_take_an_id(kept: list[Item], item: Item) -> bool:
 
 
 def _place_of(kept: list[Item], item: Item) -> int | None:
-    roots = {one.root for one in item.value.each(Thing)}
-    return next((at for at, old in enumerate(kept) if any(one.root in roots for one in old.value.each(Thing))), None)
+    roots = {thing.root for thing in item.value.each(Thing)}
+    return next(
+        (at for at, old in enumerate(kept) if any(thing.root in roots for thing in old.value.each(Thing))), None
+    )
 
 
 def _after_removal(machine: Machine, kept: list[Item], removal: Record, item: Item, update: Listing) -> list[Item]:
-    is_all = any(one.name.endswith("REMOVE_ALL_MESSAGES") for one in removal.get("removes").each(Unknown))
+    is_all = any(target.name.endswith("REMOVE_ALL_MESSAGES") for target in removal.get("removes").each(Unknown))
     is_each = removal.node.inside((ir.Comprehension, ir.For)) and not item.cuts and not update.filters
     if is_all or is_each:
         return []
@@ -138,7 +143,7 @@ def _after_removal(machine: Machine, kept: list[Item], removal: Record, item: It
 
 
 def _history(machine: Machine, name: str, arguments: Arguments) -> Value:
-    """One that is kept outside the process is the same each time that it is opened."""
+    """Models a `ChatMessageHistory`. One that is stored outside the process is the same each time it is opened."""
     is_stored = name not in ("ChatMessageHistory", "InMemoryChatMessageHistory")
     node, key = arguments.node, (name, literals(origins_of(*arguments.values)))
     if is_stored and key in machine.world.memo:
@@ -161,5 +166,5 @@ def _history(machine: Machine, name: str, arguments: Arguments) -> Value:
 def spoken(given: Value) -> Value:
     """The text of a message, without its thinking."""
     content = field(given, "content")
-    blocks = union(item.value for one in content.each(Listing) for item in one.items)
-    return union([field(blocks, "text"), *(just(one) for one in content.atoms if not isinstance(one, Listing))])
+    blocks = union(item.value for listing in content.each(Listing) for item in listing.items)
+    return union([field(blocks, "text"), *(just(atom) for atom in content.atoms if not isinstance(atom, Listing))])

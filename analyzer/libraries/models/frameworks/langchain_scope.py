@@ -1,4 +1,4 @@
-"""What the models of LangChain and LangGraph know. Any other function, method or argument loses the trail."""
+"""The parts of LangChain and LangGraph that are modelled. Any other function, method or argument loses the trail."""
 
 import re
 
@@ -32,7 +32,7 @@ ARGUMENTS = {
     r"with_config": "config run_name tags metadata callbacks recursion_limit",
     r"with_structured_output": "schema method strict",
 }
-"""By name, the keywords that are modelled, or that are known to change no prefix."""
+"""For each function or class, the keywords that are modelled or are known to change no prefix."""
 WITH_ANY_ARGUMENTS = re.compile(
     r"partial|assign|format(_messages|_prompt)?|trim_messages|add_messages|convert_to_messages|messages_(from|to)_dict"
     r"|Runnable(Passthrough|Lambda|Config)|StrOutputParser|ToolNode|tools_condition|interrupt|get_stream_writer"
@@ -44,7 +44,7 @@ BUILDS_REQUESTS = re.compile(
     r"langgraph\.|langchain(_classic)?\.(agents|chains|memory|messages|prompts)\.|langchain_\w+\.(middleware|memory)\."
     r"|langchain_core\.(messages|prompts|runnables)\."
 )
-"""The rest of these libraries, such as loaders and splitters, counts only where it is handed messages."""
+"""The modules that shape requests. Others, such as loaders and splitters, count only when handed messages."""
 
 
 def check(machine: Machine, callee: Unknown, arguments: Arguments) -> None:
@@ -70,7 +70,7 @@ def _bears_on_requests(callee: Unknown, given: Value) -> bool:
 
 
 def _tools_update_state(machine: Machine, arguments: Arguments) -> bool:
-    """What a tool returns is not followed, and one that gives a `Command` can do anything to the messages."""
+    """Whether a tool mentions `Command`, which can do anything to the messages. Tool results are not followed."""
     tools = [tool for item in elements(union(arguments.values)) for tool in item.value.each(Function)]
     written = [(tool.wrapped or tool).node for tool in tools]
     return any(any(function.spelling("Command")) for function in written)

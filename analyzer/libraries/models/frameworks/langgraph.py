@@ -34,9 +34,9 @@ from prefixlint.analyzer.origins import of_kind
 
 START, END = "__start__", "__end__"
 MAX_STEPS = 14
-"""Past so many in one run, over all its paths, only nodes that have not run yet are entered."""
+"""After this many steps in one run, counted over all paths, only nodes that have not run yet are entered."""
 Reducers = Mapping[str, Value]
-"""The fields that merge their updates, each with the project's own function, or none for `add_messages`."""
+"""The state fields that merge their updates, each with the project's own reducer, or `UNSET` for `add_messages`."""
 MESSAGES: Reducers = {"messages": UNSET}
 NAMES_THREAD = ("random", "counter", "position", "clock")
 RUN_SETTINGS = "input config context stream_mode version durability subgraphs print_mode debug"
@@ -53,7 +53,7 @@ def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
 
 
 class State:
-    """The values of one graph or agent, and how each takes an update."""
+    """The state of one graph or agent, and the reducers that apply updates to it."""
 
     def __init__(self, machine: Machine, node: Node, merged: Reducers) -> None:
         self.machine, self.node, self.merged = machine, node, merged
@@ -71,11 +71,11 @@ class State:
         self.injected = {"store": store, "config": config, "runtime": runtime}
 
     def use_tools(self, tools: Value, site: Node) -> Value:
-        """Gives the message with their results. Each may run, and change what a prompt is made from."""
+        """Returns the message with the tools' results. Each tool may run, and change what a prompt is made from."""
         machine, asked = self.machine, self.machine.fresh("event", site)
         unused = (
             parts.members(tools) if ("tools", site) not in machine.world.memo else []
-        )  # Once shows what they change.
+        )  # One run shows what the tools change.
         machine.world.memo["tools", site] = tools
         for tool in (function for member in unused for function in member.each(Function)):
             names = [given.text for given, _ in instances.parameters(tool.wrapped or tool, bool(tool.receiver))]
@@ -99,8 +99,12 @@ class State:
 
     def update(self, given: Value, node: Node) -> None:
         machine = self.machine
-        given = union(one.get("update") if "goto" in one.fields else just(one) for one in given.each(Record))
-        keys = dict.fromkeys(key for one in (*self.value.each(Record), *given.each(Record)) for key, _ in one.entries())
+        given = union(
+            record.get("update") if "goto" in record.fields else just(record) for record in given.each(Record)
+        )
+        keys = dict.fromkeys(
+            key for record in (*self.value.each(Record), *given.each(Record)) for key, _ in record.entries()
+        )
         result = machine.record(node, **{key: parts.read(self.value, key) for key in keys if isinstance(key, str)})
 
         def take(update: Record) -> None:
@@ -123,7 +127,7 @@ class State:
 def compiled(
     machine: Machine, node: Node, merged: Reducers, saver: Value, store: Value, run: Callable[[State, Node], None]
 ) -> Value:
-    """What `compile` and `create_agent` give."""
+    """Builds the runnable that `compile` and `create_agent` return."""
 
     def invoke(arguments: Arguments, is_kept: bool = bool(saver.atoms) and truth(saver) is not False) -> Value:
         parts.begin(machine, agent)
@@ -160,9 +164,9 @@ def compiled(
 
 
 def _thread(machine: Machine, graph: Node, config: Value) -> Cell:
-    """An id that is made anew, or spelled otherwise, begins another conversation."""
+    """The checkpoint of the configured thread. A newly generated or different id begins another conversation."""
     origins = origins_of(field(config, "configurable", "thread_id"))
-    made = [one.tick for one in of_kind(origins, NAMES_THREAD)]
+    made = [origin.tick for origin in of_kind(origins, NAMES_THREAD)]
     return stores.slot(machine, f"checkpoint:{graph.source.path}:{graph.start}:{stores.key_from(origins)}:{made}")
 
 
@@ -233,11 +237,14 @@ class Graph:
         self._leave(START, UNSET, state, node, (), laps)
 
     def _leave(self, name: str, result: Value, state: State, node: Node, path: tuple[str, ...], laps: int) -> None:
-        """A choice is taken `laps` times on one path. A plain edge is followed, so that a tool round ends."""
+        """Follows the edges out of a node.
+
+        A conditional edge is taken at most `laps` times on a path. A plain edge is followed, so that a tool round ends.
+        """
         routed = (self._chosen(*route, state, node) for route in self.routes[name])
         goto = parts.read(result, "goto")
         for chosen, decision in [(_names(goto), goto), *routed]:
-            options = [one for one in chosen if path.count(one) < laps] or [END]
+            options = [target for target in chosen if path.count(target) < laps] or [END]
             why = UNSET.tainted(origins_of(decision, depth=1))
             self.machine.each(
                 node, why, options, lambda target: self._enter(target, state, node, path, laps), tested=True
@@ -257,21 +264,21 @@ class Graph:
 
     def _act(self, action: Value, state: State, node: Node) -> Value:
         machine = self.machine
-        if tools := next((one for one in action.each(Unknown) if "ToolNode" in one.name), None):
+        if tools := next((candidate for candidate in action.each(Unknown) if "ToolNode" in candidate.name), None):
             answer = state.use_tools(union(tools.settings.get(key, UNSET) for key in ("ToolNode", "tools")), tools.node)
             return just(machine.record(node, **{_history_key(self.merged): machine.list_of(node, [answer])}))
-        if action.each(Function) or any(one.cls for one in action.each(Record)):
+        if action.each(Function) or any(record.cls for record in action.each(Record)):
             methods = union(machine.method(record, "__call__", node) or UNSET for record in action.each(Record))
             return state.call(methods if methods.atoms else action, node)
         return langchain.run(machine, action, state.value, node)
 
     def _chosen(self, router: Value, table: Value, state: State, node: Node) -> tuple[list[str], Value]:
         """The nodes that may come next, and the value that decides."""
-        is_standard = any(one.name.endswith("tools_condition") for one in router.each(Unknown))
+        is_standard = any(function.name.endswith("tools_condition") for function in router.each(Unknown))
         picked = union([const("tools"), const(END)]) if is_standard else state.call(router, node)
-        mapped = {key: value for one in table.each(Record) for key, value in one.entries()}
+        mapped = {key: value for record in table.each(Record) for key, value in record.entries()}
         if names := _names(picked):
-            return [target for one in names for target in (_names(mapped[one]) if one in mapped else [one])], picked
+            return [target for name in names for target in (_names(mapped[name]) if name in mapped else [name])], picked
         return _names(union([*mapped.values(), *map(contents, table.each(Listing))])) or [*self.nodes, END], picked
 
 
@@ -281,9 +288,11 @@ def _history_key(merged: Reducers) -> str:
 
 def _names(value: Value) -> list[str]:
     ends = {"START": START, "END": END}
-    made = [ends.get(parts.last_name(one), "tools" * ("ToolNode" in one.name)) for one in value.each(Unknown)]
-    listed = [name for one in known_lists(value) for name in _names(contents(one))]
-    return [*value.strings, *(one.node.text for one in value.each(Function)), *filter(None, made), *listed]
+    made = [
+        ends.get(parts.last_name(unknown), "tools" * ("ToolNode" in unknown.name)) for unknown in value.each(Unknown)
+    ]
+    listed = [name for listing in known_lists(value) for name in _names(contents(listing))]
+    return [*value.strings, *(function.node.text for function in value.each(Function)), *filter(None, made), *listed]
 
 
 def reducers(machine: Machine, schema: Value) -> Reducers:
@@ -298,8 +307,10 @@ def reducers(machine: Machine, schema: Value) -> Reducers:
             machine.stack.pop()
         if any(kind.name.startswith("langgraph.managed") for kind in annotations):
             parts.lose_trail(machine, declaration)  # LangGraph sets it anew for each step.
-        reducer = union(one.settings.get("metadata", UNSET) for one in annotations)
-        is_standard = any(one.name.endswith(("add_messages", ".add", ".concat")) for one in reducer.each(Unknown))
+        reducer = union(annotation.settings.get("metadata", UNSET) for annotation in annotations)
+        is_standard = any(
+            function.name.endswith(("add_messages", ".add", ".concat")) for function in reducer.each(Unknown)
+        )
         if reducer.each(Function) or (is_standard and "[int" not in declaration.annotation.code):
             found[declaration.target.text] = UNSET if is_standard else reducer
     return found

@@ -58,7 +58,7 @@ def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
     for made in config.each(Unknown):
         parts.require_known(machine, made.node, made.settings, KNOWN_OF_CONFIG)
     reply = send(machine, outgoing)
-    # Its LiteLLM model sends thinking back only where the settings ask for reasoning.
+    # The SDK's LiteLLM model sends thinking back only where the settings ask for reasoning.
     merged = union([settings.get("model_settings", UNSET), _setting(config, "model_settings")])
     keeps_thinking = _setting(merged, "reasoning").atoms
     blocks = reply.blocks if keeps_thinking else reply.of_type("text")
@@ -69,11 +69,11 @@ def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
 
 
 def _setting(objects: Value, name: str) -> Value:
-    return union(one.settings.get(name, UNSET) for one in objects.each(Unknown))
+    return union(instance.settings.get(name, UNSET) for instance in objects.each(Unknown))
 
 
 def _filtered(machine: Machine, hook: Value, fields: dict[str, Value], node: Node) -> dict[str, Value]:
-    """What `call_model_input_filter` makes of a request, which is not kept."""
+    """The request fields that `call_model_input_filter` replaces. The session does not keep the changes."""
     if not hook.each(Function):
         return {}
     given = parts.actor(
@@ -81,7 +81,7 @@ def _filtered(machine: Machine, hook: Value, fields: dict[str, Value], node: Nod
     )
     result = machine.call(hook, Arguments(node, [just(parts.actor(machine, node, {}, model_data=just(given)))]))
     found = {"messages": "input", "system": "instructions"}
-    read = {part: union(one.get(key) for one in result.each(Record)) for part, key in found.items()}
+    read = {part: union(record.get(key) for record in result.each(Record)) for part, key in found.items()}
     return {part: value for part, value in read.items() if value.atoms}
 
 
@@ -97,7 +97,9 @@ def _instructions(machine: Machine, given: Value, arguments: Arguments) -> Value
 
 
 def _input(machine: Machine, past: Value, new: Value, options: Value, node: Node) -> Value:
-    for limited in (one for one in _setting(options, "session_settings").each(Unknown) if "limit" in one.settings):
+    for limited in (
+        settings for settings in _setting(options, "session_settings").each(Unknown) if "limit" in settings.settings
+    ):
         past = parts.windowed(machine, past, limited.node)
     if (merge := _setting(options, "session_input_callback")).each(Function):
         return machine.call(merge, Arguments(node, [_joined(machine, past, UNSET, node), new]))

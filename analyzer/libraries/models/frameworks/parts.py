@@ -29,7 +29,7 @@ from prefixlint.analyzer.model import Cut
 
 Method = Callable[[Arguments], Value]
 AGENT = "agent"
-"""The name of what a model leaves out of an object that keeps a history."""
+"""The name of the `Unknown` that stands for the unmodelled members of an object that keeps a history."""
 MODEL_NAMES = ("model", "model_id", "model_name")
 
 
@@ -38,7 +38,7 @@ def last_name(made: Unknown) -> str:
 
 
 def require_known(machine: Machine, call: Node, given: Mapping[str, Value], known: str) -> None:
-    """An argument that a model does not name in `known` may do anything to a request, so the trail is lost there."""
+    """Loses the trail at a call with an argument outside `known`, since it may do anything to a request."""
     if any(name not in known.split() and value.atoms and value != NONE for name, value in given.items()):
         lose_trail(machine, call)
 
@@ -48,14 +48,14 @@ def lose_trail(machine: Machine, call: Node) -> None:
 
 
 def actor(machine: Machine, node: Node, methods: dict[str, Method], **fields: Value) -> Record:
-    """An object of a library with these methods. The rest of it is unknown."""
+    """Builds a library object with these methods and fields. Its other members are unknown."""
     record = machine.record(node, "sdk", **{name: just(Native(run)) for name, run in methods.items()}, **fields)
     record.rest = machine.unknown(node, name=AGENT if methods else "framework")
     return record
 
 
 def hosted(machine: Machine, agent: Record, converse: Callable[[Value], object]) -> None:
-    """If the trace never runs this agent, a server is taken to, with one question after another."""
+    """Registers an agent as hosted: if the trace never runs it, a server is assumed to ask it repeatedly."""
 
     def turn() -> None:
         machine.seen.assumed.add(assumptions.HOSTED)
@@ -65,28 +65,28 @@ def hosted(machine: Machine, agent: Record, converse: Callable[[Value], object])
 
 
 def begin(machine: Machine, agent: Record) -> None:
-    """The agent's requests count for the site that built it."""
+    """Marks the agent as run, and attributes its requests to the site that built it."""
     machine.world.started.add(agent)
     machine.site = agent.node.callee if isinstance(agent.node, ir.Call) else None
 
 
 def model_of(given: Value) -> Value:
-    """A name, or a model object that was given one."""
-    made = [one for one in given.each(Unknown) if one.name.endswith("()") and one.settings]
-    keys = [(one, key) for one in made for key in (*MODEL_NAMES, last_name(one))]
-    named = union(one.settings.get(key, UNSET) for one, key in keys)
+    """The model's name, given either as a string or as a model object that was constructed with one."""
+    made = [model for model in given.each(Unknown) if model.name.endswith("()") and model.settings]
+    keys = [(model, key) for model in made for key in (*MODEL_NAMES, last_name(model))]
+    named = union(model.settings.get(key, UNSET) for model, key in keys)
     return named if named.atoms else given
 
 
 def read(value: Value, *keys: str) -> Value:
-    """A field, with the branches that picked its owner if they make a difference to it."""
+    """Reads a field. It carries the branch conditions that picked its owner only if they affect its value."""
     found = field(value, *keys)
-    differs = len({field(just(one), *keys).atoms for one in value.atoms}) > 1
+    differs = len({field(just(atom), *keys).atoms for atom in value.atoms}) > 1
     return found.tainted(value.taint) if differs else found
 
 
 def members(given: Value) -> list[Value]:
-    """Each thing in a list of tools or plug-ins."""
+    """Each possible element of a list of tools or plug-ins."""
     return [just(atom) for item in elements(given) for atom in item.value.atoms]
 
 
@@ -97,34 +97,38 @@ def items(machine: Machine, value: Value, node: Node) -> tuple[Item, ...]:
 def extended(machine: Machine, history: Value, node: Node, *added: Value) -> Value:
     source = lists.flatten(machine, history, node)
     result = Listing(
-        node, machine.tick(), lists.capped(machine, [*source.items, *(Item(one, _place(one, node)) for one in added)])
+        node,
+        machine.tick(),
+        lists.capped(machine, [*source.items, *(Item(message, _place(message, node)) for message in added)]),
     )
     result.filters = source.filters
     return just(result)
 
 
 def _place(message: Value, otherwise: Node) -> Node:
-    return next((one.node for one in message.each(Record)), otherwise)
+    return next((record.node for record in message.each(Record)), otherwise)
 
 
 def windowed(machine: Machine, history: Value, site: Node, summary: Value = UNSET) -> Value:
-    """The history once a library has cut it, behind its summary if it makes one."""
+    """The history after a library has cut off its start, preceded by the summary if there is one."""
     kept = items(machine, history, site)
-    if not any(was_sent(one) for item in kept for one in item.value.each(Record)):
+    if not any(was_sent(message) for item in kept for message in item.value.each(Record)):
         return history
     marked = lists.marked(kept, Cut("tail", site, machine.tick()))
     return machine.listing(site, [*([Item(summary, site)] if summary.atoms else []), *marked])
 
 
 def call_with(machine: Machine, hook: Value, node: Node, *given: Value, **named: Value) -> Value:
-    """A framework passes a hook as many of the arguments as it takes."""
+    """Calls a hook with as many of the arguments as it takes, as the frameworks do."""
     functions = hook.each(Function)
-    count = min((len(one.node.params.each) - bool(one.receiver) for one in functions), default=len(given))
+    count = min(
+        (len(function.node.params.each) - bool(function.receiver) for function in functions), default=len(given)
+    )
     return machine.call(hook, Arguments(node, list(given[:count]), named))
 
 
 def hook(machine: Machine, plugin: Value, node: Node, *names: str) -> Value | None:
-    """The plug-in's method of one of these names, or the plug-in itself if such a decorator made it of a function."""
+    """The plug-in's method with one of these names, or the plug-in itself if it is a function with such a decorator."""
     for function in plugin.each(Function):
         if any(mark.rpartition(".")[2] in names for mark in function.marks):
             return just(replace(function, marks=frozenset()))
@@ -133,7 +137,7 @@ def hook(machine: Machine, plugin: Value, node: Node, *names: str) -> Value | No
 
 
 def handed_on(machine: Machine, request: Value, node: Node, run: Callable[[Value], object]) -> Value:
-    """What a hook that wraps the call to the model passes to its `handler`."""
+    """Runs a hook that wraps the model call, and returns the request that it passes to its `handler`."""
     passed = Cell(request, machine.tick())
 
     def handler(arguments: Arguments) -> Value:

@@ -66,11 +66,11 @@ class Run:
     def _decorated(self, *marks: str) -> list[Function]:
         registered = self.machine.world.decorated.get(self.agent, [])
         # With `on_change="append"`, a changed instruction goes to the end of the history, and `system` stays.
-        in_prefix = (one for one in registered if not re.search(r"on_change *= *.append", one[0].code))
+        in_prefix = (pair for pair in registered if not re.search(r"on_change *= *.append", pair[0].code))
         return [function for decorator, function in in_prefix if any(mark in decorator.code for mark in marks)]
 
     def _call(self, function: Function, *last: Value) -> Value:
-        """The run's context is an optional first argument."""
+        """Calls a user's function, with the run's context as the first argument if it takes one."""
         takes_context = len(function.node.params.each) - bool(function.receiver) > len(last)
         return self.machine.call(
             just(function), Arguments(self.node, [self.context, *last] if takes_context else [*last])
@@ -93,20 +93,22 @@ class Run:
             "all_messages": parts.extended(machine, history, node, answer),
             "new_messages": machine.list_of(node, [question, answer]),
         }
-        found |= {f"{name}_json": stdlib.serialize(machine, Arguments(node, [one])) for name, one in found.items()}
-        methods = {name: returns(one) for name, one in found.items()}
+        found |= {
+            f"{name}_json": stdlib.serialize(machine, Arguments(node, [messages])) for name, messages in found.items()
+        }
+        methods = {name: returns(value) for name, value in found.items()}
         result = reply.record(**{**methods, "new_messages": just(Native(partial(self._new, found)))})
         return just(reply.record(**dict(result.entries()), result=just(result)))
 
     def _new(self, found: dict[str, Value], call: Arguments) -> Value:
-        """Given as the whole history, the new messages are a window of one turn."""
+        """Models `new_messages()`. Passed straight to `message_history`, it cuts the history to one turn."""
         holder = call.node.parent
         is_history = isinstance(holder, ir.Keyword) and holder.text == "message_history"
         return parts.windowed(self.machine, found["all_messages"], call.node) if is_history else found["new_messages"]
 
     def _use(self, tool: Function, reply: Reply) -> None:
-        """A tool may change the `deps` that instructions are made of."""
-        if tool.node.params.each and any(one.text == "deps" for one in tool.node.body.walk()):
+        """Runs a tool that mentions `deps`, since it may change what the instructions are made from."""
+        if tool.node.params.each and any(node.text == "deps" for node in tool.node.body.walk()):
             self.machine.call(just(tool), Arguments(self.node, [self.context], open=reply.record().rest))
 
     def _processed(self, history: Value) -> Value:
@@ -116,7 +118,7 @@ class Run:
         return history
 
     def _shown(self, history: Value) -> Value:
-        """What hooks do to a request is not kept."""
+        """The messages to send once the request hooks have run. The history does not keep their changes."""
         machine, node = self.machine, self.node
         request = just(
             parts.actor(machine, node, {}, messages=machine.listing(node, parts.items(machine, history, node)))
@@ -132,12 +134,12 @@ class Run:
         self.machine.call(hook, Arguments(self.node, [self.context], {"request_context": request, "handler": handler}))
 
     def _editors(self, plugin: Value) -> list[Value]:
-        """Methods of a capability, or functions given to `Hooks`."""
+        """The hooks that edit a request: methods of a capability, or functions given to `Hooks`."""
         names = ("before_model_request", "prepare_model_request")
         found = [parts.hook(self.machine, plugin, self.node, name) for name in names]
         for hooks in plugin.each(Unknown):
             found += [hooks.settings.get(name) for name in names]
-        return [one for one in found if one]
+        return [hook for hook in found if hook]
 
     def _send(self, history: Value) -> Reply | None:
         machine, node = self.machine, self.node
@@ -155,14 +157,16 @@ class Run:
             "system": machine.list_of(node, [given, *map(self._call, makers)]),
             "tools": machine.listing(
                 node,
-                [*elements(tools), *(Item(self._call(one), node) for one in toolsets), *self._picks()],
+                [*elements(tools), *(Item(self._call(toolset), node) for toolset in toolsets), *self._picks()],
                 tools.taint,
             )
             if tools.atoms or toolsets
             else UNSET,
             "messages": self._shown(history),
         }
-        if any("cache" in str(key) for one in self._given("model_settings").each(Record) for key in one.fields):
+        if any(
+            "cache" in str(key) for settings in self._given("model_settings").each(Record) for key in settings.fields
+        ):
             fields["cache_control"] = const("ephemeral")
         outgoing = Outgoing(node, "pydantic-ai", fields, default_headers=None, is_retried=self._is_retried(model))
         if not outgoing.is_for_claude(machine):
@@ -171,23 +175,28 @@ class Run:
         return send(machine, outgoing)
 
     def _picks(self) -> Iterator[Item]:
-        """What decides, for each request, which tools of a toolset are offered."""
+        """Yields the results of the functions that decide, for each request, which tools of a toolset are offered."""
         for toolset in union(parts.members(self._given("toolsets"))).each(Unknown):
             for pick in union(toolset.settings.get(name, UNSET) for name in ("filtered", "prepared")).each(Function):
                 given = Arguments(toolset.node, [self.context, self.machine.config(toolset.node)])
                 yield Item(self.machine.call(just(pick), given), toolset.node)
 
     def _is_retried(self, model: Value) -> bool:
-        """Only by its Anthropic model, with adaptive thinking, and where the user has set no binding."""
+        """Whether pydantic-ai retries the mismatch 400.
+
+        Only its Anthropic model does, with adaptive thinking, and where the user has set no `block_binding`.
+        """
         thinking = field(self._given("model_settings"), "anthropic_thinking")
         is_own = field(thinking, "block_binding").atoms or set(field(thinking, "type").strings) - {"adaptive"}
-        names = [*model.strings, *(one.name for one in model.each(Unknown))]
+        names = [*model.strings, *(instance.name for instance in model.each(Unknown))]
         return not is_own and not any(
-            re.search(r"^(bedrock|openrouter|litellm):|(Bedrock|OpenAI|OpenRouter)\w*Model", one) for one in names
+            re.search(r"^(bedrock|openrouter|litellm):|(Bedrock|OpenAI|OpenRouter)\w*Model", name) for name in names
         )
 
     def _require_known(self) -> None:
         parts.require_known(self.machine, self.agent.node, self.agent.settings, KNOWN)
         parts.require_known(self.machine, self.node, self.arguments.named, KNOWN)
-        for plugin in (one for one in union(self.capabilities).each(Unknown) if not HARMLESS.search(one.name)):
+        for plugin in (
+            capability for capability in union(self.capabilities).each(Unknown) if not HARMLESS.search(capability.name)
+        ):
             parts.lose_trail(self.machine, plugin.node)

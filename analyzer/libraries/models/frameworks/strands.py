@@ -59,7 +59,9 @@ class Agent:
             reply = self._send(node)
         if not reply:
             return machine.config(node)
-        self._add("assistant", reply.some([one for one in reply.blocks if "tool" not in one.get("type").constant]))
+        self._add(
+            "assistant", reply.some([block for block in reply.blocks if "tool" not in block.get("type").constant])
+        )
         self._manage()
         if self.saved:
             machine.heap.write(self.saved, copies.deep(machine, self.record.get("messages"), node), node)
@@ -68,7 +70,7 @@ class Agent:
     def _register(self, arguments: Arguments) -> Value:
         added = parts.members(arguments.get(0)) or [arguments.get(0)]
         for tools in self.tools.each(Listing):
-            list_edits.add(self.machine, tools, [Item(one, arguments.node) for one in added], arguments.node)
+            list_edits.add(self.machine, tools, [Item(tool, arguments.node) for tool in added], arguments.node)
         return NONE
 
     def _texts(self, content: Value) -> Value:
@@ -82,22 +84,24 @@ class Agent:
     def _send(self, node: Node) -> Reply | None:
         model = self.given.get(0, "model")
         named = parts.model_of(model)
-        is_default = not model.atoms or any(one.name.endswith("BedrockModel()") for one in named.each(Unknown))
+        is_default = not model.atoms or any(
+            instance.name.endswith("BedrockModel()") for instance in named.each(Unknown)
+        )
         fields = {
             "model": const(DEFAULT_MODEL) if is_default else named,
             "system": self.record.get("system_prompt"),
             "tools": self.tools if self.given.get(2, "tools").atoms or elements(self.tools) else UNSET,
             "messages": self.record.get("messages"),
         }
-        if any("cache" in key for one in model.each(Unknown) for key in one.settings):
+        if any("cache" in key for instance in model.each(Unknown) for key in instance.settings):
             fields["cache_control"] = const("ephemeral")
-        made = (one.name for one in model.each(Unknown) if one.name.startswith("strands."))
+        made = (instance.name for instance in model.each(Unknown) if instance.name.startswith("strands."))
         is_retried = all("Anthropic" in name or "Bedrock" in name for name in made)
         outgoing = Outgoing(node, "strands", fields, default_headers=None, is_retried=is_retried)
         return send(self.machine, outgoing) if outgoing.is_for_claude(self.machine) else None
 
     def _manage(self) -> None:
-        """With no manager given, the last 40 messages are kept."""
+        """Applies the conversation manager. The default one keeps the last 40 messages."""
         machine, manager = self.machine, self.given.keyword("conversation_manager")
         made, context = manager.only(Unknown), self.given.keyword("context_manager")
         is_default = (not manager.atoms or manager == NONE) and context.constant is not False

@@ -1,4 +1,4 @@
-"""The ways to the API. Each module says where one library keeps its system, tools, messages, model and reply."""
+"""Models of API clients. Each module knows where one library keeps its system, tools, messages, model and reply."""
 
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import Unknown, Value

@@ -12,7 +12,7 @@ from prefixlint.analyzer.model import Cut
 
 
 def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
-    # At a site, a client that was not seen being made is the library that the file is known to use.
+    # At a request site, a client whose construction was not seen is taken for the library that the file uses.
     is_unseen = (
         callee in machine.seen.sites
         and callee.name.startswith("?")
@@ -45,6 +45,8 @@ def _helper(machine: Machine, name: str, arguments: Arguments) -> Value | None:
 def _routed(router: Unknown, alias: Value) -> Value:
     """The models that a `Router` has under this name; all of them, if the name is not known."""
     deployments = [item.value for item in elements(router.settings.get("model_list", UNSET))]
-    named = [one for one in deployments if set(field(one, "model_name").strings) & set(alias.strings)]
-    routed = union(field(one, "litellm_params", "model") for one in named or deployments)
+    named = [
+        deployment for deployment in deployments if set(field(deployment, "model_name").strings) & set(alias.strings)
+    ]
+    routed = union(field(deployment, "litellm_params", "model") for deployment in named or deployments)
     return routed if routed.atoms else alias

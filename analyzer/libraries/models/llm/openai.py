@@ -1,4 +1,4 @@
-"""The OpenAI SDK, only where its model shows that a gateway passes the request to Claude."""
+"""The OpenAI SDK, modelled only where the model's name shows that a gateway passes the request to Claude."""
 
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import UNSET, Unknown, Value
@@ -22,5 +22,7 @@ def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
     # Anthropic's own compatible endpoint does not return the thinking.
     address = literals(origins_of(callee.settings.get("base_url", UNSET)))
     return completion(
-        machine, send(machine, hoist_system(machine, outgoing)), not any("api.anthropic.com" in one for one in address)
+        machine,
+        send(machine, hoist_system(machine, outgoing)),
+        not any("api.anthropic.com" in part for part in address),
     )

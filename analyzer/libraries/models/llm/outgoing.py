@@ -44,10 +44,10 @@ class Outgoing:
     is_open: bool = False
     """Whether arguments that could not be followed may add fields."""
     default_headers: Value | None = field(default=UNSET)
-    """None if the client was not seen being made."""
+    """The client's default headers; None if its construction was not seen."""
     has_own_client: bool = False
     adds_betas: tuple[str, ...] = ()
-    """The features whose betas the library adds, by the start of their names."""
+    """Name prefixes of the features whose betas the library adds by itself."""
     is_retried: bool = False
 
     def get(self, name: str) -> Value:
@@ -59,7 +59,7 @@ class Outgoing:
         return tuple(sorted(model.strings or filter(CLAUDE.search, literals(origins_of(model)))))
 
     def is_for_claude(self, machine: Machine) -> bool:
-        """For a library that serves many vendors."""
+        """Whether a request made through a multi-vendor library is taken to go to Claude."""
         named = self.get("model").strings or sorted(literals(origins_of(self.get("model"))))
         if any(map(CLAUDE.search, named)):
             return True
@@ -67,7 +67,7 @@ class Outgoing:
 
 
 def hoist_system(machine: Machine, outgoing: Outgoing) -> Outgoing:
-    """For libraries that take the system prompt as the first messages."""
+    """Moves the leading system messages into `system`, for libraries that take the prompt as messages."""
     source = lists.flatten(machine, outgoing.get("messages"), outgoing.node)
     items = list(source.items)
     leading: list[Item] = []
@@ -98,7 +98,7 @@ def send(machine: Machine, outgoing: Outgoing) -> Reply:
     machine.heap.write(machine.unanswered, const(request.tick), None)
     machine.tick()
     _fire_timers(machine)
-    # Tools that are passed, and seem to be none, are filled in somewhere out of sight.
+    # If `tools` is passed but looks empty, assume that code which was not seen fills it in.
     with_tools = bool(outgoing.get("tools").atoms) or not request.tools.known
     return Reply(
         machine,
@@ -110,7 +110,7 @@ def send(machine: Machine, outgoing: Outgoing) -> Reply:
 
 
 def _note_unknown_sources(machine: Machine, request: Request) -> None:
-    """Unknown code that is asked anew for a part of the prompt may give something else each time."""
+    """Marks as unmodelled the unknown calls that fed this prompt anew, since each may return something else."""
     calls, machine.seen.unknown_calls = machine.seen.unknown_calls, {}
     prompt = request.system.origins | request.tools.origins if request.replays else ()
     machine.seen.unmodelled.update(dict.fromkeys(call for origin, call in calls.items() if origin in prompt))
@@ -149,14 +149,19 @@ def _request(machine: Machine, outgoing: Outgoing, histories: list[Listing]) -> 
         caching=bool((features | marks) & {"cache_control", "cachePoint"})
         or any("cache_control" in name for name in outgoing.fields),
         thinking=_thinking(set(thinking), outgoing),
-        settings=tuple(one.node for one in of_kind(chosen, ["literal"]) if one.node),
+        settings=tuple(origin.node for origin in of_kind(chosen, ["literal"]) if origin.node),
         binding=frozenset(binding.strings or (["?"] if binding.atoms else [])),
-        caught=tuple(one.node for one in caught) if len(caught) == len(machine.caught.value.atoms) else (),
-        unanswered=frozenset(one.value for one in machine.unanswered.value.each(Const) if one.value),
+        caught=tuple(error.node for error in caught) if len(caught) == len(machine.caught.value.atoms) else (),
+        unanswered=frozenset(tick.value for tick in machine.unanswered.value.each(Const) if tick.value),
         lists=tuple(histories),
         steady=machine.steady,
         first_try=next(
-            (one.first_try or one.tick for one in machine.requests[-1:] if caught and one.node is outgoing.node), 0
+            (
+                previous.first_try or previous.tick
+                for previous in machine.requests[-1:]
+                if caught and previous.node is outgoing.node
+            ),
+            0,
         ),
         site=machine.site,
         assumes=frozenset(machine.seen.assumed),
@@ -165,9 +170,9 @@ def _request(machine: Machine, outgoing: Outgoing, histories: list[Listing]) -> 
         has_own_client=outgoing.has_own_client,
         is_persisted=_is_persisted(machine, frozen),
         forks=tuple(
-            Fork((one.node, one.caller), one.arm, one.causes | causes(one.passes))
-            for one in machine.heap.guards
-            if one.arm is not None
+            Fork((guard.node, guard.caller), guard.arm, guard.causes | causes(guard.passes))
+            for guard in machine.heap.guards
+            if guard.arm is not None
         ),
     )
 
@@ -216,7 +221,7 @@ def _is_nameless(tool: Record) -> bool:
 
 
 def _assigned(machine: Machine, argument: Node | None) -> Node | None:
-    """Where a field that is passed as it stands was last set."""
+    """For an argument such as `self.system`, the place where that field was last assigned."""
     if not isinstance(argument, ir.Attribute) or not isinstance(argument.owner, ir.Name):
         return None
     cell = find_cell(machine.frame, argument.owner.text)
@@ -229,7 +234,9 @@ def _definitions(tools: Value) -> Iterator[tuple[Node | None, bool]]:
     if len(options) < len(tools.atoms):
         yield None, True
     for item in elements(tools):
-        is_certain = all(any(one.value == item.value and not one.maybe for one in other.items) for other in options)
+        is_certain = all(
+            any(candidate.value == item.value and not candidate.maybe for candidate in other.items) for other in options
+        )
         for atom in item.value.atoms:
             is_written = isinstance(atom, Record) and atom.get("name").strings and not atom.source
             yield atom.node if isinstance(atom, Record) and is_written else None, not is_certain
@@ -242,7 +249,7 @@ def _is_omitted(atom: object) -> bool:
 
 
 def _betas(outgoing: Outgoing) -> Betas:
-    """The three ways to set the header replace each other."""
+    """The betas that are sent. `extra_headers` replaces `betas`, which replaces the client's default header."""
     headers, defaults = outgoing.get("extra_headers"), outgoing.default_headers or UNSET
     ways = [_header(headers), union([outgoing.get("betas"), outgoing.get("anthropic_beta")]), _header(defaults)]
     ways = [Value(tuple(atom for atom in way.atoms if not _is_omitted(atom))) for way in ways]
@@ -260,7 +267,7 @@ def _betas(outgoing: Outgoing) -> Betas:
 
 
 def _with_added(betas: Betas, outgoing: Outgoing) -> Betas:
-    features = (one for one in _features(outgoing) if one.startswith(outgoing.adds_betas))
+    features = (feature for feature in _features(outgoing) if feature.startswith(outgoing.adds_betas))
     return replace(betas, names=betas.names.union(*map(betas_for, features)))
 
 
@@ -285,5 +292,7 @@ def _names(value: Value) -> frozenset[str]:
 
 def _ask_for_skipped(machine: Machine, outgoing: Outgoing, request: Request) -> None:
     origins = set(origins_of(*(outgoing.get(name) for name in ("system", "tools", "betas"))))
-    origins.update(origin for one in request.messages if one.role is None or one.foreign for origin in one.content)
+    origins.update(
+        origin for message in request.messages if message.role is None or message.foreign for origin in message.content
+    )
     machine.needs(origins)

@@ -44,7 +44,7 @@ class Reply:
         return text({Origin("reply", self.tick, str(position), self.node)})
 
     def record(self, kind: str = "sdk", /, **fields: Value) -> Record:
-        """An object whose other fields also come from the reply."""
+        """Builds an object with these fields, whose other fields are unknown parts of the reply."""
         record = self.machine.record(self.node, kind, **fields)
         record.rest = self.machine.unknown(self.node, frozenset({Origin("reply", self.tick, "", self.node)}), "reply")
         return record
@@ -87,7 +87,7 @@ class Reply:
         return just(stream)
 
     def _events(self, block: Record) -> Listing:
-        """A block's events come all together or not at all."""
+        """The stream events of one block, grouped so that they occur all together or not at all."""
         at = block.position or 0
         shared = {"index": const(at), "content_block": just(block)}
         events = [self._event("content_block_start", **{**shared, "content_block": just(self._opening(block))})]
@@ -102,7 +102,7 @@ class Reply:
         return group
 
     def _opening(self, block: Record) -> Record:
-        """Thinking starts empty, and gets its signature from a delta."""
+        """The block in `content_block_start`. Thinking starts empty, and gets its signature from a delta."""
         if block.get("type").constant != "thinking":
             return block
         empty = self.machine.record(self.node, "sdk", type=block.get("type"), thinking=const(""), signature=const(""))

@@ -45,7 +45,10 @@ class Runner:
     def append(self, arguments: Arguments) -> Value:
         for history in self.params.get("messages").each(Listing):
             list_edits.add(
-                self.machine, history, [Item(one, arguments.node) for one in arguments.positional], arguments.node
+                self.machine,
+                history,
+                [Item(message, arguments.node) for message in arguments.positional],
+                arguments.node,
             )
         return NONE
 

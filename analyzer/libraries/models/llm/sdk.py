@@ -54,7 +54,7 @@ def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | Non
 
 
 def _is_claude(machine: Machine, callee: Unknown, arguments: Arguments) -> bool:
-    """Other vendors have a `messages.create` too, with other arguments."""
+    """Whether the call goes to Claude. Other vendors have a `messages.create` too, with other arguments."""
     if callee.name.startswith("anthropic."):
         return True
     named = arguments.named
@@ -64,7 +64,7 @@ def _is_claude(machine: Machine, callee: Unknown, arguments: Arguments) -> bool:
 
 
 def _is_on_client(machine: Machine, call: Node) -> bool:
-    """A project's own class may have a `messages` too, and no `beta` beside it."""
+    """Whether the call is on the SDK's own client. A project's class may have `messages` too, but no `beta`."""
     resource = next((node for node in call.walk() if isinstance(node, ir.Attribute) and node.text == "messages"), None)
     owner = resource and resource.owner
     if not owner or not machine.frame.node.contains(owner):

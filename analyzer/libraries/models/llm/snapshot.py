@@ -39,15 +39,18 @@ def history(machine: Machine, listing: Listing) -> tuple[Message, ...]:
 
 
 def _once(messages: Sequence[Message], starts: set[str]) -> Iterator[Message]:
-    """A cut keeps every item, so `head + tail` holds each message twice. The tail is where it is read."""
-    choices = Counter(one.slot for one in messages)
+    """Yields each message once, at its place in the tail.
+
+    A cut marks items and removes none, so `head + tail` holds each message twice.
+    """
+    choices = Counter(message.slot for message in messages)
     for at, message in enumerate(messages):
-        twins = [one for one in messages if one.identity is message.identity and one.slot != message.slot]
-        is_sure = all(choices[one.slot] == 1 for one in [*twins, message])
-        if twins and is_sure and all(cut.kind == "head" for one in [*twins, message] for cut in one.cuts):
+        twins = [other for other in messages if other.identity is message.identity and other.slot != message.slot]
+        is_sure = all(choices[version.slot] == 1 for version in [*twins, message])
+        if twins and is_sure and all(cut.kind == "head" for version in [*twins, message] for cut in version.cuts):
             message = replace(message, is_repeated=True)
-        twins = [one for one in twins if one.cuts or message.cuts]
-        if not any(one in messages[at + 1 :] for one in twins):
+        twins = [twin for twin in twins if twin.cuts or message.cuts]
+        if not any(twin in messages[at + 1 :] for twin in twins):
             cuts = halves.without_halves((cut for version in [*twins, message] for cut in version.cuts), starts)
             yield replace(message, cuts=cuts) if cuts != message.cuts else message
 
@@ -75,7 +78,7 @@ def _message(machine: Machine, listing: Listing, slot: int, item: Item, thing: T
         changes=tuple(_changes(machine, inner, item)),
         filtered_by=next((guard.node for guard in listing.one_sided_filters), None),
         foreign=element.node if element else None,
-        reloaded=any(one.reloaded for one in thing.lineage()),
+        reloaded=any(version.reloaded for version in thing.lineage()),
         is_derived=item.is_derived,
         features=features(inner),
         urls=tuple(_urls(inner)),
@@ -83,7 +86,9 @@ def _message(machine: Machine, listing: Listing, slot: int, item: Item, thing: T
 
 
 def _had_thinking(thing: Thing) -> bool:
-    was_stripped = any(mark.change.only_thinking for one in thing.lineage() for mark in one.changes.value.each(Mark))
+    was_stripped = any(
+        mark.change.only_thinking for version in thing.lineage() for mark in version.changes.value.each(Mark)
+    )
     return was_stripped or any(has_thinking(just(earlier)) for earlier in thing.lineage() if not earlier.reloaded)
 
 
@@ -96,7 +101,7 @@ def features(found: Sequence[Thing]) -> frozenset[str]:
 def _blocks(message: Value) -> Iterator[Block]:
     for key in ("thinking_blocks", "reasoning_details", "content", "parts", "tool_calls"):
         lists = field(message, key).each(Listing)
-        for item in max((one.items for one in lists), key=len, default=()):
+        for item in max((listing.items for listing in lists), key=len, default=()):
             for record in item.value.each(Record):
                 spelled = next((kind for name, kind in OTHER_SPELLINGS.items() if name in record.fields), None)
                 kind = "tool_use" if key == "tool_calls" else block_type(record) or spelled
@@ -105,7 +110,7 @@ def _blocks(message: Value) -> Iterator[Block]:
                 is_unsigned &= {"signature", ANY_KEY}.isdisjoint(record.fields)
                 if record.get("signature").constant == "" and (thinking := record.fields.get("thinking")):
                     yield Block(kind, position, item.placed, thinking.site or item.loop, True)
-                elif key == "tool_calls":  # They stand beside the thinking, so what picks them has not dropped it.
+                elif key == "tool_calls":  # These are apart from the thinking, so picking them drops none.
                     yield Block(kind, position, item.placed, None)
                 else:
                     yield Block(kind, position, item.placed, item.loop, is_unsigned, item.first_loop)
@@ -115,12 +120,12 @@ def _position(block: Record) -> int | None:
     for earlier in block.lineage():
         if isinstance(earlier, Record) and earlier.position is not None:
             return earlier.position
-    places = {one.detail for one in of_kind(origins_of(*parts(block)), ["reply"]) if one.detail}
+    places = {origin.detail for origin in of_kind(origins_of(*parts(block)), ["reply"]) if origin.detail}
     return int(places.pop()) if len(places) == 1 else None
 
 
 def _changes(machine: Machine, inner: Sequence[Thing], item: Item) -> Iterator[Change]:
-    marks = {mark: None for thing in inner for one in thing.lineage() for mark in one.changes.value.each(Mark)}
+    marks = {mark: None for thing in inner for version in thing.lineage() for mark in version.changes.value.each(Mark)}
     for mark in marks:
         ended = [guard for guard in mark.guards if guard not in machine.heap.guards]
         is_partial = mark.slices - {cut.node for cut in item.cuts}
