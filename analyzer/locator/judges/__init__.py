@@ -1,1 +1,1 @@
-"""Judges each located part where it stands, with no entry point."""
+"""Finds the edits in each located part of a conversation from its code alone, with no trace from an entry point."""

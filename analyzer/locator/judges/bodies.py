@@ -1,4 +1,4 @@
-"""A request's parameters that are put together once, and changed while a loop sends them again and again."""
+"""Finds request parameters that are built once, then changed while a loop keeps sending them."""
 
 import ast
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def changed_in_loop(prompt: Prompt, kind: Kind) -> Iterator[Verdict]:
 
 
 def _change(body: ast.AST, key: str) -> ast.AST | None:
-    """The code that sets or removes this entry."""
+    """Returns the node that sets or removes `body[key]`, if this use of `body` does either."""
     entry, call = tree.parent(body), tree.method_call(body)
     if call:
         return call if tree.last_name(call) == "pop" and tree.key_of(call) == key else None
@@ -34,6 +34,6 @@ def _change(body: ast.AST, key: str) -> ast.AST | None:
 
 
 def _is_at_times(change: ast.AST) -> bool:
-    """`if tools: body["tools"] = tools` does the same in each round."""
+    """Whether the change is conditional. `if tools: body["tools"] = tools` is not: every round does the same."""
     tests = (test for test in tree.tests_around(change) if isinstance(tree.parent(test), ast.If))
     return any(not tree.same(test, value_given(change)) for test in tests)

@@ -1,4 +1,4 @@
-"""Statements that a trace may blame, and that are never the line to change: converters and plain appends."""
+"""Finds statements that a trace may blame but that are never the line to change: converters and plain appends."""
 
 import ast
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from prefixlint.analyzer.locator.messages import role_of
 
 
 def converters(history: History) -> Iterator[ast.AST]:
-    """Messages that are made one for one from stored messages, whatever comes after them."""
+    """Yields the statements that convert stored messages one for one, regardless of the messages that follow."""
     ahead = LookAhead(history)
     for node in history.messages:
         is_made = role_of(node) is not None or (isinstance(node, ast.Call) and not history.items.isdisjoint(node.args))
@@ -20,7 +20,7 @@ def converters(history: History) -> Iterator[ast.AST]:
 
 
 def appends(history: History) -> Iterator[ast.AST]:
-    """What is added to a holder's own list stays there, unless some code takes a last message off again."""
+    """Yields the appends to a holder's own list, or nothing if some code may remove a last message again."""
     lists = [alias for alias in history.aliases if not alias.depth and not alias.path]
     if not any(_takes_back(alias.node) for alias in lists):
         calls = (tree.method_call(alias.node) for alias in lists if history.is_held(alias))
@@ -28,8 +28,8 @@ def appends(history: History) -> Iterator[ast.AST]:
 
 
 def _takes_back(items: ast.AST) -> bool:
-    holder = tree.parent(items)
-    if not isinstance(holder, ast.Subscript):
-        return tree.last_name(tree.method_call(items)) in ("pop", "remove") or bool(getattr(holder, "ifs", ()))
-    is_head = getattr(holder.slice, "upper", None) is not None and isinstance(tree.parent(holder), ast.Assign)
-    return is_head or isinstance(holder.ctx, ast.Del)
+    outer = tree.parent(items)
+    if not isinstance(outer, ast.Subscript):
+        return tree.last_name(tree.method_call(items)) in ("pop", "remove") or bool(getattr(outer, "ifs", ()))
+    is_head = getattr(outer.slice, "upper", None) is not None and isinstance(tree.parent(outer), ast.Assign)
+    return is_head or isinstance(outer.ctx, ast.Del)

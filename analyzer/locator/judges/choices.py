@@ -1,4 +1,4 @@
-"""`system` or `tools` chosen by how far a conversation has come, or by what the user has just said."""
+"""Finds a `system` or `tools` that depends on how far the conversation has come, or on the user's latest message."""
 
 import ast
 from collections.abc import Iterator
@@ -28,16 +28,16 @@ def chosen(prompt: Prompt, kind: Kind) -> Iterator[Verdict]:
         if cause := cause_of(prompt, read, tests):
             place = _test_that_varies(prompt, read, tests) if _is_returned_as_given(node) else node
             what = f"`{brief(tree.statement_of(node) if place is node else place)}` changes {PARTS[kind]} {cause.how}"
-            # Far too much text can reach a prompt for a test in a helper to show, by itself, that the prompt changes.
+            # So much text can reach a prompt that a test in a helper does not, by itself, prove that it changes.
             is_sure = not isinstance(node, ast.Name) if cause.is_mode else kind is Kind.TOOLS or not read.entered_by
             doubt = cause.doubt if is_sure else UNPROVEN
-            # One guess is enough to point at a part, and the first is the nearest to the request.
+            # Doubtful verdicts share one cause, so only the first, which is nearest to the request, is reported.
             yield Verdict(kind, place, what, ((cause.node, "it is decided here"),), doubt or cause.node, doubt=doubt)
         asked.add(key)
 
 
 def _is_returned_as_given(node: ast.AST) -> bool:
-    """Nothing is wrong with such a line, so the test that leads to it is the one to change."""
+    """Whether a variable or a constant is simply returned. The line to change is then the test that leads to it."""
     return isinstance(node, ast.Name | ast.Constant) and isinstance(tree.statement_of(node), ast.Return)
 
 
@@ -46,16 +46,16 @@ def _test_that_varies(prompt: Prompt, read: Read, tests: list[ast.expr]) -> ast.
 
 
 def _may_be_picked(node: ast.AST) -> bool:
-    """Unlike a count, a cache marker, a tuple of results and a value that is worked out once."""
+    """Whether the node can be prompt content: not a count, a cache marker, a tuple or a lazily initialized value."""
     is_other = tree.number_of(value_given(node)) is not None or isinstance(node, ast.Tuple)
     return not (is_other or tree.key_of(node) == "cache_control" or tree.is_lazy(node))
 
 
 def overridden(prompt: Prompt, kind: Kind) -> Iterator[Verdict]:
-    """Middleware that replaces a part according to the thread's state, or only from some time on."""
-    for request in (one for one in prompt.history.requests if one.is_override):
+    """Finds middleware that overrides `system` or `tools` according to the thread's state or the clock."""
+    for request in (request for request in prompt.history.requests if request.is_override):
         call = request.node
-        given = [one.node for one in prompt.passed.get(call, ()) if isinstance(one.node, ast.AST)]
+        given = [value.node for value in prompt.passed.get(call, ()) if isinstance(value.node, ast.AST)]
         if given and (cause := _state_read(prompt, [*given, *tree.controls(call)])):
             what = f"`{brief(call)}` changes {PARTS[kind]} as the conversation goes on"
             yield Verdict(kind, call, what, ((cause, "it is decided here"),))
@@ -66,16 +66,16 @@ def _state_read(prompt: Prompt, roots: list[ast.AST], depth: int = 2) -> ast.AST
         if tree.key_of(node) in ("state", "messages") or reads_clock(prompt.flow.symbols, node):
             return node
         callees = prompt.flow.calls.callees(node) if depth and isinstance(node, ast.Call) else []
-        results = [one for callee, _ in callees for one in tree.results_of(callee)]
+        results = [result for callee, _ in callees for result in tree.results_of(callee)]
         if results and _state_read(
-            prompt, [*results, *(test for one in results for test in tree.controls(one))], depth - 1
+            prompt, [*results, *(test for result in results for test in tree.controls(result))], depth - 1
         ):
             return node
     return None
 
 
 def rebuilt(prompt: Prompt, kind: Kind) -> Iterator[Verdict]:
-    """A builder that runs in each round of the tool loop, on data that was made ahead of it and that it changes."""
+    """Finds a builder that runs in each round of the tool loop, on data from before the loop that the loop changes."""
     for read in (
         read for read in prompt.reads if read.is_fresh and not read.entered_by and not prompt.reads[read].fields
     ):
@@ -100,7 +100,10 @@ def rebuilt(prompt: Prompt, kind: Kind) -> Iterator[Verdict]:
 
 
 def _changes(prompt: Prompt, given: ast.Name, loop: ast.AST) -> Iterator[tuple[ast.AST, bool]]:
-    """The uses in the loop that change a variable from outside it, or hand it to code that may. With which."""
+    """Yields each use in the loop that may change a variable from outside it, and whether the change is certain.
+
+    A use that only passes the variable to a call is not certain.
+    """
     if all(tree.contains(loop, target) for target in reaching(given)):
         return
     if any(map(_is_set, reaching(given))):
@@ -112,40 +115,42 @@ def _changes(prompt: Prompt, given: ast.Name, loop: ast.AST) -> Iterator[tuple[a
 
 
 def _is_set(target: ast.AST) -> bool:
-    """A set that is read again in each round is there to be added to, by whatever else holds it."""
+    """Whether the variable is a set. A set that each round reads again is assumed to be added to through an alias."""
     annotation = getattr(target if isinstance(target, ast.arg) else parent(target), "annotation", None)
     return "set" in (tree.last_name(value_given(target)), tree.last_name(getattr(annotation, "value", annotation)))
 
 
 def _is_built_before(call: ast.Call, loop: ast.AST) -> bool:
-    """Code that builds it again, when it already has it, expects it to change."""
+    """Whether the same call is also made outside the loop. Code that rebuilds a value expects it to change."""
     others = tree.module_of(call).calls[tree.scope_of(call)]
     return any(tree.same(other, call) and not tree.contains(loop, other) for other in others)
 
 
 def accumulated(prompt: Prompt, kind: Kind) -> Iterator[Verdict]:
-    """A variable that is made ahead of the loop that sends it, and added to or taken from inside."""
-    nodes = (one.value.node for one in prompt.reads if one.is_fresh and not one.entered_by)
-    for name in filter(None, (_added_to(one) for one in nodes if isinstance(one, ast.AST))):
-        loops = [one for one in tree.loops_around(name) if one in prompt.turns.tool_loops]
-        starts = [one for one in reaching(name) if not isinstance(parent(one), ast.AugAssign)]
+    """Finds a variable that is initialized before the loop that sends it, and added to or removed from inside."""
+    nodes = (read.value.node for read in prompt.reads if read.is_fresh and not read.entered_by)
+    for name in filter(None, (_added_to(node) for node in nodes if isinstance(node, ast.AST))):
+        loops = [loop for loop in tree.loops_around(name) if loop in prompt.turns.tool_loops]
+        starts = [target for target in reaching(name) if not isinstance(parent(target), ast.AugAssign)]
         is_count = kind is Kind.TOOLS and tree.number_of(value_given(name)) is not None
         if loops and starts and not is_count and not any(tree.contains(loops[0], start) for start in starts):
             yield Verdict(kind, name, f"`{brief(tree.statement_of(name))}` changes {PARTS[kind]} as the loop goes on")
 
 
 def replaced_in_loop(prompt: Prompt, kind: Kind) -> Iterator[Verdict]:
-    """A variable that is set ahead of the loop that sends it, and set again inside when something happens."""
-    targets = (one.value.node for one in prompt.reads if one.is_fresh and not one.entered_by and not one.value.path)
-    for name in (one for one in targets if isinstance(one, ast.Name) and tree.is_stored(one)):
+    """Finds a variable that is set before the loop that sends it, and conditionally reassigned inside."""
+    targets = (
+        read.value.node for read in prompt.reads if read.is_fresh and not read.entered_by and not read.value.path
+    )
+    for name in (target for target in targets if isinstance(target, ast.Name) and tree.is_stored(target)):
         loop = next(filter(prompt.turns.is_in_turn, tree.loops_around(name)), None)
         if loop is None or tree.is_lazy(name) or isinstance(parent(name), ast.AugAssign | ast.For | ast.comprehension):
             continue
-        stores = [one for one in mentions(variable_of(name)) if tree.is_stored(one)]
-        first = next((one for one in stores if not tree.contains(loop, one)), None)
-        is_carried = any(first in reaching(one) and name in reaching(one) for one in _reads_in(prompt, name, loop))
+        stores = [mention for mention in mentions(variable_of(name)) if tree.is_stored(mention)]
+        first = next((store for store in stores if not tree.contains(loop, store)), None)
+        is_carried = any(first in reaching(use) and name in reaching(use) for use in _reads_in(prompt, name, loop))
         is_at_times = any(
-            isinstance(parent(one), ast.If) and tree.contains(loop, one) for one in tree.tests_around(name)
+            isinstance(parent(test), ast.If) and tree.contains(loop, test) for test in tree.tests_around(name)
         )
         if first and is_carried and is_at_times and prompt.turns.timing(name):
             what = f"`{brief(tree.statement_of(name))}` replaces {PARTS[kind]} as the loop goes on"
@@ -153,13 +158,13 @@ def replaced_in_loop(prompt: Prompt, kind: Kind) -> Iterator[Verdict]:
 
 
 def _reads_in(prompt: Prompt, name: ast.Name, loop: ast.AST) -> Iterator[ast.Name]:
-    """The uses of a variable as an argument of a call in the loop that leads to a request."""
-    for use in (one for one in mentions(variable_of(name)) if tree.contains(loop, one)):
+    """Yields the uses of a variable in the loop as an argument of a call that leads to a request."""
+    for use in (mention for mention in mentions(variable_of(name)) if tree.contains(loop, mention)):
         yield from [use] if (call := tree.call_with(use)) and prompt.turns.is_sending(call) else ()
 
 
 def _added_to(node: ast.AST) -> ast.Name | None:
-    """The variable that this is appended to, or that it is the target of `+=` for."""
+    """Returns the variable that `node` is added to or removed from, or `node` itself if it is the target of `+=`."""
     call = tree.call_with(node)
     is_augmented = tree.is_stored(node) and isinstance(parent(node), ast.AugAssign)
     name = tree.receiver_of(call) if call and tree.last_name(call) in ("append", "extend", *REMOVING) else None
@@ -168,7 +173,10 @@ def _added_to(node: ast.AST) -> ast.Name | None:
 
 
 def _deciding(node: ast.AST, send: ast.AST | None) -> list[ast.expr]:
-    """The tests that decide whether a value goes in, other than whether it is empty, and the key that picks it."""
+    """Returns the tests that decide whether a value is included, or the key that selects it.
+
+    An `if` that only checks whether the value itself is empty is left out.
+    """
     if isinstance(node, ast.IfExp):
         return [node.test]
     if isinstance(node, tree.Comprehension):
@@ -181,7 +189,7 @@ def _deciding(node: ast.AST, send: ast.AST | None) -> list[ast.expr]:
     is_arm = isinstance(parent(result or node), ast.Return)
     if not (is_arm or tree.is_stored(node) or tree.last_name(tree.call_with(node)) in ("append", "extend")):
         return []
-    branches = (one for one in map(parent, tree.tests_around(node)) if isinstance(one, ast.If))
-    tests = [one.test for one in branches if not tree.contains(one, send)]
-    own = {one.id for one in tree.within(value_given(node) or node, ast.Name)}
-    return [one for one in tests[:2] if not (isinstance(one, ast.Name) and one.id in own)]
+    branches = (outer for outer in map(parent, tree.tests_around(node)) if isinstance(outer, ast.If))
+    tests = [branch.test for branch in branches if not tree.contains(branch, send)]
+    own = {name.id for name in tree.within(value_given(node) or node, ast.Name)}
+    return [test for test in tests[:2] if not (isinstance(test, ast.Name) and test.id in own)]

@@ -1,4 +1,4 @@
-"""Code that goes through a reply's blocks by kind, and raises on a kind that it does not know, such as thinking."""
+"""Finds code that dispatches on the type of a reply's blocks and raises on an unknown type, such as thinking."""
 
 import ast
 import re
@@ -18,7 +18,7 @@ THINKING = re.compile("thinking", re.I)
 
 
 def raising(program: Program, flow: ParameterFlow) -> Iterator[tuple[ast.stmt, list[Value]]]:
-    """Each such statement, with the route from it back to each call whose reply it may be given."""
+    """Yields each such `raise` or `assert`, with its data flow back to a call whose reply can reach it."""
     among = set(program.project.files.matching(rb"TextBlock|(?:[=(\[{]|case) ?[\"']text[\"']"))
     for module in dict.fromkeys(
         [*program.symbols.naming("raise", among=among), *program.symbols.naming("assert", among=among)]
@@ -32,7 +32,10 @@ def raising(program: Program, flow: ParameterFlow) -> Iterator[tuple[ast.stmt, l
 
 
 def _subject(failure: ast.stmt, flow: ParameterFlow) -> list[ast.expr]:
-    """The block, or its type, if the statement is reached for every kind that its tests do not name."""
+    """Returns the tested block or its type, if the statement runs for every block type that its tests do not name.
+
+    The tests must name text and must not name thinking.
+    """
     own = [Condition(failure.test, False)] if isinstance(failure, ast.Assert) else []
     tests = [(test, holds) for test, holds in (*own, *conditions(failure)) if _tested(test)]
     named: list[ast.AST] = [test for test, _ in tests]
@@ -52,7 +55,7 @@ def _subject(failure: ast.stmt, flow: ParameterFlow) -> list[ast.expr]:
 
 
 def _tested(test: ast.expr) -> list[ast.expr]:
-    """What it asks the kind of."""
+    """Returns the expressions whose type the test checks."""
     match test:
         case ast.UnaryOp(operand=operand):
             return _tested(operand)
@@ -67,7 +70,7 @@ def _tested(test: ast.expr) -> list[ast.expr]:
 
 
 def _excludes(test: ast.expr, holds: bool) -> bool:
-    """Whether a block of a kind that the test does not name makes it turn out this way."""
+    """Whether the test evaluates to `holds` for a block of a type that it does not name."""
     if isinstance(test, ast.UnaryOp):
         return _excludes(test.operand, not holds)
     if isinstance(test, ast.BoolOp):
@@ -77,7 +80,7 @@ def _excludes(test: ast.expr, holds: bool) -> bool:
 
 
 def _is_shielded(node: object) -> bool:
-    """Whether blocks are picked by kind on the way, or each one's error is caught."""
+    """Whether the node is guarded by a test of a block's type, or by a `try` inside a loop."""
     if not isinstance(node, ast.AST):
         return False
     is_filtered = any({"type", "isinstance", "hasattr"} & words_in(test) for test, _ in conditions(node))

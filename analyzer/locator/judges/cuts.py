@@ -1,4 +1,4 @@
-"""Code that leaves sent messages out of a history."""
+"""Finds code that drops sent messages from a history."""
 
 import ast
 from collections.abc import Iterator
@@ -40,14 +40,14 @@ def judge(lineage: Lineage, ahead: LookAhead) -> Iterator[Verdict]:
 
 
 def _drops_compacted(history: History, cut: ast.AST) -> bool:
-    """The API ignores all that is ahead of a compaction block, in a program that asks for those."""
+    """Whether the cut is at a compaction block, in a program that enables those. The API ignores all before one."""
     tests = (words_in(test) for test in tree.tests_around(cut))
     seeks_block = any("compaction" in words and "stop_reason" not in words for words in tests)
     return seeks_block and bool(history.flow.program.project.files.matching(rb"compact[-_]20\d\d"))
 
 
 def _shorter_lists(history: History, slices: Slices, filters: Filters) -> Iterator[ast.AST]:
-    """Expressions that give less than the list that they are made from."""
+    """Yields the expressions that produce a shorter list than the one they are made from."""
     for node in history.lists:
         if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice):
             is_cut = tree.is_loaded(node) and slices.is_cut(node, node.slice)
@@ -67,7 +67,7 @@ def _is_bounded(history: History, call: ast.Call) -> bool:
 
 
 def _is_rest(node: ast.AST) -> bool:
-    """`_, _, *rest = rest`, or the same as a `case`."""
+    """Whether the node is the `rest` of `_, _, *rest = rest`, or of the equivalent `case` pattern."""
     star = parent(node)
     if (
         isinstance(star, ast.Starred)
@@ -76,32 +76,40 @@ def _is_rest(node: ast.AST) -> bool:
     ):
         source = assigned(node)
         return whole.elts[0] is not star and source is not None and tree.same(source[0], node)
-    cases = (one for one in tree.around(node) if isinstance(one, ast.match_case)) if isinstance(node, ast.Name) else ()
-    sequences = (one.pattern for one in cases if isinstance(one.pattern, ast.MatchSequence))
+    cases = (
+        (outer for outer in tree.around(node) if isinstance(outer, ast.match_case))
+        if isinstance(node, ast.Name)
+        else ()
+    )
+    sequences = (case.pattern for case in cases if isinstance(case.pattern, ast.MatchSequence))
     return any(
-        isinstance(one, ast.MatchStar) and one.name == ast.unparse(node)
+        isinstance(pattern, ast.MatchStar) and pattern.name == ast.unparse(node)
         for case in sequences
-        for one in case.patterns[1:]
+        for pattern in case.patterns[1:]
     )
 
 
 def _behind_summary(history: History, cut: ast.AST) -> ast.AST | None:
-    """The cut, or the call of its helper, if that is where new messages are put ahead of what is kept."""
-    own = [one for one in history.lists if scope_of(one) is scope_of(cut)]
+    """Returns the cut, or the call of its function, if new messages are put before the kept ones there."""
+    own = [node for node in history.lists if scope_of(node) is scope_of(cut)]
     state = history.lists.get(cut, history.lists[own[-1]] if own else ())[:1]
-    route = (one.value.node for start in state for one in history.route(start))
-    calls = [one for one in route if isinstance(one, ast.Call) and scope_of(one) is not scope_of(cut)]
-    is_query = not any(one in history.sequences for one in tree.walk(tree.statement_of(cut)))
+    route = (step.value.node for start in state for step in history.route(start))
+    calls = [node for node in route if isinstance(node, ast.Call) and scope_of(node) is not scope_of(cut)]
+    is_query = not any(node in history.sequences for node in tree.walk(tree.statement_of(cut)))
     senders = set(map(scope_of, history.sends))
     for place in [cut, *calls[: not is_query]]:
-        made = (one for one in history.messages if scope_of(one) is scope_of(place) and not history.is_in_walk(one))
-        if scope_of(place) not in senders and any(_is_new(history, one) for one in made):
+        made = (
+            message
+            for message in history.messages
+            if scope_of(message) is scope_of(place) and not history.is_in_walk(message)
+        )
+        if scope_of(place) not in senders and any(_is_new(history, message) for message in made):
             return place
     return None
 
 
 def _is_new(history: History, message: ast.AST) -> bool:
-    """A message that is written out here, or by a helper."""
+    """Whether the message is constructed here or by a helper, with a role other than system or tool."""
     callees = history.calls.callees(message) if isinstance(message, ast.Call) and tree.is_element(message) else []
-    results = (one for callee, _ in callees for one in tree.results_of(callee))
-    return any(role_of(one) not in (None, "system", "tool") for one in (message, *results))
+    results = (result for callee, _ in callees for result in tree.results_of(callee))
+    return any(role_of(node) not in (None, "system", "tool") for node in (message, *results))

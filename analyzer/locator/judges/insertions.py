@@ -1,4 +1,4 @@
-"""Code that puts a new message ahead of those that were sent."""
+"""Finds code that inserts a new message before messages that were already sent."""
 
 import ast
 from collections.abc import Iterator
@@ -13,15 +13,15 @@ from prefixlint.analyzer.locator.messages import role_of
 from prefixlint.analyzer.locator.prompts import Prompt
 
 
-def judge(text: Prompt) -> Iterator[Verdict]:
-    history = text.history
-    calls = (tree.method_call(one.node) for one in history.aliases if not one.depth and not one.path)
-    for call in (one for one in calls if one and tree.last_name(one) == "insert" and len(one.args) == 2):
+def judge(system: Prompt) -> Iterator[Verdict]:
+    history = system.history
+    calls = (tree.method_call(alias.node) for alias in history.aliases if not alias.depth and not alias.path)
+    for call in (call for call in calls if call and tree.last_name(call) == "insert" and len(call.args) == 2):
         if (
             _is_new(*call.args)
             and not _is_at_end(history, call.args[0])
             and not _is_repair(call)
-            and _comes_or_goes(text, call)
+            and _comes_or_goes(system, call)
         ):
             yield Verdict(Kind.INSERT, call, f"`{tree.brief(call)}` puts a message ahead of those that were sent")
 
@@ -40,30 +40,33 @@ def _is_at_end(history: History, index: ast.expr) -> bool:
 
 
 def _is_repair(call: ast.Call) -> bool:
-    """It supplies a missing tool result, or the user's turn that must come first."""
+    """Whether the insertion supplies a missing tool result, or the user turn that must come first."""
     is_result = not words_in(tree.scope_of(call)).isdisjoint(("tool_result", "tool_call_id"))
-    return is_result or any("role" in words_in(one) for one in tree.tests_around(call))
+    return is_result or any("role" in words_in(test) for test in tree.tests_around(call))
 
 
-def _comes_or_goes(text: Prompt, call: ast.Call) -> bool:
-    """It is put into the stored history, or into some of the copies that are sent."""
-    states = text.history.messages.get(call.args[1], ())
+def _comes_or_goes(system: Prompt, call: ast.Call) -> bool:
+    """Whether the message is inserted into the stored history, or into only some of the copies that are sent."""
+    states = system.history.messages.get(call.args[1], ())
     loops = tree.loops_around(call)
-    if not states or (loops and loops[0] not in text.turns.tool_loops):
+    if not states or (loops and loops[0] not in system.turns.tool_loops):
         return False
-    tests = (one for one in tree.tests_around(call) if isinstance(one, ast.Name | ast.Attribute))
+    tests = (test for test in tree.tests_around(call) if isinstance(test, ast.Name | ast.Attribute))
     receiver = tree.receiver_of(call)
     made = reaching(receiver) if loops and isinstance(receiver, ast.Name) else []
     is_kept = bool(made) and not any(tree.contains(loops[0], target) for target in made)
-    return is_kept or any(one.is_stored for one in states) or any(_may_be_absent(text, one) for one in tests)
+    return is_kept or any(state.is_stored for state in states) or any(_may_be_absent(system, test) for test in tests)
 
 
-def _may_be_absent(text: Prompt, test: ast.expr) -> bool:
-    """Whether code that runs for each request gives it a value only at times."""
-    queue = [text.flow.whole(test)]
+def _may_be_absent(system: Prompt, test: ast.expr) -> bool:
+    """Whether the tested value is sometimes empty, as decided by code that runs for each request."""
+    queue = [system.flow.whole(test)]
     for value in queue:
         if isinstance(value.node, ast.IfExp) and any(map(tree.is_empty, (value.node.body, value.node.orelse))):
-            return text.turns.leads_to_send(tree.scope_of(value.node))
-        sources = [*(one for one, _ in text.flow.steps(value)), *(one for _, one in text.flow.arguments(value))]
-        queue += [one for one in sources if one not in queue and len(queue) < NEAREST]
+            return system.turns.leads_to_send(tree.scope_of(value.node))
+        sources = [
+            *(source for source, _ in system.flow.steps(value)),
+            *(argument for _, argument in system.flow.arguments(value)),
+        ]
+        queue += [source for source in sources if source not in queue and len(queue) < NEAREST]
     return False

@@ -1,6 +1,7 @@
-"""Whether code treats a message by what comes after it: the list's length, its age, or a total of tokens.
+"""Detects look-ahead: code that treats a message by what follows it, such as the list's length or a token total.
 
-Code that does not gives the same result for a message however the history grows, and so edits nothing.
+A message's age counts too. Code without look-ahead gives the same result for a message however the history grows, and
+so edits nothing.
 """
 
 import ast
@@ -18,7 +19,7 @@ from prefixlint.analyzer.locator.sources import reads_clock
 
 ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 USAGE = re.compile(r"(input|prompt|total)_tokens?|token_count|count_tokens")
-"""The APIs' own words for the size of a request."""
+"""Matches the names that the APIs use for the size of a request."""
 TOOL_IDS = frozenset({"id", "tool_use_id", "tool_call_id", "toolUseId", "call_id"})
 CALL_DEPTH = 2
 
@@ -26,13 +27,13 @@ CALL_DEPTH = 2
 class LookAhead:
     def __init__(self, history: History) -> None:
         self.history, self.calls = history, history.calls
-        self._gathered = {one.node for one in history.aliases if one.depth and one.path[:1] == (ANY,)}
+        self._gathered = {alias.node for alias in history.aliases if alias.depth and alias.path[:1] == (ANY,)}
         self._known = history.known
         self.in_result = cache(self._in_result)
         self.in_callers = cache(self._in_callers)
 
     def within(self, roots: Iterable[ast.AST], depth: int = CALL_DEPTH) -> ast.AST | None:
-        """The first sign of it in these expressions, or in what they are computed from."""
+        """Returns the first sign of look-ahead in these expressions, or in what they are computed from."""
         for node in operands_of(*roots, with_controls=True, stop=self._known):
             if self._is_sign(node):
                 return node
@@ -42,53 +43,72 @@ class LookAhead:
         return None
 
     def around(self, node: ast.AST) -> ast.AST | None:
-        """In what decides whether it runs, in its own function."""
-        picks = (self.picks_old(one) for one in tree.iterables_around(node))
+        """Returns a sign of look-ahead in the tests and loops that control the node within its function."""
+        picks = (self.picks_old(iterable) for iterable in tree.iterables_around(node))
         return self.within(tree.controls(node)) or next(filter(None, picks), None)
 
     def in_walk(self, node: ast.AST) -> ast.AST | None:
-        """In what picks the messages that it runs for, and not in what decides whether the walk is made."""
-        walks = [one for one in tree.iterables_around(node) if self._counts(one)]
+        """Returns a sign of look-ahead in what selects the messages that the node runs for.
+
+        If the node is in a loop over the history, the tests outside that loop are ignored.
+        """
+        walks = [iterable for iterable in tree.iterables_around(node) if self._counts(iterable)]
         tests = [*tree.tests_around(node), *tree.guards_before(node)]
         if walks:
-            tests = [one for one in tests if self.history.is_in_walk(one)]
+            tests = [test for test in tests if self.history.is_in_walk(test)]
         return self.within(tests) or next(filter(None, map(self.picks_old, walks)), None)
 
     def weighs_in(self, tests: Iterable[ast.expr]) -> ast.AST | None:
-        """A limit on the size of the whole history."""
-        compares = (one for one in operands_of(*tests, stop=self._known) if isinstance(one, ast.Compare))
-        return next((one for one in compares if isinstance(one.ops[0], ORDERINGS) and self.within([one])), None)
+        """Returns a comparison behind these tests that limits the size of the whole history."""
+        compares = (operand for operand in operands_of(*tests, stop=self._known) if isinstance(operand, ast.Compare))
+        return next(
+            (compare for compare in compares if isinstance(compare.ops[0], ORDERINGS) and self.within([compare])), None
+        )
 
     def singles_out(self, node: ast.AST) -> bool:
-        """Whether it runs only for the messages that an earlier walk over the whole history has picked."""
+        """Whether the node runs only for the messages that an earlier loop over the whole history has selected."""
         tests = [*tree.tests_around(node), *tree.guards_before(node)]
         compares = (
-            one for test in tests for one in operands_of(test, stop=self._known) if isinstance(one, ast.Compare)
+            operand
+            for test in tests
+            for operand in operands_of(test, stop=self._known)
+            if isinstance(operand, ast.Compare)
         )
-        picks = [side for one in compares if self._may_pick(one) for side in (one.left, *one.comparators)]
-        loops = [
-            one for one in tree.iterables_around(node) if not any(inner in self._known for inner in tree.walk(one))
+        picks = [
+            side for compare in compares if self._may_pick(compare) for side in (compare.left, *compare.comparators)
         ]
-        return any(self._is_found_earlier(one, node) for one in (*picks, *loops))
+        loops = [
+            iterable
+            for iterable in tree.iterables_around(node)
+            if not any(inner in self._known for inner in tree.walk(iterable))
+        ]
+        return any(self._is_found_earlier(selector, node) for selector in (*picks, *loops))
 
     def _may_pick(self, test: ast.Compare) -> bool:
-        """Asking whether a tool's call or result is missing is how a repair finds an orphan."""
+        """Whether the comparison may select messages. A check for a missing tool call or result is a repair instead."""
         keys = map(tree.key_of, operands_of(test.left, stop=self._known))
         if isinstance(test.ops[0], ast.NotIn) and not TOOL_IDS.isdisjoint(keys):
             return False
-        return not any(isinstance(one, ast.Constant | ast.Tuple | ast.Set) for one in test.comparators)
+        return not any(isinstance(comparator, ast.Constant | ast.Tuple | ast.Set) for comparator in test.comparators)
 
     def _is_found_earlier(self, value: ast.AST, node: ast.AST, depth: int = 1) -> bool:
-        for one in operands_of(value, with_controls=True, stop=self._known):
-            holder = parent(one)
-            if isinstance(holder, ast.For | ast.comprehension) and holder.iter is one and self._counts(one):
-                walk = holder if isinstance(holder, ast.For) else parent(holder) or holder
+        for operand in operands_of(value, with_controls=True, stop=self._known):
+            outer = parent(operand)
+            if isinstance(outer, ast.For | ast.comprehension) and outer.iter is operand and self._counts(operand):
+                walk = outer if isinstance(outer, ast.For) else parent(outer) or outer
                 if not tree.contains(walk, node):
                     return True
-            if isinstance(one, ast.Call) and self.calls.callees(one) and one not in self._known and self._measures(one):
+            if (
+                isinstance(operand, ast.Call)
+                and self.calls.callees(operand)
+                and operand not in self._known
+                and self._measures(operand)
+            ):
                 return True
             passed = (
-                self.history.flow.arguments(self.history.flow.whole(one)) if depth and one not in self._known else ()
+                self.history.flow.arguments(self.history.flow.whole(operand))
+                if depth and operand not in self._known
+                else ()
             )
             if any(
                 isinstance(given, ast.AST) and self._is_found_earlier(given, call, 0) for call, (given, _) in passed
@@ -97,7 +117,7 @@ class LookAhead:
         return False
 
     def picks_old(self, items: ast.AST, depth: int = CALL_DEPTH) -> ast.AST | None:
-        """Whether a list is the older part of the history."""
+        """Returns the node that makes `items` the older part of the history, if there is one."""
         for node in operands_of(items):
             upper = getattr(node.slice, "upper", None) if isinstance(node, ast.Subscript) else None
             if upper and isinstance(node, ast.Subscript):
@@ -107,31 +127,35 @@ class LookAhead:
             source = assigned(node) if tree.is_stored(node) else None
             if depth and source and source[1] == (0,) and isinstance(source[0], ast.Call):
                 results = (
-                    one
+                    statement
                     for callee, _ in self.calls.callees(source[0])
-                    for one in module_of(callee).exits.get(callee, ())
+                    for statement in module_of(callee).exits.get(callee, ())
                 )
                 if any(
-                    isinstance(one.value, ast.Tuple) and self.picks_old(one.value.elts[0], depth - 1) for one in results
+                    isinstance(result.value, ast.Tuple) and self.picks_old(result.value.elts[0], depth - 1)
+                    for result in results
                 ):
                     return node
         return None
 
     def _in_result(self, function: Function, depth: int) -> bool:
-        exits = [one for one in module_of(function).exits.get(function, ()) if one.value]
-        is_conversion = any(one.value in self.history.lists for one in exits)
-        roots = [root for one in exits for root in (one.value, *tree.controls(one)) if root]
+        exits = [statement for statement in module_of(function).exits.get(function, ()) if statement.value]
+        is_conversion = any(statement.value in self.history.lists for statement in exits)
+        roots = [root for statement in exits for root in (statement.value, *tree.controls(statement)) if root]
         return not is_conversion and self.within(roots, depth) is not None
 
     def _in_callers(self, function: ast.AST, depth: int = CALL_DEPTH + 1) -> ast.AST | None:
-        """In what decides whether its function is called. What also decides whether a request is made is left out."""
+        """Returns a sign of look-ahead in what controls the calls of the function.
+
+        Conditions that also control a request are ignored.
+        """
         for invocation in self.calls.callers(function) if depth and isinstance(function, Def) else ():
             call, caller = invocation.call, scope_of(invocation.call)
-            sends = [one for one in self.history.sends if scope_of(one) is caller]
+            sends = [send for send in self.history.sends if scope_of(send) is caller]
             if call in sends or self.history.flow.vendors.is_foreign(call):
                 continue
-            shared = {test for one in sends for test in tree.controls(one)}
-            found = self.within(one for one in tree.controls(call) if one not in shared)
+            shared = {test for send in sends for test in tree.controls(send)}
+            found = self.within(control for control in tree.controls(call) if control not in shared)
             if found := found or (None if sends else self.in_callers(caller, depth - 1)):
                 return found
         return None
@@ -144,7 +168,7 @@ class LookAhead:
         if isinstance(node, ast.Compare):
             return isinstance(node.ops[0], ORDERINGS) and self._weighs(node)
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub) and tree.number_of(node.right) != 1:
-            return any(tree.last_name(one) == "sum" and self._counts(one) for one in values_of(node.left))
+            return any(tree.last_name(value) == "sum" and self._counts(value) for value in values_of(node.left))
         if not isinstance(node, ast.Call) or not node.args:
             return False
         name, first = tree.last_name(node), node.args[0]
@@ -160,18 +184,20 @@ class LookAhead:
         return any(map(self.is_sequence, tree.walk(node)))
 
     def _carries_state(self, iterable: ast.AST) -> bool:
-        """A walk from the end that neither stops nor counts treats each message alike."""
+        """Whether a backward loop may stop early or keep state. One that does neither treats every message alike."""
         loop = tree.statement_of(iterable)
         if not isinstance(loop, tree.For):
             return True
-        flags = (one for one in tree.within(loop, ast.Assign) if isinstance(one.value, ast.Constant))
-        is_marking = any(tree.last_name(one) == "add" for one in tree.within(loop, ast.Call))
-        stops = any(isinstance(one, ast.Break | ast.Return | ast.AugAssign) for one in tree.walk(loop))
+        flags = (
+            assignment for assignment in tree.within(loop, ast.Assign) if isinstance(assignment.value, ast.Constant)
+        )
+        is_marking = any(tree.last_name(call) == "add" for call in tree.within(loop, ast.Call))
+        stops = any(isinstance(node, ast.Break | ast.Return | ast.AugAssign) for node in tree.walk(loop))
         return stops or is_marking or any(flags) or tree.last_name(parent(iterable)) == "enumerate"
 
     def _weighs(self, test: ast.Compare) -> bool:
-        """Whether it sets a limit on the whole history, or on a message's age."""
-        if any(tree.number_of(one) in (0, 1) for one in (test.left, *test.comparators)):
+        """Whether the comparison limits the size of the whole history, or a message's age."""
+        if any(tree.number_of(side) in (0, 1) for side in (test.left, *test.comparators)):
             return False
         for node in operands_of(test, stop=self._known):
             name = tree.last_name(node)
@@ -186,23 +212,26 @@ class LookAhead:
         return False
 
     def _is_counter(self, read: ast.Attribute) -> bool:
-        """A field that counts the rounds, against which a message's own number gives its age."""
+        """Whether the field is a counter. Comparing a count of rounds with a message's own number gives its age."""
         uses = self.history.flow.typing.uses(read) if is_self(read.value) else ()
         return any(isinstance(parent(use), ast.AugAssign) for use in uses)
 
     def _measures(self, call: ast.Call) -> bool:
         if isinstance(parent(call), tree.For | ast.comprehension) or call in self.history.sequences:
             return False
-        given = [one.generators[0].iter if isinstance(one, Comprehension) else one for one in tree.arguments_of(call)]
+        given = [
+            argument.generators[0].iter if isinstance(argument, Comprehension) else argument
+            for argument in tree.arguments_of(call)
+        ]
         if tree.last_name(call) != "next" and any(map(self.is_sequence, given)):
             return True
-        bodies = (one for one, _ in self.calls.callees(call) if isinstance(one, Def) and not call.args)
+        bodies = (callee for callee, _ in self.calls.callees(call) if isinstance(callee, Def) and not call.args)
         return any(node in self.history.sequences for body in bodies for node in tree.walk(body))
 
     def _is_total(self, target: ast.AST) -> bool:
         statement = parent(target)
         is_index = isinstance(target, ast.Name) and any(
-            isinstance(parent(one), ast.Subscript) for one in mentions(variable_of(target))
+            isinstance(parent(mention), ast.Subscript) for mention in mentions(variable_of(target))
         )
         return (
             isinstance(statement, ast.AugAssign)
@@ -211,12 +240,12 @@ class LookAhead:
         )
 
     def is_sequence(self, node: ast.AST) -> bool:
-        """The history, or a list with something for each of some of its messages."""
+        """Whether the node is the history, or a list with an entry for each of some of its messages."""
         if node in self.history.sequences or node in self._gathered:
             return True
         if not isinstance(node, ast.Name) or not tree.is_loaded(node):
             return False
-        return any(one in self.history.sequences for one in self._gathered_from(node))
+        return any(source in self.history.sequences for source in self._gathered_from(node))
 
     def _gathered_from(self, name: ast.Name) -> Iterator[ast.AST]:
         for value in values_of(name):
@@ -233,30 +262,34 @@ class LookAhead:
 
 def is_negative(node: ast.AST | None) -> bool:
     values = values_of(node) if isinstance(node, ast.expr) else []
-    first = (one.left if isinstance(one, ast.BinOp) and isinstance(one.op, ast.Mult) else one for one in values)
-    return any(isinstance(one, ast.UnaryOp) and isinstance(one.op, ast.USub) for one in first)
+    first = (
+        value.left if isinstance(value, ast.BinOp) and isinstance(value.op, ast.Mult) else value for value in values
+    )
+    return any(isinstance(factor, ast.UnaryOp) and isinstance(factor.op, ast.USub) for factor in first)
 
 
 def _is_bound_of_walk(length: ast.expr) -> bool:
-    """`range(len(x))`, `while i < len(x) - 1` and `len(x) > 0` only keep an index inside the list."""
-    node, holder = length, parent(length)
-    if isinstance(holder, ast.BinOp) and tree.number_of(holder.right) == 1:
-        node, holder = holder, parent(holder)
-        if isinstance(holder, ast.Assign | ast.Subscript):
+    """Whether a length is only a bounds check, as in `range(len(x))`, `while i < len(x) - 1` and `len(x) > 0`."""
+    node, outer = length, parent(length)
+    if isinstance(outer, ast.BinOp) and tree.number_of(outer.right) == 1:
+        node, outer = outer, parent(outer)
+        if isinstance(outer, ast.Assign | ast.Subscript):
             return True
-    if isinstance(holder, ast.Assign) and isinstance(target := holder.targets[0], ast.Name):
-        uses = [one for one in mentions(variable_of(target)) if tree.is_loaded(one)]
+    if isinstance(outer, ast.Assign) and isinstance(target := outer.targets[0], ast.Name):
+        uses = [mention for mention in mentions(variable_of(target)) if tree.is_loaded(mention)]
         return all(map(_is_bound_of_walk, uses)) and len(uses) == len(mentions(variable_of(target))) - 1
-    if not isinstance(holder, ast.Compare):
-        return tree.last_name(holder) == "range" or isinstance(holder, ast.FormattedValue)
-    other = holder.left if node is not holder.left else holder.comparators[0]
+    if not isinstance(outer, ast.Compare):
+        return tree.last_name(outer) == "range" or isinstance(outer, ast.FormattedValue)
+    other = outer.left if node is not outer.left else outer.comparators[0]
     index = other.left if isinstance(other, ast.BinOp) and tree.number_of(other.right) is not None else other
-    return tree.number_of(other) in (0, 1) or (isinstance(holder.ops[0], ORDERINGS) and _is_index(index))
+    return tree.number_of(other) in (0, 1) or (isinstance(outer.ops[0], ORDERINGS) and _is_index(index))
 
 
 def _is_index(node: ast.AST) -> bool:
-    targets = [one for one in reaching(node) if isinstance(one, ast.Name)] if isinstance(node, ast.Name) else []
-    sources = [source for one in targets if (source := assigned(one))]
+    targets = (
+        [target for target in reaching(node) if isinstance(target, ast.Name)] if isinstance(node, ast.Name) else []
+    )
+    sources = [source for target in targets if (source := assigned(target))]
     return any(
         tree.number_of(value) in (0, 1) or (path and tree.last_name(value) in ("range", "enumerate"))
         for value, path in sources

@@ -1,4 +1,4 @@
-"""Code that gives a message less than it had: a notice in the place of a block, or only the start of a text."""
+"""Recognizes code that removes content from a message: a placeholder replaces a block, or a text is truncated."""
 
 import ast
 from collections.abc import Iterator
@@ -14,21 +14,21 @@ from prefixlint.analyzer.locator.histories import History
 
 MARKERS = frozenset({"cache_control", "cachePoint"})
 NEAREST = 80
-"""Operands that lie farther off say more about the rest of the function than about one value."""
+"""How many operands of a value are examined. Farther ones say more about the function than about the value."""
 
 
 def is_harmless(history: History, change: ast.AST) -> bool:
-    """It moves a cache marker, strips thinking, or only puts text into a block."""
+    """Whether the change only sets a flag, copies, moves a cache marker, strips thinking, or wraps text in a block."""
     value = value_given(change) or change
     if isinstance(value, ast.Constant) and isinstance(value.value, bool):
         return True
     if (
         isinstance(value, ast.Call)
         and tree.last_name(value) in COPYING
-        and any(tree.same(one, change) for one in value.args)
+        and any(tree.same(argument, change) for argument in value.args)
     ):
         return not value.keywords
-    words = {tree.text_of(one) or tree.last_name(one) for one in operands_of(value)[:NEAREST]}
+    words = {tree.text_of(operand) or tree.last_name(operand) for operand in operands_of(value)[:NEAREST]}
     words.update(*map(words_in, tree.tests_around(change)))
     if any(_only_marks(history, node) for node in operands_of(value)[:NEAREST] if isinstance(node, ast.Call)):
         return True
@@ -37,11 +37,11 @@ def is_harmless(history: History, change: ast.AST) -> bool:
     if not MARKERS.isdisjoint(words) or (is_strip and not is_stub(value)):
         return True
     is_wrapped = isinstance(value, ast.List) and not _picks_blocks(value) and not any(map(is_stub, tree.walk(value)))
-    return is_wrapped and any(tree.key_of(one) == "content" for one in operands_of(value))
+    return is_wrapped and any(tree.key_of(operand) == "content" for operand in operands_of(value))
 
 
 def _only_marks(history: History, call: ast.Call) -> bool:
-    """Whether it runs a helper that puts a cache marker on what it is given, and shortens nothing."""
+    """Whether the call runs a helper that adds a cache marker and shortens nothing."""
     helpers = [callee for callee, _ in history.calls.callees(call)]
     marking = [helper for helper in helpers if not MARKERS.isdisjoint(words_in(helper))]
     return bool(marking) and not any(is_stub(node) for helper in marking for node in tree.walk(helper))
@@ -52,34 +52,34 @@ def _asks_for_thinking(call: ast.Call) -> bool:
 
 
 def is_lossy(value: ast.expr) -> bool:
-    """Of a new value for part of a message."""
+    """Whether a new value for part of a message loses some of the old content."""
     nodes = operands_of(value)[:NEAREST]
     is_notice = any(map(_is_notice, values_of(value)))
     return _picks_blocks(value) or is_notice or any(_is_shortening(node) or is_stub(node) for node in nodes)
 
 
 def _picks_blocks(value: ast.AST) -> bool:
-    """As `[content[0]]` does."""
+    """Whether the value is a list of blocks selected by index, such as `[content[0]]`."""
     return isinstance(value, ast.List) and all(
         tree.number_of(getattr(block, "slice", None)) is not None for block in value.elts
     )
 
 
 def is_stub(node: ast.AST) -> bool:
-    """A block or a message whose text is a notice, or the start of the old text."""
-    return any(_is_notice(one) or any(map(_is_shortening, tree.walk(one))) for one in _texts(node))
+    """Whether the node is a block or a message whose text is a placeholder, or the start of the old text."""
+    return any(_is_notice(text) or any(map(_is_shortening, tree.walk(text))) for text in _texts(node))
 
 
 def is_reworded(node: ast.AST) -> bool:
-    """A block or a message whose text is made by a function."""
-    calls = (one for one in _texts(node) if isinstance(one, ast.Call) and tree.key_of(one) is None)
-    return any(tree.last_name(one) not in ("str", "list", "deepcopy", "copy") for one in calls)
+    """Whether the node is a block or a message whose text is computed by a function."""
+    calls = (text for text in _texts(node) if isinstance(text, ast.Call) and tree.key_of(text) is None)
+    return any(tree.last_name(call) not in ("str", "list", "deepcopy", "copy") for call in calls)
 
 
 def _texts(node: ast.AST) -> list[ast.expr]:
     updated = tree.entry(node, "update") or node
     given = (tree.entry(updated, key) for key in ("content", "text", "output"))
-    return [value for one in given if one for value in values_of(one)]
+    return [value for entry in given if entry for value in values_of(entry)]
 
 
 def _is_notice(value: ast.AST) -> bool:
@@ -87,7 +87,7 @@ def _is_notice(value: ast.AST) -> bool:
 
 
 def _is_constant(value: ast.AST) -> bool:
-    """A global, an imported name, or what a class declares for all its instances."""
+    """Whether the value is a global, an imported name, or a constant that a class declares for all its instances."""
     if isinstance(value, ast.Name):
         return isinstance(variable_of(value).scope, ast.Module) and not is_local(value)
     if not isinstance(value, ast.Attribute):
@@ -101,10 +101,10 @@ def _is_shortening(node: ast.AST) -> bool:
 
 
 def fills_gap(change: ast.AST) -> bool:
-    """Whether it gives empty content a placeholder."""
+    """Whether the change is guarded by a test for emptiness, as when empty content gets a placeholder."""
     test = next(tree.tests_around(change), None)
     checks = test.values if isinstance(test, ast.BoolOp) else [test]
-    return any(_asks_if_empty(one) for one in checks if one)
+    return any(_asks_if_empty(check) for check in checks if check)
 
 
 def _asks_if_empty(test: ast.expr) -> bool:
@@ -114,9 +114,16 @@ def _asks_if_empty(test: ast.expr) -> bool:
 
 
 def parts_of(history: History, value: ast.AST, depth: int = 2) -> Iterator[tuple[ast.AST, ...]]:
-    """What a value is built from, also in helpers that are given a message, each with the calls that lead there."""
+    """Yields each node that a value is built from, followed by the calls that lead to it.
+
+    The search enters the helpers that are passed a message.
+    """
     for node in operands_of(value, stop=history.sequences):
         yield (node,)
-        if depth and isinstance(node, ast.Call) and any(one in history.items for one in tree.arguments_of(node)):
-            results = (one for callee, _ in history.calls.callees(node) for one in tree.results_of(callee))
-            yield from ((*inner, node) for one in results for inner in parts_of(history, one, depth - 1))
+        if (
+            depth
+            and isinstance(node, ast.Call)
+            and any(argument in history.items for argument in tree.arguments_of(node))
+        ):
+            results = (result for callee, _ in history.calls.callees(node) for result in tree.results_of(callee))
+            yield from ((*inner, node) for result in results for inner in parts_of(history, result, depth - 1))

@@ -1,4 +1,4 @@
-"""How the code at a refused parameter can ask which model its request goes to."""
+"""Works out how the code that sets a refused parameter can tell which model its request goes to."""
 
 import ast
 
@@ -13,7 +13,7 @@ from prefixlint.analyzer.locator.parameters import route_to
 
 
 def has_one_model(refusal: Refusal) -> bool:
-    """Whether the model is a constant that refuses this too, which no setting or caller can replace."""
+    """Whether the model is a constant that also refuses the parameter, and that no setting or caller can replace."""
     nodes = [node for node, _ in _sole_sources(refusal)]
     is_open = any(
         isinstance(node, ast.arg | Field) or tree.last_name(node) in ("get", "getenv")
@@ -25,7 +25,7 @@ def has_one_model(refusal: Refusal) -> bool:
 
 
 def model_in_scope(refusal: Refusal) -> tuple[ast.expr, str] | None:
-    """An expression that gives the model there, and the key under which it has it, if any."""
+    """Returns an expression that holds the model at the refused parameter, and the key to read from it, if any."""
     for node, path in _sole_sources(refusal):
         if not isinstance(node, ast.expr) or path not in ((), ("model",)):
             continue
@@ -41,7 +41,7 @@ def model_in_scope(refusal: Refusal) -> tuple[ast.expr, str] | None:
 
 
 def _sole_sources(refusal: Refusal) -> list[Value]:
-    """The way back from the request, for as long as the model has only one source."""
+    """Returns the model's data flow backward from the request, for as long as each value has only one source."""
     sources: dict[Value | None, list[Value]] = {}
     for end in (value for value in refusal.models if not value.path):  # The other routes lead to no value.
         for value in route_to(refusal.models, end):
@@ -58,7 +58,7 @@ def _is_plain_read(node: ast.expr) -> bool:
 
 
 def _is_settled(name: ast.Name, place: ast.AST, is_dict: bool) -> bool:
-    """Whether the variable is in scope there, is set once, and is set by then."""
+    """Whether the variable is in scope at `place`, is set only once, and is set before `place` runs."""
     variable = variable_of(name)
     stores = [mention for mention in mentions(variable) if tree.is_stored(mention)]
     if not tree.contains(variable.scope, place) or isinstance(variable.scope, ast.ClassDef):
@@ -76,7 +76,7 @@ def _is_settled(name: ast.Name, place: ast.AST, is_dict: bool) -> bool:
 
 
 def _has_self(place: ast.AST) -> bool:
-    """In a constructor the field may not be set yet."""
+    """Whether `place` is in a method other than a constructor, where the field might not be set yet."""
     function = tree.scope_of(place)
     is_method = isinstance(function, tree.Def) and any(given.arg == "self" for given in function.args.args[:1])
     return is_method and not tree.is_in_constructor(place)

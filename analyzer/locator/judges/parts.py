@@ -33,12 +33,15 @@ def judge(parts: Parts) -> list[Verdict]:
     standing = filter(None, (examined(parts, verdict) for verdict in _verdicts(parts)))
     for verdict in sorted(standing, key=lambda verdict: bool(verdict.doubt)):
         first.setdefault((verdict.kind, verdict.cause or scope_of(verdict.node)), verdict)
-    found = sorted(first.values(), key=lambda one: order(one.node))
-    return _without_twins([one for one in found if not any(_explains(other, one) for other in found)])
+    found = sorted(first.values(), key=lambda verdict: order(verdict.node))
+    return _without_twins([verdict for verdict in found if not any(_explains(other, verdict) for other in found)])
 
 
 def _explains(cause: Verdict, other: Verdict) -> bool:
-    """A compaction puts its summary in, and tools that a prompt lists change that prompt too."""
+    """Whether `other` is only a side effect of `cause`.
+
+    A compaction inserts its summary, and a change to tools that the prompt lists changes the prompt too.
+    """
     if other.kind is Kind.INSERT and cause.kind in (Kind.CUT, Kind.COMPACTION):
         return scope_of(cause.node) is scope_of(other.node)
     return (cause.kind, other.kind) == (Kind.TOOLS, Kind.REASSIGNED) and cause.node is other.node and _is_write(other)
@@ -49,10 +52,10 @@ def _is_write(verdict: Verdict) -> bool:
 
 
 def _without_twins(verdicts: list[Verdict]) -> list[Verdict]:
-    """The same code in a sync and an async function, or in each override of a method, is one edit."""
+    """Merges the verdicts on duplicated code, such as a sync and an async function or the overrides of a method."""
     kept: list[Verdict] = []
     for verdict in verdicts:
-        at = next((at for at, one in enumerate(kept) if _are_twins(one, verdict)), None)
+        at = next((at for at, earlier in enumerate(kept) if _are_twins(earlier, verdict)), None)
         if at is None:
             kept.append(verdict)
         else:
@@ -66,25 +69,27 @@ def _are_twins(first: Verdict, second: Verdict) -> bool:
         return False
     if functions[0] is functions[1] and _is_write(first) and _is_write(second):
         return True
-    names = [name_of(one) for one in functions]
+    names = [name_of(function) for function in functions]
     is_variant = scope_of(functions[0]) is scope_of(functions[1]) and (names[0] in names[1] or names[1] in names[0])
     if not is_variant and not (names[0] == names[1] and _are_overrides(*functions)):
         return False
-    return len({ast.unparse(statement_of(one.node)).replace("await ", "") for one in (first, second)}) == 1
+    return len({ast.unparse(statement_of(verdict.node)).replace("await ", "") for verdict in (first, second)}) == 1
 
 
 def _are_overrides(*methods: ast.AST) -> bool:
-    modules = [module_of(one) for one in methods]
-    are_near = len({PurePosixPath(one.path).parent.parent for one in modules}) == 1
-    return are_near and modules[0] is not modules[1] and all(getattr(scope_of(one), "bases", ()) for one in methods)
+    modules = [module_of(method) for method in methods]
+    are_near = len({PurePosixPath(module.path).parent.parent for module in modules}) == 1
+    return (
+        are_near and modules[0] is not modules[1] and all(getattr(scope_of(method), "bases", ()) for method in methods)
+    )
 
 
 def _verdicts(parts: Parts) -> Iterator[Verdict]:
     history, system, tools = parts.history, parts.system, parts.tools
     ahead = LookAhead(history)
     edits = [*cuts.judge(parts.lineage, ahead), *rewrites.judge(system.turns, ahead), *insertions.judge(system)]
-    yield from sorted(edits, key=lambda one: order(one.node))
-    yield from holders.judge(history, ahead, {scope_of(one.node) for one in edits})
+    yield from sorted(edits, key=lambda edit: order(edit.node))
+    yield from holders.judge(history, ahead, {scope_of(edit.node) for edit in edits})
     yield from turns.ephemeral(tools, system)
     yield from additions.judge(history)
     yield from reloads.judge(system)

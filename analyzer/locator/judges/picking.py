@@ -1,4 +1,4 @@
-"""Decides the tests by which code picks a request's parameters for its model."""
+"""Evaluates the conditions by which code picks a request's parameters according to its model."""
 
 import ast
 import re
@@ -21,11 +21,11 @@ NAMES_FAMILY = re.compile(rf"(^|-)({'|'.join(FAMILIES)})(-|$)|^claude-")
 DEEPEST_EVALUATION = 16
 DEEPEST_DEPENDENCE = 3
 NEARBY = 100
-"""Each name in a test is followed back through so many values. A test and its request share their model soon."""
+"""How many values each name in a test is followed back through. A test and its request soon reach the same model."""
 
 
 class Picking:
-    """For one request, once it goes to one model."""
+    """Evaluates conditions for one request, assuming that it goes to the given model."""
 
     def __init__(self, flow: ParameterFlow, model_routes: Routes, model: str) -> None:
         self.flow, self.model = flow, model
@@ -35,23 +35,29 @@ class Picking:
         self.evaluate = cache(self._evaluate)
 
     def may_run(self, node: ast.AST) -> bool:
-        """Code that picks by model in a way that cannot be decided is taken to pick well."""
+        """Whether the node may run for this model.
+
+        Code that branches on the model in a way that cannot be evaluated is assumed to be right, and so not to run.
+        """
         undecided = [test for test, _ in conditions(node) if self.truth(test) is None]
         undecided += [match.subject for match in matches_around(node)]
         is_for_others = any(map(self._is_another, _table_keys(node)))
         return not is_for_others and not self._is_ruled_out(node, 0) and not any(map(self._may_pick, undecided))
 
     def _is_another(self, key: str) -> bool:
-        """Whether it names another model, or another vendor."""
+        """Whether the key names another model, or another vendor."""
         match = MODEL_ID.search(key)
         return match[0] not in self.model if match else assumptions.is_claude(key) is False
 
     def may_be_picked(self, node: ast.AST) -> bool:
-        """Whether it runs only for some models, of which this may be one."""
+        """Whether the node runs only for some models, of which this may be one."""
         return not self._is_ruled_out(node, 0) and any(self.depends_on_model(test) for test, _ in conditions(node))
 
     def _may_pick(self, test: ast.expr) -> bool:
-        """Of `deep and is_claude(model)`, the part about the model may be decided though the whole is not."""
+        """Whether the undecided part of a test depends on the model.
+
+        In `deep and is_claude(model)`, the part about the model may be decided although the whole is not.
+        """
         if isinstance(test, ast.BoolOp):
             return any(self.truth(part) is None and self._may_pick(part) for part in test.values)
         return self.depends_on_model(test)
@@ -72,9 +78,9 @@ class Picking:
         return any(self.depends_on_model(part, depth) for part in ast.iter_child_nodes(node))
 
     def _computed_by(self, reference: ast.expr) -> Iterator[ast.AST]:
-        """The operations and keys that give it its value, and the tests that choose a flag or a record for it."""
+        """Yields the operations and keys that compute a reference, and the tests that select its flag or record."""
         routes = self.flow.routes([Value(reference)], NEARBY)
-        # A flag that is listed for one model after another.
+        # A flag that is listed beside several model names depends on the model.
         names = {tree.text_of(name): name for node, _ in routes for name in _models_beside(node)}
         yield from names.values() if len(names) > 1 else ()
         for node, path in routes:
@@ -103,7 +109,7 @@ class Picking:
         return None if result is UNKNOWN else bool(result)
 
     def _evaluate(self, value: Value, depth: int, is_setting: bool = False) -> Result:
-        """`is_setting` is for what a field starts with, which configuration may replace."""
+        """`is_setting` marks a field's initial value, which configuration may replace."""
         node = value.node
         if depth > DEEPEST_EVALUATION:
             return UNKNOWN
@@ -126,7 +132,10 @@ class Picking:
         return results.pop() if len(results) == 1 else UNKNOWN
 
     def _has_known_sources(self, node: object) -> bool:
-        """Outside code may give anything, and so may a caller that comes by way of a base class or a callback."""
+        """Whether all sources of the node's value are visible.
+
+        External code may return anything, and a caller through a base class or a callback may pass anything.
+        """
         calls = self.flow.calls
         if isinstance(node, ast.Call):
             return bool(calls.callees(node))
@@ -138,7 +147,7 @@ class Picking:
         return bool(uses) and all(map(tree.call_of, uses))
 
     def _operation(self, node: ast.expr, depth: int) -> Result | None:
-        """None if the node only hands a value on."""
+        """Evaluates an operation. Returns None if the node only passes a value on."""
 
         def of(operand: ast.expr) -> Result:
             return self.evaluate(Value(operand), depth)
@@ -164,7 +173,7 @@ class Picking:
         return None
 
     def _matcher(self, test: ast.expr, word: ast.expr) -> Callable[[str], bool] | None:
-        """For `word in model` and `model.startswith(word)`."""
+        """Returns a predicate on `word`, if the test is `word in model` or `model.startswith(word)`."""
         match test:
             case ast.Compare(left=left, ops=[ast.In()], comparators=[text]) if tree.same(left, word):
                 return self.model.__contains__ if self.is_model(text) else None
@@ -191,7 +200,7 @@ class Picking:
         return member in options if {UNKNOWN, MODEL}.isdisjoint(options) else UNKNOWN
 
     def _any_of(self, words: Result, matches: Callable[[str], bool]) -> Result:
-        """A word that holds the model's name may be that model, as the code's platform spells it."""
+        """Whether any word matches, or `UNKNOWN`: a word containing the model's name may be its ID on a platform."""
         options = words if isinstance(words, tuple) else (words,)
         texts = [word for word in options if isinstance(word, str)]
         if any(map(matches, texts)):
@@ -201,19 +210,19 @@ class Picking:
 
 
 def _is_particular(route: list[Value]) -> bool:
-    """Other settings may come from the same constant, or from any entry of the same table."""
+    """Whether the route is particular to the model. Other settings may share a constant, or any entry of a table."""
     return not isinstance(route[0].node, ast.Constant) and all(step.path[-1:] != (ANY,) for step in route)
 
 
 def _table_keys(node: ast.AST) -> Iterator[str]:
-    """The keys that it is listed under, in the dicts around it."""
+    """Yields the keys that the node is listed under in the enclosing dicts."""
     for table in (outer for outer in tree.around(node) if isinstance(outer, ast.Dict)):
         keys = (key for key, value in zip(table.keys, table.values, strict=True) if tree.contains(value, node))
         yield from filter(None, map(tree.text_of, keys))
 
 
 def _models_beside(flag: object) -> list[ast.expr]:
-    """The names of models in the call or the dict that a constant is a part of."""
+    """Returns the model names in the call or the dict that holds a constant."""
     row = (tree.call_with(flag) or tree.parent(flag)) if isinstance(flag, ast.Constant) else None
     cells = tree.arguments_of(row) if isinstance(row, ast.Call) else row.values if isinstance(row, ast.Dict) else []
     return [cell for cell in cells if MODEL_ID.search(tree.text_of(cell) or "")]

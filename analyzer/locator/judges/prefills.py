@@ -1,4 +1,4 @@
-"""Finds an assistant message that is written out as the last of a request's messages."""
+"""Finds a prefill: an assistant message that the code writes as the last of a request's messages."""
 
 import ast
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ LAST = ("last message",)
 
 
 class LastMessageFlow(ParameterFlow):
-    """From a list to its last message, which has the path `LAST`. A holder is not followed to its writers."""
+    """Follows a list back to its last message, which has the path `LAST`. A holder is not followed to its writers."""
 
     def find_steps(self, node: ast.AST | Field | Variable, path: Path) -> Iterator[Step]:
         if path == LAST:
@@ -32,7 +32,7 @@ class LastMessageFlow(ParameterFlow):
         yield from super().writes(use, path) if path else ()
 
     def is_prefill(self, value: Value) -> bool:
-        """Whether it is such a message, or the call of a helper that adds only such a one."""
+        """Whether the value is a prefill, or the call of a helper that appends only prefills."""
         if value.path != LAST or not isinstance(value.node, ast.expr):
             return False
         helpers = self.calls.callees(value.node) if isinstance(value.node, ast.Call) else []
@@ -43,13 +43,13 @@ class LastMessageFlow(ParameterFlow):
 
 
 def _ending(node: ast.AST) -> list[Value] | None:
-    """What ends this list; None if that is decided where the list comes from."""
+    """Returns the values that supply the list's last message, or None if that depends on where the list comes from."""
     if isinstance(node, ast.List):
         return [Value(last.value) if isinstance(last, ast.Starred) else Value(last, LAST) for last in node.elts[-1:]]
     if isinstance(node, ast.BinOp):
         return [Value(node.right)]
-    if isinstance(holder := tree.parent(node), ast.AugAssign) and holder.target is node:
-        return [Value(holder.value)]
+    if isinstance(outer := tree.parent(node), ast.AugAssign) and outer.target is node:
+        return [Value(outer.value)]
     if isinstance(node, ast.Name | ast.Attribute) and tree.is_loaded(node) and (change := _last_change(node)):
         if not _leads_to(change, node):
             return []
@@ -61,7 +61,7 @@ def _ending(node: ast.AST) -> list[Value] | None:
 
 
 def _last_change(use: ast.Name | ast.Attribute) -> ast.Call | None:
-    """The last call ahead of it that may change the list. Any call of a method may change a field."""
+    """Returns the last call before `use` that may change the list. Any method of an object may change its field."""
     calls = tree.module_of(use).calls.get(tree.scope_of(use), ())
     ahead = [call for call in calls if tree.start(call) < tree.start(tree.statement_of(use))]
     for call in sorted(ahead, key=tree.start, reverse=True):
@@ -74,7 +74,7 @@ def _last_change(use: ast.Name | ast.Attribute) -> ast.Call | None:
 
 
 def _leads_to(change: ast.Call, use: ast.AST) -> bool:
-    """Whether the use can come next: not behind a loop that builds the list, a jump, or in another branch."""
+    """Whether the use can directly follow the change: not after its loop or a jump, nor in the other branch."""
     block = tree.block_of(tree.statement_of(change))
     is_left = bool(block) and isinstance(block[-1], tree.Jump) and not any(tree.contains(inner, use) for inner in block)
     is_opposite = any((test, not holds) in conditions(use) for test, holds in conditions(change))
@@ -82,7 +82,7 @@ def _leads_to(change: ast.Call, use: ast.AST) -> bool:
 
 
 def _is_prefill(node: ast.expr, is_told_role: bool) -> bool:
-    """A reply that goes back as it came is a paused turn, and no prefill."""
+    """Whether the node is an assistant message written by the code. A reply sent back unchanged is a paused turn."""
     if isinstance(node, ast.Tuple):
         return any(tree.text_of(role) in ("ai", "assistant") for role in node.elts[:1])
     content = tree.entry(node, "content") or next(iter(getattr(node, "args", ())), None)

@@ -1,4 +1,4 @@
-"""The questions that every verdict has to stand, whichever judge gave it."""
+"""The checks that every verdict must pass, whichever judge gave it."""
 
 import ast
 from dataclasses import replace
@@ -20,7 +20,7 @@ NO_REQUEST = "that is, if it comes to a request to Claude, which could not be sh
 
 
 def examined(parts: Parts, verdict: Verdict) -> Verdict | None:
-    """The verdict, perhaps with a doubt, unless it is shown to be no edit."""
+    """Returns the verdict, perhaps with a doubt added, or None if it is shown not to be an edit."""
     history, node = parts.history, verdict.node
     if not parts.system.turns.is_reached(node) or _is_for_other_vendor(parts, node):
         return None
@@ -44,7 +44,7 @@ def examined(parts: Parts, verdict: Verdict) -> Verdict | None:
 
 
 def _is_for_other_vendor(parts: Parts, node: ast.AST) -> bool:
-    """A gateway's adapter may send to Claude too, but it has no part in the requests of another adapter."""
+    """Whether the node serves another vendor. A gateway's adapter may reach Claude, but only in its own requests."""
     history = parts.history
     is_own = any(tree.module_of(request.node) is tree.module_of(node) for request in history.requests)
     vendors = history.flow.vendors
@@ -52,7 +52,7 @@ def _is_for_other_vendor(parts: Parts, node: ast.AST) -> bool:
 
 
 def _only_feeds_side_calls(parts: Parts, node: ast.AST) -> bool:
-    """Whether it makes a copy for a call that asks about the history and does not carry it on."""
+    """Whether the node makes a copy only for side calls, which ask about the history without continuing it."""
     history = parts.history
     states = [*history.lists.get(node, ()), *history.messages.get(node, ())]
     if not states or any(state.is_stored for state in states) or not tree.is_loaded(node):
@@ -63,7 +63,10 @@ def _only_feeds_side_calls(parts: Parts, node: ast.AST) -> bool:
 
 
 def _is_a_glance(parts: Parts, cut: ast.AST) -> bool:
-    """The last few messages, whatever their size, are what a router or a title needs, as well as a window."""
+    """Whether the cut is an unstored slice for a request in the same function, whose reply is not seen to be kept.
+
+    A router or a title generator takes the last few messages, whatever their size, just as a sliding window does.
+    """
     states = parts.history.lists.get(cut, ())
     is_copy = bool(states) and not any(state.is_stored for state in states)
     sends = (send for send in parts.lineage.first_sends(cut) if tree.scope_of(send) is tree.scope_of(cut))
@@ -72,7 +75,7 @@ def _is_a_glance(parts: Parts, cut: ast.AST) -> bool:
 
 
 def _is_answered(parts: Parts, message: ast.AST) -> bool:
-    """Whether it goes out with a call whose reply joins the history, or that a turn or a tool loop makes."""
+    """Whether the message is sent by a call whose reply joins the history, or by a turn or a tool loop."""
     turns = parts.system.turns
     return any(
         parts.side_calls.is_answered(send) or turns.grows(tree.scope_of(send)) or turns.is_turn(send)
@@ -81,7 +84,7 @@ def _is_answered(parts: Parts, message: ast.AST) -> bool:
 
 
 def _is_on_new_messages(parts: Parts, node: ast.AST) -> bool:
-    """Whether its list has only tool results or the user's words, which are on their way into the history."""
+    """Whether the node's list holds only new tool results or user messages, which are not in the history yet."""
     history, sources = parts.history, parts.lineage.sources(parts.lineage.lists_at(node))
     written = [message for message in messages_among(sources) if role_of(message) is not None]
     if not written or "assistant" in map(role_of, written) or any(_may_be_old(history, source) for source in sources):
@@ -92,7 +95,7 @@ def _is_on_new_messages(parts: Parts, node: ast.AST) -> bool:
 
 
 def _may_be_old(history: History, source: Value) -> bool:
-    """Whether messages come from a holder, a store, or code that is not seen."""
+    """Whether the messages come from a holder, a store, or code that is not visible."""
     node = source.node
     if isinstance(node, ast.arg) and not history.flow.arguments(source):
         return True
@@ -102,7 +105,7 @@ def _may_be_old(history: History, source: Value) -> bool:
 
 
 def _is_transcript(parts: Parts, send: ast.AST) -> bool:
-    """Whether it sends the text of the history in new messages, which start a conversation of their own."""
+    """Whether the call sends the history as text inside new messages, which start a conversation of their own."""
     lists = parts.history.sends[send]
     flattened = parts.lineage.sources(lists, is_end=is_flattened)
     return (

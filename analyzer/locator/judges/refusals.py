@@ -1,4 +1,4 @@
-"""What a model refuses in a request whatever its history, found by following each parameter to where it is written."""
+"""Finds what a model refuses in a request whatever the history, by following each parameter back to its source."""
 
 import ast
 import re
@@ -38,7 +38,7 @@ CONVERSE_CHOICE_PATHS = (("toolConfig", "toolChoice", "any"), ("toolConfig", "to
 THINKING_KINDS = {"enabled": refusals.BUDGET, "disabled": refusals.DISABLED}
 FORCING = ("any", "tool", "required", "function")
 MANY_VENDORS = re.compile(r"completions\.\w+$|init_chat_model$|Agent$|Bedrock\w*$|converse\w*$")
-"""These count only where a Claude model is named. LiteLLM counts unless another vendor's is."""
+"""Calls that count only if a Claude model is named. A LiteLLM call counts unless another vendor's model is named."""
 MENDS_THINKING = re.compile(r"a?completion(_with_retries)?$")
 """LiteLLM turns a budget into adaptive thinking, and leaves `disabled` out, for a model that refuses them."""
 
@@ -50,7 +50,7 @@ class Refusal:
     sender: Sender
     model: Model
     route: list[Value]
-    """From the node to the request."""
+    """The data flow from the node to the request."""
     models: Routes
     """Where the request's model comes from."""
 
@@ -68,7 +68,7 @@ def find_refusals(program: Program, files: Mapping[str, Sought], target_model: s
 
 
 def _judges(program: Program, files: Mapping[str, Sought], target_model: str | None) -> list["SenderJudge"]:
-    """One for each request that goes to a Claude model which is known."""
+    """Returns a judge for each request that goes to a known Claude model."""
     requests = find_requests(program, files)
     calls: list[ast.AST] = [request.node for request in requests]
     requests += [body for body in find_bodies(program) if body.node not in calls]
@@ -78,7 +78,7 @@ def _judges(program: Program, files: Mapping[str, Sought], target_model: str | N
 
 
 def _names_strict_model(program: Program) -> bool:
-    """Most programs name none that refuses anything, and that is quick to see."""
+    """Whether the program names a model that refuses anything. Most do not, and this text search is quick."""
     texts = (program.project.files[path] for path in program.project.files.matching(rb"claude-\w"))
     names = {name.decode() for text in texts for name in re.findall(rb"claude-[\w.-]+", text)}
     return any(refusals.refuses(model(name), refusals.PREFILL) for name in names if MODEL_ID.search(name))
@@ -90,12 +90,12 @@ class SenderJudge:
         self.model_routes = flow.routes(sender.models)
         texts = dict.fromkeys(text for value in self.model_routes if (text := _text(value)))
         named = [text for text in texts if MODEL_ID.search(text.lower())]
-        # A provider's base class may hold every vendor's models, and only some of them come to the SDK.
+        # A provider's base class may hold every vendor's models, and only some of them reach the SDK.
         is_telling = len(texts) == 1 or not request_calls.is_sdk_turn(tree.dotted(sender.node))
         is_other = (is_telling and any(map(is_other_vendor, texts))) or MANY_VENDORS.search(tree.dotted(sender.node))
         is_claude = any(map(CLAUDE.search, texts)) or not is_other
         self.models = [model(name) for name in ([target_model] if target_model else named) if is_claude]
-        """Those that it is judged for. Code that names several has to work on them, so only what all refuse counts."""
+        """The models to judge for. Code that names several must work on them, so only what all refuse counts."""
 
     @cached_property
     def picking(self) -> Picking:
@@ -107,7 +107,7 @@ class SenderJudge:
         return all(judged.thinks and (judged.always_thinks or not is_off) for judged in self.models)
 
     def refusals(self) -> Iterator[Refusal]:
-        # Deciding tests costs far more than following values, so it is done only where it can clear something.
+        # Evaluating conditions costs far more than following values, so it is done only if there is a refusal to clear.
         if not any(self._refused(self.flow, LastMessageFlow(self.flow.program, self.flow.vendors))):
             return
         given = self.flow.program, self.flow.vendors, self.picking.may_run
@@ -151,7 +151,7 @@ class SenderJudge:
                 yield refusals.FORCED_TOOL, route_to(routes, value)
 
     def _is_replaced_by_model(self, route: list[Value]) -> bool:
-        """Whether later code, for some models, sets anew or takes out what holds the value."""
+        """Whether later code, for some models, overwrites or removes the entry that holds the value."""
         for holder, path in route:
             if isinstance(holder, ast.Name) and tree.is_loaded(holder):
                 uses = mentions(variable_of(holder))
@@ -163,7 +163,7 @@ class SenderJudge:
 
 
 def _is_between(route: list[Value], use: ast.AST, reader: ast.AST) -> bool:
-    """Whether it comes after the value has entered the function, and ahead of this read."""
+    """Whether `use` comes after the value has entered the function, and before `reader`."""
     steps = (step.node for step in route if isinstance(step.node, ast.AST))
     own = [node for node in steps if tree.scope_of(node) is tree.scope_of(reader)]
     is_on_route = tree.statement_of(use) in map(tree.statement_of, own)
@@ -181,6 +181,6 @@ def _text(value: Value) -> str:
 
 
 def _whole_setting(node: ast.AST) -> ast.AST:
-    """The dict around a `type`."""
-    holder = tree.call_with(node) or tree.parent(node)
-    return holder if holder and tree.entry(holder, "type") is node else node
+    """Returns the enclosing dict or call if the node is its `type`, and otherwise the node."""
+    outer = tree.call_with(node) or tree.parent(node)
+    return outer if outer and tree.entry(outer, "type") is node else node

@@ -1,4 +1,4 @@
-"""A history that comes back from its store in another form than it was sent in."""
+"""Finds a history that is loaded from its store in a different form than it was sent in."""
 
 import ast
 from collections.abc import Iterator
@@ -20,15 +20,15 @@ NONE_PICKED = "that is, if a message of that kind was ever sent"
 SHAPE_KEYS = frozenset({"tool_use_id", "tool_call_id", "role"})
 
 
-def judge(text: Prompt) -> Iterator[Verdict]:
-    history = text.history
+def judge(system: Prompt) -> Iterator[Verdict]:
+    history = system.history
     for message in history.messages:
         content = tree.entry(tree.entry(message, "update") or message, "content")
-        sources = _sources(text, content) if content else []
+        sources = _sources(system, content) if content else []
         clock = next(
-            (node for node in sources if isinstance(node, ast.AST) and reads_clock(text.flow.symbols, node)), None
+            (node for node in sources if isinstance(node, ast.AST) and reads_clock(system.flow.symbols, node)), None
         )
-        if clock and (eviction := next(_evictions(text, message, sources), None)):
+        if clock and (eviction := next(_evictions(system, message, sources), None)):
             what = f"`{tree.brief(message)}` holds a time that is lost when `{tree.brief(eviction)}` runs"
             yield Verdict(
                 Kind.REWRITE, message, what, ((clock, "it is read here"),), doubt=NOT_SAVED, is_traceable=False
@@ -38,18 +38,18 @@ def judge(text: Prompt) -> Iterator[Verdict]:
         yield Verdict(Kind.CUT, test, what, doubt=NONE_PICKED, is_traceable=False)
 
 
-def _sources(text: Prompt, content: ast.expr) -> list[object]:
+def _sources(system: Prompt, content: ast.expr) -> list[object]:
     queue = [Value(content)]
     for value in islice(queue, MOST_SOURCES):
-        steps = [source for source, _ in text.flow.steps(value)]
+        steps = [source for source, _ in system.flow.steps(value)]
         steps += map(Value, tree.arguments_of(value.node)) if isinstance(value.node, ast.Call) else ()
-        queue += [source for source in steps if source not in queue and not text.history.is_about_messages(source)]
+        queue += [source for source in steps if source not in queue and not system.history.is_about_messages(source)]
     return [value.node for value in queue]
 
 
-def _evictions(text: Prompt, message: ast.AST, sources: list[object]) -> Iterator[ast.AST]:
-    """From a table with part of the message, or from a cache of histories that a store fills again."""
-    history, holds = text.history, text.turns.lineage.messages_in
+def _evictions(system: Prompt, message: ast.AST, sources: list[object]) -> Iterator[ast.AST]:
+    """Yields the evictions from a table with part of the message, or from a history cache that a store refills."""
+    history, holds = system.history, system.turns.lineage.messages_in
     caches = [holder.node for holder in history.holders if holder.path and history.loads and message in holds([holder])]
     for place in (node for node in (*sources, *caches) if isinstance(node, Field | Variable)):
         calls = map(tree.method_call, history.lifetimes.aliases.uses(place))
@@ -57,7 +57,7 @@ def _evictions(text: Prompt, message: ast.AST, sources: list[object]) -> Iterato
 
 
 def _filters_on_load(history: History) -> Iterator[ast.expr]:
-    """Tests of what a loaded message says, which skip it. The running loop, which sent it, has no such test."""
+    """Yields the tests that skip a loaded message by its content. The loop that first sent it has no such test."""
     loaders = set(map(tree.scope_of, history.loads)) - set(map(tree.scope_of, history.sends))
     for loop in (loop for loader in loaders for loop in tree.within(loader, ast.For)):
         keeps = any(node in history.messages for node in tree.walk(loop))

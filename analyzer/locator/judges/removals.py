@@ -1,4 +1,4 @@
-"""Code that takes messages out of a history in place: `pop`, `del`, `remove`, and assignment to a slice."""
+"""Finds code that removes messages from a history in place: `pop`, `del`, `remove`, and assignment to a slice."""
 
 import ast
 from collections.abc import Iterator
@@ -20,24 +20,24 @@ class Removals:
 
     def in_place(self) -> Iterator[ast.AST]:
         for alias in (
-            one
-            for one in self.history.aliases
-            if not one.depth and is_list(one.path) and (not one.path or self._holds_rounds(one))
+            alias
+            for alias in self.history.aliases
+            if not alias.depth and is_list(alias.path) and (not alias.path or self._holds_rounds(alias))
         ):
             is_sent = not alias.is_copy or alias.node in self.history.lists
             if is_sent and (removal := removal_from(alias.node)) and self._is_edit(removal, alias):
                 yield removal
 
     def _holds_rounds(self, alias: Alias) -> bool:
-        """A variable with groups of messages, unlike a table with a history for each user."""
+        """Whether the alias is a local list of message groups, rather than a table with a history for each user."""
         is_own = isinstance(alias.node, ast.Name) and is_local(alias.node) and not self.history.is_held(alias)
         return is_own and self.ahead.around(alias.node) is not None
 
     def _is_edit(self, removal: ast.expr, alias: Alias) -> bool:
         is_limit = self.ahead.within(
-            one.test
-            for one in tree.loops_around(removal)
-            if isinstance(one, ast.While) and one.test is not next(tree.tests_around(removal))
+            loop.test
+            for loop in tree.loops_around(removal)
+            if isinstance(loop, ast.While) and loop.test is not next(tree.tests_around(removal))
         )
         if (is_repair(removal) and not is_limit) or self._takes_back(removal) or _drops_empty(removal):
             return False
@@ -51,54 +51,56 @@ class Removals:
         )
 
     def _takes_back(self, removal: ast.expr) -> bool:
-        """Whether it finds the newest message of some kind, which is a rewind."""
-        loops = [one for one in tree.loops_around(removal)[:1] if isinstance(one, tree.For)]
+        """Whether the removal takes the newest message of some kind, which is a rewind."""
+        loops = [loop for loop in tree.loops_around(removal)[:1] if isinstance(loop, tree.For)]
         is_from_end = any(
-            tree.last_name(one.iter) == "reversed" or is_negative(getattr(one.iter, "args", [None])[-1])
-            for one in loops
-            if getattr(one.iter, "args", None)
+            tree.last_name(loop.iter) == "reversed" or is_negative(getattr(loop.iter, "args", [None])[-1])
+            for loop in loops
+            if getattr(loop.iter, "args", None)
         )
         return is_from_end and any(
-            isinstance(one, ast.Break | ast.Return) for one in tree.block_of(tree.statement_of(removal))
+            isinstance(statement, ast.Break | ast.Return) for statement in tree.block_of(tree.statement_of(removal))
         )
 
 
 def is_repair(removal: ast.AST) -> bool:
-    """Whether it drops a first message only because none of its kind may come first."""
+    """Whether the code drops a first message only because its kind may not come first."""
     test = next(tree.tests_around(removal), None)
     if test is None or any(
-        isinstance(one.ops[0], ast.Gt | ast.GtE) and tree.number_of(one.comparators[0]) not in (0, 1, 2)
-        for one in tree.within(test, ast.Compare)
+        isinstance(compare.ops[0], ast.Gt | ast.GtE) and tree.number_of(compare.comparators[0]) not in (0, 1, 2)
+        for compare in tree.within(test, ast.Compare)
     ):
         return False
     firsts = (
-        one for one in operands_of(test) if isinstance(one, ast.Subscript) and tree.number_of(one.slice) in (0, 1)
+        operand
+        for operand in operands_of(test)
+        if isinstance(operand, ast.Subscript) and tree.number_of(operand.slice) in (0, 1)
     )
     calls = (node for node in operands_of(test) if isinstance(node, ast.Call))
     return any(firsts) and not any(kind_of_call(tree.dotted(call), len(call.args)) == "clock" for call in calls)
 
 
 def _drops_empty(removal: ast.AST) -> bool:
-    """A message that has nothing left in it cannot have been sent like that."""
+    """Whether a loop removes a message for being empty. It cannot have been sent in that state."""
     test = next(tree.tests_around(removal), None)
     return isinstance(test, ast.UnaryOp) and isinstance(test.operand, ast.Name) and bool(tree.loops_around(removal))
 
 
 def _drops_unpaired(removal: ast.AST) -> bool:
-    """Whether it turns on the ids of tool calls and results. A history that was accepted has none that is alone."""
+    """Whether the removal depends on the IDs of tool calls and results. An accepted history has no unpaired ones."""
     deciding = operands_of(*tree.tests_around(removal), with_controls=True)
     return any(tree.key_of(node) in ("tool_use_id", "tool_call_id") for node in deciding)
 
 
 def _is_merge(removal: ast.AST) -> bool:
-    """Whether it is under a test that two neighbours have one role."""
-    compares = (one for test in tree.tests_around(removal) for one in tree.within(test, ast.Compare))
-    return any(tree.key_of(one.left) == tree.key_of(one.comparators[0]) == "role" for one in compares)
+    """Whether the removal is guarded by a comparison of two messages' roles, as when neighbours are merged."""
+    compares = (compare for test in tree.tests_around(removal) for compare in tree.within(test, ast.Compare))
+    return any(tree.key_of(compare.left) == tree.key_of(compare.comparators[0]) == "role" for compare in compares)
 
 
 def removal_from(items: ast.AST) -> ast.expr | None:
-    """The code that takes anything but the end from this list."""
-    holder, call = parent(items), tree.method_call(items)
+    """Returns the node that removes messages from this list, unless it only removes from the end."""
+    outer, call = parent(items), tree.method_call(items)
     if call:
         name = tree.last_name(call)
         is_inner = (
@@ -108,18 +110,18 @@ def removal_from(items: ast.AST) -> ast.expr | None:
             and tree.text_of(call.args[0]) is None
         )
         return call if is_inner or name == "popleft" or (name == "remove" and bool(tree.loops_around(call))) else None
-    if not isinstance(holder, ast.Subscript) or holder.value is not items or tree.is_loaded(holder):
+    if not isinstance(outer, ast.Subscript) or outer.value is not items or tree.is_loaded(outer):
         return None
-    if isinstance(holder.slice, ast.Slice):
+    if isinstance(outer.slice, ast.Slice):
         return (
-            holder
-            if holder.slice.upper
-            and not tree.same(holder.slice.lower, holder.slice.upper)
-            and tree.number_of(holder.slice.upper) != 0
+            outer
+            if outer.slice.upper
+            and not tree.same(outer.slice.lower, outer.slice.upper)
+            and tree.number_of(outer.slice.upper) != 0
             else None
         )
     return (
-        holder
-        if not tree.is_stored(holder) and tree.number_of(holder.slice) != -1 and tree.text_of(holder.slice) is None
+        outer
+        if not tree.is_stored(outer) and tree.number_of(outer.slice) != -1 and tree.text_of(outer.slice) is None
         else None
     )

@@ -1,4 +1,4 @@
-"""A reply that is rebuilt from its text and its tool calls, and so stored without its thinking."""
+"""Finds a reply that is rebuilt from its text and its tool calls, and so is stored without its thinking."""
 
 import ast
 from collections.abc import Iterator
@@ -23,26 +23,28 @@ TEXT = frozenset({"text", "TextBlock", "BetaTextBlock"})
 
 
 def dropped(history: History, adapter: Adapter) -> Iterator[Verdict]:
-    replies = [one for one in history.messages if role_of(one) == "assistant" and not _converts(history, one)]
-    own = {loop: one for one in replies for loop in _loops_for(history, one) if _drops_thinking(history, loop)}
+    replies = [
+        message for message in history.messages if role_of(message) == "assistant" and not _converts(history, message)
+    ]
+    own = {loop: reply for reply in replies for loop in _loops_for(history, reply) if _drops_thinking(history, loop)}
     for loop, message in own.items():
         yield _verdict(loop.iter, message)
     if own or adapter.thinking or not adapter.has_tool_loop:
         return
     scopes = [
-        *dict.fromkeys(module_of(one.node).tree for one in history.requests),
+        *dict.fromkeys(module_of(request.node).tree for request in history.requests),
         *sorted(history.functions, key=tree.order),
     ]
     loops = [
-        one
+        node
         for scope in scopes
-        for one in tree.walk(scope)
-        if isinstance(one, tree.For) and not TEXT.isdisjoint(words_in(one))
+        for node in tree.walk(scope)
+        if isinstance(node, tree.For) and not TEXT.isdisjoint(words_in(node))
     ]
     rebuilt = [
-        one
-        for one in replies
-        if _has_calls(one) and not _mentions_thinking(one) and not history.flow.vendors.is_foreign(one)
+        reply
+        for reply in replies
+        if _has_calls(reply) and not _mentions_thinking(reply) and not history.flow.vendors.is_foreign(reply)
     ]
     picking = [loop.iter for loop in loops if _drops_thinking(history, loop)][:1]
     for node in (*picking, *(reply for reply in rebuilt if not picking and not is_written_out(reply))):
@@ -57,30 +59,30 @@ def _verdict(node: ast.AST, message: ast.AST) -> Verdict:
 
 
 def _loops_for(history: History, message: ast.AST) -> Iterator[tree.For | ast.comprehension]:
-    """The loops that fill a message's content, in its function or in one that it calls."""
+    """Yields the loops that fill a message's content, in its function or in a callee."""
     content = tree.entry(message, "content")
     if content is None or _mentions_thinking(content):
         return
     for value in [content, *values_of(content)]:
         helpers = (
-            [one for one, _ in history.calls.callees(value) if isinstance(one, Function)]
+            [callee for callee, _ in history.calls.callees(value) if isinstance(callee, Function)]
             if isinstance(value, ast.Call)
             else []
         )
-        results = [exit.value for one in helpers for exit in module_of(one).exits.get(one, ()) if exit.value]
+        results = [exit.value for helper in helpers for exit in module_of(helper).exits.get(helper, ()) if exit.value]
         for result in results or [value]:
-            yield from (one.generators[0] for one in values_of(result) if isinstance(one, Comprehension))
+            yield from (source.generators[0] for source in values_of(result) if isinstance(source, Comprehension))
             calls = (
                 filter(None, map(tree.method_call, mentions(variable_of(result))))
                 if isinstance(result, ast.Name)
                 else ()
             )
-            loops = (tree.loops_around(one)[:1] for one in calls if tree.last_name(one) == "append")
-            yield from (one for group in loops for one in group if isinstance(one, tree.For))
+            loops = (tree.loops_around(call)[:1] for call in calls if tree.last_name(call) == "append")
+            yield from (loop for group in loops for loop in group if isinstance(loop, tree.For))
 
 
 def _mentions_thinking(node: ast.AST) -> bool:
-    return any(tree.text_of(one) in THINKING for one in operands_of(node, with_controls=True)[:60])
+    return any(tree.text_of(operand) in THINKING for operand in operands_of(node, with_controls=True)[:60])
 
 
 def _drops_thinking(history: History, loop: tree.For | ast.comprehension) -> bool:
@@ -97,44 +99,46 @@ def _drops_thinking(history: History, loop: tree.For | ast.comprehension) -> boo
 
 
 def _is_reply_content(history: History, blocks: ast.expr) -> bool:
-    given = [one for one in reaching(blocks) if isinstance(one, ast.arg)] if isinstance(blocks, ast.Name) else []
+    given = (
+        [target for target in reaching(blocks) if isinstance(target, ast.arg)] if isinstance(blocks, ast.Name) else []
+    )
     passed = [
         value.node
-        for one in given
-        for _, value in history.flow.arguments(Value(one))
+        for parameter in given
+        for _, value in history.flow.arguments(Value(parameter))
         if isinstance(value.node, ast.expr)
     ]
-    values = [value for one in (blocks, *passed) for value in values_of(one)]
+    values = [value for expression in (blocks, *passed) for value in values_of(expression)]
     return any(
-        not _converts(history, one) and any(tree.key_of(inner) == "content" for inner in tree.walk(one))
-        for one in values
+        not _converts(history, value) and any(tree.key_of(inner) == "content" for inner in tree.walk(value))
+        for value in values
     )
 
 
 def _converts(history: History, node: ast.AST) -> bool:
-    """Whether it works on a message that is already stored."""
+    """Whether the node works on a message that is already stored, as a converter does."""
     function = scope_of(node)
     if (
         isinstance(function, Function)
-        and any(one in history.items for one in tree.parameters(function)[:1])
+        and any(parameter in history.items for parameter in tree.parameters(function)[:1])
         and tree.class_of(node)
     ):
-        return not any(one.is_stored for one in history.messages.get(node, ()))
-    return any(one in history.items for one in tree.walk(node)) or any(
-        one in history.sequences for loop in tree.iterables_around(node) for one in tree.walk(loop)
+        return not any(state.is_stored for state in history.messages.get(node, ()))
+    return any(part in history.items for part in tree.walk(node)) or any(
+        part in history.sequences for loop in tree.iterables_around(node) for part in tree.walk(loop)
     )
 
 
 def _has_calls(message: ast.AST) -> bool:
-    holder = parent(message)
+    outer = parent(message)
     uses = [
-        one
-        for one in tree.within(scope_of(message), ast.Subscript)
-        if tree.key_of(one) == "tool_calls" and tree.is_stored(one)
+        subscript
+        for subscript in tree.within(scope_of(message), ast.Subscript)
+        if tree.key_of(subscript) == "tool_calls" and tree.is_stored(subscript)
     ]
-    is_given_later = isinstance(holder, ast.Assign | ast.AnnAssign) and bool(uses)
+    is_given_later = isinstance(outer, ast.Assign | ast.AnnAssign) and bool(uses)
     is_built = any(
-        tree.text_of(one) == "tool_use" and isinstance(parent(one), ast.Dict) for one in operands_of(message)
+        tree.text_of(node) == "tool_use" and isinstance(parent(node), ast.Dict) for node in operands_of(message)
     )
     is_built |= any(isinstance(node, ast.Call) and "ToolUse" in tree.last_name(node) for node in operands_of(message))
     return tree.entry(message, "tool_calls") is not None or is_given_later or is_built

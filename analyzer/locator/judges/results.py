@@ -1,4 +1,4 @@
-"""Located parts and their verdicts, moved from the facts' trees to those that rules, reports and fixes read."""
+"""Converts located parts and their verdicts from `ast` nodes to the lowered nodes of rules, reports and fixes."""
 
 import ast
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,7 +26,7 @@ from prefixlint.analyzer.locator.request_files import Sought
 from prefixlint.analyzer.model import TRY_RUN, Judgement, Located, Place, Refused, Site
 
 MOST_TRACED = 18
-"""A trace from an entry point does not get through a history that passes more functions than this."""
+"""The most functions that a history can pass through and still be traced from an entry point."""
 ONE_SHOT = "one-shot", "its messages are made for this one request, so it has no prefix to edit"
 
 
@@ -71,7 +71,7 @@ def _refused(project: Project, refusal: Refusal) -> Refused | None:
 def _located(project: Project, parts: Parts, target_model: str | None) -> Located:
     history, adapter, verdicts = parts.history, parts.adapter, judge(parts)
     made = parts.via or history.requests
-    sent = [one.node for one in made if one.node in history.sends] or [one.node for one in made]
+    sent = [request.node for request in made if request.node in history.sends] or [request.node for request in made]
     is_partial = history.flow.symbols.is_cut_short
     is_traceable = len(history.functions - _self_contained(history)) <= MOST_TRACED and (
         not is_partial or _is_local(history)
@@ -80,11 +80,11 @@ def _located(project: Project, parts: Parts, target_model: str | None) -> Locate
     why += ", and its farthest sources were left out" * (history.is_cut_short or is_partial)
     is_open = history.sends or (is_partial and not is_made_on_the_spot(history))
     status = ("unfollowed", f"{why}, so its parts were judged one by one; {TRY_RUN}") if is_open else ONE_SHOT
-    requests = [node for one in sent if (node := lowered(project, one))]
+    requests = [node for call in sent if (node := lowered(project, call))]
     return Located(
-        sites=tuple(Site(one, *status) for one in requests),
+        sites=tuple(Site(request, *status) for request in requests),
         is_traceable=is_traceable,
-        is_routed=all(one.is_routed for one in made),
+        is_routed=all(request.is_routed for request in made),
         is_kept=bool(history.holders or history.loads),
         is_loaded=bool(history.loads),
         texts=tuple(dict.fromkeys(_texts(parts))),
@@ -95,23 +95,25 @@ def _located(project: Project, parts: Parts, target_model: str | None) -> Locate
         thinking=lowered(project, adapter.thinking) if verdicts and adapter.thinking else None,
         caching=adapter.caching,
         models=tuple(map(model, [target_model] if target_model else adapter.models)),
-        senders=frozenset(module_of(one).path for one in history.sends),
+        senders=frozenset(module_of(send).path for send in history.sends),
         outline=tuple((part, _place(node, text)) for part, node, text in outline.of(parts)),
     )
 
 
 def _self_contained(history: History) -> set[ast.AST]:
-    """The functions that each hold a whole conversation. Many of them in one file make no long history."""
-    return set() if history.holders else {tree.scope_of(one.node) for one in history.requests} - _takers(history)
+    """Returns the functions that each hold a whole conversation. Many in one file do not make one long history."""
+    return (
+        set() if history.holders else {tree.scope_of(request.node) for request in history.requests} - _takers(history)
+    )
 
 
 def _takers(history: History) -> set[ast.AST]:
-    """The functions that are passed the list."""
+    """Returns the functions that receive the message list as a parameter."""
     return {tree.scope_of(given) for given in history.given if isinstance(given, ast.arg) and given in history.lists}
 
 
 def _is_local(history: History) -> bool:
-    """Whether it begins and ends in the file with its requests."""
+    """Whether the history begins and ends in the file that makes its requests."""
     home = module_of(history.requests[0].node)
     are_called = (history.calls.callers(taker) for taker in _takers(history) if isinstance(taker, tree.Def))
     return all(module_of(function) is home for function in history.functions) and all(are_called)
@@ -120,11 +122,15 @@ def _is_local(history: History) -> bool:
 def _texts(parts: Parts) -> Iterator[Place]:
     for node in (read.value.node for prompt in (parts.system, parts.tools) for read in prompt.reads):
         if isinstance(node, ast.Constant | ast.JoinedStr | ast.Dict):
-            yield from (_place(one, text) for one in tree.within(node, ast.Constant) if (text := tree.text_of(one)))
+            yield from (
+                _place(constant, text)
+                for constant in tree.within(node, ast.Constant)
+                if (text := tree.text_of(constant))
+            )
 
 
 def _lines(statements: Iterable[ast.AST]) -> frozenset[tuple[str, int]]:
-    return frozenset((module_of(one).path, tree.start(one)[0]) for one in statements)
+    return frozenset((module_of(statement).path, tree.start(statement)[0]) for statement in statements)
 
 
 def _place(node: ast.AST, text: str) -> Place:
@@ -161,4 +167,6 @@ def _behind(parts: Parts, verdict: Verdict) -> frozenset[tuple[str, int, int]]:
 
 def _spans(scopes: Iterable[ast.AST]) -> frozenset[tuple[str, int, int]]:
     functions = (scope for scope in scopes if isinstance(scope, tree.Def))
-    return frozenset((module_of(one).path, one.lineno, one.end_lineno or one.lineno) for one in functions)
+    return frozenset(
+        (module_of(function).path, function.lineno, function.end_lineno or function.lineno) for function in functions
+    )

@@ -1,6 +1,6 @@
-"""Code that changes a message after it was sent: in place, or by putting a changed copy in its place.
+"""Finds code that changes a message after it was sent: in place, or by substituting a changed copy.
 
-A change that treats each message alike on its way to every request is a converter's, and no edit.
+A change applied to every message alike on the way to every request is a conversion, not an edit.
 """
 
 import ast
@@ -28,9 +28,9 @@ SENT = OF_BLOCKS | {"content", "text", "tool_calls", "parts"}
 UNSENT = losses.MARKERS | {"role", "id", "type"}
 NOT_SENT = "that is, if this part of a message is sent, which could not be shown"
 BLOCK_DEPTH = 3
-"""A message, its content, and a block of that."""
+"""The alias depth of a block: a message, then its content, then a block of that."""
 CALLS_OUT = 3
-"""How many calls are followed from a change, towards the walk over the history that makes them."""
+"""How many calls are followed outward from a change, towards the loop over the history that makes them."""
 
 
 def judge(turns: Turns, ahead: LookAhead) -> Iterator[Verdict]:
@@ -41,7 +41,10 @@ def judge(turns: Turns, ahead: LookAhead) -> Iterator[Verdict]:
 
 
 def _is_what_is_sent(turns: Turns, change: ast.AST) -> bool:
-    """An entry of a dict is shown to be sent by its key. The arguments of a tool call are often handed on as a copy."""
+    """Whether the changed part of the message is known to be sent.
+
+    For a dict entry, the key has to show it, because the arguments of a tool call are often passed on as a copy.
+    """
     owner = change.func if isinstance(change, ast.Call) else change
     subject = getattr(owner, "value", None) if not isinstance(change, ast.Attribute) else None
     depths = [alias.depth for alias in turns.history.aliases_at.get(subject, ())] if subject else []
@@ -59,7 +62,7 @@ class InPlace:
         self.history, self.turns, self.ahead = turns.history, turns, ahead
 
     def changes(self) -> Iterator[ast.AST]:
-        for alias in (one for one in list(self.history.aliases) if not one.path):
+        for alias in (alias for alias in list(self.history.aliases) if not alias.path):
             change = _change(alias)
             if change and not (alias.is_copy and self._goes_nowhere(alias)):
                 route = list(self.history.origins(alias))
@@ -71,7 +74,7 @@ class InPlace:
                     yield change
 
     def _goes_nowhere(self, copy: Alias) -> bool:
-        """A change to a copy matters only if the copy is sent or stored."""
+        """Whether the copy is neither sent nor stored, so that a change to it does not matter."""
         history, function = self.history, scope_of(copy.node)
         if not copy.depth:
             return copy.node not in history.lists
@@ -93,9 +96,9 @@ class InPlace:
         }
 
     def _is_sent(self, change: ast.AST, route: list[Alias]) -> bool:
-        keys = [tree.key_of(change), *(tree.key_of(one.node) for one in route if one.depth > 1)]
+        keys = [tree.key_of(change), *(tree.key_of(alias.node) for alias in route if alias.depth > 1)]
         key = next(filter(None, keys), None)
-        is_text = any(is_scalar(one.node) for one in route)
+        is_text = any(is_scalar(alias.node) for alias in route)
         is_private = key is not None and key.startswith("__")
         if key in OF_BLOCKS and route[0].depth == 1 and not isinstance(change, ast.Attribute):
             return False
@@ -105,21 +108,25 @@ class InPlace:
     def _sent_keys(self) -> frozenset[str]:
         """The fields of a message that are read on the way to the request."""
         history = self.history
-        outgoing = {scope_of(node) for node, states in history.messages.items() if not all(s.is_stored for s in states)}
-        reads = (one for one in history.aliases if one.depth > 1 and _feeds_content(one.node))
-        on_the_way = (one for one in reads if any(scope_of(up.node) in outgoing for up in history.origins(one)))
-        return (SENT | {key for one in on_the_way if (key := tree.key_of(one.node))}) - UNSENT
+        outgoing = {
+            scope_of(node) for node, states in history.messages.items() if not all(state.is_stored for state in states)
+        }
+        reads = (alias for alias in history.aliases if alias.depth > 1 and _feeds_content(alias.node))
+        on_the_way = (
+            read for read in reads if any(scope_of(origin.node) in outgoing for origin in history.origins(read))
+        )
+        return (SENT | {key for read in on_the_way if (key := tree.key_of(read.node))}) - UNSENT
 
     @cached_property
     def _has_system_row(self) -> bool:
-        is_lifted = any({"system", "role"} <= words_in(one) for one in self.history.functions)
-        return is_lifted or any(role_of(one) == "system" for one in self.history.messages)
+        is_lifted = any({"system", "role"} <= words_in(function) for function in self.history.functions)
+        return is_lifted or any(role_of(message) == "system" for message in self.history.messages)
 
     def _is_late(self, change: ast.AST, route: list[Alias]) -> bool:
-        """Whether it can come to a message that has gone out unchanged."""
-        nodes = [one.node for one in route]
-        subscripts = (one for one in (change, *nodes) if isinstance(one, ast.Subscript))
-        indices = [one.slice for one in subscripts if one.value in self.history.sequences]
+        """Whether the change can reach a message that was already sent unchanged."""
+        nodes = [alias.node for alias in route]
+        subscripts = (node for node in (change, *nodes) if isinstance(node, ast.Subscript))
+        indices = [subscript.slice for subscript in subscripts if subscript.value in self.history.sequences]
         places = [change, *[outer for inner, outer in pairwise(nodes) if isinstance(inner, ast.arg)][:CALLS_OUT]]
         if self._is_first_or_last(indices, places):
             return False
@@ -134,32 +141,32 @@ class InPlace:
             return True
         if value and self.history.is_in_walk(change) and self._runs_on_load(change):
             return True
-        is_held = any(map(self.history.is_held, route)) and not any(one.is_copy and one.depth for one in route)
+        is_held = any(map(self.history.is_held, route)) and not any(alias.is_copy and alias.depth for alias in route)
         if not (value and is_held and self.history.is_in_walk(places[-1])):
             return False
         return self.turns.is_aside(places[-1]) or self._precedes_append(places[-1])
 
     def _precedes_append(self, walk: ast.AST) -> bool:
-        """A message that is added between the walk and the request goes out once as it is."""
+        """Whether a user message is appended between the loop and the request, and so is sent once unchanged."""
         later = [call for call in tree.module_of(walk).calls[scope_of(walk)] if tree.start(call) > tree.start(walk)]
         before_send = list(takewhile(lambda call: not self.turns.is_sending(call), later))
         added = (given for call in before_send if tree.last_name(call) == "append" for given in call.args)
         return len(before_send) < len(later) and any(role_of(message) == "user" for message in added)
 
     def _runs_on_load(self, change: ast.AST) -> bool:
-        """What a turn adds is sent as it is, and only the next turn's load changes it."""
+        """Whether the change runs only as the history is loaded, so that a new message is first sent unchanged."""
         history, function = self.history, scope_of(change)
-        states = [state for one in tree.results_of(function) for state in history.lists.get(one, ())]
+        states = [state for result in tree.results_of(function) for state in history.lists.get(result, ())]
         loaders = set(map(scope_of, history.loads))
         callers = history.calls.callers(function) if isinstance(function, tree.Def) else []
-        is_loading = bool(callers) and all(scope_of(one.call) in loaders for one in callers)
-        return bool(states) and all(one.is_stored for one in states) and is_loading
+        is_loading = bool(callers) and all(scope_of(caller.call) in loaders for caller in callers)
+        return bool(states) and all(state.is_stored for state in states) and is_loading
 
     def _is_first_or_last(self, indices: list[ast.expr], places: list[ast.AST]) -> bool:
-        """The last message has yet to be sent, and a first row is judged as the system prompt."""
-        if any(is_last(one) or (tree.number_of(one) == 0 and self._has_system_row) for one in indices):
+        """Whether the change is to the last message, not sent yet, or to a first one judged as the system prompt."""
+        if any(is_last(index) or (tree.number_of(index) == 0 and self._has_system_row) for index in indices):
             return True
-        targets = [one for index in indices[:1] if isinstance(index, ast.Name) for one in reaching(index)]
+        targets = [target for index in indices[:1] if isinstance(index, ast.Name) for target in reaching(index)]
         return any(map(finds_newest, [*places, *targets]))
 
 
@@ -170,32 +177,35 @@ class OnCopies:
     def changes(self) -> Iterator[ast.AST]:
         for message, states in self.history.messages.items():
             if isinstance(message, ast.Dict | ast.Call) and self._is_copy(message) and not self._is_appended(message):
-                ways = (self._way_out(message, [one.value.node for one in self.history.route(s)]) for s in states[:2])
-                yield from [one for way in ways for one in self._changed_parts(message, way)][:1]
+                ways = (
+                    self._way_out(message, [step.value.node for step in self.history.route(state)])
+                    for state in states[:2]
+                )
+                yield from [part for way in ways for part in self._changed_parts(message, way)][:1]
         for node in self.history.lists:
             if (middle := _replaced(node)) and not losses.is_harmless(self.history, middle) and self.ahead.around(node):
                 yield node
 
     def _is_appended(self, message: ast.expr) -> bool:
-        """Whether it goes behind the messages that a holder has, and so in the place of none."""
+        """Whether the message is added to a holder's list, and so replaces no message."""
         call = tree.call_with(message)
         return call is not None and isinstance(tree.receiver_of(call), ast.Attribute)
 
     def _is_copy(self, message: ast.expr) -> bool:
-        """Whether it is made from a message of the history, or stands in for one."""
+        """Whether the message is made from a message of the history, or stands in for one."""
         is_spread = isinstance(message, ast.Dict) and None in message.keys
         if is_spread or tree.last_name(message) in ("replace", "model_copy", "dict", "_replace"):
             return True
-        branch = next((one for one in tree.around(message) if isinstance(one, ast.If | ast.IfExp)), None)
-        kept = (one for one in tree.within(branch, ast.Name) if one in self.history.messages) if branch else ()
+        branch = next((outer for outer in tree.around(message) if isinstance(outer, ast.If | ast.IfExp)), None)
+        kept = (name for name in tree.within(branch, ast.Name) if name in self.history.messages) if branch else ()
         return role_of(message) == "" or (
-            role_of(message) is not None and any(one in self.history.items for one in kept)
+            role_of(message) is not None and any(name in self.history.items for name in kept)
         )
 
     def _way_out(self, message: ast.AST, route: Sequence[object]) -> list[ast.AST]:
-        """The message, and the calls that give it back, up to the walk over the history that it is made in."""
+        """Returns the message and the calls that return it, up to the enclosing loop over the history, if any."""
         found = [message]
-        for node in (one for one in route if isinstance(one, ast.Call)):
+        for node in (step for step in route if isinstance(step, ast.Call)):
             if not self.history.is_in_walk(found[-1]) and scope_of(node) is not scope_of(found[-1]):
                 found.append(node)
         return found if len(found) <= CALLS_OUT and self.history.is_in_walk(found[-1]) else []
@@ -210,31 +220,31 @@ class OnCopies:
                     yield part
 
     def _is_late(self, places: list[ast.AST], message: ast.AST) -> bool:
-        """Whether a loss that is the same for all messages comes only after some were sent without it."""
+        """Whether a loss that applies to all messages alike starts only after some were sent intact."""
         walk = places[-1]
         if any(map(self.ahead.singles_out, places)):
             return True
         if self.turns.send_in(scope_of(walk)):
             return False
-        is_stored = all(one.is_stored for one in self.history.messages[message])
+        is_stored = all(state.is_stored for state in self.history.messages[message])
         is_limited = self.ahead.weighs_in(tree.controls(walk)) or self.ahead.in_callers(scope_of(walk))
         return bool(is_limited) or (is_stored and self.history.is_restored(message))
 
 
 def _is_repair(change: ast.AST, value: ast.expr) -> bool:
-    """It keeps all that was there: it supplies a missing tool result, or puts tool calls into another form."""
+    """Whether the change loses nothing: it supplies a missing tool result, or converts tool calls to another form."""
     is_joined = isinstance(value, ast.BinOp) and not RESULTS.isdisjoint(words_in(scope_of(change)))
     is_mapped = isinstance(value, ast.ListComp) and not value.generators[0].ifs and tree.key_of(change) == "tool_calls"
-    return (is_joined and any(isinstance(one, ast.ListComp) for one in tree.walk(value))) or is_mapped
+    return (is_joined and any(isinstance(node, ast.ListComp) for node in tree.walk(value))) or is_mapped
 
 
 def _filters_of(value: ast.expr | None) -> Iterator[ast.expr]:
-    """The tests that decide which blocks go into a new list."""
+    """Yields the tests that decide which blocks go into a new list."""
     for node in operands_of(value)[: losses.NEAREST // 2] if isinstance(value, ast.Name | ast.ListComp) else ():
         if isinstance(node, ast.comprehension):
             yield from node.ifs
         elif tree.is_element(node) and tree.loops_around(node):
-            yield from (one.test for one in tree.within(tree.loops_around(node)[0], ast.If))
+            yield from (branch.test for branch in tree.within(tree.loops_around(node)[0], ast.If))
 
 
 def _feeds_content(part: ast.AST) -> bool:
@@ -246,18 +256,18 @@ def _feeds_content(part: ast.AST) -> bool:
 
 
 def _change(alias: Alias) -> ast.expr | None:
-    """The code that stores into this message or part of one, or takes something from it."""
-    holder, call = parent(alias.node), tree.method_call(alias.node)
-    if isinstance(getattr(holder, "slice", None), ast.Slice) and not alias.depth:
+    """Returns the node that writes to or removes from this message or part of a message."""
+    outer, call = parent(alias.node), tree.method_call(alias.node)
+    if isinstance(getattr(outer, "slice", None), ast.Slice) and not alias.depth:
         return None
-    if isinstance(holder, ast.Subscript | ast.Attribute) and holder.value is alias.node and not tree.is_loaded(holder):
-        is_whole = isinstance(holder, ast.Subscript) and tree.is_stored(holder)
-        return holder if alias.depth or is_whole else None
+    if isinstance(outer, ast.Subscript | ast.Attribute) and outer.value is alias.node and not tree.is_loaded(outer):
+        is_whole = isinstance(outer, ast.Subscript) and tree.is_stored(outer)
+        return outer if alias.depth or is_whole else None
     return call if call and alias.depth and tree.last_name(call) in ("pop", "remove", "clear", "update") else None
 
 
 def _replaced(joined: ast.AST) -> ast.expr | None:
-    """The `x` of `a[:i] + [x] + a[i + 1 :]`."""
+    """Returns the `x` of `a[:i] + [x] + a[i + 1 :]`."""
     match joined:
         case ast.BinOp(
             left=ast.BinOp(left=ast.Subscript(slice=ast.Slice(upper=upper)), right=ast.List(elts=[middle])),

@@ -1,4 +1,4 @@
-"""Two calls that send one history, with different tools or under different system prompts."""
+"""Finds two calls that send one history with different tools or different system prompts."""
 
 import ast
 from collections.abc import Iterator
@@ -15,13 +15,13 @@ from prefixlint.analyzer.locator.prompts import Prompt
 from prefixlint.analyzer.locator.turns import CALL_DEPTH
 
 PROSE = 20
-"""A shorter string is a key or a separator, unless it is all that is passed."""
+"""A string up to this length is taken for a key or a separator, unless it is the whole argument."""
 
 
 def without_tools(tools: Prompt) -> Iterator[Verdict]:
     offers = {call: _leaves(tools, values) for call, values in tools.passed.items()}
-    for call in (one for one, leaves in offers.items() if not leaves):
-        main = next((one for one, leaves in offers.items() if leaves and _lacks_tools_of(tools, one, call)), None)
+    for call in (send for send, leaves in offers.items() if not leaves):
+        main = next((send for send, leaves in offers.items() if leaves and _lacks_tools_of(tools, send, call)), None)
         if main and not is_sent_stripped(tools.history, call):
             what = f"`{brief(call)}` sends the history without the tools that it was sent with"
             related = ((main, "it is sent with tools here"),)
@@ -29,13 +29,16 @@ def without_tools(tools: Prompt) -> Iterator[Verdict]:
 
 
 def are_offered(tools: Prompt) -> bool:
-    """By any call, other than one that hands on whatever it is given."""
+    """Whether any call passes tools, other than by forwarding a parameter."""
     leaves = (leaf for values in tools.passed.values() for leaf in _leaves(tools, values))
     return any(not isinstance(leaf, ast.arg) for leaf in leaves)
 
 
 def _lacks_tools_of(tools: Prompt, main: ast.AST, call: ast.AST) -> bool:
-    """A call that says `tools=None` is a closing or a side call wherever it stands. One that is silent may not be."""
+    """Whether `call` sends the history of `main` without its tools.
+
+    A call with `tools=None` is a closing call or a side call wherever it is. One that omits `tools` may not be.
+    """
     if _passes_unseen(call):
         return False
     if tree.is_empty(tree.entry(call, "tools")):
@@ -45,11 +48,15 @@ def _lacks_tools_of(tools: Prompt, main: ast.AST, call: ast.AST) -> bool:
 
 
 def _passes_unseen(call: ast.AST) -> bool:
-    """Whether it hands on a dict of arguments that its function was given."""
-    spread = (one.value for one in getattr(call, "keywords", ()) if not one.arg)
-    given = (parameter(variable_of(one)) for one in (*spread, *getattr(call, "args", ())) if isinstance(one, ast.Name))
+    """Whether the call forwards a dict of arguments that its function received."""
+    spread = (keyword.value for keyword in getattr(call, "keywords", ()) if not keyword.arg)
+    given = (
+        parameter(variable_of(argument))
+        for argument in (*spread, *getattr(call, "args", ()))
+        if isinstance(argument, ast.Name)
+    )
     rest = getattr(getattr(scope_of(call), "args", None), "kwarg", None)
-    return any(one and (one is rest or _is_declared_dict(one)) for one in given)
+    return any(arg and (arg is rest or _is_declared_dict(arg)) for arg in given)
 
 
 def _is_declared_dict(given: ast.arg) -> bool:
@@ -61,28 +68,28 @@ def under_other_prompt(system: Prompt) -> Iterator[Verdict]:
     for call, own in texts.items():
         if any(isinstance(leaf, ast.arg) for leaf in own) or system.turns.is_turn(call):
             continue
-        others = (one for one, leaves in texts.items() if leaves and own - leaves and _is_main(system, one, call))
+        others = (send for send, leaves in texts.items() if leaves and own - leaves and _is_main(system, send, call))
         main = next(
             (other for other in others if system.turns.is_turn(other) or _runs_beside(system, other, call)), None
         )
         if main and not is_sent_stripped(system.history, call):
-            given = (one.node for one in system.flow.local_closure(*system.passed[call]))
-            new = (one for one in given if isinstance(one, ast.Constant) and one.value in own - texts[main])
+            given = (value.node for value in system.flow.local_closure(*system.passed[call]))
+            new = (node for node in given if isinstance(node, ast.Constant) and node.value in own - texts[main])
             what = f"`{brief(call)}` sends the history under another system prompt"
             yield Verdict(Kind.REASSIGNED, next(new, call), what, ((main, "it was sent here"),))
 
 
 def _runs_beside(prompt: Prompt, main: ast.AST, call: ast.AST) -> bool:
-    """Whether the function with the main call makes the other too, itself or through a helper."""
+    """Whether the function that makes `main` also makes `call`, directly or through a helper."""
     helper = scope_of(call)
     callers = prompt.flow.calls.callers(helper) if isinstance(helper, tree.Def) else []
     return scope_of(main) in (helper, *(scope_of(caller.call) for caller in callers))
 
 
 def _leaves(prompt: Prompt, values: list[Value]) -> set[object]:
-    """The fields, globals, parameters and texts that these are built from."""
+    """Returns the fields, globals, parameters and texts that these values are built from."""
     found: set[object] = set()
-    queue = [(one, True) for one in values]
+    queue = [(value, True) for value in values]
     seen = set(queue)
     for value, is_own in queue:
         node, steps = value.node, prompt.flow.steps(value)
@@ -95,16 +102,16 @@ def _leaves(prompt: Prompt, values: list[Value]) -> set[object]:
             found.add(tree.text_of(node))
         elif not value.path and isinstance(node, ast.List | ast.Call) and not steps and not tree.is_empty(node):
             found.add(ast.unparse(node))
-        fresh = [(one, is_own and move is Move.LOCAL) for one, move in steps]
+        fresh = [(source, is_own and move is Move.LOCAL) for source, move in steps]
         if isinstance(node, ast.Call) and not value.path:
-            fresh += [(Value(one), is_own) for one in tree.arguments_of(node)]
-        queue += [one for one in fresh if one not in seen]
+            fresh += [(Value(argument), is_own) for argument in tree.arguments_of(node)]
+        queue += [pair for pair in fresh if pair not in seen]
         seen.update(fresh)
     return found
 
 
 def _are_siblings(history: History, main: ast.AST, other: ast.AST) -> bool:
-    """Whether both can run on one history, `other` after `main`, and neither is only on the way to the other."""
+    """Whether both calls can run on one history, `other` after `main`, as separate requests."""
     if main is other or main not in history.sends or other not in history.sends or _are_alternatives(main, other):
         return False
     is_ahead = scope_of(main) is scope_of(other) and tree.start(other) < tree.start(main)
@@ -112,7 +119,7 @@ def _are_siblings(history: History, main: ast.AST, other: ast.AST) -> bool:
 
 
 def _leads_to(history: History, call: ast.AST, other: ast.AST) -> bool:
-    """Whether both are steps of one request: the other is made inside it, or makes the record that it is given."""
+    """Whether both calls are steps of one request: `other` runs inside `call`, or builds a record that `call` takes."""
     if not isinstance(call, ast.Call) or not isinstance(other, ast.Call):
         return False
     is_request = any(request.node is other for request in history.requests)
@@ -137,31 +144,37 @@ def _is_main(prompt: Prompt, main: ast.AST, other: ast.AST) -> bool:
 
 
 def _adds_question(prompt: Prompt, call: ast.AST) -> bool:
-    """Whether it sends a copy of the history with a message of its own behind it, as a summariser does."""
+    """Whether the call adds a user message of its own to the history, as a summariser does, or passes empty `tools`."""
     own = prompt.history.flow.local_closure(*prompt.history.sends[call])
     is_asked = any(isinstance(value.node, ast.AST) and role_of(value.node) == "user" for value in own)
     return is_asked or tree.is_empty(tree.entry(call, "tools"))
 
 
 def _are_alternatives(first: ast.AST, second: ast.AST) -> bool:
-    """The two arms of `if tools:`, or of another test outside a loop."""
+    """Whether the calls are in opposite branches of `if tools:`, or of another test outside a loop."""
     tests = (*tree.tests_around(second), *tree.guards_before(second), *tree.tests_around(first))
     tested = (node for test in tests for node in tree.walk(test))
     if scope_of(first) is scope_of(second) and any(tree.same(node, tree.entry(first, "tools")) for node in tested):
         return True
-    branch = next((one for one in tree.around(second) if isinstance(one, ast.If) and tree.contains(one, first)), None)
-    arms = {any(tree.contains(one, call) for one in branch.body) for call in (first, second)} if branch else set()
+    branch = next(
+        (outer for outer in tree.around(second) if isinstance(outer, ast.If) and tree.contains(outer, first)), None
+    )
+    arms = (
+        {any(tree.contains(statement, call) for statement in branch.body) for call in (first, second)}
+        if branch
+        else set()
+    )
     return branch is not None and len(arms) == 2 and not tree.loops_around(branch)
 
 
 def _roots(history: History, call: ast.AST, depth: int = 3) -> set[object]:
-    """The variables and holders that a call's messages come from."""
+    """Returns the variables and holders that a call's messages come from."""
     found: set[object] = set()
     for value in history.sends.get(call, ()):
-        found.update(one.node for one in history.lifetimes.homes(value) if history.lifetimes.is_holder(one))
-        for one in (one for one in history.flow.local_closure(value) if MESSAGE not in one.path):
-            if isinstance(one.node, ast.arg) or (isinstance(one.node, ast.Name) and tree.is_stored(one.node)):
-                found.add(one.node)
-            for caller, _ in history.flow.arguments(one) if depth else ():
+        found.update(home.node for home in history.lifetimes.homes(value) if history.lifetimes.is_holder(home))
+        for source in (source for source in history.flow.local_closure(value) if MESSAGE not in source.path):
+            if isinstance(source.node, ast.arg) or (isinstance(source.node, ast.Name) and tree.is_stored(source.node)):
+                found.add(source.node)
+            for caller, _ in history.flow.arguments(source) if depth else ():
                 found |= _roots(history, caller, depth - 1) if module_of(caller) is module_of(call) else set()
     return found

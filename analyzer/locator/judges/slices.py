@@ -1,4 +1,4 @@
-"""Whether a slice of a history drops sent messages, or is a delta, a repair, or one of two halves."""
+"""Decides whether a slice of a history drops sent messages, or is only a delta, a repair, or one of two halves."""
 
 import ast
 from collections.abc import Iterator
@@ -36,8 +36,8 @@ class Slices:
             or self._is_never_moved(lower)
         ):
             return False
-        if all((tree.number_of(one) or -1) > 0 for one in _choices(lower)):
-            is_many = all((tree.number_of(one) or 0) > 2 for one in _choices(lower))
+        if all((tree.number_of(start) or -1) > 0 for start in _choices(lower)):
+            is_many = all((tree.number_of(start) or 0) > 2 for start in _choices(lower))
             is_limited = self.ahead.around(node) or (
                 not isinstance(tree.statement_of(node), ast.Return) and self.ahead.in_callers(scope_of(node))
             )
@@ -47,19 +47,21 @@ class Slices:
         return is_negative(lower) or self.ahead.within([lower]) is not None or not _is_search(lower)
 
     def _has_complement(self, tail: ast.Subscript, lower: ast.expr) -> bool:
-        """Whether the head is joined with it again, so that nothing is lost."""
+        """Whether the head of the list is joined with this tail again, so that nothing is lost."""
         firsts = (
-            one for one in self.history.messages if scope_of(one) is scope_of(tail) and isinstance(one, ast.Subscript)
+            message
+            for message in self.history.messages
+            if scope_of(message) is scope_of(tail) and isinstance(message, ast.Subscript)
         )
         if tree.number_of(lower) == 1 and any(
-            tree.same(one.value, tail.value)
-            and tree.number_of(one.slice) == 0
+            tree.same(first.value, tail.value)
+            and tree.number_of(first.slice) == 0
             and not tree.loops_around(tail)
-            and self._are_joined(one, tail)
-            for one in firsts
+            and self._are_joined(first, tail)
+            for first in firsts
         ):
             return not any(
-                tree.same(one, tail.value) for one in getattr(tree.statement_of(tail), "targets", ())
+                tree.same(target, tail.value) for target in getattr(tree.statement_of(tail), "targets", ())
             ) or isinstance(parent(tail), ast.BinOp | ast.Starred)
         for head in self._lists_in(scope_of(tail)):
             upper = (
@@ -78,7 +80,7 @@ class Slices:
         return False
 
     def _are_sent_together(self, head: ast.AST, tail: ast.AST) -> bool:
-        """Whether the halves leave their function side by side, and every request that gets one gets both."""
+        """Whether the function returns both halves together, and every request that gets one gets both."""
         results = [{*operands_of(result)} for result in tree.results_of(scope_of(tail))]
         sends = self.lineage.first_sends(tail)
         is_beside = any({head, tail} <= parts for parts in results) and all(
@@ -87,34 +89,34 @@ class Slices:
         return is_beside and bool(sends) and sends == self.lineage.first_sends(head)
 
     def _is_picked_from(self, head: ast.AST) -> bool:
-        """Whether only some of its messages are handed on, by a filter or by a helper that goes through them."""
+        """Whether only some of the head's messages are passed on, by a filter or by a helper that loops over them."""
         uses = uses_of(head)
-        loops = [one for one in map(parent, uses) if isinstance(one, tree.For)]
-        gathered = (one for loop in loops for one in tree.within(loop, ast.Name) if one in self.history.messages)
-        if loops and all(any(tree.tests_around(one)) for one in gathered if tree.is_element(one)):
+        loops = [outer for outer in map(parent, uses) if isinstance(outer, tree.For)]
+        gathered = (name for loop in loops for name in tree.within(loop, ast.Name) if name in self.history.messages)
+        if loops and all(any(tree.tests_around(name)) for name in gathered if tree.is_element(name)):
             return True
         if any(
-            isinstance(one, ast.comprehension) and one.ifs and parent(one) in self.history.lists
-            for one in map(parent, uses)
+            isinstance(outer, ast.comprehension) and outer.ifs and parent(outer) in self.history.lists
+            for outer in map(parent, uses)
         ):
             return True
-        calls = (one for one in map(tree.call_with, uses) if one and one in self.history.lists)
+        calls = (call for call in map(tree.call_with, uses) if call and call in self.history.lists)
         helpers = {callee for call in calls for callee, _ in self.history.calls.callees(call)}
-        adds = (one for helper in helpers for one in tree.within(helper, ast.Call) if tree.last_name(one) in ADDS)
-        kept = [one for one in adds if any(given in self.history.given for given in one.args)]
+        adds = (call for helper in helpers for call in tree.within(helper, ast.Call) if tree.last_name(call) in ADDS)
+        kept = [call for call in adds if any(given in self.history.given for given in call.args)]
         return bool(kept) and all(map(_is_optional, kept))
 
     def _lists_in(self, scope: ast.AST) -> list[ast.AST]:
-        return [one for one in self.history.lists if scope_of(one) is scope]
+        return [node for node in self.history.lists if scope_of(node) is scope]
 
     def _are_joined(self, head: ast.AST, tail: ast.AST) -> bool:
-        """Wherever the function hands on the tail."""
+        """Whether the head is joined with the tail wherever the function passes the tail on."""
         ends = (
-            one
-            for one in self._lists_in(scope_of(tail))
-            if isinstance(parent(one), ast.Return | ast.keyword | ast.Dict)
-            or (tree.is_stored(one) and not isinstance(one, ast.Name))
-            or tree.call_with(one) in self.history.sends
+            node
+            for node in self._lists_in(scope_of(tail))
+            if isinstance(parent(node), ast.Return | ast.keyword | ast.Dict)
+            or (tree.is_stored(node) and not isinstance(node, ast.Name))
+            or tree.call_with(node) in self.history.sends
         )
         closures, handed = (list(map(self._made_from, nodes)) for nodes in (self._lists_in(scope_of(tail)), ends))
         return any(head in nodes and tail in nodes for nodes in closures) and all(
@@ -123,21 +125,23 @@ class Slices:
 
     def _made_from(self, node: ast.AST) -> set[object]:
         values = self.history.flow.local_closure(Value(node))
-        return {one.node for one in values if not any(isinstance(key, int) and key < 0 for key in one.path)}
+        return {value.node for value in values if not any(isinstance(key, int) and key < 0 for key in value.path)}
 
     def _are_joined_by_callers(self, splitter: ast.AST) -> bool:
         callers = self.history.calls.callers(splitter) if isinstance(splitter, Def) else []
-        statements = (tree.statement_of(one.call) for one in callers)
-        halves = [getattr(one.targets[0], "elts", []) for one in statements if isinstance(one, ast.Assign)]
-        used = [one for one in halves if len(one) > 1 and one[-1] in self.history.lists]
-        return bool(used) and all(self._are_joined(one[-2], one[-1]) for one in used)
+        statements = (tree.statement_of(caller.call) for caller in callers)
+        halves = [
+            getattr(statement.targets[0], "elts", []) for statement in statements if isinstance(statement, ast.Assign)
+        ]
+        used = [targets for targets in halves if len(targets) > 1 and targets[-1] in self.history.lists]
+        return bool(used) and all(self._are_joined(targets[-2], targets[-1]) for targets in used)
 
     def _is_appended(self, node: ast.AST, lower: ast.expr) -> bool:
-        """Whether it is only added to a list that keeps what it has, as the new part of a turn is."""
-        route = [one.value.node for one in self.history.route(self.history.lists[node][0])]
-        own = takewhile(lambda one: isinstance(one, ast.AST) and scope_of(one) is scope_of(node), route)
-        calls = (tree.call_with(one) for one in own if isinstance(one, ast.AST))
-        call = next((one for one in calls if one and tree.last_name(one) in ("append", "extend")), None)
+        """Whether the slice is only added to a list that keeps its contents, as a turn's new messages are."""
+        route = [state.value.node for state in self.history.route(self.history.lists[node][0])]
+        own = takewhile(lambda step: isinstance(step, ast.AST) and scope_of(step) is scope_of(node), route)
+        calls = (tree.call_with(step) for step in own if isinstance(step, ast.AST))
+        call = next((call for call in calls if call and tree.last_name(call) in ("append", "extend")), None)
         if call is None or is_negative(lower) or "clear" in words_in(scope_of(node)):
             return False
         target = tree.receiver_of(call)
@@ -157,17 +161,17 @@ class Slices:
         )
 
     def _is_delta(self, node: ast.Subscript, lower: ast.expr) -> bool:
-        """What has been added since the list had some length, to be appended elsewhere."""
-        values = [value for one in _choices(lower) for value in self._origins(one)]
-        lengths = [one for one in values if _is_length(one)]
+        """Whether the slice starts at an earlier length of the list, and so holds only the messages added since."""
+        values = [value for choice in _choices(lower) for value in self._origins(choice)]
+        lengths = [value for value in values if _is_length(value)]
         return (
             bool(lengths)
-            and all(_is_length(one) or tree.number_of(one) is not None or tree.is_empty(one) for one in values)
-            and not any(self._is_search_default(one, lower) for one in lengths)
+            and all(_is_length(value) or tree.number_of(value) is not None or tree.is_empty(value) for value in values)
+            and not any(self._is_search_default(length, lower) for length in lengths)
         )
 
     def _is_never_moved(self, lower: ast.expr) -> bool:
-        """A parameter that is 0 unless a caller says otherwise, as for a page of a store, and that no sender sets."""
+        """Whether the bound is a parameter that defaults to 0, like a page offset, and that no sender sets."""
         given = [node for node in reaching(lower) if isinstance(node, ast.arg)] if isinstance(lower, ast.Name) else []
         passed = (pair for parameter in given for pair in self.history.flow.arguments(Value(parameter)))
         is_set = any(call in self.history.given for call, _ in passed)
@@ -180,28 +184,30 @@ class Slices:
         )
 
     def marks(self, node: ast.AST) -> list[ast.expr]:
-        """Where other functions work out the place at which a slice starts."""
+        """Returns the expressions in other functions that compute where a slice starts."""
         lower = getattr(getattr(node, "slice", None), "lower", None)
         found = self._origins(lower) if isinstance(lower, ast.Attribute | ast.Subscript) else ()
-        return [one for one in found if isinstance(one, ast.BinOp) and scope_of(one) is not scope_of(node)]
+        return [origin for origin in found if isinstance(origin, ast.BinOp) and scope_of(origin) is not scope_of(node)]
 
     def _is_search_default(self, length: ast.expr, lower: ast.expr) -> bool:
-        return isinstance(lower, ast.Name) and any(isinstance(parent(one), ast.AugAssign) for one in reaching(lower))
+        return isinstance(lower, ast.Name) and any(
+            isinstance(parent(target), ast.AugAssign) for target in reaching(lower)
+        )
 
     def _origins(self, bound: ast.expr, depth: int = 3) -> Iterator[ast.expr]:
-        """What a bound is set to, in a field or by a caller too."""
+        """Yields the values that a bound is set to, following fields and callers' arguments too."""
         found: list[ast.expr] = []
         if isinstance(bound, ast.Attribute):
             typing = self.history.flow.typing
             accesses = typing.uses(bound)
-            found = [source[0] for one in accesses if tree.is_stored(one) and (source := assigned(one))]
+            found = [source[0] for access in accesses if tree.is_stored(access) and (source := assigned(access))]
         elif key := tree.key_of(bound):
-            entries = (tree.entry(parent(one) or one, key) for one in tree.module_of(bound).strings[key])
-            found = [one for one in entries if one]
+            entries = (tree.entry(parent(string) or string, key) for string in tree.module_of(bound).strings[key])
+            found = [entry for entry in entries if entry]
         for given in reaching(bound) if isinstance(bound, ast.Name) else ():
             if isinstance(given, ast.arg):
                 passed = self.history.flow.arguments(self.history.flow.whole(given))
-                found += [one.node for _, one in passed if isinstance(one.node, ast.expr)]
+                found += [argument.node for _, argument in passed if isinstance(argument.node, ast.expr)]
             elif (source := assigned(given)) is not None:
                 found.append(source[0] if not source[1] else ast.Constant(...))
         if not found or not depth:
@@ -218,38 +224,41 @@ def _is_optional(element: ast.AST) -> bool:
 def _choices(bound: ast.expr) -> list[ast.expr]:
     values = (
         values_of(bound)
-        if isinstance(bound, ast.Name) and not any(isinstance(parent(one), ast.AugAssign) for one in reaching(bound))
+        if isinstance(bound, ast.Name)
+        and not any(isinstance(parent(target), ast.AugAssign) for target in reaching(bound))
         else [bound]
     )
     options = [
-        one for value in values for one in ([value.body, value.orelse] if isinstance(value, ast.IfExp) else [value])
+        arm for value in values for arm in ([value.body, value.orelse] if isinstance(value, ast.IfExp) else [value])
     ]
-    return [one for one in options if tree.number_of(one) != 0] or options
+    return [option for option in options if tree.number_of(option) != 0] or options
 
 
 def is_taken_back(tail: ast.Subscript) -> bool:
-    """Whether the same slice is deleted, so that this is what a rewind takes off."""
+    """Whether the same slice is also deleted, so that it holds what a rewind removes."""
     slices = tree.within(scope_of(tail), ast.Subscript)
-    return any(isinstance(one.ctx, ast.Del) and tree.same(one, tail) for one in slices)
+    return any(isinstance(subscript.ctx, ast.Del) and tree.same(subscript, tail) for subscript in slices)
 
 
 def _is_dequeued(rest: ast.Subscript) -> bool:
-    """`first, queue = queue[0], queue[1:]`, where the first is then handed on."""
-    results = (one for result in tree.results_of(scope_of(rest)) for one in operands_of(result))
-    firsts = (one for one in results if isinstance(one, ast.Subscript) and tree.number_of(one.slice) == 0)
-    return any(tree.same(one.value, rest.value) for one in firsts)
+    """Whether this is the rest in `first, queue = queue[0], queue[1:]`, in a function that returns the first."""
+    results = (operand for result in tree.results_of(scope_of(rest)) for operand in operands_of(result))
+    firsts = (
+        operand for operand in results if isinstance(operand, ast.Subscript) and tree.number_of(operand.slice) == 0
+    )
+    return any(tree.same(first.value, rest.value) for first in firsts)
 
 
 def _is_text(node: ast.Subscript) -> bool:
-    holder = parent(node)
-    is_joined = isinstance(holder, ast.BinOp) and any(
-        isinstance(one, ast.JoinedStr) or tree.text_of(one)
-        for side in (holder.left, holder.right)
-        for one in values_of(side)
+    outer = parent(node)
+    is_joined = isinstance(outer, ast.BinOp) and any(
+        isinstance(value, ast.JoinedStr) or tree.text_of(value)
+        for side in (outer.left, outer.right)
+        for value in values_of(side)
     )
     return (
         is_joined
-        or isinstance(holder, ast.FormattedValue)
+        or isinstance(outer, ast.FormattedValue)
         or tree.last_name(tree.method_call(node)) in ("strip", "lstrip", "rstrip")
     )
 
@@ -262,14 +271,14 @@ def _is_length(node: ast.expr) -> bool:
 
 
 def _is_search(bound: ast.expr) -> bool:
-    """Whether it is the place of the first message of some kind, which stays the same as the list grows."""
+    """Whether the bound is the index of the first message of some kind, which stays the same as the list grows."""
     nodes = operands_of(bound, with_controls=True)
-    steps = [one for one in map(parent, nodes) if isinstance(one, ast.AugAssign)]
-    is_walk = steps or any(tree.last_name(one) in ("enumerate", "range", "index") for one in nodes)
-    is_from_end = any(isinstance(one.op, ast.Sub) for one in steps) or any(
-        isinstance(one, ast.Subscript) and is_negative(one.slice) for one in nodes
+    steps = [outer for outer in map(parent, nodes) if isinstance(outer, ast.AugAssign)]
+    is_walk = steps or any(tree.last_name(node) in ("enumerate", "range", "index") for node in nodes)
+    is_from_end = any(isinstance(step.op, ast.Sub) for step in steps) or any(
+        isinstance(node, ast.Subscript) and is_negative(node.slice) for node in nodes
     )
-    is_given = any(isinstance(one, ast.arg) and tree.last_name(one.annotation) == "int" for one in nodes)
+    is_given = any(isinstance(node, ast.arg) and tree.last_name(node.annotation) == "int" for node in nodes)
     return bool(is_walk) and not is_from_end and not is_given
 
 
@@ -277,5 +286,5 @@ def _replaces_source(node: ast.Subscript) -> bool:
     statement = tree.statement_of(node)
     targets = statement.targets if isinstance(statement, ast.Assign) else []
     return isinstance(statement, ast.Return) or any(
-        ast.unparse(one).removesuffix("[:]") == ast.unparse(node.value) for one in targets
+        ast.unparse(target).removesuffix("[:]") == ast.unparse(node.value) for target in targets
     )

@@ -1,4 +1,4 @@
-"""Limits on how much of a stored history is loaded or kept."""
+"""Finds limits on how much of a stored history is loaded or saved."""
 
 import ast
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ def limits(history: History) -> Iterator[ast.AST]:
     for load in history.loads:
         nodes = [*operands_of(load), *_earlier_calls(load)]
         if any(isinstance(node, ast.Call) and tree.last_name(node) in SEARCHES for node in nodes):
-            continue  # The nearest few of a search are no window on a history.
+            continue  # The top results of a search are not a window on a history.
         is_newest_first = any(map(_sorts_newest_first, nodes))
         for node in nodes:
             if (select := first_statement(_sql(node))) and select.is_newest_first and select.is_limited:
@@ -37,24 +37,26 @@ def limits(history: History) -> Iterator[ast.AST]:
         if is_newest_first and isinstance(sliced, ast.Subscript) and getattr(sliced.slice, "upper", None):
             yield sliced
     for module in dict.fromkeys(map(module_of, history.loads)):
-        yield from (call for one in module.attributes.get("ltrim", ()) if (call := tree.call_of(one)))
-        saves = [call for name in SAVING for one in module.attributes.get(name, ()) if (call := tree.call_of(one))]
-        for node in operands_of(*(one for call in saves for one in tree.arguments_of(call))):
+        yield from (call for method in module.attributes.get("ltrim", ()) if (call := tree.call_of(method)))
+        saves = [
+            call for name in SAVING for method in module.attributes.get(name, ()) if (call := tree.call_of(method))
+        ]
+        for node in operands_of(*(argument for call in saves for argument in tree.arguments_of(call))):
             if node in history.sequences and is_negative(getattr(getattr(node, "slice", None), "lower", None)):
                 yield node
 
 
 def _earlier_calls(load: ast.Call) -> Iterator[ast.AST]:
-    """A cursor is given its query in one statement, and asked for rows in the next."""
+    """Yields the nodes of the `execute` before a `fetch*` call: a cursor gets its query in an earlier statement."""
     if tree.last_name(load).startswith("fetch"):
         calls = module_of(load).calls[tree.scope_of(load)]
-        queries = [one for one in calls if tree.last_name(one) == "execute" and tree.start(one) < tree.start(load)]
+        queries = [call for call in calls if tree.last_name(call) == "execute" and tree.start(call) < tree.start(load)]
         yield from operands_of(*queries[-1:])
 
 
 def _sql(node: ast.AST) -> str:
     parts = node.values if isinstance(node, ast.JoinedStr) else [node] * (not isinstance(parent(node), ast.JoinedStr))
-    return "".join(tree.text_of(one) or "?" for one in parts)
+    return "".join(tree.text_of(part) or "?" for part in parts)
 
 
 def _is_limit(call: ast.Call) -> bool:

@@ -1,4 +1,4 @@
-"""Which of the histories behind an adapter a verdict is about, and the calls that take it to a request."""
+"""Works out which of the histories that share an adapter a verdict is about, and the calls that send it."""
 
 import ast
 from collections.abc import Iterable
@@ -13,9 +13,9 @@ from prefixlint.analyzer.locator.prompts import Prompt, Read
 
 class Subject(NamedTuple):
     lists: list[Value]
-    """Those whose messages were made before the edit and are sent after it."""
+    """The lists whose messages were made before the edit and are sent after it."""
     sends: list[ast.AST]
-    """Outermost first."""
+    """The calls that take the history to a request, outermost first."""
 
 
 def subject_of(parts: Parts, verdict: Verdict) -> Subject:
@@ -36,7 +36,7 @@ def subject_of(parts: Parts, verdict: Verdict) -> Subject:
 
 
 def starts_afresh(parts: Parts, verdict: Verdict) -> bool:
-    """Whether a new prompt or new tools were followed only to a call whose history is made after the change."""
+    """Whether a new prompt or new tools reach only calls whose history is created after the change."""
     lists, sends = _in_prompt(parts, verdict)
     return bool(sends) and not lists and not _send_around(parts, verdict)
 
@@ -53,7 +53,7 @@ def _in_history(parts: Parts, verdict: Verdict) -> Subject:
     )
     route = (state.value.node for state in history.route(next(states, None)))
     sends = _sends_among(parts, (tree.call_with(node) for node in route if isinstance(node, ast.AST)))
-    if verdict.kind is Kind.EPHEMERAL:  # The reply to it has to be kept until the request that lacks it.
+    if verdict.kind is Kind.EPHEMERAL:  # The reply must be kept until a request lacks the message.
         first = lineage.first_sends(verdict.node)
         return Subject([value for send in first for value in lineage.lasting(send)] or lists, sends or first[:1])
     return Subject(lists, sends)
@@ -70,7 +70,7 @@ def _in_prompt(parts: Parts, verdict: Verdict) -> Subject:
 
 
 def _outlasting(parts: Parts, prompt: Prompt, read: Read, write: ast.AST | None) -> Iterable[Value]:
-    """The lists that live from one run of a builder, or of a write, to the next."""
+    """Returns the lists that survive from one run of a builder, or of a write, to the next."""
     for step in prompt.route(read):
         send, node = prompt.reads[step].anchor, step.value.node
         if send in parts.history.sends and isinstance(node, ast.AST) and tree.scope_of(node) is tree.scope_of(send):

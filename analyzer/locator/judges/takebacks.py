@@ -1,4 +1,4 @@
-"""A message that is sent, and then taken off or overwritten while the reply to it is kept."""
+"""Finds a message that is sent, then removed or overwritten while the reply to it is kept."""
 
 import ast
 from collections.abc import Iterator
@@ -14,16 +14,19 @@ def judge(turns: Turns) -> Iterator[Verdict]:
     for change, is_removal in _changes(turns):
         function = scope_of(change)
         callers = turns.calls.callers(function) if isinstance(function, tree.Def) else []
-        for site in (change, *(one.call for one in callers)):
+        for site in (change, *(caller.call for caller in callers)):
             if _follows_send(turns, site) and (not is_removal or _precedes_store(turns, site)):
                 what = f"`{brief(tree.statement_of(site))}` takes back a message that was answered"
                 yield Verdict(Kind.EPHEMERAL, site, what, ((change, "it is done here"),) * (site is not change), change)
 
 
 def _changes(turns: Turns) -> Iterator[tuple[ast.AST, bool]]:
-    """`pop()` on a holder's list, and a store into the content of its newest message of some role."""
+    """Yields each `pop()` on a holder's list, and each write to the content of its newest message of some role.
+
+    The flag is true for a `pop()`.
+    """
     history = turns.history
-    for alias in (one for one in history.aliases if not one.path and one.depth < 2):
+    for alias in (alias for alias in history.aliases if not alias.path and alias.depth < 2):
         call, target = tree.method_call(alias.node), tree.parent(alias.node) or alias.node
         if not alias.depth and call and tree.last_name(call) == "pop" and not call.args and history.is_held(alias):
             yield call, True
@@ -32,13 +35,13 @@ def _changes(turns: Turns) -> Iterator[tuple[ast.AST, bool]]:
 
 
 def _follows_send(turns: Turns, site: ast.AST) -> bool:
-    """As a matter of course. Under a test or in a handler, it takes back a turn that failed."""
-    if any(isinstance(one, ast.ExceptHandler) for one in tree.around(site)):
+    """Whether the site always runs after a send. Under a further test or in a handler, it undoes a failed turn."""
+    if any(isinstance(outer, ast.ExceptHandler) for outer in tree.around(site)):
         return False
     tests = set(tree.tests_around(site))
-    earlier = (one for one in _calls_beside(site) if tree.start(one) < tree.start(site))
+    earlier = (call for call in _calls_beside(site) if tree.start(call) < tree.start(site))
     sends = [call for call in earlier if turns.is_sending(call)]
-    # Or it is under the test under which the message was added.
+    # A test that also guarded the adding of the message does not count as a further test.
     added = {
         ast.unparse(test)
         for call in _calls_beside(site)

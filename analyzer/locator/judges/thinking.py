@@ -1,4 +1,4 @@
-"""Whether signed thinking is followed from a reply into the lists that an edit is about."""
+"""Decides whether signed thinking flows from a reply into the lists that an edit affects."""
 
 import ast
 from collections.abc import Iterable
@@ -41,7 +41,7 @@ def replay_of(parts: Parts, lists: list[Value]) -> Replay:
 
 
 def _can_carry(history: History, replies: list[ast.AST], sources: list[Value]) -> bool:
-    """Whether the messages that are stored have room for the thinking that the adapter hands on."""
+    """Whether the stored messages can hold the thinking that the adapter passes on."""
     if replies:
         return not all(map(_is_text, replies))
     # What a store gives back may be bare text, unless a reply or a live list is seen to go into it.
@@ -50,7 +50,7 @@ def _can_carry(history: History, replies: list[ast.AST], sources: list[Value]) -
 
 
 def has_other_fields(message: ast.AST) -> bool:
-    """Than its role, its content and its tool calls, from the start or later on."""
+    """Whether the message has fields besides its role, content and tool calls, from the start or added later."""
     values = (
         message.values
         if isinstance(message, ast.Dict)
@@ -69,7 +69,7 @@ def has_other_fields(message: ast.AST) -> bool:
 
 
 def is_flattened(value: Value) -> bool:
-    """Whether it is a message of any role that is made from a string alone, so that no thinking gets past it."""
+    """Whether the value is a message with a computed role and only a string for content, which carries no thinking."""
     return isinstance(value.node, ast.Dict | ast.Call) and role_of(value.node) == "" and _is_text(value.node)
 
 
@@ -83,14 +83,14 @@ def _replies(messages: Iterable[ast.AST]) -> list[ast.AST]:
 
 
 def is_written_out(message: ast.AST) -> bool:
-    """The program's own words in the model's role, such as an acknowledgement, say nothing about its replies."""
+    """Whether the content is the program's own text, such as an acknowledgement, rather than a real reply."""
     content = tree.entry(message, "content")
     leaves = tree.within(content, ast.Name) if content else ()
     return content is not None and (isinstance(content, ast.JoinedStr) or not any(leaves))
 
 
 def _is_text(reply: ast.AST) -> bool:
-    """Whether it has a string for its content, and no other field in which thinking could be kept."""
+    """Whether the reply's content is a string, and it has no other field that could hold thinking."""
     content = tree.entry(reply, "content")
     return content is not None and not has_other_fields(reply) and all(map(_is_string, values_of(content)))
 

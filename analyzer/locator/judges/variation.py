@@ -1,4 +1,4 @@
-"""Whether what a test or a key depends on differs from one request on a history to the next."""
+"""Decides whether the inputs of a test or a key differ from one request on a history to the next."""
 
 import ast
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from prefixlint.analyzer.locator.prompts import Prompt, Read
 from prefixlint.analyzer.model import UNPROVEN
 
 MOST_TESTS = 40
-"""With the arguments and the helpers' results that they are followed to."""
+"""How many expressions are examined: the tests, and the arguments and helpers' results that they lead to."""
 
 
 class Cause(NamedTuple):
@@ -24,11 +24,11 @@ class Cause(NamedTuple):
     how: str = "as the conversation goes on"
     doubt: str = ""
     is_mode: bool = False
-    """Whether it is a field that is set later on, and that is compared with a word or picks from a table."""
+    """Whether the cause is a field that is set later, and that is compared with a string or used as a table's key."""
 
 
 def cause_of(prompt: Prompt, read: Read, tests: list[ast.expr]) -> Cause | None:
-    """The surest, through variables, parameters and helpers."""
+    """Returns the most certain reason why the tests vary, following variables, parameters and helpers."""
     causes = filter(None, (_varies(prompt, node) for node in _inputs_of(prompt, read, tests)))
     cause = min(causes, key=lambda cause: bool(cause.doubt), default=None)
     is_set = cause is not None and isinstance(cause.node, ast.Attribute) and tree.is_stored(cause.node)
@@ -42,7 +42,7 @@ def _names_mode(test: ast.expr) -> bool:
 
 
 def _picks_entry(prompt: Prompt, key: ast.expr) -> bool:
-    """Whether it is a field that picks from a table which is written out."""
+    """Whether the key is a field that selects from a dict literal."""
     lookup = parent(key)
     table = tree.receiver_of(lookup) if isinstance(lookup, ast.Call) else getattr(lookup, "value", None)
     displays = prompt.flow.constants(table) if table and isinstance(key, ast.Attribute) else []
@@ -92,7 +92,7 @@ def _measures_history(prompt: Prompt, node: ast.AST) -> bool:
 
 
 def _written_field(prompt: Prompt, read: ast.Attribute) -> Cause | None:
-    """One that the tool loop sets is shown to change. One that other code sets later may still be a setting."""
+    """Returns a later write to the field. One in the tool loop is a proven change; any other may be only a setting."""
     turns, flow = prompt.turns, prompt.flow
     places = flow.fields(read.value, read.attr) if read not in prompt.history.known else []
     judged = {written.value.node for written in prompt.writes.values()}
@@ -106,7 +106,7 @@ def _written_field(prompt: Prompt, read: ast.Attribute) -> Cause | None:
 
 
 def _is_mode(prompt: Prompt, given: ast.arg) -> bool:
-    """A parameter that the methods of one object, which keeps the history, give different constants for."""
+    """Whether the methods of the object that keeps the history pass different constants for this parameter."""
     function = tree.scope_of(given)
     if tree.class_of(function) is None or not prompt.turns.is_asked_again(given):
         return False
@@ -118,13 +118,13 @@ def _is_mode(prompt: Prompt, given: ast.arg) -> bool:
 
 
 def _is_member(prompt: Prompt, value: ast.expr) -> bool:
-    """Of an enumeration, or of another class that holds constants."""
+    """Whether the value is a member of an enumeration, or of another class that holds constants."""
     owners = prompt.flow.symbols.resolve(value.value) if isinstance(value, ast.Attribute) else []
     return any(isinstance(owner, ast.ClassDef) for owner in owners)
 
 
 def _is_counter(target: ast.AST) -> bool:
-    """A count of rounds, or a flag that one round sets for the next."""
+    """Whether the target is a round counter, or a flag that one round sets for the next."""
     source = assigned(target) if isinstance(target, ast.Name | ast.Attribute) and tree.is_stored(target) else None
     if source is None:
         return False

@@ -1,4 +1,4 @@
-"""What judging a part yields."""
+"""The result of judging a part of a conversation."""
 
 import ast
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from enum import Enum
 
 
 class Kind(Enum):
-    """Each has the name of the rule that reports it."""
+    """The kinds of edit. Each value is the name of the rule that reports it."""
 
     CUT = "history-truncated"
     COMPACTION = "history-compacted"
@@ -29,10 +29,10 @@ class Verdict:
     what: str
     related: tuple[tuple[ast.AST, str], ...] = ()
     cause: object = None
-    """Verdicts of one kind that share it are one edit. By default it is the function."""
+    """Verdicts of one kind with the same cause are reported as one edit. The default is the node's function."""
     is_clock: bool = False
     doubt: str = ""
-    """What was not shown, if it is a guess."""
+    """The condition that could not be proven, if the verdict is a guess."""
     is_traceable: bool = True
-    """Whether a complete trace would see it too."""
+    """Whether a complete trace would find this edit too."""
     assumes: tuple[str, ...] = ()

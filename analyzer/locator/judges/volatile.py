@@ -1,4 +1,4 @@
-"""Clocks, stored data and the user's own words, where they are read into a prompt anew for each request."""
+"""Finds clocks, stored data and user input that are read into a prompt again for each request."""
 
 import ast
 import re
@@ -54,7 +54,7 @@ def in_tools(tools: Prompt) -> Iterator[Verdict]:
 
 
 def _sources(prompt: Prompt) -> Iterator[tuple[Read, ast.Call, str]]:
-    for read in (one for one in prompt.reads if one.is_fresh and prompt.reads[one].fields <= 1):
+    for read in (read for read in prompt.reads if read.is_fresh and prompt.reads[read].fields <= 1):
         call = read.value.node
         if isinstance(call, ast.Call) and not prompt.flow.calls.callees(call):
             kind = source_kind(prompt.flow.symbols, call)
@@ -62,28 +62,35 @@ def _sources(prompt: Prompt) -> Iterator[tuple[Read, ast.Call, str]]:
 
 
 def _uses_of_input(prompt: Prompt) -> Iterator[ast.AST]:
-    for read in (one for one in prompt.reads if one.is_fresh and not one.entered_by and not prompt.reads[one].fields):
+    for read in (
+        read for read in prompt.reads if read.is_fresh and not read.entered_by and not prompt.reads[read].fields
+    ):
         given = read.value.node
         if isinstance(given, ast.arg) and given in prompt.turns.inputs and prompt.turns.is_asked_again(given):
-            nodes = [one.value.node for one in prompt.route(read) if not one.entered_by]
-            yield from [one for one in nodes if isinstance(one, ast.Call | ast.JoinedStr)][:1]
+            nodes = [step.value.node for step in prompt.route(read) if not step.entered_by]
+            yield from [node for node in nodes if isinstance(node, ast.Call | ast.JoinedStr)][:1]
     yield from _calls_with_input(prompt)
 
 
 def _calls_with_input(prompt: Prompt) -> Iterator[ast.Call]:
-    """A builder that is given the user's words makes use of them, even where only its tests read them."""
+    """Yields the builder calls that take the user's input. A builder counts even if only its conditions read it."""
     turns = prompt.turns
-    for read in (one for one in prompt.reads if one.is_fresh and not one.entered_by and not prompt.reads[one].fields):
+    for read in (
+        read for read in prompt.reads if read.is_fresh and not read.entered_by and not prompt.reads[read].fields
+    ):
         call = read.value.node
         if isinstance(call, ast.Call) and not read.value.path and call not in prompt.history.given:
-            names = (one for one in tree.arguments_of(call) if isinstance(one, ast.Name))
-            inputs = [one for name in names for one in reaching(name) if one in turns.inputs]
+            names = (argument for argument in tree.arguments_of(call) if isinstance(argument, ast.Name))
+            inputs = [target for name in names for target in reaching(name) if target in turns.inputs]
             if any(map(turns.is_asked_again, inputs)) and not turns.is_sending(call):
                 yield call
 
 
 def _calls_with_history(prompt: Prompt) -> Iterator[tuple[ast.Call, ast.AST]]:
-    """A builder that measures or quotes the history. One that looks for system rows only lifts them out."""
+    """Yields each call of a builder that measures or quotes the history, with that builder.
+
+    A builder that looks for system messages only extracts them, and does not count.
+    """
     history, found = prompt.history, set[object]()
     for read in (read for read in prompt.reads if read.is_fresh and not prompt.reads[read].fields):
         call = read.value.node
@@ -104,12 +111,12 @@ def _writes_text(function: ast.AST) -> bool:
 
 
 def _reads_workspace(prompt: Prompt, call: ast.Call, kind: str) -> bool:
-    """What an agent's tools change as they work. A row or a file may as well be a setting that stays as it is."""
+    """Whether the call reads the workspace, which an agent's tools change. A row or a file may be a fixed setting."""
     return kind == "listing" or prompt.flow.symbols.outside_name(call.func).startswith("subprocess.")
 
 
 def _clocks_at_start(prompt: Prompt) -> Iterator[ast.Call]:
-    """Those that are read once for an object or a process, which a history in a store outlives."""
+    """Yields the clocks that are read once per object or process, which a stored history outlives."""
     reads = [read for read in prompt.reads if prompt.history.loads and prompt.reads[read].fields <= 2]
     calls = {read: call for read in reads if isinstance(call := read.value.node, ast.Call)}
     clocks = {read: call for read, call in calls.items() if reads_clock(prompt.flow.symbols, call)}
@@ -118,20 +125,20 @@ def _clocks_at_start(prompt: Prompt) -> Iterator[ast.Call]:
 
 
 def _is_formatted(prompt: Prompt, clock: Read) -> bool:
-    """Into text, by the function that reads it."""
+    """Whether the function that reads the clock puts it into an f-string."""
     own = takewhile(lambda step: step.entered_by is clock.entered_by, prompt.route(clock))
     return any(isinstance(step.value.node, ast.JoinedStr) for step in own)
 
 
 def _is_only_a_key(prompt: Prompt, read: Read) -> bool:
-    """A date that names the file to read, say, does not end up in the text."""
-    steps = pairwise(one.value.node for one in prompt.route(read))
+    """Whether the value is only a key and does not end up in the text, like a date that names the file to read."""
+    steps = pairwise(step.value.node for step in prompt.route(read))
     calls = ((inner, outer) for inner, outer in steps if isinstance(outer, ast.Call))
     return any(tree.last_name(call) in TAKES_A_KEY and inner in call.args for inner, call in calls)
 
 
 def _is_only_returned(prompt: Prompt, call: ast.AST, route: Sequence[object]) -> bool:
-    """By a helper such as `utc_now`, which may format it but puts it into nothing. Its caller is the line to change."""
+    """Whether a helper like `utc_now` only returns the value, perhaps formatted. Its caller is the line to change."""
     steps = [node for node in route if isinstance(node, ast.AST) and scope_of(node) is scope_of(call)]
     takers = filter(None, map(tree.call_with, steps))
     is_put_in = any(_is_joined(node) or isinstance(parent(node), ast.Dict) for node in steps)
@@ -140,23 +147,23 @@ def _is_only_returned(prompt: Prompt, call: ast.AST, route: Sequence[object]) ->
 
 
 def _is_written_too(prompt: Prompt, read: Read, call: ast.Call, kind: str) -> bool:
-    """A file or a folder that the program only reads, such as its templates, is taken to stay as it is."""
+    """Whether the program may also write what it reads. Files it only reads, like templates, are assumed constant."""
     if kind == "listing":
         return bool(prompt.flow.program.project.files.matching(rb"\.write(?:_text|_bytes)?\("))
     given = operands_of(call, *_calls_entered(prompt, read))
-    names = {text for one in given if (text := tree.text_of(one)) and FILE_NAME.fullmatch(text)}
-    paths = {path for one in names for path in prompt.flow.program.project.files.matching(re.escape(one).encode())}
+    names = {text for operand in given if (text := tree.text_of(operand)) and FILE_NAME.fullmatch(text)}
+    paths = {path for name in names for path in prompt.flow.program.project.files.matching(re.escape(name).encode())}
     modules = filter(None, [module_of(call), *map(prompt.flow.symbols.module, sorted(paths))])
     return any(
-        tree.call_of(one) for module in modules for name in FILE_WRITE for one in module.attributes.get(name, ())
+        tree.call_of(method) for module in modules for name in FILE_WRITE for method in module.attributes.get(name, ())
     )
 
 
 def _calls_entered(prompt: Prompt, read: Read) -> list[ast.AST]:
-    """Those whose result has the value in it, innermost first."""
+    """Returns the calls whose result contains the value, innermost first."""
     found: list[ast.AST] = []
-    places = (one for one in prompt.route(read) if not isinstance(one.value.node, ast.AST))
-    for start in filter(None, (read, *(prompt.reads[one].user for one in places))):
+    places = (step for step in prompt.route(read) if not isinstance(step.value.node, ast.AST))
+    for start in filter(None, (read, *(prompt.reads[place].user for place in places))):
         entry = start.entered_by
         while entry and isinstance(entry.value.node, ast.AST):
             found.append(entry.value.node)
@@ -165,26 +172,26 @@ def _calls_entered(prompt: Prompt, read: Read) -> list[ast.AST]:
 
 
 def entry_of(prompt: Prompt, read: Read) -> tuple[ast.AST, ast.AST]:
-    """The code whose value is joined with the rest of the prompt, and the outermost function that it comes through."""
-    nodes = [one.value.node for one in prompt.route(read) if isinstance(one.value.node, ast.AST)]
-    calls = [one for one in (nodes[0], *_calls_entered(prompt, read)) if not _only_carries(prompt, one)] or nodes[:1]
+    """Returns the node whose value is joined into the prompt, and the outermost function that it comes through."""
+    nodes = [step.value.node for step in prompt.route(read) if isinstance(step.value.node, ast.AST)]
+    calls = [node for node in (nodes[0], *_calls_entered(prompt, read)) if not _only_carries(prompt, node)] or nodes[:1]
     for call in reversed(calls):
         after = nodes[nodes.index(call) :] if call in nodes else []
-        if any(_is_joined(one) for one in after if scope_of(one) is scope_of(call)):
+        if any(_is_joined(node) for node in after if scope_of(node) is scope_of(call)):
             return call, scope_of(calls[-1])
     return calls[-1], scope_of(calls[-1])
 
 
 def _only_carries(prompt: Prompt, call: ast.AST) -> bool:
-    """As an adapter does, which makes the whole request."""
+    """Whether the call only carries the prompt along with the history, like an adapter that builds the request."""
     return call in prompt.history.given and any(
-        one.value.node is call and one.value.path for one in prompt.history.states
+        state.value.node is call and state.value.path for state in prompt.history.states
     )
 
 
 def _is_joined(node: ast.AST) -> bool:
-    holder = parent(node)
+    outer = parent(node)
     call = tree.call_with(node)
     is_added = call is not None and isinstance(parent(call), ast.Expr)
     is_rendered = tree.last_name(call) in ("format", "join", "render")
-    return is_added or is_rendered or isinstance(holder, ast.FormattedValue | ast.BinOp | ast.AugAssign)
+    return is_added or is_rendered or isinstance(outer, ast.FormattedValue | ast.BinOp | ast.AugAssign)

@@ -1,4 +1,4 @@
-"""Writes, while a history lives, to a field or a global that `system` or `tools` is read from."""
+"""Finds writes, during a history's lifetime, to a field or a global that `system` or `tools` is read from."""
 
 import ast
 import os
@@ -24,7 +24,7 @@ from prefixlint.analyzer.model import UNPROVEN
 
 def judge(prompt: Prompt, kind: Kind) -> Iterator[Verdict]:
     turns = prompt.turns
-    # Of the writes that one builder reads, the first is reported. What a tool does is the surest to come between.
+    # Only the first write that a builder reads is reported. Writes in the tool loop, the most certain, come first.
     for write in sorted(prompt.writes, key=lambda write: not turns.runs_within(write, turns.tool_loops)):
         read = prompt.writes[write]
         place = read.value.node
@@ -49,13 +49,13 @@ def judge(prompt: Prompt, kind: Kind) -> Iterator[Verdict]:
 
 
 def _distance(site: ast.AST, write: ast.AST) -> int:
-    """An example that uses a package is not where that package is mended."""
+    """Counts the folders up from the write to the site. A fix belongs in a package, not in an example that uses it."""
     folders = (os.path.dirname(tree.module_of(node).path) for node in (site, write))
     return os.path.relpath(*folders).count("..")
 
 
 def _is_set_by_turns(prompt: Prompt, entry: ast.AST, write: ast.AST) -> bool:
-    """Whether the loop that sends runs the write, as a tool does, and it is no cache that the builder fills."""
+    """Whether the tool loop runs the write, as through a tool, and the write is not the builder filling a cache."""
     calls = prompt.flow.calls
     builders = (callee for callee, _ in calls.callees(entry)) if isinstance(entry, ast.Call) else ()
     return prompt.turns.runs_within(write, prompt.turns.tool_loops) and scope_of(write) not in calls.reached(
@@ -64,11 +64,11 @@ def _is_set_by_turns(prompt: Prompt, entry: ast.AST, write: ast.AST) -> bool:
 
 
 def _at_write(prompt: Prompt, kind: Kind, read: Read, write: ast.AST, sites: list[ast.AST]) -> Verdict:
-    """A setter stores whatever it is given, so its caller is the line to change."""
-    is_given = any(isinstance(one, ast.arg) and not is_self(one) for one in operands_of(write))
+    """Builds the verdict for a write. A setter stores whatever it is passed, so its caller is the line to change."""
+    is_given = any(isinstance(operand, ast.arg) and not is_self(operand) for operand in operands_of(write))
     node = sites[0] if is_given else write
-    others = (one for one in dict.fromkeys((*sites[:4], write)) if one is not node)
-    related = tuple((one, "it is stored here" if one is write else "and here") for one in others)
+    others = (site for site in dict.fromkeys((*sites[:4], write)) if site is not node)
+    related = tuple((other, "it is stored here" if other is write else "and here") for other in others)
     what = f"`{brief(tree.statement_of(node))}` changes {PARTS[kind]} while the history lives on"
     assumes = (assumptions.BETWEEN_TURNS,) * (prompt.turns.timing(sites[0]) is Timing.EVENT)
     is_shown = _is_the_prompt(prompt, read, write) if kind is Kind.REASSIGNED else _changes_tools(prompt, write, sites)
@@ -78,7 +78,7 @@ def _at_write(prompt: Prompt, kind: Kind, read: Read, write: ast.AST, sites: lis
 
 
 def _is_the_prompt(prompt: Prompt, read: Read, write: ast.AST) -> bool:
-    """Whether it is text that is sent as it is, and no object or setting that a builder may or may not make use of."""
+    """Whether the written value is text that is sent unchanged, not an object or a setting that a builder might use."""
     route = [step.value.node for step in prompt.route(read)]
     calls = (node for node in route if isinstance(node, ast.Call) and not prompt.flow.calls.callees(node))
     is_direct = all(tree.last_name(call) in ("join", "strip", "get", "getattr") for call in calls)
@@ -89,9 +89,9 @@ def _is_the_prompt(prompt: Prompt, read: Read, write: ast.AST) -> bool:
 
 
 def _changes_tools(prompt: Prompt, write: ast.AST, sites: list[ast.AST]) -> bool:
-    """Code that adds tools on the way to each turn most often puts the same list together again."""
+    """Whether the write is known to change the tools. Adding tools before every turn usually rebuilds the same list."""
     turns, value = prompt.turns, value_given(write)
-    if isinstance(write, ast.Attribute):  # An object that is handed in may have the same tools as the last.
+    if isinstance(write, ast.Attribute):  # An object that is passed in may have the same tools as the previous one.
         return not (isinstance(value, ast.Name) and classes(prompt.flow.typing.of(value)) and not _is_a_list(value))
     return any(turns.is_aside(site) or turns.runs_within(site, turns.tool_loops) for site in sites)
 
@@ -102,16 +102,16 @@ def _is_a_list(name: ast.Name) -> bool:
 
 
 def replaced_rows(system: Prompt) -> Iterator[Verdict]:
-    """Writes to the first row of a history, where that is the system prompt."""
+    """Finds writes to the first message of a history, where that message is the system prompt."""
     for write in system.rows:
         sites = sorted(system.turns.later_sites(write), key=tree.order)
         if not all(map(system.turns.is_on_the_way, sites)):
             what = f"`{brief(tree.statement_of(sites[0]))}` replaces the system prompt of a history that lives on"
-            yield Verdict(Kind.REASSIGNED, sites[0], what, tuple((one, "and here") for one in sites[1:4]))
+            yield Verdict(Kind.REASSIGNED, sites[0], what, tuple((site, "and here") for site in sites[1:4]))
 
 
 def added_rows(system: Prompt) -> Iterator[Verdict]:
-    """System messages that are added behind a history, where the adapter joins them all into the system prompt."""
+    """Finds system messages appended to a history, where the adapter joins them all into the system prompt."""
     history = system.history
     kept = system.turns.lineage.messages_in(history.holders) if _joins_rows(history) else []
     for row in (row for row in kept if not history.is_in_walk(row)):
@@ -130,7 +130,7 @@ def added_rows(system: Prompt) -> Iterator[Verdict]:
 
 
 def _calls_with_system_role(history: History, row: ast.AST) -> list[ast.Call]:
-    """`add("system", text)`, of a helper that makes a message of any role."""
+    """Returns calls such as `add("system", text)`, to a helper that builds a message of any role."""
     role = tree.entry(row, "role")
     passed = (
         pair
@@ -141,11 +141,11 @@ def _calls_with_system_role(history: History, row: ast.AST) -> list[ast.Call]:
 
 
 def _joins_rows(history: History) -> bool:
-    """Whether a walk on the way to the request gathers the text of every system message."""
-    files = {tree.module_of(one.node) for one in history.requests}
-    texts = (one for one in history.items if tree.key_of(one) == "content" and tree.module_of(one) in files)
+    """Whether a loop on the way to the request collects the text of every system message."""
+    files = {tree.module_of(request.node) for request in history.requests}
+    texts = (node for node in history.items if tree.key_of(node) == "content" and tree.module_of(node) in files)
     tests = (test for text in texts if _is_gathered(text) for test in tree.tests_around(text))
-    return any("system" in map(str.lower, words_in(one)) for one in tests)
+    return any("system" in map(str.lower, words_in(test)) for test in tests)
 
 
 def _is_gathered(text: ast.AST) -> bool:
@@ -157,12 +157,12 @@ def _is_gathered(text: ast.AST) -> bool:
 
 
 def _is_ingredient(prompt: Prompt, read: Read) -> bool:
-    """Whether it is put in among the prompt's own words, unlike a field that holds the prompt."""
-    route = takewhile(lambda one: one.entered_by or not isinstance(one.value.node, ast.arg), prompt.route(read))
-    for node in (one.value.node for one in route if isinstance(one.value.node, ast.AST)):
-        holder = parent(node)
-        is_hole = isinstance(holder, ast.JoinedStr) and holder.values[0] is not node
-        is_behind = isinstance(holder, ast.BinOp | ast.AugAssign) and getattr(holder, "left", None) is not node
+    """Whether the value is interpolated into the prompt's text, rather than being the whole prompt."""
+    route = takewhile(lambda step: step.entered_by or not isinstance(step.value.node, ast.arg), prompt.route(read))
+    for node in (step.value.node for step in route if isinstance(step.value.node, ast.AST)):
+        outer = parent(node)
+        is_hole = isinstance(outer, ast.JoinedStr) and outer.values[0] is not node
+        is_behind = isinstance(outer, ast.BinOp | ast.AugAssign) and getattr(outer, "left", None) is not node
         if is_hole or (is_behind and tree.is_loaded(node)) or tree.last_name(tree.call_with(node)) == "format":
             return True
     return False
@@ -180,11 +180,11 @@ def _may_be_text(write: ast.AST) -> bool:
 
 def _is_cache(prompt: Prompt, read: Read) -> bool:
     """Whether other code fills the field again when it finds it empty."""
-    return any(tree.is_lazy(one) for one in _writes(prompt, read) if not tree.is_empty(value_given(one)))
+    return any(tree.is_lazy(write) for write in _writes(prompt, read) if not tree.is_empty(value_given(write)))
 
 
 def _changes_nothing(write: ast.AST) -> bool:
-    """`x = cast(T, x)` is for the type checker, and `x = saved` puts it back."""
+    """Whether the write is `x = cast(T, x)`, which is for the type checker, or `x = saved`, which restores a value."""
     value = value_given(write)
     is_cast = isinstance(value, ast.Call) and tree.last_name(value) == "cast" and tree.same(value.args[-1], write)
     is_restored = isinstance(value, ast.Name) and all(tree.same(saved, write) for saved in values_of(value))
@@ -192,24 +192,27 @@ def _changes_nothing(write: ast.AST) -> bool:
 
 
 def _reader(prompt: Prompt, read: Read) -> object:
-    """A function that builds a part from many fields is one thing to change."""
+    """Returns the cause to group verdicts by: the builder that reads the field, or else the field itself.
+
+    A function that builds `system` or `tools` from many fields is one thing to change.
+    """
     user = prompt.reads[read].user
     node = user.value.node if user else None
     return scope_of(node) if isinstance(node, ast.AST) and not prompt.turns.send_in(scope_of(node)) else read.value.node
 
 
 def _writes(prompt: Prompt, read: Read) -> list[ast.AST]:
-    return [one.node for one, _ in prompt.flow.steps(read.value) if isinstance(one.node, ast.AST)]
+    return [source.node for source, _ in prompt.flow.steps(read.value) if isinstance(source.node, ast.AST)]
 
 
 def _is_filled_once(prompt: Prompt, read: Read, write: ast.AST) -> bool:
-    """A field that starts empty, is filled from one place and never has anything taken out is being set up."""
+    """Whether the write is only setup: the field starts empty, is filled from one place and never loses an item."""
     writes = _writes(prompt, read)
-    first = [one for one in writes if not isinstance(scope_of(one), Def) or tree.is_in_constructor(one)]
-    later = {scope_of(one) for one in writes if one not in first and prompt.turns.timing(one)}
+    first = [store for store in writes if not isinstance(scope_of(store), Def) or tree.is_in_constructor(store)]
+    later = {scope_of(store) for store in writes if store not in first and prompt.turns.timing(store)}
     place = read.value.node
     uses = prompt.history.lifetimes.aliases.uses(place) if isinstance(place, Field | Variable) else []
-    starts_empty = all(_is_blank(value_given(one)) for one in first)
+    starts_empty = all(_is_blank(value_given(store)) for store in first)
     has_one_source = len(later) < 2 and len(prompt.turns.later_sites(write)) < 2
     function = scope_of(write)
     callers = prompt.flow.calls.callers(function) if isinstance(function, Def) else []
@@ -228,11 +231,15 @@ def _is_taken_from(use: ast.AST) -> bool:
 
 
 def _is_rebuilt_alike(prompt: Prompt, read: Read, write: ast.AST) -> bool:
-    """A field that each turn sets afresh before it sends changes only if what it is built from does."""
+    """Whether each turn sets the field afresh before it sends. Such a field changes only if its inputs do."""
     turns = prompt.turns
-    plain = (one for one in _writes(prompt, read) if tree.is_stored(one) and not isinstance(parent(one), ast.AugAssign))
+    plain = (
+        store
+        for store in _writes(prompt, read)
+        if tree.is_stored(store) and not isinstance(parent(store), ast.AugAssign)
+    )
     is_set_afresh = any(sites and all(map(turns.is_on_the_way, sites)) for sites in map(turns.later_sites, plain))
-    is_once_a_turn = not any(tree.loops_around(one) for one in turns.later_sites(write)) or tree.is_stored(write)
+    is_once_a_turn = not any(tree.loops_around(site) for site in turns.later_sites(write)) or tree.is_stored(write)
     is_local_object = read.value.node in prompt.made_anew
     return (
         (is_set_afresh or is_local_object)
