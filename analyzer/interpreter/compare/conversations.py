@@ -1,4 +1,4 @@
-"""From the requests of one trace to its conversations."""
+"""Builds the conversations of one trace from its requests."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
@@ -33,11 +33,11 @@ def conversations(trace: Trace, target_model: str | None) -> Iterator[Conversati
         yield Conversation(
             requests=tuple(group),
             steps=tuple(own),
-            edits=tuple(_with_echo(one, trace) for one in edits if target_model or not _is_by_model(one)),
+            edits=tuple(_with_echo(edit, trace) for edit in edits if target_model or not _is_by_model(edit)),
             uses=tuple(use for identity in identities for use in uses.get(identity, ())),
             models={request: tuple(map(model, _names(request, target_model))) for request in group},
             reads_transformations=trace.reads_transformations,
-            first_blocks=tuple((node, one) for one in group for node in first_blocks[one.tick]),
+            first_blocks=tuple((node, request) for request in group for node in first_blocks[request.tick]),
             is_upgrade=bool(target_model),
             holders=frozenset(holder for holder, message in trace.holders if message in identities),
             executed=trace.executed,
@@ -45,13 +45,13 @@ def conversations(trace: Trace, target_model: str | None) -> Iterator[Conversati
 
 
 def _with_echo(edit: Edit, trace: Trace) -> Edit:
-    sources = {one.foreign for one in edit.request.messages}
+    sources = {message.foreign for message in edit.request.messages}
     stored = next((node for source, node in trace.echoed if source in sources), None)
     return replace(edit, thinking=stored) if stored and not edit.thinking else edit
 
 
 def _is_by_model(edit: Edit) -> bool:
-    """Each model may have its own `system` and `tools`."""
+    """Whether the edit is to `system` or `tools` across different models, which may each have their own."""
     before, after = edit.before, edit.request
     if not before or not edit.kind.startswith(("system", "tools")) or before.is_model_open or after.is_model_open:
         return False
@@ -67,14 +67,16 @@ def _edits(steps: Sequence[links.Step], first_sent: dict[object, int], forgotten
     summaries = {request.tick for step in steps for request in step if "compaction" in request.features}
     resent: dict[Request, set[object]] = defaultdict(set)
     for before, after in steps:
-        resent[before].update(one.identity for one in after.messages)
+        resent[before].update(message.identity for message in after.messages)
     for before, after in (step for step in steps if links.is_possible(*step)):
         is_side_call = (after.node, after.stack) not in continued
         # What the server has summarized on demand may be replaced by its summary.
-        is_summarized = any(tick >= before.tick and tick in summaries for one in after.messages for tick in one.replies)
+        is_summarized = any(
+            tick >= before.tick and tick in summaries for message in after.messages for tick in message.replies
+        )
         in_history = list(histories.edits(before, after, first_sent, forgotten))
         if is_summarized:
-            in_history = [one for one in in_history if one.kind == "summarized"]
+            in_history = [edit for edit in in_history if edit.kind == "summarized"]
         for edit in [*prompts.edits(before, after), *in_history]:
             if edit.message and edit.message.identity in resent[before] and _is_lost(edit, after):
                 continue  # It is stored, since another request that continues this one has it.
@@ -87,10 +89,12 @@ def _edits(steps: Sequence[links.Step], first_sent: dict[object, int], forgotten
 
 
 def _is_swap(edit: Edit) -> bool:
-    """The whole history under another prompt. It is worth a note, since it fails once thinking is stored."""
-    return edit.kind == "system-replaced" and not any(one.cuts for one in edit.request.messages)
+    """Whether the whole history is sent under another system prompt. That fails once thinking is stored."""
+    return edit.kind == "system-replaced" and not any(message.cuts for message in edit.request.messages)
 
 
 def _is_lost(edit: Edit, after: Request) -> bool:
-    is_absent = edit.message is not None and all(one.identity is not edit.message.identity for one in after.messages)
+    is_absent = edit.message is not None and all(
+        message.identity is not edit.message.identity for message in after.messages
+    )
     return is_absent and edit.kind in ("dropped", "stored-otherwise")

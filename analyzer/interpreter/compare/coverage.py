@@ -27,7 +27,7 @@ def sites(chain: CallChain, traces: Sequence[Trace]) -> list[Site]:
 
 
 def _unasked_models(chain: CallChain) -> Iterator[Site]:
-    """A program that makes a model which can only be Claude, and was not seen to use it, is not another vendor's."""
+    """Report each `ChatAnthropic(...)` as unfollowed: no trace saw it used, but it cannot be another vendor's model."""
     for tree in dict.fromkeys(site.root for site in chain.sites):
         for name in tree.spelling("ChatAnthropic"):
             if isinstance(name.parent, ir.Call) and name.parent.callee is name:
@@ -35,7 +35,7 @@ def _unasked_models(chain: CallChain) -> Iterator[Site]:
 
 
 def _is_other_vendors(site: Node) -> bool:
-    """The OpenAI SDK counts only where a trace has shown that it reaches Claude."""
+    """Whether the site is an OpenAI SDK call, which counts only if a trace has shown that it reaches Claude."""
     return isinstance(site, ir.Attribute) and site.owner.text == "completions"
 
 
@@ -46,9 +46,9 @@ def _judge(chain: CallChain, site: Node, cases: list[tuple[Request, Trace]]) -> 
     verdicts = [_verdict(chain, request, trace) for request, trace in cases]
     replaying = [verdict for verdict in verdicts if verdict.request and verdict.request.replays]
     order = (UNFOLLOWED, FOLLOWED, ONE_SHOT)
-    verdict = min(reversed(replaying or verdicts), key=lambda one: order.index(one.status))
+    verdict = min(reversed(replaying or verdicts), key=lambda candidate: order.index(candidate.status))
     traced = {call for request, _ in cases for call in request.stack}
-    missed = next((one for one in _calls(chain, site) if one not in traced), None)
+    missed = next((call for call in _calls(chain, site) if call not in traced), None)
     if verdict.status == FOLLOWED and missed:
         why = f"the call in `{ir.qualified_name(ir.top_level(missed))}` was not traced; {TRY_RUN}"
         return Site(verdict.node, UNFOLLOWED, why, verdict.request, missed)
@@ -60,7 +60,7 @@ def _judge(chain: CallChain, site: Node, cases: list[tuple[Request, Trace]]) -> 
 
 
 def _calls(chain: CallChain, site: Node) -> Iterator[Node]:
-    """Of the function with the request, where they may bring a history or a store with them."""
+    """Yield the calls of the function that contains `site` that may pass it a history or a store."""
     for use in (use for use, targets in chain.targets.items() if targets[0] is ir.top_level(site)):
         call = use.parent
         if isinstance(call, ir.Call) and call.callee is use and use not in chain.questions:
@@ -69,7 +69,10 @@ def _calls(chain: CallChain, site: Node) -> Iterator[Node]:
 
 def _verdict(chain: CallChain, request: Request, trace: Trace) -> Site:
     source = next((message.foreign for message in request.messages if message.foreign), None)
-    untraced = next((one.foreign for one in request.messages if one.foreign and _is_cut_off(chain, one.foreign)), None)
+    untraced = next(
+        (message.foreign for message in request.messages if message.foreign and _is_cut_off(chain, message.foreign)),
+        None,
+    )
 
     def unfollowed(why: str, at: Node | None = None) -> Site:
         return Site(request.node, UNFOLLOWED, f"{why}; {TRY_RUN}", request, at)
@@ -77,7 +80,9 @@ def _verdict(chain: CallChain, request: Request, trace: Trace) -> Site:
     if trace.bounded:
         return unfollowed("the trace reached its limit of depth or steps", trace.bounded[0])
     remade = [
-        one.foreign for one in request.messages if one.foreign and one.replies and isinstance(one.foreign, ir.Call)
+        message.foreign
+        for message in request.messages
+        if message.foreign and message.replies and isinstance(message.foreign, ir.Call)
     ]
     for call in [*trace.escapes, *remade][:1]:
         return unfollowed(f"the history is handed to `{call.first.brief()}`, whose code is not known", call)
@@ -97,8 +102,8 @@ def _verdict(chain: CallChain, request: Request, trace: Trace) -> Site:
 
 
 def _unknown_loader(message: Message) -> Node | None:
-    """A method of an object that was not seen being made may have cut or changed what it gives."""
-    is_unknown = any(one.detail.startswith("?") for one in of_kind(message.content, ["untraced"]))
+    """The call that supplied the message, if it is on an untraced object, which may have cut or changed the history."""
+    is_unknown = any(origin.detail.startswith("?") for origin in of_kind(message.content, ["untraced"]))
     return message.foreign if is_unknown and isinstance(message.foreign, ir.Call) else None
 
 
@@ -107,7 +112,7 @@ def _is_cut_off(chain: CallChain, source: Node) -> bool:
 
 
 def _with_siblings(chain: CallChain, found: list[Site]) -> Iterator[Site]:
-    """Of several adapters behind one call, a conversation is traced through one, and the others by themselves."""
+    """Count a site as followed if its callers were traced through another adapter behind the same call."""
     followed = [ir.top_level(site.node) for site in found if site.status == FOLLOWED]
     calls = {use for use, targets in chain.targets.items() if not set(targets).isdisjoint(followed)}
     siblings = {target for use in calls for target in chain.targets[use]} - set(followed)

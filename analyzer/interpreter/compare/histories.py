@@ -1,4 +1,4 @@
-"""How the messages of a request fail to extend those of the one before."""
+"""Finds the ways in which the messages of a request fail to extend those of the request before it."""
 
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
@@ -18,7 +18,7 @@ TOOL_BLOCKS = ("tool_use", "tool_result")
 def edits(
     before: Request, after: Request, first_sent: dict[object, int], forgotten: Container[object]
 ) -> Iterator[Edit]:
-    """Where a branch left several lists that `messages` may be, each is held against its closest counterpart."""
+    """Yield the history edits. If `messages` may be several lists, each is compared with its closest counterpart."""
     pairs = [
         Pair(before, after, old, new, first_sent, forgotten) for old in before.histories for new in after.histories
     ]
@@ -45,13 +45,13 @@ class Pair:
 
     @cached_property
     def reply_at(self) -> int | None:
-        return next((at for at, one in enumerate(self.new) if self.before.tick in one.replies), None)
+        return next((at for at, message in enumerate(self.new) if self.before.tick in message.replies), None)
 
     @cached_property
     def prefix(self) -> Sequence[Message]:
-        """What now stands ahead of the reply, which must be what was sent."""
+        """The new request's messages ahead of the reply, which must equal those that were sent."""
         end = len(self.new) if self.reply_at is None else self.reply_at
-        return [one for one in self.new[:end] if self.reply_at is None or one.slot < self.new[end].slot]
+        return [message for message in self.new[:end] if self.reply_at is None or message.slot < self.new[end].slot]
 
     @cached_property
     def matches(self) -> dict[Message, Message]:
@@ -59,8 +59,8 @@ class Pair:
         for old in self.old:
             twins = [new for new in self.prefix if same_message(old, new, self.after)]
             ranked = [
-                (one.identity is old.identity, one not in found.values(), one.substance == old.substance, -at)
-                for at, one in enumerate(twins)
+                (twin.identity is old.identity, twin not in found.values(), twin.substance == old.substance, -at)
+                for at, twin in enumerate(twins)
             ]
             if twins:
                 found[old] = twins[-max(ranked)[-1]]
@@ -68,7 +68,7 @@ class Pair:
 
     @property
     def is_linked(self) -> bool:
-        return self.reply_at is not None or any(one.foreign for one in self.matches)
+        return self.reply_at is not None or any(message.foreign for message in self.matches)
 
     @property
     def distance(self) -> tuple[int, int]:
@@ -87,14 +87,14 @@ class Pair:
         return losses
 
     def _is_blurred(self, losses: list[tuple[Message, Edit]]) -> bool:
-        """Messages go missing here and there when the trace has mixed up paths, as it does around a retry."""
+        """Whether the losses are scattered around a retry, which shows that the trace has mixed up paths."""
         places = {old.slot for old, edit in losses if edit.kind != "cut"}
         return len(places) > 1 and bool(self.before.caught or self.after.caught)
 
     @property
     def _is_window(self) -> bool:
-        """Whether some cut has been at the history, which accounts for a message that may not have been there."""
-        return any(cut.kind != "head" for one in self.old for cut in one.cuts)
+        """Whether the old history had already been cut, which explains the loss of an optional message."""
+        return any(cut.kind != "head" for message in self.old for cut in message.cuts)
 
     def edit(self, kind: str, node: Node, at: Message | None, **details: object) -> Edit:
         behind = self.new[self.new.index(at) :] if at else self.new
@@ -113,31 +113,42 @@ class Pair:
             yield from self._inserted() if not cuts and not self.losses else ()
 
     def _new_cuts(self) -> list[Cut]:
-        kept = [one for one in self.new if one in self.matches.values() or self.before.tick in one.replies]
-        cuts = {cut.node: cut for one in kept for cut in one.cuts if cut.tick > self.before.tick and cut.kind != "head"}
+        kept = [
+            message for message in self.new if message in self.matches.values() or self.before.tick in message.replies
+        ]
+        cuts = {
+            cut.node: cut
+            for message in kept
+            for cut in message.cuts
+            if cut.tick > self.before.tick and cut.kind != "head"
+        }
         return list(cuts.values())
 
     def _harmful(self, cuts: list[Cut]) -> Iterator[Edit]:
         for cut in cuts:
-            seeks_block = any(isinstance(one, ir.Str) for one in cut.node.scope.spelling("compaction"))
+            seeks_block = any(isinstance(node, ir.Str) for node in cut.node.scope.spelling("compaction"))
             if "compact_20260112" in self.after.features and seeks_block:
-                continue  # It drops what the server has summarized, and ignores anyway.
-            tail = [one for one in self.new if cut in one.cuts]
+                continue  # The cut drops only what the server has summarized and ignores anyway.
+            tail = [message for message in self.new if cut in message.cuts]
             # After a branch, a turn may be there in both forms: stripped on the path that cut, whole on the other.
-            stripped = {one.identity for one in tail if one.lost_thinking and one.blocks}
-            if stripped and all(one.identity in stripped for one in tail if one.has_thinking):
+            stripped = {message.identity for message in tail if message.lost_thinking and message.blocks}
+            if stripped and all(message.identity in stripped for message in tail if message.has_thinking):
                 continue
-            summaries = [one for one in self.new[: self.new.index(tail[0])] if self._is_summary(one)]
-            related = tuple((one.placed, "the summary goes ahead of it here") for one in summaries[:1])
+            summaries = [message for message in self.new[: self.new.index(tail[0])] if self._is_summary(message)]
+            related = tuple((summary.placed, "the summary goes ahead of it here") for summary in summaries[:1])
             yield self.edit("compacted" if summaries else "cut", cut.node, None, related=related, message=tail[0])
 
     def _kept_behind_block(self) -> Iterator[Edit]:
-        """Turns that a compaction block stands for, and that are sent again behind it."""
-        sent = {one.identity for one in self.old if not any(cut.kind == "head" for cut in one.cuts)}
+        """Yield edits for turns that a compaction block summarizes, but that are sent again after it."""
+        sent = {message.identity for message in self.old if not any(cut.kind == "head" for cut in message.cuts)}
         has_block = not self.before.features.isdisjoint(("compaction", "compact_20260112"))
         behind = self.new[1:] if has_block and self.reply_at == 0 else ()
-        for message in (one for one in behind if one.identity in sent and one.has_thinking):
-            for cut in (one for one in message.cuts if one.tick > self.before.tick and one.bound.startswith("-")):
+        for message in (candidate for candidate in behind if candidate.identity in sent and candidate.has_thinking):
+            for cut in (
+                candidate
+                for candidate in message.cuts
+                if candidate.tick > self.before.tick and candidate.bound.startswith("-")
+            ):
                 yield self.edit("summarized", cut.node, message, message=message)
 
     def _is_summary(self, message: Message) -> bool:
@@ -146,7 +157,7 @@ class Pair:
 
     def _changes(self, was_cut: bool) -> Iterator[Edit]:
         sent = {message.identity for message in self.matches.values()}
-        for message in (one for one in self.prefix if one.identity in sent):
+        for message in (candidate for candidate in self.prefix if candidate.identity in sent):
             for change in message.changes:
                 if change.tick > self.before.tick and not (change.only_thinking and was_cut):
                     kind = "stripped" if change.only_thinking else "changed"
@@ -159,16 +170,16 @@ class Pair:
                     yield self.edit("order", origin.node, message, causes=(origin,))
 
     def _altered(self, explained: set[Message | None]) -> Iterator[Edit]:
-        """The same message, rendered differently."""
+        """Yield edits for messages that are sent again but rendered differently."""
         for old, new in self.matches.items():
-            twins = [one for one in self.prefix if one.identity is old.identity]
+            twins = [twin for twin in self.prefix if twin.identity is old.identity]
             if (
                 not twins
                 and old.node is new.node
                 and not (old.foreign or new.replies or new.reloaded or new.is_derived)
             ):
                 yield from self._read_again(old, new)
-            if old.foreign or new not in twins or any(one in explained or one.changes for one in twins):
+            if old.foreign or new not in twins or any(twin in explained or twin.changes for twin in twins):
                 continue
             was, now = old.substance, new.substance
             causes = fresh(was, now, self.after)
@@ -181,16 +192,21 @@ class Pair:
                 yield self.edit("flattened", _content_site(new), new, message=new)
 
     def _read_again(self, old: Message, new: Message) -> Iterator[Edit]:
-        """Files or rows that are put ahead of the history for each request."""
+        """Yield an edit for a message that is rebuilt for each request from a file or another store."""
         if causes := tuple(of_kind(new.substance - old.substance, STORES)):
             yield self.edit("rerendered", new.placed, new, message=new, causes=causes, unproven=True)
 
     def _rewritten_preamble(self) -> Iterator[Edit]:
-        """The same, where the program has written to them since, and a cut or an outside history hides the loss."""
-        last_kept = max((one.slot for one in self.matches), default=-1)
+        """Yield edits for messages that are rebuilt from a store that the program has since written to.
+
+        This covers the case in which a cut or an untraced history hides the loss of the old message.
+        """
+        last_kept = max((message.slot for message in self.matches), default=-1)
         explained = {old.node for old, _ in self.losses}
-        gone = {one.node: one for one in self.old if one not in self.matches and one.slot < last_kept}
-        for new in (one for one in self.prefix if one.node in gone and one.node not in explained):
+        gone = {
+            message.node: message for message in self.old if message not in self.matches and message.slot < last_kept
+        }
+        for new in (message for message in self.prefix if message.node in gone and message.node not in explained):
             is_built = self.first_sent[new.identity] == self.after.tick and new.role == "user"
             causes = of_kind(fresh(gone[new.node].substance, new.substance, self.after), STORES | {"written"})
             if is_built and is_proven(causes) and not (new.reloaded or new.is_derived or new.foreign or new.cuts):
@@ -202,32 +218,34 @@ class Pair:
     @cached_property
     def _strangers(self) -> list[Message]:
         """Messages ahead of the reply that no request has carried."""
-        slots = {one.slot for one in self.matches.values()}
-        unsent = [one for one in self.prefix if self.first_sent[one.identity] == self.after.tick]
-        began = min((self.first_sent[one.identity] for one in self.old), default=0)
-        ours = [one for one in unsent if all(tick < began for tick in one.replies)]
-        ours = [one for one in ours if not one.foreign and one.identity not in self.forgotten]
-        return [one for one in ours if one.slot not in slots and not self._is_doubtful(one)]
+        slots = {message.slot for message in self.matches.values()}
+        unsent = [message for message in self.prefix if self.first_sent[message.identity] == self.after.tick]
+        began = min((self.first_sent[message.identity] for message in self.old), default=0)
+        ours = [message for message in unsent if all(tick < began for tick in message.replies)]
+        ours = [message for message in ours if not message.foreign and message.identity not in self.forgotten]
+        return [message for message in ours if message.slot not in slots and not self._is_doubtful(message)]
 
     def _is_doubtful(self, message: Message) -> bool:
-        """An optional message that a converter builds anew, or that belongs to a path on which a retry answered."""
+        """Whether the message is optional and is rebuilt by a converter, or belongs to an error or retry path."""
         answered_later = self.reply_at is not None and max(self.new[self.reply_at].replies) > self.before.tick
         in_handler = bool(message.placed.inside(ir.Handler))
         return message.maybe and (message.is_derived or answered_later or in_handler)
 
     def _missing(self) -> Iterator[Message]:
-        slots = {one.slot for one in self.matches}
-        # What stands ahead of a history from outside, and is then gone, began a history of its own on another path.
-        start = max((one.slot for one in self.matches if one.foreign), default=0)
-        for old in (one for one in self.old if one.slot >= start):
+        slots = {message.slot for message in self.matches}
+        # A message that preceded an untraced history and is now gone began its own history on another path.
+        start = max((message.slot for message in self.matches if message.foreign), default=0)
+        for old in (message for message in self.old if message.slot >= start):
             is_kept = old in self.matches or (old.slot in slots and not self._is_new(old))
             if not (is_kept or old.foreign or old.identity in self.forgotten or (old.maybe and old.is_derived)):
                 yield old
 
     def _loss(self, old: Message) -> Edit | None:
-        later = next((self.matches[one] for one in self.old if one.slot > old.slot and one in self.matches), None)
+        later = next(
+            (self.matches[message] for message in self.old if message.slot > old.slot and message in self.matches), None
+        )
         at = later or self.new[self.reply_at or 0]
-        rebuilt = next((one for one in self._strangers if one.node is old.node), None)
+        rebuilt = next((stranger for stranger in self._strangers if stranger.node is old.node), None)
         if rebuilt and later:
             causes = tuple(fresh(old.substance, rebuilt.substance, self.after))
             return self.edit("rerendered", _content_site(rebuilt), rebuilt, message=rebuilt, causes=causes)
@@ -235,8 +253,8 @@ class Pair:
             # Keeping only the final text of each turn is common, and harmless unless thinking follows.
             is_harmful = first_thinking(self.new[self.new.index(at) :])
             return self.edit("cut", at.filtered_by, at, message=at) if is_harmful and at.filtered_by else None
-        if stored := next((one for one in reversed(self._strangers) if one.role == old.role), None):
-            # An attachment has to be sent, so what a person changes is how it is stored.
+        if stored := next((stranger for stranger in reversed(self._strangers) if stranger.role == old.role), None):
+            # An attachment has to be sent, so the place to fix is where it is stored.
             site = _content_site(stored if old.has("image", "document") else old)
             return self.edit("stored-otherwise", site, at, message=old, stored=stored)
         return self.edit("dropped", old.placed, at, message=old)
@@ -247,11 +265,11 @@ class Pair:
             a.replies and (a.replies, a.node) == (b.replies, b.node) and b.slot > a.slot + 1
             for a, b in combinations(self.old, 2)
         )
-        for message in (one for one in self._strangers if not (is_mixed and one.maybe)):
+        for message in (stranger for stranger in self._strangers if not (is_mixed and stranger.maybe)):
             yield self.edit("inserted", message.placed, message, message=message)
-        counts = Counter(one.identity for one in self.old)
-        certain = [one for one, new in self.matches.items() if not (one.maybe or new.maybe or counts[one.identity] > 1)]
-        order = [self.new.index(new) for one in certain if (new := self.matches[one]).identity is one.identity]
+        counts = Counter(message.identity for message in self.old)
+        certain = [old for old, new in self.matches.items() if not (old.maybe or new.maybe or counts[old.identity] > 1)]
+        order = [self.new.index(new) for old in certain if (new := self.matches[old]).identity is old.identity]
         if len(set(order)) == len(order) and order != sorted(order):
             yield self.edit("inserted", self.after.node.keyword("messages") or self.after.node, None)
 

@@ -16,10 +16,12 @@ def steps(requests: Sequence[Request]) -> list[Step]:
     for request in requests:
         ticks = sorted({tick for message in request.messages for tick in message.replies})
         replayed = [by_tick[tick] for tick in ticks if tick in by_tick and _shares(by_tick[tick], request)]
-        sources = {(request.node, request.stack, one.foreign) for one in request.messages if one.foreign}
-        replayed = replayed or sorted({latest[one] for one in sources if one in latest}, key=lambda one: one.tick)
+        sources = {(request.node, request.stack, message.foreign) for message in request.messages if message.foreign}
+        replayed = replayed or sorted(
+            {latest[source] for source in sources if source in latest}, key=lambda earlier: earlier.tick
+        )
         latest.update(dict.fromkeys(sources, request))
-        older = {one for parent in replayed for one in ancestors[parent]}
+        older = {ancestor for parent in replayed for ancestor in ancestors[parent]}
         ancestors[request] = older | set(replayed)
         found += [(parent, request) for parent in replayed if parent not in older]
     return found
@@ -32,14 +34,17 @@ def _shares(before: Request, after: Request) -> bool:
 
 
 def is_possible(before: Request, after: Request) -> bool:
-    """A test on a setting goes the same way all through a run, though the trace takes both ways each time."""
+    """Whether both requests can occur in one run.
+
+    A test on unchanged inputs goes the same way throughout a run, though the trace takes both arms each time.
+    """
     taken = {fork.place: fork for fork in before.forks}
     again = {fork.place: fork for fork in after.forks if fork.place in taken}
     return not any(fork.arm != taken[place].arm and fork.causes <= taken[place].causes for place, fork in again.items())
 
 
 def groups(requests: Sequence[Request], links: Sequence[Step]) -> list[list[Request]]:
-    """Linked requests belong together, and so do all those made along one path through the code."""
+    """Group the requests that are linked, or that are made at the same site with the same call stack."""
     leader: dict[object, object] = {}
 
     def find(item: object) -> object:

@@ -7,11 +7,16 @@ from prefixlint.analyzer.origins import CHANGING, STORES, Origin, Origins, liter
 
 
 def said_by_user(request: Request) -> Origins:
-    return frozenset(origin for one in request.messages if one.role == "user" or one.foreign for origin in one.content)
+    return frozenset(
+        origin
+        for message in request.messages
+        if message.role == "user" or message.foreign
+        for origin in message.content
+    )
 
 
 def fresh(before: Origins, after: Origins, request: Request) -> list[Origin]:
-    """What `after` read anew, and may have got another answer from."""
+    """The origins that `after` read anew, and whose values may have changed."""
     new = of_kind(after - before, CHANGING | {"input"})
     spoken = set(map(_whole, said_by_user(request) if request.steady or of_kind(new, ["input"]) else ()))
     steady = set(map(_whole, request.steady))
@@ -26,12 +31,12 @@ def fresh(before: Origins, after: Origins, request: Request) -> list[Origin]:
 
 
 def _whole(origin: Origin) -> object:
-    """The fields of one argument have it in common."""
+    """An identity for the origin that all the fields of one entry-point argument share."""
     return origin.tick if origin.kind == "input" else origin
 
 
 def is_setting(origin: Origin, request: Request) -> bool:
-    """Whether it is a part of the caller's input other than the one with the user's words. It may never change."""
+    """Whether the origin is a part of the caller's input other than the user's words, and so might never change."""
     spoken = (f"{said.detail}." for said in said_by_user(request) if said.kind == "input")
     own = f"{origin.detail}."
     return origin.kind == "input" and not any(map(own.startswith, spoken))

@@ -1,4 +1,4 @@
-"""How `system` or `tools` differs between a request and the next."""
+"""Finds how `system` or `tools` differs between one request and the next."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -37,19 +37,19 @@ def _own_text(prompt: Prompt) -> Node | None:
 
 
 def _own(prompt: Prompt, request: Request) -> Prompt:
-    """Without what may have been picked out of the messages."""
+    """The prompt without the origins that may have been extracted from the messages."""
     said = NO_ORIGINS.union(*(message.content for message in request.messages))
     return replace(prompt, origins=without(prompt.origins - said, ["choice", "length"]))
 
 
 def _is_unpacked(prompt: Prompt, request: Request) -> bool:
-    """A provider picks `system` out of the list that it is handed, so an untraced list leaves that unknown too."""
+    """Whether the prompt is unknown because an adapter extracted it from an untraced message list."""
     untraced = (origin for message in request.messages if message.foreign for origin in message.content)
     return not request.replays and not prompt.origins.isdisjoint(of_kind(untraced, ["untraced"]))
 
 
 def _is_left_to_caller(part: str, bare: Request, other: Request) -> bool:
-    """Whether the request without this argument is in a wrapper that can pass it, so that its caller left it out."""
+    """Whether `bare` is in a wrapper that can pass this argument, which means that the caller left it out."""
     wrapper = bare.node.scope
     stores = (key.parent for key in wrapper.spelling(part) if isinstance(key, ir.Str))
     return wrapper is not other.node.scope and any(isinstance(store, ir.Subscript) for store in stores)
@@ -63,7 +63,7 @@ def _omitting_call(part: str, request: Request) -> Node:
 def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Request) -> Iterator[Edit]:
     edit = partial(Edit, request=after, before=before, thinking=first_thinking(after.messages))
     site = after.node.keyword(part) or after.node
-    # On two paths through the code, the side that has none decides. On one, the test that picks is the edit.
+    # With different call stacks, only a choice on the side without the argument counts; with the same, any does.
     deciding = (old if new.given else new).origins if before.stack != after.stack else old.origins | new.origins
     if old.given != new.given and not of_kind(deciding, ["choice"]):
         bare, other = (before, after) if new.given else (after, before)
@@ -101,7 +101,7 @@ def _compare(part: str, old: Prompt, new: Prompt, before: Request, after: Reques
     if not volatile and not chosen and literals(old.origins) != literals(new.origins):
         yield edit(f"{part}-replaced", _new_text(old, new, before, after) or site, unproven=_may_be_same(old, new))
     for origin in of_kind(new.origins - old.origins, UNORDERED):
-        is_reloaded = any(one.reloaded or one.foreign for one in after.messages)
+        is_reloaded = any(message.reloaded or message.foreign for message in after.messages)
         if origin.node:
             kind = "tools-order" if part == "tools" and origin in new.order else "order"
             yield edit(kind, origin.node, causes=(origin,), unproven=origin.kind == "set" and not is_reloaded)
@@ -112,13 +112,16 @@ def _sets_field(choice: Origin, prompt: Prompt) -> bool:
 
 
 def _may_be_same(old: Prompt, new: Prompt) -> bool:
-    """Text that branches have put together has the pieces of every branch, so one more piece shows nothing."""
+    """Whether the texts may be equal: joined text has the pieces of every branch, so an extra piece proves nothing."""
     was, now = literals(old.origins), literals(new.origins)
-    return (was < now or now < was) and all(of_kind(one.origins, ["choice", "skipped"]) for one in (old, new))
+    return (was < now or now < was) and all(of_kind(prompt.origins, ["choice", "skipped"]) for prompt in (old, new))
 
 
 def _is_upstream(write: Node, entry: Node) -> bool:
-    """Data that a prompt shows may be written in many places. The edit is to show it, unless the write picks a text."""
+    """Whether to report the edit at `entry`, where the data enters the prompt, and not at `write`.
+
+    Data that a prompt shows may be written in many places, so showing it is the edit, unless the write picks a text.
+    """
     statement = write.statement
     is_pick = isinstance(statement, (ir.Assign, ir.AnnAssign)) and isinstance(statement.value, PICKS)
     is_item = isinstance(statement, ir.Assign) and isinstance(statement.target, ir.Subscript)
@@ -126,7 +129,11 @@ def _is_upstream(write: Node, entry: Node) -> bool:
 
 
 def _by_site(found: list[Origin], prompt: Prompt, fallback: Node, request: Request) -> dict[Node, list[Origin]]:
-    """A clock is reported where it is read. Anything else, or a clock in a tool's result, where the prompt takes it."""
+    """Group origins by the node at which to report them.
+
+    A clock is reported where it is read. Anything else, or a clock in a tool result, is reported where it enters the
+    prompt.
+    """
     sites: dict[Node, list[Origin]] = {}
     for origin in found:
         placed = next((node for origins, node in prompt.items if origin in origins), None)
@@ -138,19 +145,19 @@ def _by_site(found: list[Origin], prompt: Prompt, fallback: Node, request: Reque
 
 
 def _is_in_helper(clock: Origin, request: Request) -> bool:
-    """Whether a function that writes no text reads it, such as `utc_now` or one that stamps a record."""
+    """Whether the clock is read in a helper that builds no text, such as `utc_now` or one that stamps a record."""
     function = clock.node.scope if clock.node else None
     if function is None or clock.entry is None or any(node.scope is function for node in (clock.entry, *request.stack)):
         return False
     is_unpacked = any(
         isinstance(node, ir.DoubleStar) for node in clock.entry.walk()
-    )  # Then that line does not show it.
+    )  # With `**`, the line that builds the prompt does not show the clock.
     writes_text = any(isinstance(node, (ir.FString, ir.BinOp)) for node in function.walk())
     return isinstance(function, ir.FunctionDef) and not is_unpacked and not writes_text
 
 
 def _is_kept(found: list[Origin], chosen: list[tuple[Origin, list[Origin]]]) -> bool:
-    """Whether it is text that was set once and stays, rather than something read for each request."""
+    """Whether the text was set once and stays, rather than being read for each request."""
     return all(origin.kind == "input" for origin in found) and any(of_kind(why, ["event"]) for _, why in chosen)
 
 
@@ -169,14 +176,14 @@ def _choices(old: Origins, new: Origins, after: Request) -> list[tuple[Origin, l
     found = {}
     for choice in of_kind(new - old, ["choice"]):
         reasons = fresh(decided_on, choice.causes, after)
-        twins = [one for one in of_kind(old | new, ["choice"]) if one.node is choice.node]
+        twins = [origin for origin in of_kind(old | new, ["choice"]) if origin.node is choice.node]
         if reasons and any(twin.differs and twin.differs() for twin in twins):
             found[choice.node] = choice, reasons
     return list(found.values())
 
 
 def _explains(volatile: dict[Node, list[Origin]], choice: Origin) -> bool:
-    """`if notes: system += notes` is one edit, not two."""
+    """Whether a volatile value already explains the choice: `if notes: system += notes` is one edit, not two."""
     assert choice.node
     found = NO_ORIGINS.union(*volatile.values())
     places = [*volatile, *(origin.node for origin in found if origin.node)]
@@ -185,8 +192,10 @@ def _explains(volatile: dict[Node, list[Origin]], choice: Origin) -> bool:
 
 
 def _new_text(old: Prompt, new: Prompt, before: Request, after: Request) -> Node | None:
-    """Where the first piece that was not there before is put in."""
-    swaps = [one for one in (old.assigned, new.assigned) if one and one.scope.text != "__init__"]
+    """The node at which the first new piece of text enters the prompt."""
+    swaps = [
+        assignment for assignment in (old.assigned, new.assigned) if assignment and assignment.scope.text != "__init__"
+    ]
     if swaps and old.assigned is not new.assigned and before.stack != after.stack:
         return min(swaps, key=lambda node: node.order)
     if before.node is not after.node or before.stack != after.stack:
@@ -194,7 +203,7 @@ def _new_text(old: Prompt, new: Prompt, before: Request, after: Request) -> Node
         return own[0] if len(own) == 1 and before.node is not after.node else _parting(before, after)
     arms = {fork.place: fork.arm for fork in before.forks}
     for call, _ in (fork.place for fork in after.forks if arms.get(fork.place, fork.arm) != fork.arm):
-        if call in after.stack:  # One call that goes now to this object, and now to that.
+        if call in after.stack:  # The same call dispatched to a different object each time.
             return call
     added = of_kind(new.origins - old.origins, ["literal"])
     placed = (node for origins, node in new.items if not origins.isdisjoint(added))
@@ -202,7 +211,7 @@ def _new_text(old: Prompt, new: Prompt, before: Request, after: Request) -> Node
 
 
 def _parting(before: Request, after: Request) -> Node:
-    """The call at which two paths to a request part; of the two, the later one in the file."""
+    """The call at which the stacks of two requests diverge. Of the two candidates, the later in the file is chosen."""
     pairs = zip((*before.stack, before.node), (*after.stack, after.node), strict=False)
     calls = [pair for pair in pairs if pair[0] is not pair[1] and all(isinstance(node, ir.Call) for node in pair)]
     return max(calls[0] if calls else (before.node, after.node), key=lambda node: node.order)

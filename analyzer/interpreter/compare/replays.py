@@ -1,4 +1,4 @@
-"""Whether each reply is sent back as it came."""
+"""Checks that each reply is sent back as it was received."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -15,7 +15,7 @@ ALL_THINKING = {at for at, kind in enumerate(BLOCKS) if kind in THINKING}
 
 def edits(before: Request, after: Request) -> Iterator[Edit]:
     for message in after.messages:
-        serializers = [one.node for one in of_kind(message.content, ["stringified"]) if one.node]
+        serializers = [origin.node for origin in of_kind(message.content, ["stringified"]) if origin.node]
         if before.tick in message.replies and serializers:
             yield Edit("stringified", serializers[0], after, None, before, message=message)
         elif before.tick in message.replies and not message.lost_thinking:
@@ -44,23 +44,30 @@ def _replay(message: Message, before: Request, after: Request) -> Iterator[Edit]
 
 
 def _opens_with_text(message: Message) -> bool:
-    """Text that was rebuilt has no place in the reply, but none came ahead of its first thinking."""
+    """Whether the message starts with rebuilt text. That has no known position, but a reply starts with thinking."""
     first = message.blocks[0]
-    written = (one for one in (message.content_node.walk() if message.content_node else ()) if isinstance(one, ir.List))
+    written = (
+        node for node in (message.content_node.walk() if message.content_node else ()) if isinstance(node, ir.List)
+    )
     return (
         first.type == "text"
         and first.position is None
-        and any(one.kids and one.first is first.placed for one in written)
+        and any(literal.kids and literal.first is first.placed for literal in written)
     )
 
 
 def _site(message: Message) -> Node:
-    """The loop that picks the blocks, or else the content itself."""
+    """The node to report: the loop that selects the blocks, or else the content itself."""
     loop = next((block.loop for block in message.blocks if block.loop), None)
     firsts = dict.fromkeys(block.first_loop for block in message.blocks if block.first_loop)
     if loop and firsts and loop.scope is not message.placed.scope and loop not in firsts:
-        # That loop only converts what was kept. One that also picks the text is the edit, or else their storing is.
-        picks = (one for one in firsts for word in ("text", "thinking") if any(one.statement.spelling(word)))
+        # `loop` only converts what was kept. Report an earlier loop that selects blocks, or else where they are stored.
+        picks = (
+            first_loop
+            for first_loop in firsts
+            for word in ("text", "thinking")
+            if any(first_loop.statement.spelling(word))
+        )
         return next(picks, message.placed)
     return loop or message.content_node or message.node
 

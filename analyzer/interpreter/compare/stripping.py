@@ -1,4 +1,4 @@
-"""An edit that always comes with a strip of the thinking behind it. Joined branches hide that the two go together."""
+"""Recognizes an edit that always comes with a strip of the later thinking. Joining branches hides that link."""
 
 from collections.abc import Iterator
 
@@ -24,7 +24,7 @@ def _is_stripped(message: Message) -> bool:
 
 
 def _run_with(node: Node) -> Iterator[Node]:
-    """The later statements of its branch, and of a later branch beside it that has the same test."""
+    """Yield the later statements in the node's branch, and those of later sibling `if`s that have the same test."""
     statement = node.statement
     block = statement.parent
     branch = block.parent if block else None

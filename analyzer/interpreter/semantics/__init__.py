@@ -1,1 +1,1 @@
-"""Runs Python over abstract values."""
+"""The semantics of Python's statements, expressions and built-ins over abstract values."""

@@ -35,7 +35,7 @@ SERIALIZERS = ("model_dump_json", "to_json")
 
 
 def _across(value: Value, read: Callable[[Atom], Value]) -> Value:
-    """Which object it is matters only if the objects give different results."""
+    """Apply `read` to each atom. The choice of object taints the result only if the results can differ."""
     if len(value.atoms) == 1:
         found = read(value.atoms[0])
         if not found.atoms:
@@ -44,7 +44,7 @@ def _across(value: Value, read: Callable[[Atom], Value]) -> Value:
     results = [result for atom in value.atoms if (result := read(atom)).atoms]
     found = union(results)
     is_plain = any(isinstance(atom, (Const, Text, Unknown)) for atom in value.atoms)
-    return found.tainted(value.taint) if is_plain or len({one.atoms for one in results}) > 1 else found
+    return found.tainted(value.taint) if is_plain or len({result.atoms for result in results}) > 1 else found
 
 
 def attribute(machine: Machine, value: Value, name: str, node: Node) -> Value:
@@ -56,11 +56,11 @@ def attribute(machine: Machine, value: Value, name: str, node: Node) -> Value:
 
 def _attribute_of_any(machine: Machine, value: Value, name: str, node: Node) -> Value:
     if value.atoms == NONE.atoms:
-        # Code that reads a field of it knows that something out of sight has set it.
+        # Code that reads an attribute of `None` expects that untraced code has set the variable.
         return machine.world.memo.setdefault(node, machine.config(node, f"?.{name}"))
     versions = value.each(Listing) if name in list_edits.METHODS else ()
-    if len(versions) > 1 and any(lists.holds_messages(one.items) for one in versions):
-        # Whichever of these histories it is, that one is changed for certain.
+    if len(versions) > 1 and any(lists.holds_messages(version.items) for version in versions):
+        # Call the method on every candidate history: whichever is the real one is certain to change.
         methods = [
             _attribute(machine, atom, name, node) for atom in value.atoms if isinstance(atom, (Listing, Unknown))
         ]
@@ -96,7 +96,7 @@ def _attribute(machine: Machine, atom: Atom, name: str, node: Node) -> Value:
 
 
 def _declared_attribute(machine: Machine, unknown: Unknown, name: str, node: Node) -> Value:
-    """It has the methods of its class, and its fields are from outside as it is."""
+    """Read an attribute of an annotated unknown. Methods come from its class, and fields are unknown too."""
     cls = classes.class_of(machine, unknown)
     is_method = cls and any(owner.body.cell(name).value.each(Function) for owner in cls.lineage())
     if cls and is_method and (method := classes.member(machine, cls, unknown, name, node)):
@@ -209,8 +209,13 @@ def assign(machine: Machine, target: ir.Access, value: Value | None, site: Node)
     """Store into an attribute or a subscript or, with no value, delete it."""
     owner = _with_tested_role(machine.eval(target.owner), target)
     if isinstance(target, ir.Attribute):
-        setters = {one: machine.method(one, target.text + classes.SETTER, site) for one in dicts.owners_in(owner)}
-        dicts.write(machine, [one for one, setter in setters.items() if not setter], target.text, value or UNSET, site)
+        setters = {
+            receiver: machine.method(receiver, target.text + classes.SETTER, site)
+            for receiver in dicts.owners_in(owner)
+        }
+        dicts.write(
+            machine, [receiver for receiver, setter in setters.items() if not setter], target.text, value or UNSET, site
+        )
         for setter in filter(None, setters.values()):
             machine.call(setter, Arguments(site, [value or UNSET]))
         for scope in [cls.body for cls in owner.each(Class)] + imports.frames(machine, owner):
@@ -225,7 +230,7 @@ def assign(machine: Machine, target: ir.Access, value: Value | None, site: Node)
 
 
 def _with_tested_role(owner: Value, target: ir.Access) -> Value:
-    """Under `if turns[-1]["role"] == "user":`, `turns[-1]` is none of the other messages that it might be."""
+    """Narrow `owner` by an enclosing test of its role, such as `if turns[-1]["role"] == "user":`."""
     branch = target.inside(ir.If) if len(owner.atoms) > 1 else None
     for test in branch.test.walk() if branch and branch.body.contains(target) else ():
         if not isinstance(test, ir.Compare) or test.text != "Equal" or not isinstance(test.right, ir.Str):
@@ -235,14 +240,16 @@ def _with_tested_role(owner: Value, target: ir.Access) -> Value:
             "role",
         ):
             roles = (None, test.right.text)
-            return Value(tuple(one for one in owner.atoms if field(just(one), "role").constant in roles), owner.taint)
+            return Value(
+                tuple(atom for atom in owner.atoms if field(just(atom), "role").constant in roles), owner.taint
+            )
     return owner
 
 
 def _assign_item(machine: Machine, owner: Value, key: Value, value: Value | None, site: Node) -> None:
     is_index = lists.position(key) is not None
-    viewed = [one for one in owner.each(Unknown) if is_index or (one.view and not key.strings)]
-    for listing in [] if key.strings else [*owner.each(Listing), *(lists.view(machine, one) for one in viewed)]:
+    viewed = [unknown for unknown in owner.each(Unknown) if is_index or (unknown.view and not key.strings)]
+    for listing in [] if key.strings else [*owner.each(Listing), *(lists.view(machine, unknown) for unknown in viewed)]:
         if value:
             list_edits.set_item(machine, listing, key, value, site)
         else:

@@ -9,7 +9,7 @@ from prefixlint.analyzer.frontend.syntax.node import Node
 
 
 def declared_type(name: str, scope: Node) -> Node | None:
-    """For a variable of a function, or a field of a class."""
+    """The node that gives the type of `name`, which is a variable if `scope` is a function and a field if a class."""
     known = _declared_types(scope)
     if name not in known:
         bindings = (node for node in scope.spelling(name) if _is_field(node) == isinstance(scope, ir.ClassDef))
@@ -48,7 +48,7 @@ def _types_of(value: Node) -> Iterator[Node]:
 
 @remembered
 def type_names(annotation: Node) -> list[str]:
-    """The classes that an annotation spells, also in quotes."""
+    """The class names in an annotation, including quoted ones."""
     words = (node.text for node in annotation.walk() if isinstance(node, (ir.Name, ir.Attribute, ir.Str)))
     parts = (part.strip(" ]").rpartition(".")[2] for word in words for part in word.replace("[", "|").split("|"))
     return [part for part in parts if part.isidentifier() and part not in (*VAGUE, "None", "Final", "typing")]

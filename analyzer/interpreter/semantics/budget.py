@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from prefixlint.analyzer.frontend.syntax.node import Node
 
 JOB_STEPS = 150_000
-"""Past this, a job calls no further entry point."""
+"""After this many steps, a job calls no further entry point."""
 ENTRY_STEPS = 120_000
-"""For one call of one entry point."""
+"""The steps allowed for one call of one entry point."""
 FIRST_STEPS = 40_000
-"""The same, until the trace has seen a reply stored."""
+"""The lower allowance that applies until the trace has seen a reply stored."""
 
 
 class OutOfSteps(Exception):
@@ -23,10 +23,10 @@ class Budget:
         self.steps = 0
         self.job_steps = JOB_STEPS
         self.entry_steps = self.limit = FIRST_STEPS
-        """The nearest of the deadlines."""
+        """`limit` is the nearest of the deadlines."""
         self._deadlines = [FIRST_STEPS]
         self.runs: Counter[tuple[str, Node]] = Counter()
-        """How often a loop, a call or a tool has shown what it does."""
+        """How often each loop, call or tool has run, so that repeats that show nothing new can be skipped."""
 
     def begin(self) -> None:
         self.limit = self.steps + self.entry_steps
@@ -35,14 +35,14 @@ class Budget:
         self.forget("self-contained")
 
     def widen(self) -> None:
-        """There is a conversation, which is worth the whole allowance."""
+        """Raise the entry point's allowance to `ENTRY_STEPS`, once a conversation has been found."""
         if self.entry_steps == FIRST_STEPS:
             self.entry_steps = ENTRY_STEPS
             self._deadlines[0] += ENTRY_STEPS - FIRST_STEPS
             self.limit = min(self._deadlines)
 
     def charge(self, steps: int) -> None:
-        """Against the calls in progress, but not the entry point."""
+        """Charge steps to the calls in progress, but not to the entry point."""
         self._deadlines[1:] = [deadline - steps for deadline in self._deadlines[1:]]
         self.limit = min(self._deadlines)
 
@@ -65,7 +65,7 @@ class Budget:
 
     @contextmanager
     def exempt(self) -> Iterator[None]:
-        """What runs here counts against the entry point alone."""
+        """Charge the steps taken in this block to the entry point only, and not to the calls in progress."""
         (whole, *inner), began = self._deadlines, self.steps
         self._deadlines, self.limit = [whole], whole
         try:

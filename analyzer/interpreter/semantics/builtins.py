@@ -109,7 +109,7 @@ def ranged(machine: Machine, arguments: Arguments) -> Value:
     elif any(bound.position is not None for bound in bounds):
         items = lists.marked(items, Cut("head", node, machine.tick()))
     if _is_from_end(node):
-        items = [item.but(maybe=True) for item in items]  # It starts further on in a longer list.
+        items = [item.but(maybe=True) for item in items]  # In a longer list, the range starts at a later index.
     return machine.listing(node, items)
 
 
@@ -151,12 +151,12 @@ def first(machine: Machine, arguments: Arguments) -> Value:
 
 
 def quantified(wanted: bool, machine: Machine, arguments: Arguments) -> Value:
-    """`any` looks for a true item, `all` for a false one."""
+    """Evaluate `any` if `wanted` is True, or `all` if it is False: each looks for an item with that truth value."""
     source = lists.flatten(machine, arguments.get(0), arguments.node)
     verdicts = [(conditions.truth(item.value), item.maybe) for item in source.items]
     if (wanted, False) in verdicts:
         return conditions.answer(wanted)
-    verdict = (not wanted) if all(one is (not wanted) for one, _ in verdicts) else None
+    verdict = (not wanted) if all(truth is (not wanted) for truth, _ in verdicts) else None
     return conditions.answer(verdict, just(source))
 
 
@@ -216,7 +216,7 @@ def get_attribute(machine: Machine, arguments: Arguments) -> Value:
     present = conditions.truth(has_attribute(machine, arguments)) if owner.each(Record) else None
     if default.atoms and (present is False or all(isinstance(atom, (Const, Text)) for atom in owner.atoms)):
         return default
-    found = union(access.attribute(machine, owner, one, arguments.node) for one in name.strings)
+    found = union(access.attribute(machine, owner, spelled, arguments.node) for spelled in name.strings)
     return found if found.atoms else default
 
 
@@ -227,7 +227,7 @@ def set_attribute(machine: Machine, arguments: Arguments) -> Value:
 
 
 def total(machine: Machine, arguments: Arguments) -> Value:
-    """A sum over a history grows with it."""
+    """Evaluate `sum`. A sum over a history grows with the history."""
     if arguments.get(1, "start").each(Listing):
         return loops.chained(machine, arguments.get(0), arguments.node)
     counts_turns = any(item.is_derived and item.value.constant == 1 for item in elements(arguments.get(0)))
@@ -235,7 +235,7 @@ def total(machine: Machine, arguments: Arguments) -> Value:
 
 
 def extreme(machine: Machine, arguments: Arguments) -> Value:
-    """With a `key`, any one of the items."""
+    """Evaluate `min` or `max`. With a `key`, the result may be any of the items."""
     items = elements(arguments.get(0)) if "key" in arguments.named else []
     return union(item.value for item in items) if items else text(origins_of(*arguments.values))
 

@@ -38,11 +38,11 @@ from prefixlint.analyzer.locator.mutators import MUTATING
 
 MAX_DEPTH = 60
 MAX_REENTRIES = 6
-"""Agents that start agents would otherwise multiply the work by each way of doing so."""
+"""The limit on recursive calls along the call chain. Agents that start agents would otherwise multiply the work."""
 MAX_TURNS = 4
-"""A call that has taken this many whole turns of a conversation in one round has shown what it does."""
+"""After a call has taken this many whole turns of a conversation in one round, its last result is reused."""
 MAX_SELF_CONTAINED_RUNS = 2
-"""The same for a costly function with a conversation of its own, such as a sub-agent, in one call of an entry point."""
+"""How often a costly function with its own conversation, such as a sub-agent, runs in one call of an entry point."""
 COSTLY_CALL_STEPS = 15_000
 CACHES = frozenset(
     {"functools.cache", "functools.lru_cache", "functools.cached_property", "async_lru.alru_cache", "cachetools.cached"}
@@ -53,7 +53,10 @@ CONTEXTS = frozenset({"contextlib.contextmanager", "contextlib.asynccontextmanag
 
 def define(machine: Machine, node: ir.Function) -> Value:
     parameters = node.params.each
-    defaults = tuple(UNSET if isinstance(one.default, ir.Empty) else machine.eval(one.default) for one in parameters)
+    defaults = tuple(
+        UNSET if isinstance(parameter.default, ir.Empty) else machine.eval(parameter.default)
+        for parameter in parameters
+    )
     return just(Function(node, capture(machine.frame), defaults))
 
 
@@ -90,14 +93,14 @@ def _argument(machine: Machine, node: Node) -> Value:
         machine.use(listing, "argument", node)
     if value.each(Text) and _is_added(node):
         return union(
-            just(replace(one, origins=spliced(machine, just(one), node))) if isinstance(one, Text) else just(one)
-            for one in value.atoms
+            just(replace(atom, origins=spliced(machine, just(atom), node))) if isinstance(atom, Text) else just(atom)
+            for atom in value.atoms
         ).tainted(value.taint)
     return value
 
 
 def _is_added(argument: Node) -> bool:
-    """`builder.add(title, notes)` is where `notes` goes into a prompt, though the builder joins the parts later."""
+    """Whether the argument enters a prompt here, as in `builder.add(title, notes)`, though it is joined later."""
     call = argument.parent
     if not isinstance(argument, ir.Name) or not isinstance(call, ir.Call) or not isinstance(call.parent, ir.Expr):
         return False
@@ -111,7 +114,7 @@ def spread(machine: Machine, arguments: Arguments, value: Value, node: Node) -> 
         if any(not record.get(key).atoms for record in value.each(Record)):
             cell.value = union([cell.value, NONE])
     arguments.open = arguments.open or merged.rest
-    arguments.named.update({"**" if key is ANY_KEY else str(key): one for key, one in merged.entries()})
+    arguments.named.update({"**" if key is ANY_KEY else str(key): entry for key, entry in merged.entries()})
 
 
 def invoke(machine: Machine, function: Function, arguments: Arguments) -> Value:
@@ -119,7 +122,11 @@ def invoke(machine: Machine, function: Function, arguments: Arguments) -> Value:
     on_chain = dispatch.leads(machine, (function.wrapped or function).node)
     # One wrapper around two functions is no recursion.
     depth = len(
-        {one for one in machine.stack if one.node is node and one.function and one.function.wrapped == function.wrapped}
+        {
+            frame
+            for frame in machine.stack
+            if frame.node is node and frame.function and frame.function.wrapped == function.wrapped
+        }
     )
     machine.budget.runs["reentry", node] += bool(depth and on_chain)
     if depth >= _recursion_limit(machine, arguments) or (
@@ -158,7 +165,7 @@ def _lead(machine: Machine, function: Function, arguments: Arguments) -> Value:
     if (
         is_self_contained
         and machine.budget.steps - steps > COSTLY_CALL_STEPS
-        and any(one.replays for one in machine.requests[before:])
+        and any(request.replays for request in machine.requests[before:])
     ):
         machine.budget.runs["self-contained", function.node] += 1
         machine.world.memo["self-contained", function.node] = result
@@ -177,9 +184,9 @@ def is_generator(function: Node) -> bool:
 
 
 def _recursion_limit(machine: Machine, arguments: Arguments) -> int:
-    """A walk down known data ends by itself; five levels reach from a history to a block's fields."""
+    """How deep a call may recurse. A walk over known data ends by itself; five levels span a whole history."""
     atoms = arguments.get(0).atoms
-    if atoms and all(isinstance(one, (Listing, Record)) and was_sent(one) for one in atoms):
+    if atoms and all(isinstance(atom, (Listing, Record)) and was_sent(atom) for atom in atoms):
         return 5
     return 1 if machine.frame.detour > 2 else 2
 
@@ -237,7 +244,7 @@ def _bind(machine: Machine, frame: Frame, function: Function, arguments: Argumen
         else:
             is_open = arguments.has_unknown_names
             value = named.pop(parameter.text, classes.overridable(default, parameter) if is_open else default)
-        is_injected = any(one.name.endswith("Depends()") for one in value.each(Unknown))
+        is_injected = any(unknown.name.endswith("Depends()") for unknown in value.each(Unknown))
         frame.cell(parameter.text).value = (
             value if value.atoms and not is_injected else _absent(machine, parameter, arguments)
         )

@@ -23,7 +23,7 @@ from prefixlint.analyzer.interpreter.values.frames import Arguments, Frame, capt
 from prefixlint.analyzer.origins import Origin
 
 SETTER = ".setter"
-"""A property's setter is kept under the property's name with this after it."""
+"""A property's setter is stored under the property's name plus this suffix."""
 
 
 PROPERTIES = frozenset({"builtins.property", "functools.cached_property", "django.utils.functional.cached_property"})
@@ -72,13 +72,13 @@ def inherited(machine: Machine, cls: Class, name: str, node: Node) -> Value:
     """A class attribute that an outside base supplies, such as an ORM's `objects`."""
     found = machine.unknown(node, name=f"{cls.node.text}.{name}")
     found.table = cls.node.text
-    if any(one.statement.code.replace("'", '"').count('"-') for one in cls.node.spelling("ordering")):
+    if any(mention.statement.code.replace("'", '"').count('"-') for mention in cls.node.spelling("ordering")):
         machine.world.newest_first.add(found.table)
     return just(found)
 
 
 def missing(machine: Machine, record: Record, name: object, node: Node) -> Value:
-    """A field that nothing was seen to set."""
+    """The value of a field that no traced code has set."""
     if "type" in record.fields and not record.cls and not record.rest:
         return UNSET
     cell = dicts.cell_of(machine, record, name, node)
@@ -94,12 +94,12 @@ def missing(machine: Machine, record: Record, name: object, node: Node) -> Value
 
 
 def _skipped_setup(machine: Machine, cls: Class) -> set[Origin]:
-    inits = (one.node for owner in cls.lineage() for one in owner.body.cell("__init__").value.each(Function))
+    inits = (function.node for owner in cls.lineage() for function in owner.body.cell("__init__").value.each(Function))
     return {Origin("skipped", 0, cls.node.text, init) for init in inits if init in machine.context.costly}
 
 
 def declare(value: Value, annotation: Node, scope: Frame) -> None:
-    """Something from outside is taken to be what its annotation says."""
+    """Attach an annotation to the unknowns in a value, which are then assumed to have that type."""
     for unknown in value.each(Unknown) if not isinstance(annotation, ir.Empty) else ():
         unknown.declared = unknown.declared or (annotation, scope)
 
@@ -124,14 +124,21 @@ def annotated(machine: Machine, annotation: Node, scope: Frame) -> Class | None:
 
 
 def allowed(machine: Machine, annotation: Node, scope: Frame, depth: int = 2) -> list[Class]:
-    """Each project class of a union, also where that has a name of its own."""
+    """The project classes in a union annotation, following type aliases."""
     found = []
     for name in annotations.type_names(annotation):
         value = cell.value if (cell := find_cell(scope, name)) else UNSET
         link = value.only(Module)
         home = imports.load(machine, link.name) if link and link.member else scope.module
         alias = (
-            next((one for one in home.node.kids if isinstance(one, ir.Assign) and one.target.text == name), None)
+            next(
+                (
+                    statement
+                    for statement in home.node.kids
+                    if isinstance(statement, ir.Assign) and statement.target.text == name
+                ),
+                None,
+            )
             if home
             else None
         )
@@ -148,7 +155,7 @@ def class_of(machine: Machine, unknown: Unknown) -> Class | None:
 
 
 def concrete(machine: Machine, cls: Class) -> Class:
-    """For a base class, the subclass that leads to a Claude request, if it overrides a method to do so."""
+    """The subclass of `cls` whose override of a method leads to a Claude request, or else `cls` itself."""
     for node in machine.chain.implementers.get(cls.node, ()):
         if found := of_node(machine, node):
             return found
@@ -159,7 +166,7 @@ def of_node(machine: Machine, node: Node) -> Class | None:
     outer = node.inside(ir.ClassDef)
     scope = (cls := of_node(machine, outer)) and cls.body if outer else imports.module_of(machine, node)
     found = imports.resolve(machine, scope.cell(node.text).value, node).each(Class) if scope else []
-    return next((one for one in found if one.node is node), None)
+    return next((cls for cls in found if cls.node is node), None)
 
 
 def declared(cls: Class) -> list[tuple[Class, ir.AnnAssign]]:
@@ -201,7 +208,7 @@ def _fill(machine: Machine, record: Record, cls: Class, arguments: Arguments) ->
 
 
 def overridable(default: Value, node: Node) -> Value:
-    """A plain default that configuration may replace."""
+    """Widen a constant default, since configuration may replace it."""
     return union([default, text({Origin("config", 0, node.brief(), node)})]) if default.only(Const) else default
 
 
@@ -215,7 +222,7 @@ def _default(machine: Machine, owner: Class, name: str) -> Value:
 
 
 def parent(machine: Machine, name: str, node: Node) -> Value:
-    """`super().name`"""
+    """Evaluate `super().name`."""
     function = machine.frame.function
     receiver, owner = (function.receiver, function.closure.owner) if function else (None, None)
     cls = receiver.cls if isinstance(receiver, Record) else receiver if isinstance(receiver, Class) else owner

@@ -1,4 +1,4 @@
-"""Decides tests where it can, and otherwise runs both ways."""
+"""Evaluates conditions where it can, and otherwise runs both branches."""
 
 import operator
 from collections.abc import Callable, Iterable
@@ -83,7 +83,7 @@ def answer(verdict: Verdict, *tested: Value) -> Value:
 
 
 def presence(value: Value) -> Value:
-    """What a test of its truth looks at: not what a dict, an object or a history holds."""
+    """The part of a value that a truth test depends on: not the contents of dicts, objects and histories."""
     return Value(tuple(filterfalse(_is_present, value.atoms)), value.taint)
 
 
@@ -116,13 +116,13 @@ def compare(machine: Machine, node: Node) -> Value:
 
 
 def _is_slice(machine: Machine, value: Value) -> bool:
-    running = {turn.node for turn in machine.passes}
+    running = {iteration.node for iteration in machine.passes}
     cuts = {cut for item in elements(value) for cut in item.cuts if item.loop not in running}
-    return bool(cuts and cuts - {cut for turn in machine.passes for cut in turn.item.cuts})
+    return bool(cuts and cuts - {cut for iteration in machine.passes for cut in iteration.item.cuts})
 
 
 def _names_vendor(machine: Machine, test: Node, left: Value, right: Value) -> Verdict:
-    """`provider == "openai"` and its like, on a setting: only the way to Claude is of interest."""
+    """Decide a test of a setting, such as `provider == "openai"`, on the assumption that Claude is configured."""
     setting, words = (right, left) if left.only(Const) else (left, union([right, *map(contents, right.each(Listing))]))
     verdicts = {assumptions.is_claude(word) for word in words.strings}
     if not verdicts - {None} or of_kind(origins_of(setting, depth=1), ["typed", "reply", "widget"]):
@@ -158,15 +158,18 @@ def _compare_count(name: str, left: Text, right: Const | Text) -> Verdict:
 
 
 def _compare_lengths(machine: Machine, test: Node) -> Verdict:
-    """`len(recent) < len(history)`: the trace follows the case in which a cut takes something away.
+    """Decide a test such as `len(recent) < len(history)`, on the assumption that a cut removes something.
 
     The list that was cut last is then the shorter.
     """
-    if not all(isinstance(one, ir.Call) and one.callee.text == "len" and len(one.arguments) == 1 for one in test.kids):
+    if not all(
+        isinstance(operand, ir.Call) and operand.callee.text == "len" and len(operand.arguments) == 1
+        for operand in test.kids
+    ):
         return None
-    if any(isinstance(node, ir.Call) for one in test.kids for node in one.last.walk()):
+    if any(isinstance(node, ir.Call) for operand in test.kids for node in operand.last.walk()):
         return None
-    sides = ([item for one in known_lists(machine.eval(kid.last)) for item in one.items] for kid in test.kids)
+    sides = ([item for listing in known_lists(machine.eval(kid.last)) for item in listing.items] for kid in test.kids)
     left, right = (
         max((cut.tick for item in side for cut in item.cuts if cut.kind == "tail"), default=0) for side in sides
     )
@@ -174,7 +177,7 @@ def _compare_lengths(machine: Machine, test: Node) -> Verdict:
 
 
 def equal(left: Value, right: Value) -> Verdict:
-    return agree(_equal(one, other) for one in left.atoms for other in right.atoms)
+    return agree(_equal(atom, other) for atom in left.atoms for other in right.atoms)
 
 
 def _equal(left: Atom, right: Atom) -> Verdict:
@@ -194,7 +197,7 @@ def contains(container: Atom, member: Atom) -> Verdict:
     if isinstance(container, Const) and isinstance(member, Const):
         return str(member.value) in str(container.value)
     if isinstance(container, Listing):
-        verdicts = [(agree(_equal(member, one) for one in item.value.atoms), item) for item in container.items]
+        verdicts = [(agree(_equal(member, atom) for atom in item.value.atoms), item) for item in container.items]
         if any(verdict and not item.maybe for verdict, item in verdicts):
             return True
         return _no(any(verdict is not False for verdict, _ in verdicts))
@@ -215,7 +218,7 @@ def decide(machine: Machine, test: Node, then: Path, otherwise: Path, body: Node
     if verdict is None and body:
         verdict = _initializes(machine, test, body)
     if verdict and body and isinstance(body.last, ir.Raise):
-        verdict = None  # The program works, so something out of sight has set up what this finds missing.
+        verdict = None  # Assume that the program works: untraced code has set up what this test finds missing.
     if verdict is not None:
         return (then() if verdict else otherwise()) or Value(())
 
@@ -228,7 +231,7 @@ def decide(machine: Machine, test: Node, then: Path, otherwise: Path, body: Node
 
 
 def _initializes(machine: Machine, test: Node, body: Node) -> Verdict:
-    """For `if x is None: x = ...` and its like: a value is set once, and then kept."""
+    """Decide a lazy initialization, such as `if x is None: x = ...`, where a value is set once and then kept."""
     targets = _targets(body.kids)
     if isinstance(test, ir.Compare) and test.text == "NotIn":
         owner = test.right.code
@@ -248,11 +251,11 @@ def _initializes(machine: Machine, test: Node, body: Node) -> Verdict:
 @remembered
 def _set_after(test: Node) -> list[Node]:
     block = test.statement.parent or test
-    return _targets(one for kid in block.kids if kid.start > test.end for one in kid.walk())
+    return _targets(node for kid in block.kids if kid.start > test.end for node in kid.walk())
 
 
 def _targets(statements: Iterable[Node]) -> list[Node]:
-    return [one.target for one in statements if isinstance(one, (ir.Assign, ir.AnnAssign))]
+    return [statement.target for statement in statements if isinstance(statement, (ir.Assign, ir.AnnAssign))]
 
 
 def _is_set(machine: Machine, tested: Node, targets: list[Node]) -> bool:
@@ -265,15 +268,15 @@ def _is_set(machine: Machine, tested: Node, targets: list[Node]) -> bool:
 
 
 def _is_returned_once(machine: Machine, tested: Node) -> bool:
-    """`state.get("day")`, in a function that gives `{"day": ...}` back, once it holds what an earlier turn made."""
+    """Whether `state.get("day")` holds a value from an earlier turn, in a function that returns `{"day": ...}`."""
     if not isinstance(tested, ir.Call) or tested.callee.text != "get" or list(map(type, tested.arguments)) != [ir.Str]:
         return False
-    keys = (one for one in tested.scope.spelling(tested.last.text) if isinstance(one.parent, ir.Pair))
-    if not any(isinstance(one.statement, ir.Return) for one in keys):
+    keys = (node for node in tested.scope.spelling(tested.last.text) if isinstance(node.parent, ir.Pair))
+    if not any(isinstance(key.statement, ir.Return) for key in keys):
         return False
     made = machine.eval(tested).atoms
     is_made = len(made) == 1 and isinstance(made[0], Text | Unknown)
-    return is_made and any(0 < one.tick < machine.last_request for one in origins_of(just(made[0])))
+    return is_made and any(0 < origin.tick < machine.last_request for origin in origins_of(just(made[0])))
 
 
 def _is_local(machine: Machine, node: Node) -> bool:
@@ -282,7 +285,7 @@ def _is_local(machine: Machine, node: Node) -> bool:
 
 
 def narrow(machine: Machine, test: Node, holds: bool) -> None:
-    """Keep only what a tested variable can be on this path."""
+    """Narrow a tested variable to the atoms that it can be on this path."""
     if isinstance(test, ir.UnaryOp) and test.text == "not":
         narrow(machine, test.value, not holds)
     elif isinstance(test, ir.BoolOp) and holds == (test.text == "And"):
@@ -338,6 +341,6 @@ def length(machine: Machine, value: Value, node: Node) -> Value:
     listings = known_lists(value)
     for listing in listings:
         machine.use(listing, "counts", node)
-    is_history = any(sent_messages(one.items) or field(contents(one), "role").atoms for one in listings)
+    is_history = any(sent_messages(listing.items) or field(contents(listing), "role").atoms for listing in listings)
     origins = machine.fresh("length", node) if is_history else origins_of(value, depth=3)
     return just(Text(origins, None, listings[0], listings[0].items) if len(listings) == 1 else Text(origins))

@@ -12,7 +12,11 @@ MAX_DEPTH = 8
 
 
 def deep(machine: Machine, value: Value, node: Node, form: str = "same") -> Value:
-    """`form` is `same`, `loaded` (from storage), `plain` (objects become dicts) or `lossy` (or their `str`)."""
+    """Deep-copy a value.
+
+    `form` is `same`, `loaded` (from storage), `plain` (objects become dicts) or `lossy` (like `plain`, but SDK objects
+    become their `str`).
+    """
     done: dict[Atom, Atom] = {}
 
     def of_value(value: Value, depth: int) -> Value:

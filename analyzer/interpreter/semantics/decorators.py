@@ -1,4 +1,4 @@
-"""Function definitions. A decorator of the project's own is applied, and one from outside is known by its import."""
+"""Runs function definitions. The project's own decorators are applied; external ones are recorded by import name."""
 
 from dataclasses import replace
 
@@ -10,11 +10,14 @@ from prefixlint.analyzer.interpreter.values.atoms import Function, Unknown, Valu
 from prefixlint.analyzer.interpreter.values.frames import Arguments, cell_to_write
 
 PLAIN = ("builtins.", "functools.", "abc.", "typing.", "typing_extensions.", "contextlib.")
-"""These register nothing, so nothing outside the project will call the function."""
+"""Decorators from these modules register nothing, so they do not make a function a handler."""
 
 
 def run_def(machine: Machine, node: ir.FunctionDef) -> None:
-    accessors = {one.text for one in node.decorators.kids if isinstance(one, ir.Attribute)} & {"setter", "deleter"}
+    accessors = {decorator.text for decorator in node.decorators.kids if isinstance(decorator, ir.Attribute)} & {
+        "setter",
+        "deleter",
+    }
     function = written = calls.define(machine, node).each(Function)[0]
     for decorator in reversed(node.decorators.kids) if not accessors else ():
         function = _apply(machine, decorator, function, written)
@@ -49,9 +52,10 @@ def _is_async(function: ir.Function) -> bool:
 
 def _wrapper(machine: Machine, decorator: Value, function: Function, node: Node) -> Function | None:
     made = machine.call(decorator, Arguments(node, [just(function)])).each(Function)
-    # One that serves both kinds of function has a wrapper for each.
+    # A decorator that supports both sync and async functions has a wrapper for each.
     is_async = _is_async(function.node)
     wrappers = sorted(
-        (one for one in made if one != function), key=lambda one: ("async def" in one.node.code) != is_async
+        (candidate for candidate in made if candidate != function),
+        key=lambda wrapper: ("async def" in wrapper.node.code) != is_async,
     )
     return wrappers[0] if wrappers else None

@@ -30,18 +30,20 @@ from prefixlint.analyzer.origins import Origin
 
 FEW_STEPS = 3_000
 MANY_STEPS = 20_000
-"""For a function that is handed messages or a reply, or that sets up the object of an entry point."""
+"""The allowance for a function that is passed messages or a reply, or that constructs an entry point's object."""
 MOST_STEPS = 60_000
-"""For one that was skipped, and whose result then reached a request."""
+"""The allowance for a function that was skipped, and whose result then reached a request."""
 MAX_TOOL_RUNS = 3
-"""By then, whatever a tool does to the conversation has shown."""
+"""This many runs of a tool show whatever it does to the conversation."""
 
 
 def follow(machine: Machine, function: Function, arguments: Arguments, run: Callable[[], Value]) -> Value:
     node, given = (function.wrapped or function).node, union(arguments.values)
     if function.receiver in machine.world.made_up and _gives_nothing(node) and _is_overridden(machine, node):
         return unfollowed(machine, function, arguments)
-    history = next((one for one in known_lists(given) if holds_conversation(just(one)) and one.items), None)
+    history = next(
+        (listing for listing in known_lists(given) if holds_conversation(just(listing)) and listing.items), None
+    )
     if history and not machine.frame.detour and machine.heap.guards and _is_other_vendor(machine, arguments.node):
         machine.heap.alive = False
         return UNSET
@@ -58,7 +60,7 @@ def follow(machine: Machine, function: Function, arguments: Arguments, run: Call
     result = _attempt(machine, node, allowance, run) if machine.context.costly.get(node, 0) < allowance else None
     if result is None:
         return _summary(machine, function, arguments, history)
-    if is_tool and any(one.cls for one in result.each(Record)):
+    if is_tool and any(record.cls for record in result.each(Record)):
         # Which fields a tool's result has set depends on more than the trace sees.
         return union([result, unfollowed(machine, function, arguments)])
     return widening.widened(machine, history, result, began, arguments.node) if history else result
@@ -71,9 +73,11 @@ def _is_overridden(machine: Machine, method: Node) -> bool:
 
 
 def _gives_nothing(method: Node) -> bool:
-    """As a hook does that is there for subclasses to fill."""
+    """Whether the method only returns an empty value, like a hook that subclasses are meant to override."""
     body = (
-        [one for one in method.body.kids if not isinstance(one, ir.Expr)] if isinstance(method, ir.FunctionDef) else []
+        [statement for statement in method.body.kids if not isinstance(statement, ir.Expr)]
+        if isinstance(method, ir.FunctionDef)
+        else []
     )
     return (
         len(body) == 1 and isinstance(body[0], ir.Return) and body[0].value.code in ("[]", "{}", "()", "None", "False")
@@ -81,7 +85,7 @@ def _gives_nothing(method: Node) -> bool:
 
 
 def _is_other_vendor(machine: Machine, call: Node) -> bool:
-    """Whether the call is the twin, in another arm of a test, of one that leads to a request."""
+    """Whether the call mirrors one that leads to a request, but in another arm of an `if`."""
     statement = call.statement
     twins = (use.statement for use in machine.chain.steps.get(ir.top_level(call), ()) if use.scope is call.scope)
     return statement.inside(ir.If) is not None and any(
@@ -90,16 +94,18 @@ def _is_other_vendor(machine: Machine, call: Node) -> bool:
 
 
 def _shape(statement: Node) -> tuple[str, ...]:
-    """Where a statement puts the result of its call, and the first thing that it passes."""
+    """The source text of a call statement's assignment target and first two arguments."""
     value = statement.last if isinstance(statement, (ir.Return, ir.Assign)) else statement
     call = value.value if isinstance(value, ir.Await) else value
     if not isinstance(call, ir.Call) or len(call.arguments) < 2:
         return ()
-    return statement.first.code if isinstance(statement, ir.Assign) else "", *(one.code for one in call.arguments[:2])
+    return statement.first.code if isinstance(statement, ir.Assign) else "", *(
+        argument.code for argument in call.arguments[:2]
+    )
 
 
 def _attempt(machine: Machine, node: Node, allowance: int, run: Callable[[], Value]) -> Value | None:
-    """None, with nothing changed, if it runs out of steps."""
+    """Run a call within `allowance` steps. If they run out, rewind the heap and return None."""
     start, depths = machine.heap.open(), (len(machine.stack), len(machine.passes), len(machine.catchers))
     try:
         with machine.budget.within(allowance):
@@ -114,7 +120,7 @@ def _attempt(machine: Machine, node: Node, allowance: int, run: Callable[[], Val
 
 
 def _summary(machine: Machine, function: Function, arguments: Arguments, history: Listing | None) -> Value:
-    """A pass over a history is taken to give that history back."""
+    """The result assumed for a call that ran out of steps: the history that it was passed, or else an unknown."""
     written = (function.wrapped or function).node
     machine.seen.abandoned.add(written)
     machine.seen.bounded += [arguments.node] if history else []
@@ -136,7 +142,7 @@ def unfollowed(machine: Machine, function: Function, arguments: Arguments) -> Va
 
 def _is_tool_call(given: Value) -> bool:
     inputs = (*given.each(Unknown), *(record.rest for record in given.each(Record) if record.rest))
-    return any(one.name == "reply.input" for one in inputs)
+    return any(unknown.name == "reply.input" for unknown in inputs)
 
 
 @remembered

@@ -1,4 +1,4 @@
-"""Dicts, and the fields of anything else."""
+"""Reads and writes the entries of dicts and the fields of other objects."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,7 +37,7 @@ WIRE_KEYS = frozenset({"content", "text", "source", "input", "thinking", "signat
 FROM_USER = ("input", "typed")
 DEEPEST_INPUT = 3
 PICKS = ("typed", "widget", "clock")
-"""What a program may keep one history for each value of."""
+"""The kinds of origin that a key may have when a program keeps one history for each key."""
 SELF_SAVING = ("file", "shelve.", "diskcache.", "sqlitedict.")
 """Mappings that save themselves to disk. An opened file is listed because `shelve.open` is read as `open`."""
 
@@ -58,7 +58,8 @@ def child(parent: Unknown, key: object, node: Node) -> Unknown:
     origins = parent.origins
     if assumptions.says_who(key) and any(origin.kind in FROM_USER for origin in origins):
         origins = frozenset(
-            Origin("config", 0, one.detail, one.node) if one.kind in FROM_USER else one for one in origins
+            Origin("config", 0, origin.detail, origin.node) if origin.kind in FROM_USER else origin
+            for origin in origins
         )
     elif isinstance(key, str) and any(origin.kind == "input" for origin in origins):
         origins = frozenset(_part_of(origin, key) if origin.kind == "input" else origin for origin in origins)
@@ -96,9 +97,9 @@ def _read(machine: Machine, owner: Record | Unknown, key: Value, node: Node) -> 
 
 
 def _any_entry(machine: Machine, record: Record, key: Value, node: Node) -> Value:
-    """A lookup in a table chooses among its entries, as a branch would."""
+    """Look up a key that is not a constant. The lookup chooses among the entries, as a branch would."""
     named = [record.get(name) for name in key.strings] if len(key.strings) == len(key.atoms) else []
-    options = [one for one in named if one.atoms] or _for_claude(record)
+    options = [entry for entry in named if entry.atoms] or _for_claude(record)
     found, reasons = union(options), causes(origins_of(key, depth=1))
     if len(options) < 2 or not reasons:
         return found
@@ -109,7 +110,7 @@ def _any_entry(machine: Machine, record: Record, key: Value, node: Node) -> Valu
 
 
 def _for_claude(table: Record) -> list[Value]:
-    """Of a table of vendors, only Claude's entry leads to a request that matters."""
+    """The table's values, without those of other vendors if it is keyed by vendor."""
     entries = [(str(key), value) for key, value in table.entries()]
     is_by_vendor = any(key.lower() in ("anthropic", "claude") for key, _ in entries)
     return [value for key, value in entries if not (is_by_vendor and is_other_vendor(key))]
@@ -122,18 +123,22 @@ def write(machine: Machine, owners: Sequence[Record | Unknown], key: object, val
         cell = cell_of(machine, owner, key, site)
         if key in WIRE_KEYS and not isinstance(site, ir.Comprehension):
             altered(machine, owner, site, cell.value, value)
-        gathers = key is ANY_KEY and any(turn.born > owner.born and not turn.drives for turn in machine.passes)
+        gathers = key is ANY_KEY and any(
+            iteration.born > owner.born and not iteration.drives for iteration in machine.passes
+        )
         # A loop over a slice sees every item, though the program changes only some.
-        is_sliced = key in WIRE_KEYS and any(turn.item.cuts and not turn.drives for turn in machine.passes)
+        is_sliced = key in WIRE_KEYS and any(
+            iteration.item.cuts and not iteration.drives for iteration in machine.passes
+        )
         is_unsure = is_sliced and substance(cell.value) != substance(value)
         is_weak = (gathers or is_unsure or len(owners) > 1) and not holds_history(cell.value)
         machine.heap.write(cell, union([cell.value, value]) if is_weak and value.atoms else value, site)
 
 
 def remove(machine: Machine, owners: Sequence[Record | Unknown], key: Value, site: Node) -> None:
-    """A key that is not known may be any in a table of tools or the like."""
+    """Delete a key. An unknown key may remove an entry from a table of tools or the like."""
     write(machine, owners, key_of(key), UNSET, site)
-    tables = [one for one in owners if isinstance(one, Record) and not {"role", "type"} & one.fields.keys()]
+    tables = [owner for owner in owners if isinstance(owner, Record) and not {"role", "type"} & owner.fields.keys()]
     for table in tables if key_of(key) is ANY_KEY else ():
         for name in [name for name, value in table.entries() if value.each(Record)][-1:]:
             machine.maybe(
@@ -164,16 +169,19 @@ def owners_in(value: Value) -> list[Record | Unknown]:
 
 
 def adopt(machine: Machine, record: Record, site: Node) -> None:
-    """A message or block built in a loop over messages or blocks is a rendering of the loop's item."""
-    for turn in reversed(machine.passes):
-        subject = turn.subject
-        if subject and not turn.drives and not record.source and _renders(record, subject):
+    """Link a message or block built in a loop to the loop's item, if it is a conversion of that item."""
+    for iteration in reversed(machine.passes):
+        subject = iteration.subject
+        if subject and not iteration.drives and not record.source and _renders(record, subject):
             record.source = original = _original(machine, record, subject, site)
             altered(machine, record, site, _wire(original), _wire(record))
 
 
 def _original(machine: Machine, record: Record, subject: Thing, site: Node) -> Thing:
-    """A step or an event may be rendered as several messages. Each is then a message of its own, from turn to turn."""
+    """The object that `record` counts as a copy of, which is normally the loop's item.
+
+    A step or an event may be converted into several messages. Each then keeps its own identity from turn to turn.
+    """
     if "role" not in record.fields or not isinstance(subject, Record) or not subject.cls or "role" in subject.fields:
         return subject
     if _messages_spelled(site.scope) < 2:

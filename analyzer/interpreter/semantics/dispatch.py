@@ -1,4 +1,4 @@
-"""Picks the function for a call that the index has put on the way to a request, where the values leave that open."""
+"""Resolves a call on the call chain to a function, when the abstract values leave the callee open."""
 
 from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.frontend.syntax import ir
@@ -11,7 +11,7 @@ from prefixlint.analyzer.interpreter.values.inspect import holds_conversation, k
 
 
 def leads(machine: Machine, function: Node) -> bool:
-    """A function inside one of the chain is on it if it has a call that is."""
+    """Whether the function is on the call chain. A nested function is on it only if it contains a step of the chain."""
     unit, chain = ir.top_level(function), machine.chain
     if unit is function or unit not in chain.callers:
         return unit in chain.callers
@@ -19,15 +19,15 @@ def leads(machine: Machine, function: Node) -> bool:
 
 
 def toward_request(machine: Machine, use: Node, found: Value) -> Value:
-    """Of several vendors' adapters, Claude's. Of an object that was not seen being made, the method on the chain."""
+    """Resolve a callee toward a request: to Claude's adapter among several, or to the chain's method for an unknown."""
     functions = found.each(Function)
-    if leading := [one for one in functions if leads(machine, (one.wrapped or one).node)]:
+    if leading := [function for function in functions if leads(machine, (function.wrapped or function).node)]:
         best = min(leading, key=lambda method: machine.chain.rank(ir.top_level((method.wrapped or method).node)))
         # Objects that share the method are agents to choose among, and each brings its own prompt and tools.
         agents = [other for other in leading if other.node is best.node and other.wrapped == best.wrapped]
         return Value(tuple(agents), found.taint) if len(agents) > 1 else just(best)
-    is_open = any(one.name.startswith("?") for one in found.each(Unknown)) or not found.atoms
-    if not is_open and not (functions and all(instances.is_abstract(one.node) for one in functions)):
+    is_open = any(unknown.name.startswith("?") for unknown in found.each(Unknown)) or not found.atoms
+    if not is_open and not (functions and all(instances.is_abstract(function.node) for function in functions)):
         return found
     for target in machine.chain.targets[use]:
         is_running = any(frame.node is target for frame in machine.stack)
@@ -38,7 +38,7 @@ def toward_request(machine: Machine, use: Node, found: Value) -> Value:
 
 
 def handed_on(machine: Machine, arguments: Arguments) -> Value | None:
-    """`executor.run(send, request)`, where the trace did not see the executor call `send`."""
+    """Call `send(request)` for `executor.run(send, request)`, when the trace did not see the executor call it."""
     call, first = arguments.node, arguments.get(0).only(Function)
     if (
         not first
@@ -54,13 +54,13 @@ def handed_on(machine: Machine, arguments: Arguments) -> Value | None:
 
 
 def plugged_in(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
-    """`history = process(history)`, with a `process` that settings pick: any class that its annotation allows."""
+    """Run `history = process(history)` for an unknown `process`, trying each class that its annotation allows."""
     call, history = arguments.node, arguments.get(0)
     statement = call.statement
     is_pass = (
         isinstance(call, ir.Call)
         and isinstance(statement, ir.Assign)
-        and [statement.target.code] == [one.code for one in call.arguments[:1]]
+        and [statement.target.code] == [argument.code for argument in call.arguments[:1]]
     )
     if not is_pass or not callee.name.startswith("?") or not known_lists(history) or not holds_conversation(history):
         return None

@@ -117,7 +117,7 @@ def binary(machine: Machine, node: Node) -> Value:
 
 
 def _some_of(machine: Machine, node: Node, members: Listing, others: list[Value]) -> Value:
-    """The other sets decide which members are left."""
+    """Evaluate a set difference or intersection: each member becomes optional, depending on the other operands."""
     decided_by = without(origins_of(*others), ["literal", *UNORDERED])
     items = [item.but(maybe=True) for item in members.items]
     return just(Listing(node, machine.tick(), items, members.taint | decided_by))
@@ -129,7 +129,7 @@ def operate(machine: Machine, node: Node, operator: str, operands: list[tuple[Va
     if (
         operator == "BitOr"
         and not is_list
-        and any("()" in one.name for one in union(values).each(Unknown))
+        and any("()" in unknown.name for unknown in union(values).each(Unknown))
         and not values[-1].each(Record)
     ):
         return machine.call(imports.external(machine, "operator.or_", node), Arguments(node, values))
@@ -177,7 +177,7 @@ def walrus(machine: Machine, node: ir.NamedExpr) -> Value:
 
 
 def give(machine: Machine, node: ir.Yield | ir.YieldFrom) -> Value:
-    """A generator that leads to a request hands each value to the loop that takes it. Any other is a list."""
+    """Evaluate `yield`. A generator that leads to a request runs the consuming loop's body; any other fills a list."""
     yields, consumer = machine.frame.yields, machine.frame.consumer
     if consumer and isinstance(node, ir.YieldFrom):
         loops.consume(machine, node.value, consumer)

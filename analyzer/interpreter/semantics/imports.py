@@ -1,4 +1,4 @@
-"""Modules. One is read only when a name from it is used."""
+"""Imports and modules. A module is loaded only when a name from it is used."""
 
 import re
 from collections import Counter
@@ -17,7 +17,7 @@ from prefixlint.analyzer.origins import Origin, without
 
 MAX_DEPTH = 160
 READING_STEPS = 300
-"""What a module is taken to cost a call that leads to no request, so that such a call cannot read many."""
+"""The steps that loading a module costs a call that leads to no request, so that such a call cannot load many."""
 
 COMPUTED_DEFAULT = re.compile(r"= *(?!None\b|True\b|False\b)[^\d\s'\"]")
 SESSIONS = ("streamlit.session_state", "flask.session", "quart.session", "chainlit.user_session")
@@ -56,7 +56,7 @@ def external(machine: Machine, name: str, node: Node) -> Value:
 
 
 def external_member(machine: Machine, owner: Unknown, name: str, node: Node) -> Value | None:
-    """`import a; a.b` is the same thing as `from a import b`."""
+    """Resolve an attribute of an external import, so that `import a; a.b` is the same as `from a import b`."""
     is_import = (
         owner.name in machine.world.externals
         and machine.world.externals[owner.name].atoms == (owner,)
@@ -67,10 +67,10 @@ def external_member(machine: Machine, owner: Unknown, name: str, node: Node) -> 
 
 def next_request(machine: Machine) -> None:
     for request in (
-        one
+        unknown
         for name in REQUESTS
         if name in machine.world.externals
-        for one in machine.world.externals[name].each(Unknown)
+        for unknown in machine.world.externals[name].each(Unknown)
     ):
         request.origins, request.fields = machine.fresh("input", request.node, "request"), {}
 
@@ -78,7 +78,7 @@ def next_request(machine: Machine) -> None:
 def resolve(machine: Machine, value: Value, node: Node) -> Value:
     for atom in value.atoms:
         if isinstance(atom, Deferred) or (isinstance(atom, Module) and atom.member):
-            return union(_resolve(machine, one, node) for one in value.atoms)
+            return union(_resolve(machine, option, node) for option in value.atoms)
     return value
 
 
@@ -112,38 +112,43 @@ def _inside(machine: Machine, frame: Frame) -> Iterator[None]:
 
 @remembered
 def _can_wait(tree: Node) -> frozenset[Node]:
-    """The classes, functions and constants of a module that are defined once, and do nothing else when they are."""
+    """The definitions that can be deferred: the classes, functions and constants defined once, with no side effect."""
     named = [
-        one
-        for one in tree.kids
-        if isinstance(one, (ir.ClassDef, ir.FunctionDef))
-        or (isinstance(one, (ir.Assign, ir.AnnAssign)) and isinstance(one.target, ir.Name))
+        statement
+        for statement in tree.kids
+        if isinstance(statement, (ir.ClassDef, ir.FunctionDef))
+        or (isinstance(statement, (ir.Assign, ir.AnnAssign)) and isinstance(statement.target, ir.Name))
     ]
-    counts = Counter(ir.defined_name(one) for one in named)
-    return frozenset(one for one in named if counts[ir.defined_name(one)] == 1 and _is_inert(one))
+    counts = Counter(ir.defined_name(statement) for statement in named)
+    return frozenset(
+        statement for statement in named if counts[ir.defined_name(statement)] == 1 and _is_inert(statement)
+    )
 
 
 def _has_literal_defaults(statement: Node) -> bool:
-    """Such a function is the same whenever it is defined. Read from its text, so that it need not be parsed."""
+    """Whether this is a function with only literal defaults, and so the same whenever it is defined.
+
+    The check reads the source text, so that the function need not be parsed.
+    """
     return isinstance(statement, ir.FunctionDef) and not COMPUTED_DEFAULT.search(
         re.split(r":\s*\n", statement.code, maxsplit=1)[0]
     )
 
 
 def _is_inert(statement: Node) -> bool:
-    """A definition is judged by its text, so that it need not be parsed."""
+    """Whether a definition has no side effect. Functions and classes are judged by their text, to avoid parsing."""
     if isinstance(statement, ir.FunctionDef):
         return statement.code[0] != "@"
-    if isinstance(statement, ir.ClassDef):  # A Django model tells the one that it refers to.
+    if isinstance(statement, ir.ClassDef):  # A Django `ForeignKey` registers itself with the model it refers to.
         decorators = re.split(r"^class\b", statement.code, maxsplit=1, flags=re.M)[0].split("@")[1:]
-        return all("dataclass" in one for one in decorators) and "ForeignKey" not in statement.code
+        return all("dataclass" in decorator for decorator in decorators) and "ForeignKey" not in statement.code
     if not isinstance(statement, ir.Assignment):
         return False
     uses = (node for node in statement.value.walk() if isinstance(node, ir.Name))
     return (
         not isinstance(statement.value, ir.Empty)
         and len(statement.kids) < 3 + isinstance(statement, ir.AnnAssign)
-        and all(one.text != statement.target.text for one in uses)
+        and all(use.text != statement.target.text for use in uses)
     )
 
 
@@ -204,7 +209,7 @@ def load(machine: Machine, module: str) -> Frame | None:
 
 
 def execute(machine: Machine, tree: Node, is_main: bool = False) -> Frame:
-    """Run a module's body, once. Of one that is only imported, most is never needed."""
+    """Run a module's body once. In an imported module most definitions are never needed, so they are deferred."""
     frame = machine.world.modules.setdefault(stem(tree.source.path), Frame(tree, 0))
     frame.cell("__name__").value = const("__main__" if is_main else "module")
     is_imported = tree is not machine.stack[0].node
@@ -220,7 +225,7 @@ def execute(machine: Machine, tree: Node, is_main: bool = False) -> Frame:
 
 
 def by_name(machine: Machine, arguments: Arguments) -> Value:
-    """`importlib.import_module`"""
+    """Evaluate `importlib.import_module`."""
     node = arguments.node
     modules = {name: machine.project.resolve(name, node.source.path) for name in arguments.get(0).strings}
     found = union(just(Module(module)) if module else external(machine, name, node) for name, module in modules.items())

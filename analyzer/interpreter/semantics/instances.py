@@ -1,4 +1,4 @@
-"""Makes up an object for a method that is called without one in sight."""
+"""Synthesizes an instance for a method whose receiver was not seen being constructed."""
 
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
@@ -11,12 +11,12 @@ MAX_BUILDING = 2
 
 
 def is_abstract(function: Node) -> bool:
-    """Whether its body is only a docstring, `...`, `pass` or a `raise`."""
+    """Whether the function's body is only a docstring, `...`, `pass` or a `raise`."""
     body = function.body.kids if isinstance(function, ir.FunctionDef) else [function]
     return all(
-        isinstance(one, (ir.Pass, ir.Raise))
-        or (isinstance(one, ir.Expr) and isinstance(one.value, (ir.Str, ir.Opaque)))
-        for one in body
+        isinstance(statement, (ir.Pass, ir.Raise))
+        or (isinstance(statement, ir.Expr) and isinstance(statement.value, (ir.Str, ir.Opaque)))
+        for statement in body
     )
 
 
@@ -26,7 +26,7 @@ def bound(machine: Machine, unit: Node) -> Value | None:
     if owner is None:
         module = imports.module_of(machine, unit)
         functions = imports.resolve(machine, module.cell(unit.text).value, unit).each(Function) if module else []
-        return next((just(one) for one in functions if (one.wrapped or one).node is unit), None)
+        return next((just(function) for function in functions if (function.wrapped or function).node is unit), None)
     cls = classes.of_node(machine, owner)
     if cls is None:
         return None
@@ -46,7 +46,8 @@ def instance(machine: Machine, cls: Class, node: Node, depth: int = 0) -> Record
         if init := next(filter(None, inits), None):
             node = init.node
             named = {
-                one.text: given(machine, init, one, default, depth) for one, default in parameters(init, is_bound=True)
+                parameter.text: given(machine, init, parameter, default, depth)
+                for parameter, default in parameters(init, is_bound=True)
             }
         else:
             required = [(owner, field) for owner, field in classes.declared(cls) if isinstance(field.value, ir.Empty)]
@@ -67,14 +68,14 @@ def parameters(function: Function, is_bound: bool) -> list[tuple[ir.Parameter, V
 
 
 def given(machine: Machine, function: Function, parameter: Node, default: Value, depth: int) -> Value:
-    """What a caller that is not seen passes, if it passes the same each time."""
+    """The argument that an untraced caller is assumed to pass, the same at each call."""
     return known(machine, function, parameter, default, depth) or machine.config(parameter, f"?.{parameter.text}")
 
 
 def known(machine: Machine, function: Function, parameter: Node, default: Value, depth: int) -> Value | None:
-    """A default that says something, or an object of the class in the annotation, if that has behaviour."""
+    """The parameter's default if it is informative, or else an instance of its annotated class, if one can be had."""
     is_open = default == NONE or default.each(Unknown) or isinstance(default.constant, bool)
-    if default.atoms and not is_open and not any(not one.items for one in default.each(Listing)):
+    if default.atoms and not is_open and not any(not listing.items for listing in default.each(Listing)):
         return default
     annotation = annotations.declared_type(parameter.text, function.node) if depth < MAX_BUILDING else None
     cls = annotation and classes.annotated(machine, annotation, function.closure)

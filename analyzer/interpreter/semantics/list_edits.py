@@ -45,22 +45,22 @@ def store(machine: Machine, listing: Listing, items: Iterable[Item], site: Node,
 
 
 def add(machine: Machine, listing: Listing, new: Sequence[Item], site: Node, at: int | None = None) -> None:
-    """Items added in a loop take after the loop's item: its cuts, and its unreliable order."""
+    """Add items to a list. Items added in a loop inherit the cuts and the unreliable order of the loop's item."""
     taint = listing.taint
-    for turn in machine.passes:
-        if turn.born > listing.born and not turn.drives:
-            taint |= turn.order
-            loop = turn.node if turn.subject else None
+    for iteration in machine.passes:
+        if iteration.born > listing.born and not iteration.drives:
+            taint |= iteration.order
+            loop = iteration.node if iteration.subject else None
             new = [
                 item.but(
-                    cuts=latest(item.cuts, turn.item.cuts),
+                    cuts=latest(item.cuts, iteration.item.cuts),
                     loop=item.loop or loop,
-                    first_loop=item.first_loop or turn.item.first_loop or loop,
+                    first_loop=item.first_loop or iteration.item.first_loop or loop,
                 )
                 for item in new
             ]
-            new = [_rendered(item, turn) for item in new] if turn.subject and turn.over_turns else new
-            tests = [guard for guard in machine.heap.guards if guard.tick > turn.born and guard.causes]
+            new = [_rendered(item, iteration) for item in new] if iteration.subject and iteration.over_turns else new
+            tests = [guard for guard in machine.heap.guards if guard.tick > iteration.born and guard.causes]
             listing.filters = tuple(dict.fromkeys((*listing.filters, *tests)))[-MAX_FILTERS:]
     items = list(listing.items)
     alike = (
@@ -79,11 +79,11 @@ def add(machine: Machine, listing: Listing, new: Sequence[Item], site: Node, at:
     store(machine, listing, items, site, taint)
 
 
-def _rendered(item: Item, turn: Pass) -> Item:
-    """A message's copy stands where the message was put, and that is the place to report."""
+def _rendered(item: Item, iteration: Pass) -> Item:
+    """Give a copy of the loop's message the original's place, where edits are reported. Mark other items as derived."""
     roots = {thing.root for thing in item.value.each(Thing)}
-    is_copy = any(thing.root in roots for thing in turn.item.value.each(Thing))
-    return item.but(placed=turn.item.placed or item.placed) if is_copy else item.but(is_derived=True)
+    is_copy = any(thing.root in roots for thing in iteration.item.value.each(Thing))
+    return item.but(placed=iteration.item.placed or item.placed) if is_copy else item.but(is_derived=True)
 
 
 def extend(machine: Machine, listing: Listing, value: Value, site: Node) -> None:
@@ -101,7 +101,7 @@ def remove_at(machine: Machine, listing: Listing, index: int | None, site: Node)
     # Turns may be grouped, so that a tool call is cut along with its results.
     is_exact = index is not None and found and not holds_old([items[found[0]], *elements(items[found[0]].value)])
     if is_exact and listing.born < machine.last_request and not lists.holds_messages(items) and index != -1:
-        items[found[0]] = items[found[0]].but(maybe=True)  # It has grown longer than the trace saw.
+        items[found[0]] = items[found[0]].but(maybe=True)  # The real list may be longer than the traced one.
     elif found and (index == -1 or is_exact):
         del items[found[0]]
     elif index is None or index >= 0:
@@ -145,7 +145,9 @@ def set_item(machine: Machine, listing: Listing, key: Value, value: Value, site:
         items[at] = items[at].but(value=new, placed=site)
     before = listing.items
     store(machine, listing, items, site)
-    if any(turn.item.cuts and not turn.drives for turn in machine.passes) and not lists.holds_messages(items):
+    if any(iteration.item.cuts and not iteration.drives for iteration in machine.passes) and not lists.holds_messages(
+        items
+    ):
         # A loop over a slice sees every block, though the program replaces only some.
         altered(machine, listing, site, union(before[at].value for at in found), value)
         either = (old.but(value=union([old.value, new.value])) for old, new in zip(before, items, strict=True))
@@ -153,7 +155,7 @@ def set_item(machine: Machine, listing: Listing, key: Value, value: Value, site:
 
 
 def _stand_in(machine: Machine, old: Value, new: Value, site: Node, selective: bool) -> None:
-    """A message put in another's place is that message, changed."""
+    """Treat a message that replaces another in a list as a changed version of it."""
     for before in old.each(Record)[:1]:
         for after in new.each(Record):
             if after.source and after.sent == machine.last_request:
@@ -206,7 +208,7 @@ def method(machine: Machine, listing: Listing, name: str, arguments: Arguments) 
             store(machine, listing, listing.items, site, without(listing.taint, UNORDERED))
         case "reverse":
             store(machine, listing, reversed(listing.items), site)
-        case "index" if places := [at for at, one in enumerate(listing.items) if one.value.atoms == first.atoms]:
+        case "index" if places := [at for at, item in enumerate(listing.items) if item.value.atoms == first.atoms]:
             return just(Text(NO_ORIGINS, places[0], listing))
         case "union" | "difference" | "intersection":
             return lists.concatenate(machine, site, [listing, lists.flatten(machine, first, site)])

@@ -45,7 +45,8 @@ def view(machine: Machine, unknown: Unknown) -> Listing:
             if unknown.declared:
                 inner = (node.key for node in unknown.declared[0].walk() if isinstance(node, ir.Subscript))
                 element.declared = next(
-                    ((one, unknown.declared[1]) for one in inner if not isinstance(one, ir.Subscript)), None
+                    ((argument, unknown.declared[1]) for argument in inner if not isinstance(argument, ir.Subscript)),
+                    None,
                 )
             items = [Item(just(element), unknown.node, maybe=True)]
         marked = (item.but(cuts=item.cuts + unknown.cuts) for item in items)
@@ -54,7 +55,7 @@ def view(machine: Machine, unknown: Unknown) -> Listing:
 
 
 def as_list(machine: Machine, atom: Atom, node: Node) -> Listing | None:
-    """What iterating over it gives."""
+    """The list of items that iterating over the atom gives."""
     if isinstance(atom, Listing):
         return atom
     if isinstance(atom, Unknown):
@@ -69,7 +70,9 @@ def as_list(machine: Machine, atom: Atom, node: Node) -> Listing | None:
         return events
     if method := machine.method(atom, "__iter__", node):
         given = machine.call(method, Arguments(node))
-        return flatten(machine, Value(tuple(one for one in given.atoms if not isinstance(one, Record))), node)
+        return flatten(
+            machine, Value(tuple(returned for returned in given.atoms if not isinstance(returned, Record))), node
+        )
     return None
 
 
@@ -103,7 +106,7 @@ def concatenate(machine: Machine, node: Node, parts: Sequence[Listing]) -> Value
 
 
 def capped(machine: Machine, items: list[Item]) -> tuple[Item, ...]:
-    """A long history shows nothing that a short one does not, so its middle is forgotten."""
+    """Cap the length of a list. A long history shows nothing that a short one does not, so its middle is dropped."""
     if len(items) > KEPT_FIRST + KEPT_LAST and holds_messages(items):
         items = _widened(items)
     if len(items) > KEPT_FIRST + KEPT_LAST and holds_messages(items[KEPT_FIRST:-KEPT_LAST]):
@@ -111,12 +114,12 @@ def capped(machine: Machine, items: list[Item]) -> tuple[Item, ...]:
         dropped = [item for item in middle if holds_sent([item]) or len(middle) > KEPT_LAST]
         dropped += _stranded(items, {id(item) for item in dropped})
         machine.seen.forgotten.update(thing.root for item in dropped for thing in item.value.each(Thing))
-        items = [item for item in items if not any(item is one for one in dropped)]
+        items = [item for item in items if not any(item is removed for removed in dropped)]
     return tuple(items[-MAX_ITEMS:])
 
 
 def _widened(items: list[Item]) -> list[Item]:
-    """A run of optional messages between two replies shares a slot."""
+    """Merge each run of three or more optional messages between replies into one slot."""
     merged: list[Item] = []
     for (is_optional, is_reply), run in groupby(items, lambda item: (item.maybe, _is_reply(item))):
         first, *rest = run
@@ -133,7 +136,7 @@ def _is_reply(item: Item) -> bool:
 
 
 def _stranded(items: list[Item], dropped: set[int]) -> Iterator[Item]:
-    """System messages beside a gap, which would seem misplaced."""
+    """Yield the system messages next to dropped items, which would look misplaced if they were kept."""
     runs = [list(run) for _, run in groupby(items, _is_system)]
     for at, run in enumerate(runs):
         beside = [*(runs[at - 1][-1:] if at else []), *(following[0] for following in runs[at + 1 : at + 2])]
@@ -175,7 +178,7 @@ def places(items: Sequence[Item], index: int | None, exact: bool = False) -> lis
         if not spare or (index < 0 and holds_old([items[at]]) and not holds_old([items[found[0]]])):
             break
         if field(items[at].value, "type").constant == "compaction":
-            break  # It opens a reply, and never ends one.
+            break  # A compaction block opens a reply, and never ends one.
         found.append(at)
         spare -= not items[at].maybe
     return found
@@ -187,28 +190,32 @@ def item_at(machine: Machine, listing: Listing, key: Value, node: Node) -> Value
         machine.use(listing, "indexes", node)
     signatures = [field(item.value, "signature") for item in listing.items[:2]] if key.constant == 0 else []
     if (said := of_kind(origins_of(*signatures), ["reply"])) and _is_taken_for_text(node):
-        machine.seen.first_blocks.update(dict.fromkeys((node, one.tick - 1) for one in said))
+        machine.seen.first_blocks.update(dict.fromkeys((node, origin.tick - 1) for origin in said))
     found = places(listing.items, index, exact=bool(key.only(Text)))
-    if not found and all(any(one.counted for one in item.value.each(Text)) for item in listing.items):
-        found = list(range(len(listing.items)))  # A longer history than the trace's gives more of them.
+    if not found and all(any(number.counted for number in item.value.each(Text)) for item in listing.items):
+        found = list(range(len(listing.items)))  # A real history is longer than the traced one, and has more indexes.
     value = union(listing.items[at].value for at in found)
     return value.tainted(origins_of(key, depth=1)) if index is None and not holds_messages(listing.items) else value
 
 
 @remembered
 def _is_taken_for_text(block: Node) -> bool:
-    """`blocks[0].text`, also by way of a variable, with no look at what kind of block it is."""
+    """Whether code reads `blocks[0].text`, directly or through a variable, without checking the block's type."""
     statement = block.statement
     is_named = isinstance(statement, ir.Assign) and statement.value is block and isinstance(statement.target, ir.Name)
     code = statement.first.code if is_named else block.code
     reads = [
-        one.parent
-        for one in block.scope.walk(into_scopes=False)
-        if isinstance(one, (ir.Name, ir.Subscript)) and one.parent and one.code == code
+        node.parent
+        for node in block.scope.walk(into_scopes=False)
+        if isinstance(node, (ir.Name, ir.Subscript)) and node.parent and node.code == code
     ]
     words = {
-        one.key.text if isinstance(one, ir.Subscript) else one.callee.text if isinstance(one, ir.Call) else one.text
-        for one in reads
+        read.key.text
+        if isinstance(read, ir.Subscript)
+        else read.callee.text
+        if isinstance(read, ir.Call)
+        else read.text
+        for read in reads
     }
     is_own = is_named or bool(block.parent and "text" in block.parent.code[len(code) :])
     return is_own and "text" in words and words.isdisjoint({"type", "isinstance", "hasattr"})
@@ -231,12 +238,13 @@ def _is_plain(item: Item) -> bool:
     is_in_tuple = item.placed and isinstance(item.placed.parent, ir.Tuple)
     known = [thing for thing in item.value.each(Thing) if not isinstance(thing, Unknown)]
     return not is_in_tuple and all(
-        isinstance(one, Record) and one.kind == "dict" and ("content" in one.fields or one.rest) for one in known
+        isinstance(thing, Record) and thing.kind == "dict" and ("content" in thing.fields or thing.rest)
+        for thing in known
     )
 
 
 def sliced(machine: Machine, listing: Listing, node: ir.Subscript) -> Value:
-    """A slice with a bound that the trace can follow is taken. Any other keeps every item, and marks them."""
+    """Slice a list. A bound that the trace can follow is applied; any other keeps every item and marks it as cut."""
     lower, upper, step = node.key.kids
     items = list(listing.items)
     if not isinstance(upper, ir.Empty):
@@ -273,19 +281,21 @@ def _from(machine: Machine, items: list[Item], bound: Node, node: Node) -> list[
         if start is None:
             return items[len(length.held) :]  # What was added since the length was taken.
         if length.held and length.position == len(length.held) - 1:
-            return items[length.position :]  # The same, with the question that was last then.
+            return items[length.position :]  # Those items, plus the question that was last at that time.
     if start == -1 and (value.constant == -1 or not holds_old(items[:-1])):
         return items[-1:]
     if start is not None and start >= 0 and not holds_sent(items[:start]):
         return [item for at, item in enumerate(items) if at >= start or _is_foreign(item)]
     if value.constant == 1 and items and _is_foreign(items[0]):
-        return items  # Skips a system row, for all that is known.
+        return items  # Assume that `[1:]` only skips a system message.
     return marked(items, Cut("tail", node, machine.tick(), bound.code))
 
 
 def _starts_with(items: Sequence[Item], head: Sequence[Item]) -> bool:
     roots = [[{thing.root for thing in item.value.each(Thing)} for item in side[: len(head)]] for side in (items, head)]
-    return len(items) > len(head) and all(one & other for one, other in zip(*roots, strict=True))
+    return len(items) > len(head) and all(
+        item_roots & head_roots for item_roots, head_roots in zip(*roots, strict=True)
+    )
 
 
 def _is_foreign(item: Item) -> bool:

@@ -1,4 +1,4 @@
-"""Loops. One that makes requests goes round until a request has been followed by two more."""
+"""Runs loops. A loop that makes requests repeats until a request has been followed by two more."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -21,7 +21,7 @@ Body = Callable[[Value], None]
 
 
 def goes_again(rounds: int, made: Sequence[Request]) -> bool:
-    """A reply is first sent by the second request, so only a third can show an edit to it."""
+    """Whether to run another round. The second request first sends a reply, so only a third can show an edit to it."""
     if not made or rounds >= MAX_ROUNDS:
         return False
     # A tool loop may replay several replies of this round, and then keep only its final text.
@@ -30,12 +30,14 @@ def goes_again(rounds: int, made: Sequence[Request]) -> bool:
 
 def _most_replies(made: Sequence[Request], before: int) -> int:
     histories = (history for request in made for history in request.histories)
-    slots = ({one.slot for one in history if any(tick < before for tick in one.replies)} for history in histories)
+    slots = (
+        {message.slot for message in history if any(tick < before for tick in message.replies)} for history in histories
+    )
     return max(map(len, slots), default=0)
 
 
 def _repeats(machine: Machine, loop: Node, rounds: int, made: Sequence[Request]) -> bool:
-    """A loop that has gone round in a few conversations has shown what it does, and from then on runs once."""
+    """Whether to repeat a loop. After a few full runs it shows nothing new, and from then on runs only once."""
     machine.budget.runs["loop", loop] += bool(made) and rounds == 1
     if not any(frame.loops for frame in machine.stack):
         machine.budget.forget("turn")
@@ -43,8 +45,8 @@ def _repeats(machine: Machine, loop: Node, rounds: int, made: Sequence[Request])
 
 
 def stepper(value: Value) -> Value | None:
-    """What gives the next item of an iterator that makes a request for each."""
-    return next((one.get("__next__") for one in value.each(Record) if "__next__" in one.fields), None)
+    """The `__next__` of an iterator that makes a request for each item."""
+    return next((record.get("__next__") for record in value.each(Record) if "__next__" in record.fields), None)
 
 
 def iterate(machine: Machine, node: Node, value: Value, body: Body) -> None:
@@ -54,8 +56,8 @@ def iterate(machine: Machine, node: Node, value: Value, body: Body) -> None:
                 body(machine.call(step, Arguments(node)))
         return
     options = lists.as_lists(machine, value, node)
-    # Which turns a history has decides nothing about what is picked out of it, such as its system prompt.
-    value = Value(value.atoms) if any(holds_old(one.items) for one in options) else value
+    # Drop a history's taint: which turns it has does not decide what is extracted from it, such as a system prompt.
+    value = Value(value.atoms) if any(holds_old(option.items) for option in options) else value
     machine.each(node, value, options, lambda listing: _through(machine, node, listing, body))
 
 
@@ -76,7 +78,7 @@ def _through(machine: Machine, node: Node, listing: Listing, body: Body) -> None
 
 
 def _next(machine: Machine, node: Node, listing: Listing, first: Value) -> Value:
-    """Another element of a list that is not known."""
+    """Synthesize another element of a list whose contents are unknown."""
     if listing.kind == "range":
         return text(machine.fresh("counter", node))
     if pair := first.only(Listing):
@@ -101,7 +103,7 @@ def _visit(machine: Machine, node: Node, listing: Listing, item: Item, body: Bod
 
     def run(value: Value) -> None:
         group = value.only(Listing)
-        for part in [one.value for one in group.items] if group and group.kind == "group" else [value]:
+        for part in [member.value for member in group.items] if group and group.kind == "group" else [value]:
             if machine.heap.alive:
                 machine.passes.append(Pass(node, item, _subject(part), machine.tick(), order, is_turn, asks))
                 try:
@@ -123,7 +125,9 @@ def _visit(machine: Machine, node: Node, listing: Listing, item: Item, body: Bod
 
 def _are_blocks(listing: Listing) -> bool:
     return any(
-        "type" in one.fields and "role" not in one.fields for one in contents(listing).each(Record) if not one.cls
+        "type" in record.fields and "role" not in record.fields
+        for record in contents(listing).each(Record)
+        if not record.cls
     )
 
 
@@ -184,13 +188,13 @@ def run_while(machine: Machine, node: ir.While) -> None:
         if not machine.heap.alive or not _repeats(machine, node, rounds, machine.requests[before:]):
             break
     if is_endless and exits.outcomes and len(machine.requests) > before:
-        machine.heap.alive = False  # It ends only where it says so.
+        machine.heap.alive = False  # `while True` ends only at an explicit exit.
     machine.close(exits)
     machine.run(otherwise)
 
 
 def _indexes(machine: Machine, test: Node) -> Value | None:
-    """`while i < len(history)` visits each message, as a `for` over its indexes does."""
+    """The indexes that `while i < len(history)` visits, so that it can run as a `for` loop over them."""
     if not isinstance(test, ir.Compare) or test.text != "LessThan" or not isinstance(test.left, ir.Name):
         return None
     if not isinstance(test.right, ir.Call) or test.right.callee.text != "len":
@@ -250,7 +254,7 @@ def _clauses(machine: Machine, node: ir.Comprehension, clauses: Sequence[ir.Clau
 
 
 def chained(machine: Machine, lists_of: Value, node: Node) -> Value:
-    """The items of each list in a list."""
+    """Concatenate the lists in a list."""
     result = Listing(node, machine.tick())
     iterate(machine, node, lists_of, lambda part: list_edits.extend(machine, result, part, node))
     return just(result)

@@ -1,4 +1,4 @@
-"""The state of one trace, and the operations that every part of the tracer shares."""
+"""The state of one trace, and the operations that every part of the interpreter shares."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -37,7 +37,7 @@ NEAR = 3
 
 @dataclass(slots=True)
 class Pass:
-    """One time round a loop."""
+    """One iteration of a loop."""
 
     node: Node
     item: Item
@@ -65,9 +65,9 @@ class Machine(ABC):
         self.catchers: list[Junction] = []
         self.requests: list[Request] = []
         self.site: Node | None = None
-        """Where the method from outside that is being called was named."""
+        """The node that named the external method that is being called."""
         self.steady = NO_ORIGINS
-        """Values that pick a history, or reset it when they change."""
+        """Origins that select or reset a history, and so cannot change within one conversation."""
         self.caught = Cell(NONE, 0)
         """The handler that the path went through since its last request."""
         self.unanswered = Cell(NONE, 0)
@@ -130,7 +130,7 @@ class Machine(ABC):
 
     @contextmanager
     def aside(self) -> Iterator[None]:
-        """For what happens once whichever branch asks for it, and so is kept off the trail."""
+        """Run code outside the current branch and its undo trail, for work that happens once, such as an import."""
         saved = self.heap, self.passes, self.catchers
         self.heap, self.passes, self.catchers = Heap(), [], []
         try:
@@ -140,16 +140,16 @@ class Machine(ABC):
             self.heap, self.passes, self.catchers = saved
 
     def needs(self, origins: Iterable[Origin]) -> None:
-        """The calls that were skipped on the way to a value must be followed after all."""
+        """Record that the skipped calls among these origins must be followed after all."""
         self.seen.needed.update(origin.node for origin in origins if origin.kind == "skipped" and origin.node)
 
     def names(self, site: Node, value: Value) -> None:
-        """A request's method may be called far from where it is named."""
+        """Record the site at which a request method is named, since it may be called far from there."""
         self.seen.passed.add(site)
         self.seen.sites.update(dict.fromkeys(value.each(Unknown), site))
 
     def reads(self, name: str, home: Node | None = None) -> None:
-        """State that code near a request reads is worth finding the writers of."""
+        """Record a read of state by code near a request, so that the writers of that state can be found later."""
         frame, seen = self.stack[-1], self.seen
         if frame.detour <= NEAR:
             seen.state_read.add(name)
@@ -164,12 +164,14 @@ class Machine(ABC):
 
     def guard(self, node: Node, tested: Origins = NO_ORIGINS, passes: Origins = NO_ORIGINS) -> Guard:
         subject = None
-        for turn in self.passes:
-            subject = turn.subject if turn.subject and not turn.drives else subject
+        for iteration in self.passes:
+            subject = iteration.subject if iteration.subject and not iteration.drives else subject
         if tested and subject and is_old(subject) and not _is_tool(subject):
             # What a message holds, and how it came to be in the list, is the same at each request.
             own, began, last = origins_of(just(subject), depth=2), self.passes[-1].born, self.last_request
-            tested = frozenset([one for one in tested - own if one.tick > (began if one.kind == "choice" else last)])
+            tested = frozenset(
+                [origin for origin in tested - own if origin.tick > (began if origin.kind == "choice" else last)]
+            )
         return Guard(node, self.tick(), causes(tested) if tested else NO_ORIGINS, passes, subject)
 
     def close(self, junction: Junction) -> None:
@@ -223,5 +225,5 @@ class Machine(ABC):
 
 
 def _is_tool(item: Thing) -> bool:
-    """An item of a list from outside that is only ever asked for its name is no message."""
+    """Whether an untraced list item is a tool and not a message: only its `name` is ever read."""
     return isinstance(item, Unknown) and not was_sent(item) and item.fields.keys() == {"name"}

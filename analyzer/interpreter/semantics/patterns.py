@@ -52,11 +52,16 @@ def _matches(machine: Machine, pattern: Node, value: Value, bindings: Bindings) 
         case "MatchValue" | "MatchSingleton":
             return conditions.equal(value, machine.eval(plain[0]))
         case "MatchOr":
-            verdicts = {_matches(machine, one, value, bindings) for one in inner}
+            verdicts = {_matches(machine, alternative, value, bindings) for alternative in inner}
             return True if True in verdicts else conditions.agree(verdicts)
         case "MatchClass":
-            is_one = builtins.is_instance(machine, Arguments(pattern, [value, machine.eval(plain[0])]))
-            return _all([conditions.truth(is_one), *(_matches(machine, one, value, bindings) for one in inner)])
+            is_instance = builtins.is_instance(machine, Arguments(pattern, [value, machine.eval(plain[0])]))
+            return _all(
+                [
+                    conditions.truth(is_instance),
+                    *(_matches(machine, subpattern, value, bindings) for subpattern in inner),
+                ]
+            )
         case "MatchKeywordElement":
             return _matches(machine, inner[0], access.attribute(machine, value, plain[0].text, plain[0]), bindings)
         case "MatchMappingElement":
@@ -66,11 +71,13 @@ def _matches(machine: Machine, pattern: Node, value: Value, bindings: Bindings) 
             return _matches(machine, inner[0], entry, bindings) if entry.atoms else False
         case "MatchList" | "MatchTuple":
             items = lists.flatten(machine, value, pattern)
-            for one in inner:
-                _matches(machine, one, just(items) if one.text == "MatchStar" else contents(items), bindings)
+            for subpattern in inner:
+                _matches(
+                    machine, subpattern, just(items) if subpattern.text == "MatchStar" else contents(items), bindings
+                )
             return None
     bindings += [(name, value) for name in plain if isinstance(name, ir.Name)]
-    return _all([_matches(machine, one, value, bindings) for one in inner])
+    return _all([_matches(machine, subpattern, value, bindings) for subpattern in inner])
 
 
 def _all(verdicts: list[Verdict]) -> Verdict:

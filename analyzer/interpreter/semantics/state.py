@@ -1,4 +1,4 @@
-"""What a trace is given, what its program has set up, and what it has seen."""
+"""The inputs of a trace, the state of the traced program, and what the trace has observed."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -40,21 +40,21 @@ class Context:
 
 @dataclass
 class World:
-    """What lasts from one call of an entry point to the next."""
+    """The program state that lasts from one call of an entry point to the next."""
 
     modules: dict[str, Frame] = field(default_factory=dict)
     externals: dict[str, Value] = field(default_factory=dict)
     memo: dict[object, Value] = field(default_factory=dict)
     instances: dict[Class, Record] = field(default_factory=dict)
     made_up: set[Atom] = field(default_factory=set)
-    """Instances that stand for one that was not seen being made, and may be of a subclass."""
+    """Synthetic instances. Each stands for an object whose construction was not traced, which may be of a subclass."""
     handlers: dict[Node, Function] = field(default_factory=dict)
     decorated: dict[Unknown, list[tuple[Node, Function]]] = field(default_factory=dict)
     """Functions that an object from outside registered, each with its decorator."""
     timers: dict[Node, Value] = field(default_factory=dict)
     """The functions that may run at any time, and so between two requests."""
     hosted: dict[Record, Callable[[], None]] = field(default_factory=dict)
-    """Agents that a framework's server may run, each with a turn of its conversation."""
+    """Agents that a framework's server may run, each with a callback that runs one turn of its conversation."""
     started: set[Record] = field(default_factory=set)
     saved: dict[str, Cell] = field(default_factory=dict)
     """What the program last wrote to each file, table or key."""
@@ -63,10 +63,10 @@ class World:
     related: dict[str, str] = field(default_factory=dict)
     """The table behind each name of a Django related manager."""
     newest_first: set[str] = field(default_factory=set)
-    """The tables and lists that are read in that order."""
+    """The tables and lists that are read newest first."""
 
     def restarted(self) -> "World":
-        """For the next run of the program, which keeps only what was saved."""
+        """The state for the next run of the program, which keeps only what lives outside it, such as saved data."""
         return World(externals=self.externals, saved=self.saved, related=self.related, newest_first=self.newest_first)
 
 
@@ -75,12 +75,12 @@ class Seen:
     executed: set[Node] = field(default_factory=set)
     state_read: set[str] = field(default_factory=set)
     state_homes: set[str] = field(default_factory=set)
-    """The files that read that state, or define it."""
+    """The files that read or define the names in `state_read`."""
     uses: dict[tuple[Node, object], Use] = field(default_factory=dict)
     sites: dict[Atom, Node] = field(default_factory=dict)
     """The site at which each method from outside was last named."""
     passed: set[Node] = field(default_factory=set)
-    """The sites that the trace came to."""
+    """The request sites that the trace reached."""
     forgotten: set[Thing] = field(default_factory=set)
     """Messages that the trace dropped to keep a history short."""
     needed: set[Node] = field(default_factory=set)

@@ -93,7 +93,7 @@ def run_augment(machine: Machine, node: Node) -> None:
         cell = _cell(machine, target)
         outlives = cell is not None and cell.born < machine.last_request
         value = text(origins_of(value) | machine.fresh("counter" if outlives else "position", node))
-    order = frozenset(origin for turn in machine.passes if not turn.drives for origin in turn.order)
+    order = frozenset(origin for iteration in machine.passes if not iteration.drives for origin in iteration.order)
     machine.assign(target, value.tainted(order), node)
 
 
@@ -112,9 +112,9 @@ def _cell(machine: Machine, target: Node) -> Cell | None:
 
 def run_delete(machine: Machine, node: ir.Delete) -> None:
     target = node.value
-    for each in target.kids if isinstance(target, ir.Tuple) else [target]:
-        if isinstance(each, ir.Access):
-            access.assign(machine, each, None, node)
+    for deleted in target.kids if isinstance(target, ir.Tuple) else [target]:
+        if isinstance(deleted, ir.Access):
+            access.assign(machine, deleted, None, node)
 
 
 def run_if(machine: Machine, node: Node, start: int = 0) -> None:
@@ -130,7 +130,7 @@ def run_if(machine: Machine, node: Node, start: int = 0) -> None:
 
 
 def _run_long_if(machine: Machine, node: Node) -> None:
-    """All arms meet at one junction. Nested, each would be joined again for every arm above it."""
+    """Run a long `elif` chain with one junction. If nested, each arm would be joined again for every arm above it."""
     end = machine.heap.open()
 
     def arm(block: Node) -> None:
@@ -156,7 +156,10 @@ def run_with(machine: Machine, node: ir.With) -> None:
 
 
 def run_try(machine: Machine, node: ir.Try) -> None:
-    """Handlers start from the state at each request or `raise` in the body, or else at its start."""
+    """Run a `try`. Handlers start from the state at each request or `raise` in the body.
+
+    If a handler may remove items from a list, they also start from the state before the body.
+    """
     body, handlers, otherwise, final = node.body, node.handlers, node.otherwise, node.final
     heap, frame, before = machine.heap, machine.frame, len(machine.requests)
     raised, done = heap.open(), heap.open()
@@ -182,12 +185,12 @@ def run_try(machine: Machine, node: ir.Try) -> None:
 def _cuts(handler: Node) -> bool:
     """Whether a handler may take something out of a list. Running all the others would double the paths for nothing."""
     edits = (
-        one
-        for one in handler.walk()
-        if isinstance(one, (ir.Delete, ir.Assign)) or one.text in ("pop", "popleft", "remove")
+        node
+        for node in handler.walk()
+        if isinstance(node, (ir.Delete, ir.Assign)) or node.text in ("pop", "popleft", "remove")
     )
     return any(
-        not isinstance(one, ir.Assign) or any(isinstance(part, ir.Slice) for part in one.walk()) for one in edits
+        not isinstance(edit, ir.Assign) or any(isinstance(part, ir.Slice) for part in edit.walk()) for edit in edits
     )
 
 
@@ -232,12 +235,12 @@ def run_expression(machine: Machine, node: ir.Expr) -> None:
 
 
 def _only_logs(machine: Machine, call: Node) -> bool:
-    """Building the text of log lines is a large part of what an agent's code does."""
+    """Whether the call only logs, and so can be skipped. Building log text is a large part of what agent code does."""
     if not isinstance(call, ir.Call) or not isinstance(call.callee, ir.Attribute) or call.callee.text not in LOG_LEVELS:
         return False
     logger = machine.eval(call.callee.owner).only(Unknown)
     return bool(logger and logger.name.startswith(LOGGERS)) and not any(
-        one in machine.chain.targets or one in machine.chain.sites for one in call.walk()
+        node in machine.chain.targets or node in machine.chain.sites for node in call.walk()
     )
 
 

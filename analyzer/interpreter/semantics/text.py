@@ -13,26 +13,26 @@ from prefixlint.analyzer.origins import MAX_MARKS, NO_ORIGINS, Origin, Origins, 
 MAX_CONSTANT = 4_000
 KEEP_TEXT = frozenset({"strip", "lstrip", "rstrip", "encode", "decode"})
 COMPOSING = frozenset({"format", "format_map", "join", "startswith", "endswith"})
-"""Their results say no more than their operands do. Any other method gives another text than it was called on."""
+"""Methods whose result has only the origins of its operands. Any other adds an origin, since it changes the text."""
 FOLDED = KEEP_TEXT | {"lower", "upper", "startswith", "endswith", "removeprefix", "removesuffix"}
 
 
 def spliced(machine: Machine, value: Value, node: Node) -> Origins:
     """A value's origins, each noting where it went into other text."""
     scope = machine.frame.node.scope if isinstance(machine.frame.node, ir.Comprehension) else machine.frame.node
-    # The place is in the outermost function that takes it in, not in one that only extends a finished text.
+    # The splice is attributed to the outermost function that uses the value, not to one that only extends a text.
     callers = {frame.node for frame in machine.stack}
     is_extended = bool(isinstance(node.parent, ir.BinOp) and node.parent.left is node and isinstance(node, ir.Name))
     return frozenset(
-        one
-        if one.scope is scope or (one.entry and (not one.tick or is_extended or one.scope in callers))
-        else Origin(one.kind, one.tick, one.detail, one.node, node, scope, one.causes, one.differs)
-        for one in origins_of(value)
+        origin
+        if origin.scope is scope or (origin.entry and (not origin.tick or is_extended or origin.scope in callers))
+        else Origin(origin.kind, origin.tick, origin.detail, origin.node, node, scope, origin.causes, origin.differs)
+        for origin in origins_of(value)
     )
 
 
 def newest_typed(origins: set[Origin]) -> set[Origin]:
-    """Text that grows by one input after another would otherwise carry them all. Only the newest can be news."""
+    """Drop all but the newest typed inputs, which would pile up in a growing text. Only those can be new."""
     typed = of_kind(origins, ["typed"]) if len(origins) > 2 * MAX_MARKS else []
     return origins.difference(typed[:-MAX_MARKS])
 
@@ -50,14 +50,14 @@ def concatenate(machine: Machine, parts: Iterable[tuple[Value, Node]]) -> Value:
 
 
 def derived(value: Value, node: Node) -> Value:
-    """Other text than `value`, though with the same sources."""
+    """A text that differs from `value`, but depends on the same origins."""
     return text(origins_of(value) | {Origin("literal", 0, node.brief(), node)})
 
 
 def method(machine: Machine, receiver: Const | Text, name: str, arguments: Arguments) -> Value:
     value, node = just(receiver), arguments.node
     given = [argument.constant for argument in arguments.positional]
-    if isinstance(value.constant, str) and name in FOLDED and all(isinstance(one, str) for one in given):
+    if isinstance(value.constant, str) and name in FOLDED and all(isinstance(argument, str) for argument in given):
         return _fold(Const(value.constant, receiver.origins), name, given)
     if name in KEEP_TEXT:
         return value

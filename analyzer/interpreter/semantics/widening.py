@@ -1,6 +1,6 @@
-"""Widens what a pass over a history gives back, so that a row of passes does not multiply the versions of a message.
+"""Widens the result of a function that transforms a history, so that chained calls do not multiply message versions.
 
-Of each message one version stays, with the marks of all. What the pass cut or changed is still seen.
+One version of each message is kept, with the change marks of all versions, so cuts and changes stay visible.
 """
 
 from collections import defaultdict
@@ -40,19 +40,21 @@ def widened(machine: Machine, given: Listing, result: Value, began: int, node: N
     if (
         old.isdisjoint(versions)
         or not (is_messy or len(outputs) > 1)
-        or any(isinstance(one, Listing) for one in versions)
+        or any(isinstance(root, Listing) for root in versions)
     ):
         return result
     starts = set[str]().union(*(halves.lossless_starts(output.items, machine.last_request) for output in outputs))
-    kept = [one for item in given.items if (one := _slot(machine, item, versions, starts))]
+    kept = [slot for item in given.items if (slot := _slot(machine, item, versions, starts))]
     ahead, behind = _added(outputs, old, repairs)
-    joined = Listing(node, machine.tick(), [*ahead, *kept, *behind], given.taint.union(*(one.taint for one in outputs)))
-    joined.filters = next((one.filters for one in outputs if one.filters and len(outputs) == 1), ())
+    joined = Listing(
+        node, machine.tick(), [*ahead, *kept, *behind], given.taint.union(*(output.taint for output in outputs))
+    )
+    joined.filters = next((output.filters for output in outputs if output.filters and len(outputs) == 1), ())
     return just(joined)
 
 
 def _is_repair(found: Versions) -> bool:
-    """A message that a loop adds only sometimes answers to what the history holds, the same way each time."""
+    """Whether a loop adds the message only sometimes. Such a repair depends only on what the history holds."""
     return all(item.maybe and thing.node.inside(ir.For) for item, thing in found)
 
 
@@ -63,12 +65,16 @@ def _slot(machine: Machine, item: Item, versions: dict[Thing, Versions], starts:
     # A head that was copied, with the rest put behind it, has lost nothing.
     made = (cut for found in groups for version, _ in found for cut in version.cuts if cut.kind != "head")
     cuts = latest(item.cuts, halves.without_halves(made, starts))
-    value = union(just(one) for found in groups for one in _representatives(machine, [thing for _, thing in found]))
+    value = union(
+        just(representative)
+        for found in groups
+        for representative in _representatives(machine, [thing for _, thing in found])
+    )
     return item.but(value=value, cuts=cuts)
 
 
 def _representatives(machine: Machine, found: list[Thing]) -> list[Thing]:
-    """One with its thinking and one without, since a cut is harmless only where that is stripped."""
+    """Keep one version with thinking and one without, since a cut is harmless only if the thinking is stripped."""
     by_thinking: dict[bool, list[Thing]] = defaultdict(list)
     for thing in dict.fromkeys(found):
         by_thinking[has_thinking(just(thing))].append(thing)
@@ -87,7 +93,12 @@ def _merged(machine: Machine, group: list[Thing]) -> Thing:
 
 
 def _marks(thing: Thing) -> list[Mark]:
-    return [mark for part in things(just(thing), 4) for one in part.lineage() for mark in one.changes.value.each(Mark)]
+    return [
+        mark
+        for part in things(just(thing), 4)
+        for version in part.lineage()
+        for mark in version.changes.value.each(Mark)
+    ]
 
 
 def _added(outputs: list[Listing], old: set[Thing], repairs: set[Thing]) -> tuple[list[Item], list[Item]]:
@@ -96,9 +107,11 @@ def _added(outputs: list[Listing], old: set[Thing], repairs: set[Thing]) -> tupl
     for output in outputs:
         last_old = max((at for at, item in enumerate(output.items) if not old.isdisjoint(_roots(item))), default=-1)
         for at, item in enumerate(output.items):
-            if new := [one for one in item.value.each(Thing) if one.root not in old and one.root not in repairs]:
-                one = item.but(value=just(new[-1]), maybe=item.maybe or len(outputs) > 1)
-                sides[at > last_old].setdefault(new[-1].root.node, one)
+            if new := [
+                thing for thing in item.value.each(Thing) if thing.root not in old and thing.root not in repairs
+            ]:
+                added = item.but(value=just(new[-1]), maybe=item.maybe or len(outputs) > 1)
+                sides[at > last_old].setdefault(new[-1].root.node, added)
     return list(sides[0].values()), list(sides[1].values())
 
 

@@ -1,1 +1,1 @@
-"""Decides what to run, and records the requests."""
+"""Runs the interpreter from the entry points of each call chain, and collects the traces."""

@@ -1,4 +1,4 @@
-"""Calls a function that nothing traced calls, as its users might: many times, on the same objects."""
+"""Calls an entry point as its users might: many times, on the same objects."""
 
 from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.frontend.syntax import ir
@@ -18,7 +18,7 @@ from prefixlint.analyzer.interpreter.values.inspect import (
 
 
 def enter(machine: Machine, function: Function) -> Value:
-    """One call. An argument that ends up holding a history is passed again next time, as is a history returned."""
+    """Call an entry point once. A history that it returns, or leaves in an argument, is passed to the next call."""
     imports.next_request(machine)
     written, named = function.wrapped or function, {}
     for parameter, default in instances.parameters(written, is_bound=function.receiver is not None):
@@ -26,14 +26,18 @@ def enter(machine: Machine, function: Function) -> Value:
         named[parameter] = (
             kept or instances.known(machine, written, parameter, default, 0) or _input(machine, parameter, default)
         )
-    arguments = Arguments(written.node, [], {one.text: value for one, value in named.items()})
-    for parameter in (one for one in written.node.params.each if isinstance(one, ir.DoubleStarParameter)):
+    arguments = Arguments(written.node, [], {parameter.text: value for parameter, value in named.items()})
+    for parameter in (
+        declared for declared in written.node.params.each if isinstance(declared, ir.DoubleStarParameter)
+    ):
         arguments.open = machine.config(parameter, f"?.{parameter.text}").only(Unknown)
     result = machine.call(just(function), arguments)
-    histories = [just(one) for one in things(result, 2) if isinstance(one, Listing) and sent_messages(one.items)]
+    histories = [
+        just(thing) for thing in things(result, 2) if isinstance(thing, Listing) and sent_messages(thing.items)
+    ]
     _note_echo(machine, result)
     for parameter, value in named.items():
-        # An object that only brought a history in, such as a request's body, is another one next time.
+        # An object that only carried a history in, such as an HTTP request's body, is not reused.
         if holds_history(value, 5) and (_is_list(value) or not _is_untouched(value)):
             machine.world.memo[_memory(written, parameter)] = (
                 union(histories[:1]) if histories and _is_list(value) else value
@@ -42,9 +46,9 @@ def enter(machine: Machine, function: Function) -> Value:
 
 
 def _note_echo(machine: Machine, result: Value) -> None:
-    """A client that is given its history back, as in a JSON response, posts that again."""
-    wrapped = (value for one in result.each(Unknown) for value in one.settings.values())
-    returned = (one for thing in things(union([result, *wrapped]), 3) for one in known_lists(just(thing)))
+    """Record each history that is returned with thinking in it, as in a JSON response: the client posts it again."""
+    wrapped = (value for unknown in result.each(Unknown) for value in unknown.settings.values())
+    returned = (listing for thing in things(union([result, *wrapped]), 3) for listing in known_lists(just(thing)))
     for items in (listing.items for listing in returned):
         stored = next((item.placed for item in items if has_thinking(item.value)), None)
         for element in filter(None, map(foreign_element, sent_messages(items))) if stored else ():
@@ -52,8 +56,10 @@ def _note_echo(machine: Machine, result: Value) -> None:
 
 
 def _is_untouched(value: Value) -> bool:
-    turns = (one for thing in things(value, 5) if isinstance(thing, Listing) for one in sent_messages(thing.items))
-    return bool(value.each(Unknown)) and all(isinstance(one, Unknown) for one in turns)
+    turns = (
+        message for thing in things(value, 5) if isinstance(thing, Listing) for message in sent_messages(thing.items)
+    )
+    return bool(value.each(Unknown)) and all(isinstance(turn, Unknown) for turn in turns)
 
 
 def _is_list(value: Value) -> bool:
@@ -61,7 +67,7 @@ def _is_list(value: Value) -> bool:
 
 
 def _input(machine: Machine, parameter: ir.Parameter, default: Value) -> Value:
-    # An object that the project's own code passes is one of its parts, not something that a user sent.
+    # An object that the project's own code passes is a component of the program, not user input.
     is_part = ir.top_level(parameter) in machine.chain.called and parameter.annotation.text not in ("str", "")
     if is_part or assumptions.says_who(parameter.text):
         return machine.config(parameter, f"?.{parameter.text}")
@@ -71,5 +77,5 @@ def _input(machine: Machine, parameter: ir.Parameter, default: Value) -> Value:
 
 
 def _memory(function: Function, parameter: Node) -> object:
-    """Handlers of one module that have a parameter of one name are given the same object for it."""
+    """The key under which an argument is kept. Same-named parameters in one module share it, and so one object."""
     return function.node.root, parameter.text

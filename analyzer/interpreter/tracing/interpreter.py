@@ -1,4 +1,4 @@
-"""The machine: hands each node to the module that knows its kind."""
+"""The concrete `Machine`, which dispatches each node to the module that implements its semantics."""
 
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import calls, classes, statements
@@ -42,7 +42,7 @@ class Interpreter(Machine):
         options = [atom for atom in callee.atoms if isinstance(atom, CALLABLE)]
         if len(options) > 1 and any(atom in self.seen.sites for atom in options):
             # A client that may be wrapped, for tracing or the like, still makes its request.
-            options = [min(options, key=lambda one: not isinstance(one, Unknown) or one.name[0] == "?")]
+            options = [min(options, key=lambda option: not isinstance(option, Unknown) or option.name[0] == "?")]
         if not options:
             return just(self.unknown(arguments.node, origins_of(callee, *arguments.values)))
         return self.each(arguments.node, callee, options, lambda atom: self._call(atom, arguments))

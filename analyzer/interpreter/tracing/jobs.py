@@ -14,13 +14,13 @@ from prefixlint.analyzer.locator.call_chain import CallChain
 from prefixlint.analyzer.model import Trace
 
 MAX_OPTIONAL = 60_000
-"""Past so many steps, a job starts only at a request or where a conversation is known to be."""
+"""After this many steps, only entry points that contain a request or a known conversation turn are run."""
 MAX_TOTAL = 200_000
-"""Past so many, none starts, and the requests that no trace came to are reported as such."""
+"""After this many steps no job starts, and the requests that no trace reached are reported as such."""
 
 
 def traces(context: Context) -> list[Trace]:
-    """The outermost code goes first. What that does not trace well is then an entry point itself."""
+    """Trace a call chain, outermost code first. A function that is not covered that way then gets its own job."""
     chain, project, found, spent = context.chain, context.program.project, [], 0
     remaining, essential = set(chain.entry_points), chain.turns | set(map(ir.top_level, chain.sites))
     for group in _jobs(chain, remaining, project):
@@ -37,7 +37,7 @@ def traces(context: Context) -> list[Trace]:
 
 
 def _jobs(chain: CallChain, remaining: set[Node], project: Project) -> Iterator[list[Node]]:
-    """Takes each job's entry points out of `remaining`, which the caller shrinks too. Tests come last."""
+    """Yield each job's entry points and remove them from `remaining`, which the caller shrinks too. Tests come last."""
     while remaining:
         own = {member for member in remaining if not project.is_test(member.source.path)}
         groups = [list(group) for _, group in groupby(chain.outermost(own or remaining), lambda member: member.source)]

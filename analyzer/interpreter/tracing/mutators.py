@@ -31,7 +31,7 @@ def mutators(machine: Machine) -> list[Node]:
 
 
 def skipped_writers(machine: Machine, names: set[str]) -> list[Node]:
-    """A call that ran out of steps may have been on its way to any writer that has not run to its end."""
+    """The writers of `names` that did not run to their end, if a call ran out of steps and so may have missed them."""
     found = writers(_state_homes(machine), names) if machine.seen.abandoned else ()
     functions = all_lowered(machine.project, sorted(set(map(tree.top_level, found)), key=tree.order))
     return [
@@ -47,7 +47,7 @@ def _state_homes(machine: Machine) -> list[Module]:
 
 
 def _is_unused(machine: Machine, function: tree.Def, homes: list[Module]) -> bool:
-    """Whether it is there for code outside the project to call."""
+    """Whether the function is public and has no use in the project, and so exists for outside code to call."""
     is_public = not function.name.startswith("_") and function.name != "main" and tree.top_level(function) is function
     if not is_public or tree.module_of(function) not in homes:
         return False

@@ -21,23 +21,23 @@ from prefixlint.analyzer.origins import of_kind
 
 MAX_RESTARTS = 4
 STEPS_A_START = 4_000
-"""A job with so many starts that this comes to more has that much, so that a module's last is traced like its first."""
+"""Steps for each entry point, if the total exceeds `JOB_STEPS`, so that a module's last is traced like its first."""
 IDLE_STEPS = 100_000
-"""Past this, a job that has seen no conversation calls no further entry point."""
+"""After this many steps, a job that has seen no conversation calls no further entry point."""
 
 
 class Incomplete(Exception):
-    """A call that was skipped feeds a request."""
+    """Raised to restart a job when the result of a skipped call reaches a request."""
 
 
 def run_job(context: Context, entry_points: list[Node]) -> tuple[Trace, int]:
-    """With the steps that it took. The entry points are all in one file."""
+    """Trace entry points that are all in one file. Return the trace and the number of steps that it took."""
     machine = _job(context, entry_points)
     context.wanted.update(machine.seen.needed)
     return _trace(machine, entry_points), machine.budget.steps
 
 
-def _trace(machine: Machine, tops: list[Node]) -> Trace:
+def _trace(machine: Machine, entry_points: list[Node]) -> Trace:
     seen = machine.seen
     reads = "input_transformations" in seen.state_read
     held = tuple(holders.holders(machine))
@@ -49,7 +49,7 @@ def _trace(machine: Machine, tops: list[Node]) -> Trace:
         reads_transformations=reads,
         unready=tuple(seen.unready),
         passed=frozenset(seen.passed),
-        starts=tuple(tops),
+        starts=tuple(entry_points),
         first_blocks=tuple(seen.first_blocks),
         escapes=tuple(seen.escapes),
         unmodelled=tuple(seen.unmodelled),
@@ -60,17 +60,21 @@ def _trace(machine: Machine, tops: list[Node]) -> Trace:
 
 
 def _saved_with_thinking(machine: Machine) -> Iterator[tuple[Node, Node]]:
-    """A history that is loaded holds thinking if the program saves one that does."""
-    saved = union(one.payload or UNSET for cell in machine.world.saved.values() for one in cell.value.each(Unknown))
-    items = (item for one in things(saved, 3) if isinstance(one, Listing) for item in one.items)
+    """Pair each loaded history with where thinking is stored, if the program saves a history that has thinking."""
+    saved = union(
+        unknown.payload or UNSET for cell in machine.world.saved.values() for unknown in cell.value.each(Unknown)
+    )
+    items = (item for thing in things(saved, 3) if isinstance(thing, Listing) for item in thing.items)
     stored = next((item.placed for item in items if has_thinking(item.value)), None)
-    for message in (one for request in machine.requests for one in request.messages) if stored else ():
+    for message in (sent for request in machine.requests for sent in request.messages) if stored else ():
         if stored and message.foreign and of_kind(message.content, ["file", "database"]):
             yield message.foreign, stored
 
 
 def _is_open(machine: Machine) -> bool:
-    is_given = any(not request.messages or any(one.foreign for one in request.messages) for request in machine.requests)
+    is_given = any(
+        not request.messages or any(message.foreign for message in request.messages) for request in machine.requests
+    )
     return is_given or _keeps_history(machine)
 
 
@@ -81,15 +85,15 @@ def _keeps_history(machine: Machine) -> bool:
     return any(holds_history(value, 4) for value in kept) or bool(of_kind(origins_of(*saved), ["reply"]))
 
 
-def _job(context: Context, tops: list[Node]) -> Machine:
-    """Start again whenever a call that was skipped turns out to feed a request."""
+def _job(context: Context, entry_points: list[Node]) -> Machine:
+    """Run a job, and restart it whenever the result of a skipped call turns out to reach a request."""
     for attempt in range(MAX_RESTARTS):
-        machine = Interpreter(context, tops[0].root)
-        machine.budget.job_steps = max(JOB_STEPS, STEPS_A_START * len(tops))
-        if any(isinstance(top, ir.FunctionDef) and any(top.spelling("assistant")) for top in tops):
-            machine.budget.widen()  # It stores a reply itself, however late.
+        machine = Interpreter(context, entry_points[0].root)
+        machine.budget.job_steps = max(JOB_STEPS, STEPS_A_START * len(entry_points))
+        if any(isinstance(top, ir.FunctionDef) and any(top.spelling("assistant")) for top in entry_points):
+            machine.budget.widen()  # An entry point stores a reply itself, though perhaps late in its run.
         try:
-            _run(machine, tops[0].root, tops, may_restart=attempt < MAX_RESTARTS - 1)
+            _run(machine, entry_points[0].root, entry_points, may_restart=attempt < MAX_RESTARTS - 1)
         except Incomplete:
             context.wanted.update(machine.seen.needed)
         else:
@@ -97,23 +101,23 @@ def _job(context: Context, tops: list[Node]) -> Machine:
     return machine
 
 
-def _run(machine: Machine, tree: Node, tops: list[Node], may_restart: bool) -> None:
+def _run(machine: Machine, tree: Node, entry_points: list[Node], may_restart: bool) -> None:
     def check() -> None:
         # Following more calls cannot help a trace that has run out of steps before any request.
-        is_lost = not machine.requests and any(top in machine.seen.bounded for top in tops)
+        is_lost = not machine.requests and any(top in machine.seen.bounded for top in entry_points)
         if may_restart and not is_lost and not machine.seen.needed <= machine.context.wanted:
             raise Incomplete
 
-    _run_module(machine, tree, is_main=tree in tops)
+    _run_module(machine, tree, is_main=tree in entry_points)
     check()
     pending: list[Node] = [
-        unit for unit in tops if isinstance(unit, ir.FunctionDef) and unit not in machine.seen.executed
+        unit for unit in entry_points if isinstance(unit, ir.FunctionDef) and unit not in machine.seen.executed
     ]
     done = set(machine.seen.executed)
     for unit in [
         node
-        for node, one in machine.world.handlers.items()
-        if "chainlit.on_chat_start" in one.marks and node not in pending
+        for node, handler in machine.world.handlers.items()
+        if "chainlit.on_chat_start" in handler.marks and node not in pending
     ]:
         _event(machine, unit, is_certain=True)  # Chainlit sets up each session there.
     chosen: list[Node] = []
@@ -145,7 +149,7 @@ def _run(machine: Machine, tree: Node, tops: list[Node], may_restart: bool) -> N
 
 
 def _serve(machine: Machine) -> None:
-    """Of the agents that were built at one place, one is run, unless the program has run any of them."""
+    """Run one of the agents built at each place, as a server would, unless the program has run one of them itself."""
     started = {agent.node for agent in machine.world.started}
     for node, turn in {
         agent.node: turn for agent, turn in machine.world.hosted.items() if agent.node not in started
@@ -155,9 +159,9 @@ def _serve(machine: Machine) -> None:
 
 def _new_handlers(machine: Machine, pending: list[Node]) -> list[Node]:
     return [
-        one
-        for one in machine.world.handlers
-        if one not in machine.seen.executed and one not in pending and dispatch.leads(machine, one)
+        handler
+        for handler in machine.world.handlers
+        if handler not in machine.seen.executed and handler not in pending and dispatch.leads(machine, handler)
     ]
 
 
@@ -178,18 +182,18 @@ def _run_module(machine: Machine, tree: Node, is_main: bool) -> None:
 
 def _resumes(machine: Machine) -> bool:
     """Whether a script loads a history and saves a reply, so that its next run continues the conversation."""
-    loaded = (one for request in machine.requests for one in request.messages if one.foreign)
-    is_loaded = any(of_kind(one.content, ["file", "database"]) for one in loaded)
+    loaded = (message for request in machine.requests for message in request.messages if message.foreign)
+    is_loaded = any(of_kind(message.content, ["file", "database"]) for message in loaded)
     return is_loaded and bool(of_kind(origins_of(*(cell.value for cell in machine.world.saved.values())), ["reply"]))
 
 
 def _continues(made: list[Request]) -> bool:
-    """An entry point that took up a history which others had begun need not be called again."""
+    """Whether an entry point continued a history that others began, so that it need not be called again."""
     return bool(made) and made[0].replays
 
 
 def _is_streamlit(tree: Node) -> bool:
-    """Streamlit runs the whole script again at each interaction."""
+    """Whether the script imports Streamlit, which runs the whole script again at each interaction."""
     return any(isinstance(node, ir.Alias) and node.text == "streamlit" for node in tree.walk(into_scopes=False))
 
 
@@ -202,7 +206,7 @@ def _rounds(machine: Machine, run: Callable[[], None], done: int = 0) -> None:
 
 
 def _event(machine: Machine, unit: Node, is_certain: bool = False) -> Value:
-    """A call that makes a request is taken to happen. Any other may or may not."""
+    """Call an entry point. Unless it makes a request or `is_certain` is set, the call may or may not happen."""
     results = []
     if machine.budget.steps > (machine.budget.job_steps if machine.budget.entry_steps == ENTRY_STEPS else IDLE_STEPS):
         is_unseen = unit not in machine.seen.executed or not any(request.replays for request in machine.requests)
@@ -223,7 +227,7 @@ def _event(machine: Machine, unit: Node, is_certain: bool = False) -> Value:
             guard = heap.guards[:1]
             heap.leave(junction)
             heap.rewind(junction)
-            heap.guards = tuple(machine.guard(unit, one.causes) for one in guard)
+            heap.guards = tuple(machine.guard(unit, test.causes) for test in guard)
             machine.close(junction)
 
     _bounded(machine, unit, run)

@@ -27,19 +27,25 @@ def trace(program: Program, chains: Iterable[CallChain], wrappers: Wrappers, tar
         with reported_as_error(program.project.errors, traced.requests[0].node.source.path):
             own = list(conversations(traced, target_model))
             found += own
-            whole = (each for each in own if each.steps and lost.isdisjoint(_statements(each)))
+            whole = (
+                conversation
+                for conversation in own
+                if conversation.steps and lost.isdisjoint(_statements(conversation))
+            )
             well_traced.update(whole if not traced.bounded and not traced.escapes else ())
     return Analysis(
         conversations=tuple(found),
-        bounded=tuple(dict.fromkeys(node for one in done for node in one.bounded)),
-        unready=tuple(dict.fromkeys(node for one in done for node in one.unready)),
+        bounded=tuple(dict.fromkeys(node for traced in done for node in traced.bounded)),
+        unready=tuple(dict.fromkeys(node for traced in done for node in traced.unready)),
         sites=tuple(sites),
-        passed=frozenset(node.statement for one in done for node in one.passed),
-        complete=frozenset(each for each in well_traced if open_ended.isdisjoint(_statements(each))),
+        passed=frozenset(node.statement for traced in done for node in traced.passed),
+        complete=frozenset(
+            conversation for conversation in well_traced if open_ended.isdisjoint(_statements(conversation))
+        ),
         well_traced=frozenset(well_traced),
     )
 
 
 def _statements(conversation: Conversation) -> set[Node]:
-    """Those that make its requests, or build the agent that does."""
-    return {node.statement for one in conversation.requests for node in (one.node, one.site) if node}
+    """The statements that make the conversation's requests, or build the agent that makes them."""
+    return {node.statement for request in conversation.requests for node in (request.node, request.site) if node}

@@ -1,1 +1,1 @@
-"""What is known about a value, and how branches are joined."""
+"""The abstract values and heap of the interpreter, and how the states of two branches are joined."""

@@ -1,4 +1,4 @@
-"""What the tracer knows about a value: the things it may be, and the branches that picked among them."""
+"""Abstract values: the atoms that a value may be, and the branches that chose among them."""
 
 from __future__ import annotations
 
@@ -36,9 +36,9 @@ class Text:
 
     origins: Origins
     position: int | None = None
-    """The index it stands for, when it counts through a list."""
+    """The index that it stands for, if it is an index into `counted`."""
     counted: Listing | None = None
-    """The list that it indexes or, with no position, whose length it is."""
+    """The list that it indexes or, if `position` is None, the list whose length it is."""
     held: tuple[Item, ...] = field(default=(), compare=False)
     """What that list held when its length was taken."""
 
@@ -60,7 +60,7 @@ class Function:
 
 @dataclass(slots=True, unsafe_hash=True)
 class Native:
-    """A callable that the tracer models itself."""
+    """A callable that the interpreter implements itself."""
 
     run: Callable[[Arguments], Value]
 
@@ -87,8 +87,8 @@ class Class:
     body: Frame
 
     def __post_init__(self) -> None:
-        above = [one for base in self.bases if isinstance(base, Class) for one in base.lineage()]
-        # A base that several share comes after all of them.
+        above = [ancestor for base in self.bases if isinstance(base, Class) for ancestor in base.lineage()]
+        # A shared base class comes after all the classes that inherit from it.
         self._lineage: list[Class] = [self, *reversed(dict.fromkeys(reversed(above)))]
 
     def lineage(self) -> list[Class]:
@@ -101,7 +101,7 @@ class Mark:
 
     change: Change
     repeats: bool
-    """Whether the same code had its turn before the first send, so that it alters nothing unless it is selective."""
+    """Whether the change was already made before the first send, so that it is an edit only if applied selectively."""
     guards: tuple[Guard, ...]
     slices: frozenset[Node]
     """The cuts in the lists that were being looped over."""
@@ -126,9 +126,9 @@ class Thing:
         self.node = node
         self.born = born
         self.source: Thing | None = None
-        """What it is a copy or a rendering of."""
+        """The object that this one was copied or converted from."""
         self.sent = 0
-        """When a request first carried it, or a copy of it."""
+        """The tick of the first request that carried it or a copy of it, or 0."""
         self.is_turn = False
         """Whether it was carried as a message, rather than inside one."""
         self.changes = Cell(UNSET, born)
@@ -136,7 +136,7 @@ class Thing:
         """Code that changed it before it was first sent."""
         self.reloaded = False
         self.drives = False
-        """Whether a loop over it makes requests, so that it is a question rather than a part of a history."""
+        """Whether a loop makes a request for this item, which makes it a question and not a part of a history."""
 
     def lineage(self) -> Iterator[Thing]:
         thing: Thing | None = self
@@ -165,8 +165,12 @@ class Listing(Thing):
 
     @property
     def one_sided_filters(self) -> list[Guard]:
-        """A test that adds an item either way leaves nothing out."""
-        return [one for one in self.filters if not any(it.tick == one.tick and it is not one for it in self.filters)]
+        """The filters that add an item on one branch only. A test that adds one either way leaves nothing out."""
+        return [
+            guard
+            for guard in self.filters
+            if not any(other.tick == guard.tick and other is not guard for other in self.filters)
+        ]
 
     @property
     def items(self) -> tuple[Item, ...]:
@@ -205,7 +209,7 @@ class Record(Thing):
 
 
 class Unknown(Thing):
-    """Something from outside. It grows the fields and items that the program uses."""
+    """A value from outside the traced code. Its fields and items are created as the program uses them."""
 
     def __init__(self, node: Node, born: int, name: str, origins: Origins) -> None:
         super().__init__(node, born)
@@ -224,7 +228,7 @@ class Unknown(Thing):
         """The store that it is a query on."""
         self.cuts: tuple[Cut, ...] = ()
         self.declared: tuple[Node, Frame] | None = None
-        """Its annotation, and the scope that the names in it belong to."""
+        """Its annotation, and the scope in which the annotation's names are resolved."""
 
 
 Atom = Const | Text | Function | Native | Module | Deferred | Class | Thing | Mark
@@ -233,7 +237,10 @@ PLAIN: Final = (Const, Text)
 
 @dataclass(slots=True, unsafe_hash=True)
 class Value:
-    """Never changed once made. It is not frozen only because that triples the cost of making one."""
+    """The atoms that an expression may evaluate to.
+
+    A value is never mutated. The class is not frozen only because that triples the cost of creating one.
+    """
 
     atoms: tuple[Atom, ...]
     taint: Origins = NO_ORIGINS
@@ -276,7 +283,7 @@ class Item:
     is_derived: bool = field(default=False, compare=False)
 
     def but(self, **changes: Any) -> Item:
-        """As `dataclasses.replace`, which is too slow for the joins."""
+        """Return a copy with `changes` applied, like `dataclasses.replace`, which is too slow for the joins."""
         copy = Item(self.value, self.placed, self.maybe, self.cuts, self.loop, self.first_loop, self.is_derived)
         for name, value in changes.items():
             setattr(copy, name, value)
@@ -290,7 +297,7 @@ class Items:
 
 
 ANY_KEY = object()
-"""All keys that are not constants share one slot: the trace follows one user's conversation."""
+"""The one key shared by all keys that are not constants, since the trace follows one user's conversation."""
 
 
 def latest(*groups: Sequence[Cut]) -> tuple[Cut, ...]:
@@ -345,7 +352,7 @@ def _widened(atoms: tuple[Atom, ...]) -> tuple[Atom, ...]:
 
 
 def _newest_versions(atoms: tuple[Atom, ...]) -> tuple[Atom, ...]:
-    """Code that copies a value in a branch, again and again, would otherwise double it each time."""
+    """Keep only a few copies of each object, or repeated copying in branches would double their number each time."""
     versions: dict[object, list[Thing]] = {}
     for atom in atoms:
         if isinstance(atom, Thing):
@@ -359,7 +366,7 @@ def _newest_versions(atoms: tuple[Atom, ...]) -> tuple[Atom, ...]:
 
 
 def _worth(thing: Thing) -> tuple[int, int]:
-    """The longest list, a message as it first was, and then the newest."""
+    """Rank the copies of an object: prefer the longest list or the original record, and then the newest."""
     return len(thing.items) if isinstance(thing, Listing) else isinstance(
         thing, Record
     ) and not thing.source, thing.born

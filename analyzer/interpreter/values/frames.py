@@ -1,4 +1,4 @@
-"""Calls in progress, their arguments, and the variable that a name means."""
+"""Stack frames, call arguments and variable lookup."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -31,11 +31,10 @@ class Frame:
     yields: Listing | None = None
     consumer: "Callable[[Value], None] | None" = None
     """The body of the loop that takes what a generator yields."""
-    """Whether its result may reach a request."""
     captured: bool = False
     finished: bool = False
     detour: int = 0
-    """How many calls lie between it and code that leads to a request."""
+    """How many calls lie between this frame and code that leads to a request."""
 
     def __post_init__(self) -> None:
         self.result = Cell(UNSET, self.born, self)
@@ -58,7 +57,7 @@ class Arguments:
     open: Unknown | None = None
     """A `**` argument whose keys are not known."""
     consumer: Callable[[Value], None] | None = None
-    """The body of the `for` loop that the call heads."""
+    """The body of the `for` loop that iterates over the call's result."""
 
     def get(self, index: int, name: str = "") -> Value:
         return self.positional[index] if index < len(self.positional) else self.named.get(name, UNSET)
@@ -93,7 +92,7 @@ def cell_to_write(frame: Frame, name: str) -> Cell:
 
 
 def capture(frame: Frame) -> Frame:
-    """A closure keeps its scopes' variables alive after their calls return."""
+    """Mark a frame and its enclosing scopes as captured by a closure, so that their variables outlive their calls."""
     scope: Frame | None = frame
     while scope:
         scope.captured = True

@@ -1,4 +1,4 @@
-"""Slices of a list that are joined again, and so lose nothing."""
+"""Recognizes slices of a list that are concatenated again, and so lose nothing."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ from prefixlint.analyzer.model import Cut
 
 
 def lossless_starts(items: Sequence[Item], last_request: int) -> set[str]:
-    """Where a tail in this list may start, since messages were picked one by one for the places ahead of it."""
+    """The start bounds at which a tail slice in this list loses nothing, as the items before it are there too."""
     kinds = "".join(item.cuts[-1].kind[0] if item.cuts else "-" for item in items)
     if picked := re.match("(-+)t", kinds):  # `[a[0]] + a[1:]`
         firsts = (item.value.each(Thing) for item in items[: picked.end(1)])
@@ -19,7 +19,7 @@ def lossless_starts(items: Sequence[Item], last_request: int) -> set[str]:
 
 
 def without_halves(cuts: Iterable[Cut], starts: set[str]) -> tuple[Cut, ...]:
-    """Of the cuts on all copies of one message."""
+    """Filter the cuts on all copies of one message: drop each tail cut that a head cut or `starts` complements."""
     cuts = list(cuts)
     heads = starts | {cut.bound for cut in cuts if cut.kind == "head" and cut.bound}
     return tuple(cut for cut in cuts if not (cut.kind == "tail" and cut.bound in heads))

@@ -15,13 +15,13 @@ Write = tuple[Any, Node | None]
 
 @dataclass(eq=False, slots=True)
 class Guard:
-    """A test that the trace could not decide, and went one way on."""
+    """One term of the path condition: a test that the trace could not decide, and the arm that it took."""
 
     node: Node
     tick: int
     causes: Origins = NO_ORIGINS
     passes: Origins = NO_ORIGINS
-    """Earlier choices that it only repeats, as a loop over a chosen list does."""
+    """Earlier choices that this branch merely inherits, as a loop does over a list that a branch chose."""
     subject: Thing | None = None
     """The item of the innermost loop."""
     caller: Node | None = None
@@ -42,7 +42,7 @@ class Junction:
     guards: tuple[Guard, ...]
     outcomes: list[Outcome]
     ends: "Frame | None" = None
-    """The call that returns there. Its variables need no joining."""
+    """The frame of the call that returns at this junction. Its variables need no joining."""
 
 
 class Heap:
@@ -82,10 +82,10 @@ class Heap:
         self.guards, self.alive = junction.guards, True
 
     def compact(self, junction: Junction) -> None:
-        """After a call, only the first write to each cell that outlives it has to be undone."""
+        """Shorten the undo trail after a call, to the first write to each cell that outlives the call."""
         first = {entry[0]: entry for entry in reversed(self.trail[junction.mark :])}
         self.trail[junction.mark :] = [
-            one for cell, one in reversed(first.items()) if not (cell.frame and cell.frame.finished)
+            entry for cell, entry in reversed(first.items()) if not (cell.frame and cell.frame.finished)
         ]
 
     def apply(self, outcome: Outcome) -> None:

@@ -1,4 +1,4 @@
-"""Questions about values that need no machine."""
+"""Queries on abstract values that need no interpreter state."""
 
 from collections.abc import Iterable, Iterator
 
@@ -36,7 +36,7 @@ def parts(atom: Atom) -> list[Value]:
 
 
 def things(value: Value, depth: int = MAX_DEPTH) -> Iterator[Thing]:
-    """Everything with identity that a value holds, outermost first."""
+    """Yield every object with identity that a value holds, outermost first."""
     found = value.each(Thing)
     seen: set[Thing] = set()
     while found and depth:
@@ -49,7 +49,7 @@ def things(value: Value, depth: int = MAX_DEPTH) -> Iterator[Thing]:
 
 
 def origins_of(*values: Value, depth: int = MAX_DEPTH) -> Origins:
-    """What the model would read in a value: thinking, cache markers and structure are left out."""
+    """The origins of what the model would read in the values, leaving out thinking, cache markers and structure."""
     atom = values[0].atoms[0] if len(values) == 1 and len(values[0].atoms) == 1 and not values[0].taint else None
     if isinstance(atom, PLAIN) or (isinstance(atom, Unknown) and depth and not atom.view):
         return atom.origins if len(atom.origins) <= MAX_MARKS else thinned(set(atom.origins))
@@ -69,7 +69,7 @@ def _gather(values: Iterable[Value], depth: int, found: set[Origin], seen: set[T
                     seen.add(atom)
                     if inner := _content(atom, found):
                         _gather(inner, depth - 1, found, seen)
-            elif isinstance(atom, Function):  # As a tool.
+            elif isinstance(atom, Function):  # A function in a request is a tool.
                 found.add(Origin("literal", 0, atom.node.text, atom.node))
 
 
@@ -138,7 +138,7 @@ def was_sent(thing: Thing) -> bool:
 
 
 def is_old(thing: Thing) -> bool:
-    """Whether an earlier request may have carried it."""
+    """Whether an earlier request may have carried the object."""
     return was_sent(thing) or foreign_element(thing) is not None
 
 
@@ -167,7 +167,7 @@ def holds_history(value: Value, depth: int = 3) -> bool:
 
 
 def holds_conversation(value: Value) -> bool:
-    """Whether it is, or closely holds, a message, a reply or a list from outside that a request has carried."""
+    """Whether the value is, or holds near its top level, a message, a reply or anything that a request has carried."""
     for thing in things(value, 3):
         if was_sent(thing) or (isinstance(thing, Record) and ("role" in thing.fields or thing.position is not None)):
             return True
@@ -184,7 +184,7 @@ def field(value: Value, *keys: str) -> Value:
 
 
 def known_lists(value: Value) -> list[Listing]:
-    """The lists that it may be, with each unknown that the program has already used as one."""
+    """The lists that the value may be, including unknowns that the program has already used as lists."""
     lists, views = [], []
     for atom in value.atoms:
         if isinstance(atom, Listing):

@@ -26,7 +26,7 @@ MANY_PATHS = 8
 
 
 def join_all(outcomes: list[Outcome], kept: list[Outcome], tick: Callable[[], int]) -> Outcome:
-    """Those that are kept, last first, so that each pair is joined at the test that parted it."""
+    """Join the `kept` outcomes, last first, so that each pair is joined at the test that split it."""
     joined = kept[-1]
     settled: dict[Cell, Write] = {}
     for outcome in reversed(kept[:-1]):
@@ -36,13 +36,13 @@ def join_all(outcomes: list[Outcome], kept: list[Outcome], tick: Callable[[], in
             )
         joined = Fork(outcome, joined, tick).join()
         if len(kept) > MANY_PATHS:
-            # What this path did not write has now been joined with its old value, and once is enough.
+            # Cells that this path did not write are now joined with their old values, which is needed only once.
             settled.update(
                 {cell: joined.writes.pop(cell) for cell in list(joined.writes) if cell not in outcome.writes}
             )
     joined = Outcome(settled | joined.writes, joined.guards) if settled else joined
     if len(kept) < len(outcomes):
-        shared = min(_shared(joined.guards, one.guards) for one in outcomes)
+        shared = min(_shared(joined.guards, outcome.guards) for outcome in outcomes)
         return Outcome(joined.writes, joined.guards[:shared])
     return joined
 
@@ -83,7 +83,7 @@ class Fork:
                 and _is_blank(cell)
                 and self._only_side_with_a_turn is (self.left if left else self.right)
             ):
-                continue  # Set up on first use. Without that turn, the conversation has not begun.
+                continue  # It is initialized lazily, and on the side with no turn the conversation has not begun.
             site = (left and left[1]) or (right and right[1]) or None
             ours, theirs = left[0] if left else cell.value, right[0] if right else cell.value
             if ours is not theirs and ours != theirs:
@@ -113,8 +113,8 @@ class Fork:
         return joined.tainted(self._choice(site, [left], [right]))
 
     def _chosen_again(self, marks: Origins) -> Origins:
-        """Both sides have the same options, but one has picked among them anew. So this test decides too."""
-        inner = [one for one in of_kind(marks, ["choice"]) if self.parted and one.tick > self.parted]
+        """Add this test as a choice when both sides have the same atoms, but one side has chosen among them again."""
+        inner = [choice for choice in of_kind(marks, ["choice"]) if self.parted and choice.tick > self.parted]
         if not inner or not self.causes:
             return NO_ORIGINS
         return frozenset(
@@ -138,7 +138,7 @@ class Fork:
         return Items(tuple(items), taint)
 
     def _middle(self, ours: Sequence[Item], theirs: Sequence[Item]) -> list[Item]:
-        """Versions of one message or block share a slot, and what lies between them is aligned."""
+        """Merge two runs of items: versions of one message or block share a slot, and the rest are aligned."""
         if not ours or not theirs:
             return self._aligned(ours, theirs)
         theirs_roots = [_roots(item) for item in theirs]
@@ -151,7 +151,7 @@ class Fork:
         return self._aligned(ours, theirs)
 
     def _aligned(self, ours: Sequence[Item], theirs: Sequence[Item]) -> list[Item]:
-        """At the end, so that `messages[-1]` is the last thing that either branch added."""
+        """Align two runs of items at their ends, so that `messages[-1]` is the last item that either branch added."""
         longer, shorter = (ours, theirs) if len(ours) >= len(theirs) else (theirs, ours)
         spare = len(longer) - len(shorter)
         cuts = self._filter(longer[:spare]) if spare and any(guard.subject for guard in self.guards) else ()
@@ -159,11 +159,17 @@ class Fork:
         return [*optional, *map(_merge, longer[spare:], shorter)]
 
     def _filter(self, optional: Sequence[Item]) -> tuple[Cut, ...]:
-        """A loop that keeps or skips a message by its position or age is a cut."""
-        roots = {one.root for item in optional for one in item.value.each(Thing) if is_message(one) and is_old(one)}
+        """Return a cut if a loop keeps or skips these messages by their position or age."""
+        roots = {
+            thing.root for item in optional for thing in item.value.each(Thing) if is_message(thing) and is_old(thing)
+        }
         roots = {root for root in roots if root.sent or not self.follows_history}
         for guard in self.guards if roots else ():
-            if guard.subject and guard.subject.root in roots and any(one.kind in POSITIONAL for one in guard.causes):
+            if (
+                guard.subject
+                and guard.subject.root in roots
+                and any(cause.kind in POSITIONAL for cause in guard.causes)
+            ):
                 return (Cut("filter", guard.node, guard.tick),)
         return ()
 
@@ -189,7 +195,7 @@ def _common(left: Sequence[Item], right: Sequence[Item]) -> int:
 
 
 def _shared(left: tuple[Guard, ...], right: tuple[Guard, ...]) -> int:
-    """Most paths part at their last test, so the search starts there."""
+    """The length of the common prefix of two path conditions. Most split at their last test, so search from there."""
     count = min(len(left), len(right))
     while left[:count] != right[:count]:
         count -= 1
@@ -201,7 +207,7 @@ def _both(left: Origins, right: Origins) -> Origins:
 
 
 def _differ(left: Sequence[Value], right: Sequence[Value]) -> bool:
-    """Lists that were picked from one source have its origins, so they are told apart by what picked them."""
+    """Whether two sides differ in content. Lists filtered from one source share origins, so compare filters too."""
     pickers = [
         {
             cause

@@ -1,4 +1,4 @@
-"""A path that discards the history, or loads another, starts another conversation. The trace stays with this one."""
+"""Finds the paths that discard the history or load another. They start a new conversation, so joins omit them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,27 +12,27 @@ from prefixlint.analyzer.origins import NO_ORIGINS, Origins, of_kind
 
 
 def continuing(outcomes: list[Outcome], shared: int) -> list[Outcome]:
-    """`shared` counts the tests that lie before the paths parted."""
+    """The outcomes that continue the conversation. `shared` is the number of guards from before the paths split."""
     if len(outcomes) == 1:
         return outcomes
-    cells = dict.fromkeys([cell for one in outcomes for cell in one.writes if _may_hold_history(cell)])
+    cells = dict.fromkeys([cell for outcome in outcomes for cell in outcome.writes if _may_hold_history(cell)])
     if not cells:
         return outcomes
-    # What was made after the paths parted is no history that they could have shared.
-    parted = min([guard.tick for one in outcomes for guard in one.guards[shared:]], default=math.inf)
+    # An object created after the paths split cannot be a history that they share.
+    parted = min([guard.tick for outcome in outcomes for guard in outcome.guards[shared:]], default=math.inf)
     # A list that is still empty here is a history if any of the paths makes it one.
     filled = {
         cell
-        for one in outcomes
-        for cell, (value, _) in one.writes.items()
+        for outcome in outcomes
+        for cell, (value, _) in outcome.writes.items()
         if isinstance(value, Items) and cell.born <= parted and has_sent_message(value.items)
     }
     tails: dict[Outcome, bool] = {}
     for cell in cells:
         if cell.born <= parted and (cell in filled or _has_history(cell.value, filled)):
-            ended = [one for one in outcomes if not _goes_on(one, cell, filled, outcomes)]
-            tails.update((one, _keeps_tail(one)) for one in ended if one not in tails)
-            outcomes = [one for one in outcomes if one not in ended or tails[one]] or outcomes
+            ended = [outcome for outcome in outcomes if not _goes_on(outcome, cell, filled, outcomes)]
+            tails.update((outcome, _keeps_tail(outcome)) for outcome in ended if outcome not in tails)
+            outcomes = [outcome for outcome in outcomes if outcome not in ended or tails[outcome]] or outcomes
     return outcomes
 
 
@@ -41,9 +41,9 @@ def _may_hold_history(cell: Cell) -> bool:
 
 
 def held_equal(outcomes: list[Outcome], kept: list[Outcome]) -> Origins:
-    """After `if persona != last: history = []`, whatever the test read has not changed."""
-    dropped = (one for one in outcomes if not any(one is other for other in kept))
-    tests = (guard for one in dropped for guard in one.guards[-1:] if guard.arm == 0)
+    """The origins known to be unchanged on the kept paths, such as `persona` in `if persona != last: history = []`."""
+    dropped = (outcome for outcome in outcomes if not any(outcome is other for other in kept))
+    tests = (guard for outcome in dropped for guard in outcome.guards[-1:] if guard.arm == 0)
     return NO_ORIGINS.union(*(guard.causes for guard in tests if any(map(_is_unequal, guard.node.walk()))))
 
 
@@ -69,29 +69,33 @@ def _goes_on(outcome: Outcome, cell: Cell, filled: set[Cell], others: list[Outco
 
 
 def _is_moved(outcome: Outcome, cell: Cell) -> bool:
-    """`earlier += current; current = []`, where requests are made of both."""
-    turns = {one.root for one in sent_messages(_items(cell.value))}
+    """Whether the cell's messages moved to another list that is sent too, as in `earlier += current; current = []`."""
+    turns = {message.root for message in sent_messages(_items(cell.value))}
     others = ((other, value) for other, (value, _) in outcome.writes.items() if other is not cell and not other.frame)
     return any(
-        has_sent_message(_items(other.value)) and not turns.isdisjoint(one.root for one in sent_messages(_items(value)))
+        has_sent_message(_items(other.value))
+        and not turns.isdisjoint(message.root for message in sent_messages(_items(value)))
         for other, value in others
     )
 
 
 def _is_commanded(outcome: Outcome, others: list[Outcome]) -> bool:
-    """As `/load` is. A history that is read back at every turn is the same conversation."""
+    """Whether user input or an event chose this path, as with a `/load` command.
+
+    A history that is read back at every turn is still the same conversation.
+    """
     own = (guard for guard in outcome.guards if not all(guard in other.guards for other in others))
     return any(of_kind(guard.causes, ["typed", "event", "widget"]) for guard in own)
 
 
 def _is_loaded(value: Value | Items) -> bool:
-    """Whether it is a whole history read from a store, with no turn taken since."""
+    """Whether the value is a whole history read from a store, with no turn taken since."""
     messages = [thing for item in _items(value) for thing in item.value.each(Thing)]
-    return bool(messages) and all(one.reloaded for one in messages)
+    return bool(messages) and all(message.reloaded for message in messages)
 
 
 def _keeps_tail(outcome: Outcome) -> bool:
-    """A path that cuts a history and empties its store to save it anew goes on with that conversation."""
+    """Whether the path stores the tail of a history. It then continues the conversation, even if it empties a store."""
     since = min((guard.tick for guard in outcome.guards), default=0)
     items = _stored(outcome)
     return has_sent_message(item for item in items if any(cut.kind == "tail" and cut.tick > since for cut in item.cuts))
@@ -103,7 +107,9 @@ def _stored(outcome: Outcome) -> Iterator[Item]:
 
 
 def _items(value: Value | Items) -> Sequence[Item]:
-    return value.items if isinstance(value, Items) else [item for one in known_lists(value) for item in one.items]
+    return (
+        value.items if isinstance(value, Items) else [item for listing in known_lists(value) for item in listing.items]
+    )
 
 
 def _has_history(value: Value | Items, filled: set[Cell]) -> bool:
@@ -112,4 +118,4 @@ def _has_history(value: Value | Items, filled: set[Cell]) -> bool:
     if not any(isinstance(atom, Thing) for atom in value.atoms):
         return False
     lists = (thing for thing in things(value, 3) if isinstance(thing, Listing))
-    return any(one.cell in filled or has_sent_message(one.items) for one in lists)
+    return any(listing.cell in filled or has_sent_message(listing.items) for listing in lists)
