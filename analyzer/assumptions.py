@@ -46,7 +46,7 @@ VENDORS = re.compile(r"azure|google|ollama|openrouter|local|xai|vllm|huggingface
 
 
 @lru_cache(maxsize=20_000)
-def says_who(name: object) -> bool:
+def identifies_speaker(name: object) -> bool:
     """Whether a field or argument of this name is constant in a conversation: `user_id` is, `message_id` is not."""
     if not isinstance(name, str):
         return False

@@ -122,7 +122,7 @@ class Message:
         return frozenset(origin.tick - 1 for origin in self.content if origin.kind == "reply")
 
     @cached_property
-    def substance(self) -> Origins:
+    def content_origins(self) -> Origins:
         """The origins of its content, without those of the branches and positions that selected it."""
         return without(self.content, ["choice", "position", "untraced"])
 
@@ -258,11 +258,10 @@ class Trace:
     """Messages that the trace dropped to keep a history short."""
     bounded: tuple[Node, ...]
     reads_transformations: bool
-    unready: tuple[Node, ...] = ()
+    compaction_hazards: tuple[Node, ...] = ()
     """Code that would take a compaction block for another kind."""
     passed: frozenset[Node] = frozenset()
     """The request sites that the trace reached, whether or not they made a Claude request."""
-    starts: tuple[Node, ...] = ()
     first_blocks: tuple[tuple[Node, int], ...] = ()
     """Code that takes the first block of a reply for text, with the tick of the request."""
     escapes: tuple[Node, ...] = ()
@@ -448,7 +447,7 @@ class Analysis:
     conversations: tuple[Conversation, ...] = ()
     bounded: tuple[Node, ...] = ()
     """Where a trace hit one of its bounds."""
-    unready: tuple[Node, ...] = ()
+    compaction_hazards: tuple[Node, ...] = ()
     """Code that would take a compaction block for another kind."""
     sites: tuple[Site, ...] = ()
     passed: frozenset[Node] = frozenset()

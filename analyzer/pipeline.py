@@ -11,14 +11,14 @@ from prefixlint.analyzer.interpreter.tracing.whole import trace
 from prefixlint.analyzer.libraries.catalog.patterns import COMPLETIONS, OTHER_COMPLETIONS, SDK_METHODS
 from prefixlint.analyzer.locator.entry_points import call_chains
 from prefixlint.analyzer.locator.judges.results import judge_program
-from prefixlint.analyzer.locator.request_files import Sought
+from prefixlint.analyzer.locator.request_files import RequestMethods
 from prefixlint.analyzer.locator.unmodelled import unmodelled_calls
 from prefixlint.analyzer.model import TRY_RUN, Analysis, Located, Site
 
 
 def locate_and_trace(
     project: Project,
-    files: Mapping[str, Sought],
+    files: Mapping[str, RequestMethods],
     focus: set[str],
     among: set[str],
     wrappers: Wrappers,
@@ -51,7 +51,7 @@ def _settled(project: Project, located: Sequence[Located]) -> set[str]:
     return long | ({site.node.source.path for site in sites} - lasting)
 
 
-def _too_far_to_trace(files: Mapping[str, Sought], located: Sequence[Located]) -> set[str]:
+def _too_far_to_trace(files: Mapping[str, RequestMethods], located: Sequence[Located]) -> set[str]:
     """The files not to trace in a partly searched program: all but those with a traceable history or a framework."""
     local = {site.node.source.path for part in located if part.is_traceable for site in part.sites}
     plain = SDK_METHODS | COMPLETIONS | OTHER_COMPLETIONS

@@ -10,7 +10,7 @@ from prefixlint.analyzer.model import Judgement
 from prefixlint.checks.rule import SEVERITIES, Issue
 
 CUTS = ("history-truncated", "history-compacted")
-ONE_A_FUNCTION = ("thinking-dropped", "history-rewritten", "history-inserted", "tools-changed")
+ONCE_PER_FUNCTION = ("thinking-dropped", "history-rewritten", "history-inserted", "tools-changed")
 
 
 def is_same_edit(judged: Judgement, traced: Issue) -> bool:
@@ -70,7 +70,7 @@ def _cause(issue: Issue, builders: list[Judgement]) -> object:
         return edit.kind, edit.request.node
     if edit and edit.kind == "tools-omitted" and (owner := issue.node.inside(ir.ClassDef)):
         return edit.kind, owner
-    if issue.rule == ONE_A_FUNCTION[0] or (is_helper and issue.rule in ONE_A_FUNCTION):
+    if issue.rule == ONCE_PER_FUNCTION[0] or (is_helper and issue.rule in ONCE_PER_FUNCTION):
         return issue.rule, issue.node.scope
     return issue
 

@@ -121,7 +121,7 @@ def _is_appendable(edit: Edit) -> bool:
         has_inline = all(platform_has(platform, "tool_definition") for platform in edit.request.platforms)
         return has_inline or edit.kind == "tools-omitted"
     if edit.kind == "dropped" and edit.message:
-        return not of_kind(edit.message.substance, CHANGING - {"clock"})
+        return not of_kind(edit.message.content_origins, CHANGING - {"clock"})
     return edit.kind == "system-volatile" and all(cause.kind == "clock" for cause in edit.causes)
 
 

@@ -376,3 +376,9 @@ def serve(worker: Worker):
 def test_a_new_prompt_is_an_edit_only_to_a_history_that_is_older(start, rules, past_tracing_limit):
     found = alarms(BRIEFED.replace("START", start), **{"provider.py": PROVIDER})
     assert [rule for rule, _ in found] == rules
+
+
+def test_a_removal_in_the_test_of_a_loop_is_a_cut(past_tracing_limit):
+    report = prefixlint.check_sources({"a.py": script('while history.pop(0)["role"] != "user":\n    pass')})
+    assert not report.errors
+    assert "history-truncated" in {finding.rule for finding in report.findings}

@@ -362,3 +362,13 @@ def test_a_builder_is_split_only_if_it_is_called_by_name():
         result(script(arguments="system=prompts.prompt(), messages=history", setup="import prompts"), builder).patch
         == ""
     )
+
+
+@pytest.mark.parametrize(("before", "is_inlined"), [("", True), ("advice = question.upper", False)])
+def test_a_helper_is_not_inlined_where_a_local_hides_a_function_that_it_calls(before, is_inlined):
+    helpers = (
+        'def advice():\n    return "Be brief."\n'
+        'def reminded(history):\n    return history + [{"role": "user", "content": advice()}]'
+    )
+    patch = result(script(before, "messages=reminded(history)", helpers)).patch
+    assert any(line.startswith("+") and "advice()" in line for line in patch.splitlines()) == is_inlined

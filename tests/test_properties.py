@@ -97,7 +97,7 @@ def test_renaming_past_the_tracing_limit(script, past_tracing_limit):
 
 
 LOOKED_FOR = sorted(API_WORDS - {"anthropic-beta", "model", "name", "id"} | {"clear", "append", "signature", "threads"})
-"""Without those that `says_who` takes to hold for a whole conversation."""
+"""Without those that `identifies_speaker` takes to hold for a whole conversation."""
 
 
 def with_variables_called(script, words):

@@ -8,7 +8,7 @@ N = TypeVar("N")
 T = TypeVar("T")
 
 
-def remembered(find: Callable[[N], T]) -> Callable[[N], T]:
+def memoized(find: Callable[[N], T]) -> Callable[[N], T]:
     """Stores the result of a function of one node on that node."""
     key = f"{find.__module__}.{find.__name__}"
 

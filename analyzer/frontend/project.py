@@ -49,7 +49,7 @@ class Layout(NamedTuple):
     """The paths of the guard's copies, which are not analyzed."""
     loads_by_path: bool
     """Whether some file loads a module from a path, so that any file may be run outside its package."""
-    landmarks: dict[str, bytes]
+    packaging_files: dict[str, bytes]
     """The files that bear on where the guard can go: each `setup.py`, and other modules with the guard's name."""
 
 
@@ -75,9 +75,11 @@ class Project:
         """Builds a project from all of its files. `earlier` and `changed` are passed on to `Contents`."""
         analyzed = without_guards(files)
         contents = Contents(analyzed, earlier, analyzed.keys() & changed)
-        landmarks = {path: analyzed[path] for path in sorted(analyzed) if path.endswith(("/setup.py", f"/{GUARD}.py"))}
+        packaging_files = {
+            path: analyzed[path] for path in sorted(analyzed) if path.endswith(("/setup.py", f"/{GUARD}.py"))
+        }
         guards, loaders = frozenset(files.keys() - analyzed.keys()), contents.matching(rb"spec_from_file_location\b")
-        return cls(contents, Reader(), Layout(top_folder(analyzed), guards, bool(loaders), landmarks))
+        return cls(contents, Reader(), Layout(top_folder(analyzed), guards, bool(loaders), packaging_files))
 
     def edited(self, changed: Mapping[str, bytes]) -> "Project":
         """The project after a fix."""

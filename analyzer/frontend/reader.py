@@ -65,7 +65,7 @@ class Reader:
         """Another thread sets this to cancel the analysis."""
 
     def file(self, path: str, data: bytes) -> File:
-        self.check_wanted()
+        self.raise_if_outdated()
         self._files[path, data] = self._files.pop((path, data), File(path, data))
         return self._files[path, data]
 
@@ -75,6 +75,6 @@ class Reader:
         self._files = {(path, file.data): file for path, file in newest.items()}
         self.is_outdated = False
 
-    def check_wanted(self) -> None:
+    def raise_if_outdated(self) -> None:
         if self.is_outdated:
             raise Outdated

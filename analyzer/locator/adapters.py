@@ -98,9 +98,9 @@ def _is_taken_from_reply(history: History, node: ast.AST) -> bool:
     """Whether the node names a library's block type, or reads a signature outside a loop over the history."""
     read = node if isinstance(node, ast.Attribute) else parent(node) or node
     if isinstance(node, ast.Name):
-        return bool(history.flow.symbols.outside_name(node))
+        return bool(history.flow.symbols.external_name(node))
     is_read = tree.key_of(read) is not None and tree.is_loaded(read) and not is_self(getattr(read, "value", read))
-    return (is_read or tree.text_of(node) in THINKING) and not history.is_in_walk(node)
+    return (is_read or tree.text_of(node) in THINKING) and not history.is_in_message_loop(node)
 
 
 def _is_tested(node: ast.AST) -> bool:
@@ -111,7 +111,7 @@ def _is_tested(node: ast.AST) -> bool:
 def _sends_signatures(history: History, carried: list[ast.AST]) -> bool:
     """Whether signatures reach the request. A converter that rebuilds each reply must put them back in."""
     built = [node for node, states in history.messages.items() if not any(state.is_stored for state in states)]
-    replies = [node for node in built if role_of(node) == "assistant" and history.is_in_walk(node)]
+    replies = [node for node in built if role_of(node) == "assistant" and history.is_in_message_loop(node)]
     functions = history.calls.reached({scope_of(reply) for reply in replies}, HELPER_DEPTH)
     is_in_block = any(tree.text_of(tree.entry(parent(node) or node, "type")) in THINKING for node in carried)
     return not replies or is_in_block or any(scope_of(node) in functions for node in carried)

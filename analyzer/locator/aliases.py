@@ -24,7 +24,7 @@ class Alias(NamedTuple):
     """0 for the list, 1 for a message, and more for its parts."""
     is_copy: bool = False
     """Whether the expression is a new list of the same messages, or a copy of the message or its part."""
-    is_lent: bool = False
+    is_argument: bool = False
     """Whether the value came in as an argument, so that a `return` gives it back to that caller alone."""
 
 
@@ -88,7 +88,7 @@ class Aliases:
         elif isinstance(holder, ast.Return) and alias.depth and alias.path[:1] == (ANY,):
             calls = (call for call in self._results(scope_of(node)) if tree.module_of(call) is tree.module_of(node))
             yield from (alias._replace(node=call) for call in calls)
-        elif isinstance(holder, ast.Return) and not alias.is_lent and not alias.depth:
+        elif isinstance(holder, ast.Return) and not alias.is_argument and not alias.depth:
             yield from (alias._replace(node=call) for call in self._results(scope_of(node)))
         elif isinstance(holder, Comprehension) and alias.depth:
             yield _gathered(alias, holder)
@@ -126,7 +126,7 @@ class Aliases:
         elif alias.depth == 1 and (classes(self.typing.of(member.value)) or len(self.calls.callees(call)) == 1):
             methods = (callee for callee, _ in self.calls.callees(call) if isinstance(callee, Def))
             yield from (
-                alias._replace(node=given, is_lent=True) for method in methods for given in method.args.args[:1]
+                alias._replace(node=given, is_argument=True) for method in methods for given in method.args.args[:1]
             )
 
     def _passed(self, alias: Alias, holder: ast.Call | ast.keyword) -> Iterator[Alias]:
@@ -151,7 +151,7 @@ class Aliases:
             if isinstance(given, ast.arg) and not self.vendors.is_foreign(given):
                 is_gathered = given is getattr(parent(given), "kwarg", None)
                 key = (holder.arg,) if is_gathered and isinstance(holder, ast.keyword) and holder.arg else ()
-                yield alias._replace(node=given, path=(*key, *alias.path), is_lent=True)
+                yield alias._replace(node=given, path=(*key, *alias.path), is_argument=True)
 
     def _results(self, function: ast.AST) -> Iterator[ast.expr]:
         if isinstance(function, Def) and is_getter(function) and (cls := tree.class_of(function)):

@@ -9,7 +9,7 @@ from prefixlint.analyzer.frontend.facts import tree
 from prefixlint.analyzer.frontend.facts.lowering import lifted
 from prefixlint.analyzer.frontend.facts.module import Module
 from prefixlint.analyzer.frontend.facts.program import Program
-from prefixlint.analyzer.frontend.facts.symbols import Outside
+from prefixlint.analyzer.frontend.facts.symbols import External
 from prefixlint.analyzer.frontend.facts.tree import Def, Function, module_of, parent, scope_of
 from prefixlint.analyzer.frontend.facts.types import Field, is_self
 from prefixlint.analyzer.frontend.facts.variables import Path, Variable, mentions, variable_of
@@ -43,7 +43,7 @@ def references(program: Program, modules: Iterable[Module], package: str, names:
 def _is_from(program: Program, node: ast.expr, package: str, names: list[str]) -> bool:
     """Whether the node is one of the package's `names`. A lazily loaded package is recognised by spelling alone."""
     if symbols := program.symbols.resolve(node):
-        outside = (symbol.name for symbol in symbols if isinstance(symbol, Outside))
+        outside = (symbol.name for symbol in symbols if isinstance(symbol, External))
         stars = [f"{origin.module}." for origin in module_of(node).imports.get("*", ())]
         spellings = (star * ("." not in name) + name for name in outside for star in ("", *stars))
         return any(name.startswith(f"{package}.") and name.rpartition(".")[2] in names for name in spellings)
@@ -113,7 +113,7 @@ def _places(program: Program, target: ast.AST | Field) -> Sequence[Field | Varia
 
 
 def is_guard_call(program: Program, node: ast.AST | None, function: str = guarding.FOR_CLIENT) -> bool:
-    return isinstance(node, ast.Call) and guarding.means(program.symbols.outside_name(node.func), function)
+    return isinstance(node, ast.Call) and guarding.means(program.symbols.external_name(node.func), function)
 
 
 def wraps_client(program: Program, call: Node) -> bool:

@@ -16,7 +16,7 @@ from prefixlint.analyzer.frontend.project import closure
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.locator import one_shots
 from prefixlint.analyzer.locator.call_chain import CallChain
-from prefixlint.analyzer.locator.request_files import Sought
+from prefixlint.analyzer.locator.request_files import RequestMethods
 from prefixlint.analyzer.locator.request_sites import request_sites
 
 MAX_LEVELS = 3
@@ -34,7 +34,7 @@ class Conversations(NamedTuple):
     """The functions that send a history and add to it."""
 
 
-def call_chains(program: Program, files: Mapping[str, Sought], located: Conversations) -> Iterator[CallChain]:
+def call_chains(program: Program, files: Mapping[str, RequestMethods], located: Conversations) -> Iterator[CallChain]:
     """Yields a call chain for each group of files that are connected by imports."""
     project, pending = program.project, set(files)
     while pending:

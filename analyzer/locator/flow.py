@@ -288,7 +288,7 @@ class Flow:
 
     def _outside_call(self, call: ast.Call, path: Path) -> Iterator[Value]:
         name, receiver = tree.last_name(call), tree.receiver_of(call)
-        is_method = receiver is not None and not self.symbols.outside_name(receiver)
+        is_method = receiver is not None and not self.symbols.external_name(receiver)
         if receiver and is_method and name in LOOKUPS and call.args and not self.typing.is_outside(receiver):
             is_draining = tree.number_of(call.args[0]) == 0 and tree.loops_around(call)
             yield Value(receiver, (ANY if is_draining else selector_of(call.args[0]), *path))

@@ -89,7 +89,7 @@ class History:
             state.value.node for state in states if state.value.path == (MESSAGE,) and _is_copied(state.value.node)
         ]
         self.lifetimes.aliases.closure(
-            (Alias(copy, depth=1, is_lent=True) for copy in copies if isinstance(copy, ast.AST)), self.aliases
+            (Alias(copy, depth=1, is_argument=True) for copy in copies if isinstance(copy, ast.AST)), self.aliases
         )
         for state in (state for state in states if MESSAGE not in state.value.path):
             for alias in self.lifetimes.aliases.closure(self._aliases_of(state), self.aliases):
@@ -140,7 +140,7 @@ class History:
         node, path = state.value
         if isinstance(node, Field | Variable):
             return [Alias(use, path) for use in self.lifetimes.aliases.uses(node)]
-        return [Alias(node, path, is_lent=True)] if isinstance(node, ast.arg) or tree.is_stored(node) else []
+        return [Alias(node, path, is_argument=True)] if isinstance(node, ast.arg) or tree.is_stored(node) else []
 
     @cached_property
     def lists(self) -> dict[ast.AST, list[State]]:
@@ -200,7 +200,7 @@ class History:
             return any(holder.node == node and is_list(holder.path) for holder in self.holders)
         return node in self.known or getattr(tree.parent(node), "arg", None) == "messages"
 
-    def is_in_walk(self, node: ast.AST) -> bool:
+    def is_in_message_loop(self, node: ast.AST) -> bool:
         """Whether the node is in a loop over these messages, as the code of a converter is."""
         return any(inner in self.sequences for loop in tree.iterables_around(node) for inner in tree.walk(loop))
 

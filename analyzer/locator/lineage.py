@@ -52,7 +52,7 @@ class Lineage:
             return []
         aliases = self.lifetimes.aliases
         uses: Iterable[ast.AST] = aliases.uses(node) if isinstance(node, Field | Variable) else [node]
-        same = aliases.same_list(Alias(use, path, is_lent=use is node) for use in uses)
+        same = aliases.same_list(Alias(use, path, is_argument=use is node) for use in uses)
         written = (self.flow.writes(alias.node, alias.path) for alias in same if is_used(alias.node))
         return list(filter(None, (self.flow.simplify(source) for sources in written for source in sources)))
 

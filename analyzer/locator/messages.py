@@ -129,7 +129,7 @@ class MessageFlow(Flow):
             for argument in node.args
             if tree.last_name(argument) in ("cast", "partial") and isinstance(argument, ast.Call)
         )
-        library = self.symbols.outside_name(node.func)
+        library = self.symbols.external_name(node.func)
         is_wrapper = any(isinstance(symbol, ast.ClassDef) for symbol in self.symbols.resolve(node.func))
         if is_wrapper or tree.last_name(node) in CONVERTING or library.startswith(("lang", "litellm")):
             given = [*node.args, *filter(None, [tree.entry(node, "messages")])]
@@ -139,7 +139,7 @@ class MessageFlow(Flow):
 
     def converts(self, call: ast.Call) -> bool:
         """Whether a library's function, such as `pipe`, is given a list that is declared to hold messages."""
-        first = call.args[0] if call.args and self.symbols.outside_name(call.func) else None
+        first = call.args[0] if call.args and self.symbols.external_name(call.func) else None
         targets = reaching(first) if isinstance(first, ast.Name) else []
         callees = self.calls.callees(first) if isinstance(first, ast.Call) else []
         annotations = [getattr(target, "annotation", None) for target in targets]

@@ -63,7 +63,7 @@ def find_senders(program: Program, flow: "ParameterFlow", requests: Iterable[Req
 
 
 def is_framework_model(program: Program, call: ast.Call) -> bool:
-    return bool(FRAMEWORK_MODEL.search(program.symbols.outside_name(call.func)))
+    return bool(FRAMEWORK_MODEL.search(program.symbols.external_name(call.func)))
 
 
 def _models(body: ast.expr) -> tuple[Value, ...]:
@@ -109,7 +109,7 @@ class ParameterFlow(Flow):
 
     def attribute(self, node: ast.AST, receiver: ast.expr, name: str, path: Path) -> Iterator[Step]:
         yield from super().attribute(node, receiver, name, path)
-        if not is_self(receiver) and not self.symbols.outside_name(receiver):
+        if not is_self(receiver) and not self.symbols.external_name(receiver):
             yield Value(receiver, (name, *path)), Move.LOCAL
 
     def operands(self, node: ast.AST, path: Path) -> Iterator[Value]:

@@ -19,7 +19,7 @@ from prefixlint.analyzer.locator.lifetimes import Lifetimes
 from prefixlint.analyzer.locator.lineage import Lineage
 from prefixlint.analyzer.locator.messages import MessageFlow
 from prefixlint.analyzer.locator.prompts import Prompt
-from prefixlint.analyzer.locator.request_files import Sought
+from prefixlint.analyzer.locator.request_files import RequestMethods
 from prefixlint.analyzer.locator.requests import Request, find_bodies, find_handovers, find_requests
 from prefixlint.analyzer.locator.rows import row_writes, system_rows
 from prefixlint.analyzer.locator.side_calls import SideCalls
@@ -54,7 +54,7 @@ class Parts:
         return SideCalls(self.system.turns, self.system.flow)
 
 
-def locate(program: Program, files: Mapping[str, Sought]) -> list[Parts]:
+def locate(program: Program, files: Mapping[str, RequestMethods]) -> list[Parts]:
     requests = find_requests(program, files)
     if any("ainvoke" in sought.methods for sought in files.values()) or program.project.files.matching(
         rb"AgentMiddleware"

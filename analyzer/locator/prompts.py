@@ -111,7 +111,7 @@ class Prompt:
     def _is_cached(self, function: ast.AST) -> bool:
         marks = (getattr(decorator, "func", decorator) for decorator in getattr(function, "decorator_list", ()))
         return any(
-            tree.last_name(mark) in CACHING or self.flow.symbols.outside_name(mark).endswith(tuple(CACHING))
+            tree.last_name(mark) in CACHING or self.flow.symbols.external_name(mark).endswith(tuple(CACHING))
             for mark in marks
         )
 
@@ -159,7 +159,7 @@ class Prompt:
             passed.setdefault(call, []).append(value)
         calls = [invocation.call for invocation in self.flow.calls.callers(function)]
         is_setter = trail.fields and trail.anchor is None
-        for call in self.turns.on_history(function, calls):
+        for call in self.turns.calls_with_history(function, calls):
             if call in self.history.sends and not trail.fields and given is not function.args.vararg:
                 self.passed.setdefault(call, []).extend(passed.get(call, ()))
             for value in passed.get(call, ()):
@@ -175,7 +175,7 @@ class Prompt:
             return True
         if send and send is not call:
             return self.turns.runs_again(call, send)
-        return is_fresh and self.turns.is_on_the_way(call) and not tree.is_lazy(call)
+        return is_fresh and self.turns.is_on_the_way(call)
 
     def _from_place(self, read: Read) -> None:
         place, trail = read.value.node, self.reads[read]

@@ -23,7 +23,7 @@ def wrapper_of(call: Node) -> Node | None:
 def _only_recovers(function: ir.FunctionDef) -> bool:
     """Whether the wrapper has one handler, which recovers, and otherwise passes its keywords on untouched."""
     handlers = [node for node in function.walk() if isinstance(node, ir.Handler)]
-    if len(function.params.each) != 1 or len(handlers) != 1 or not _cures(handlers[0]):
+    if len(function.params.declared) != 1 or len(handlers) != 1 or not _recovers(handlers[0]):
         return False
     spreads = [node.value.code for node in function.walk() if isinstance(node, ir.DoubleStar)]
     uses = (node for node in function.walk() if isinstance(node, ir.Name) and node.text in spreads)
@@ -32,7 +32,7 @@ def _only_recovers(function: ir.FunctionDef) -> bool:
     )
 
 
-def _cures(handler: ir.Handler) -> bool:
+def _recovers(handler: ir.Handler) -> bool:
     is_about_mismatch = any(MISMATCH in text for text in strings_in(handler))
     return is_about_mismatch and gives_up_thinking(handler) and _sends_again(handler)
 
@@ -79,4 +79,4 @@ def is_recovered(*calls: Node) -> bool:
         return True
     blocks = (ancestor for call in calls for ancestor in call.ancestors() if isinstance(ancestor, ir.Block))
     guards = (block.parent for block in blocks if isinstance(block.parent, ir.Try) and block.parent.first is block)
-    return any(isinstance(kid, ir.Handler) and _cures(kid) for guard in guards for kid in guard.kids)
+    return any(isinstance(kid, ir.Handler) and _recovers(kid) for guard in guards for kid in guard.kids)

@@ -18,7 +18,7 @@ from prefixlint.analyzer.libraries.catalog.patterns import (
 
 
 @dataclass
-class Sought:
+class RequestMethods:
     """The methods to look for in one file."""
 
     methods: set[str] = field(default_factory=set)
@@ -26,8 +26,8 @@ class Sought:
     """The methods that belong to libraries other than the SDK."""
 
 
-def request_files(project: Project, wrappers: Iterable[str], among: Container[str]) -> dict[str, Sought]:
-    sought: dict[str, Sought] = defaultdict(Sought)
+def request_files(project: Project, wrappers: Iterable[str], among: Container[str]) -> dict[str, RequestMethods]:
+    sought: dict[str, RequestMethods] = defaultdict(RequestMethods)
     direct: set[str] = set()
     for pattern in sorted(_patterns(wrappers), key=lambda pattern: pattern.is_gateway):
         for path in _files_using(project, pattern, direct):

@@ -10,13 +10,13 @@ from prefixlint.analyzer.frontend.facts.module import Module
 from prefixlint.analyzer.frontend.facts.tree import module_of, parent
 from prefixlint.analyzer.frontend.facts.types import is_self
 from prefixlint.analyzer.libraries.catalog.patterns import SDK_METHODS, SDK_RESOURCES
-from prefixlint.analyzer.locator.request_files import Sought
+from prefixlint.analyzer.locator.request_files import RequestMethods
 
 Reference = ast.Name | ast.Attribute
 AGENT_PACKAGES = ("lang", "strands", "google.adk")
 
 
-def request_sites(module: Module, sought: Sought) -> list[Reference]:
+def request_sites(module: Module, sought: RequestMethods) -> list[Reference]:
     found: list[Reference] = []
     for method in sorted(sought.methods):
         is_library = method in sought.of_libraries

@@ -13,11 +13,11 @@ from prefixlint.analyzer.frontend.facts.tree import parent
 from prefixlint.analyzer.frontend.facts.types import is_self, own_targets
 from prefixlint.analyzer.frontend.facts.variables import assigned, mentions, values_of, variable_of
 from prefixlint.analyzer.frontend.facts.words import words_in
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.project import CLAUDE as NAMES_CLAUDE
 from prefixlint.analyzer.libraries.catalog import request_calls
 from prefixlint.analyzer.locator.flow import Value
-from prefixlint.analyzer.locator.request_files import Sought
+from prefixlint.analyzer.locator.request_files import RequestMethods
 from prefixlint.analyzer.locator.vendors import CLAUDE, Vendors, vendor_of
 
 NO_REQUEST = re.compile(r"count_tokens|token_counter|completions\.|partial$|ollama|threads\.")
@@ -42,13 +42,13 @@ class Request:
     """Whether the node is taken for a request only because of the names of its arguments."""
 
 
-def find_requests(program: Program, files: Mapping[str, Sought]) -> list[Request]:
+def find_requests(program: Program, files: Mapping[str, RequestMethods]) -> list[Request]:
     modules = (program.symbols.module(path) for path in sorted(files) if not program.project.is_test(path))
     found = (request for module in modules if module for request in _calls(program, module, files[module.path]))
     return [request for request in found if not _names_other_model(request.node)]
 
 
-def _calls(program: Program, module: Module, sought: Sought) -> Iterator[Request]:
+def _calls(program: Program, module: Module, sought: RequestMethods) -> Iterator[Request]:
     for call in (call for group in module.calls.values() for call in group):
         has_messages = any(keyword.arg in (None, "messages") for keyword in call.keywords)
         if has_messages and any(_sends(program, callee, sought) for callee in (call.func, *call.args[:2])):
@@ -65,7 +65,7 @@ def _posted(call: ast.Call) -> ast.expr | None:
     return body if isinstance(body, ast.Name | ast.Dict) else None
 
 
-def _sends(program: Program, callee: ast.expr, sought: Sought) -> bool:
+def _sends(program: Program, callee: ast.expr, sought: RequestMethods) -> bool:
     if isinstance(callee, ast.Call) and len(callee.args) == 1:  # A decorator that is applied by hand.
         return _sends(program, callee.args[0], sought)
     if not isinstance(callee, ast.Name | ast.Attribute):
@@ -82,7 +82,7 @@ def _sends(program: Program, callee: ast.expr, sought: Sought) -> bool:
 
 def _spellings(program: Program, node: ast.expr, depth: int = 0) -> Iterator[str]:
     """The dotted names that the node may stand for, with variables and fields replaced by their assigned values."""
-    yield program.symbols.outside_name(node) or tree.dotted(node)
+    yield program.symbols.external_name(node) or tree.dotted(node)
     given: list[ast.expr] = []
     if isinstance(node, ast.IfExp | ast.BoolOp):
         given = [node.body, node.orelse] if isinstance(node, ast.IfExp) else node.values
@@ -140,7 +140,7 @@ def _is_for_claude(body: ast.expr) -> bool:
     )
 
 
-@remembered
+@memoized
 def _names_claude(scope: ast.AST) -> bool:
     # Gathering all the words of a large module is slow, and one statement usually settles the question.
     words = (word for part in children(scope) for word in words_in(part))

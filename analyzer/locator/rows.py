@@ -16,7 +16,7 @@ from prefixlint.analyzer.locator.turns import Turns
 def system_rows(history: History, turns: Turns) -> Iterator[tuple[ast.AST, ast.AST | None]]:
     """The system messages put ahead of a long-lived history, each with the call in its function that sends it."""
     for node, states in history.messages.items():
-        if role_of(node) != "system" or history.is_in_walk(node):
+        if role_of(node) != "system" or history.is_in_message_loop(node):
             continue
         route = (state.value.node for state in history.route(min(states, key=lambda state: state.is_stored)))
         place = next((step for step in route if isinstance(step, ast.AST) and tree.is_element(step)), None)

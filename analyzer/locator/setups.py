@@ -125,7 +125,9 @@ class Setups:
             calls = _calls_with(url)
             if seen := [route for call in calls for route in self.sources(call.func, built)]:
                 yield from seen
-            elif any(self.program.symbols.outside_name(call.func).startswith(("httpx", "requests.")) for call in calls):
+            elif any(
+                self.program.symbols.external_name(call.func).startswith(("httpx", "requests.")) for call in calls
+            ):
                 yield from self._route(url, "process")
             elif "anthropic" not in {origin.module for origins in module.imports.values() for origin in origins}:
                 yield from self._route(url, "process") if users else ()
@@ -152,7 +154,7 @@ class Setups:
         """Whether the node calls the guard, imported from a copy that exists in the project."""
         if not isinstance(node, ast.Call) or not is_guard_call(self.program, node, function):
             return False
-        module = self.program.symbols.outside_name(node.func).rpartition(".")[0]
+        module = self.program.symbols.external_name(node.func).rpartition(".")[0]
         name, folder = module.lstrip("."), posixpath.dirname(module_of(node).path)
         ending = f"/{name.replace('.', '/')}.py"
         if dots := len(module) - len(name):

@@ -45,7 +45,7 @@ class SideCalls:
     def _answered(self) -> set[ast.AST]:
         """The calls whose reply becomes an assistant message."""
         history = self.history
-        made = (node for node in history.messages if _may_be_reply(node) and not history.is_in_walk(node))
+        made = (node for node in history.messages if _may_be_reply(node) and not history.is_in_message_loop(node))
         queue = [(Value(node), True) for node in (*made, *(send for send in history.sends if send in history.messages))]
         seen = set(queue)
         for value, is_open in islice(queue, MOST_VALUES):

@@ -32,11 +32,11 @@ def reads_clock(symbols: Symbols, node: ast.AST) -> bool:
 def _qualified(symbols: Symbols, call: ast.Call) -> str:
     """The callee's qualified name, also after `self.clock = clock or time.time` or on the result of `re.compile`."""
     held = (option for value in _values(symbols, call.func) for option in getattr(value, "values", [value]))
-    if name := symbols.outside_name(call.func) or next(filter(None, map(symbols.outside_name, held)), ""):
+    if name := symbols.external_name(call.func) or next(filter(None, map(symbols.external_name, held)), ""):
         return name
     receiver = tree.receiver_of(call)
     makers = (value.func for value in _values(symbols, receiver) if isinstance(value, ast.Call)) if receiver else ()
-    maker = next(filter(None, map(symbols.outside_name, makers)), "")
+    maker = next(filter(None, map(symbols.external_name, makers)), "")
     return f"{maker}().{tree.last_name(call)}" if maker else f".{tree.dotted(call)}"
 
 

@@ -101,5 +101,5 @@ def always_runs(node: ast.AST) -> bool:
     return not any(tree.tests_around(node)) and not in_handler
 
 
-def goes_with(reset: ast.AST, node: ast.AST) -> bool:
+def is_in_same_block(reset: ast.AST, node: ast.AST) -> bool:
     return any(tree.contains(statement, node) for statement in tree.block_of(tree.statement_of(reset)))

@@ -32,7 +32,7 @@ class TextFlow(Flow):
 
     def attribute(self, node: ast.AST, receiver: ast.expr, name: str, path: Path) -> Iterator[Step]:
         yield from super().attribute(node, receiver, name, path)
-        if not is_self(receiver) and not self.symbols.outside_name(receiver) and not path:
+        if not is_self(receiver) and not self.symbols.external_name(receiver) and not path:
             yield Value(receiver, (name,)), Move.LOCAL
 
     def fields(self, receiver: ast.expr, name: str) -> list[Field]:
@@ -91,7 +91,7 @@ class TextFlow(Flow):
             yield from (Value(name) for name in names if f"{{{name.id}" in fields or f"({name.id})" in fields)
         if isinstance(node, ast.Call) and not (path and path[0] in REQUEST_KEYS):
             yield from map(Value, tree.arguments_of(node))
-            if (receiver := tree.receiver_of(node)) and not self.symbols.outside_name(receiver):
+            if (receiver := tree.receiver_of(node)) and not self.symbols.external_name(receiver):
                 yield Value(receiver)
         elif isinstance(node, ast.JoinedStr | ast.Dict) and not path:
             yield from map(Value, node.values)
@@ -135,7 +135,7 @@ class ToolFlow(TextFlow):
             yield from map(Value, filter(None, [tree.entry(node, "tools")]))
         elif isinstance(node, ast.Call) and not (path and path[0] in REQUEST_KEYS):
             receiver = tree.receiver_of(node)
-            is_method = receiver is not None and not self.symbols.outside_name(receiver)
+            is_method = receiver is not None and not self.symbols.external_name(receiver)
             given = (
                 [receiver]
                 if is_method and not node.args

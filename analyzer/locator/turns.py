@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from prefixlint.analyzer.frontend.facts import tree
 from prefixlint.analyzer.frontend.facts.conditions import Condition, conditions
-from prefixlint.analyzer.frontend.facts.symbols import Outside
+from prefixlint.analyzer.frontend.facts.symbols import External
 from prefixlint.analyzer.frontend.facts.tree import Def, Function, Loop, parent, scope_of
 from prefixlint.analyzer.frontend.facts.types import Field
 from prefixlint.analyzer.frontend.facts.variables import reaching, value_given, values_of, variable_of
@@ -17,7 +17,7 @@ from prefixlint.analyzer.locator.flow import ADDING, MERGING, REMOVING, Value
 from prefixlint.analyzer.locator.histories import History, State
 from prefixlint.analyzer.locator.lineage import Lineage
 from prefixlint.analyzer.locator.messages import role_of
-from prefixlint.analyzer.locator.starts import always_runs, goes_with, resets
+from prefixlint.analyzer.locator.starts import always_runs, is_in_same_block, resets
 
 CALL_DEPTH = 4
 MOST_CALLERS = 12
@@ -128,7 +128,7 @@ class Turns:
         )
         return any(self.lifetimes.outlives(Value(argument)) for argument in given)
 
-    def on_history(self, function: ast.AST, calls: list[ast.Call]) -> list[ast.Call]:
+    def calls_with_history(self, function: ast.AST, calls: list[ast.Call]) -> list[ast.Call]:
         """Narrows the calls of a function that takes messages to those that pass it this history."""
         history = self.history
         is_given = isinstance(function, Function) and any(
@@ -168,7 +168,7 @@ class Turns:
 
     def _timing(self, node: ast.AST, depth: int = CALL_DEPTH + 2) -> Timing:
         function = scope_of(node)
-        if any(goes_with(reset, node) for reset in self._resets.get(function, ())):
+        if any(is_in_same_block(reset, node) for reset in self._resets.get(function, ())):
             return Timing.SETUP
         made = self._made_receiver(_target_of(node)) if node not in self.history.sends else []
         if any(
@@ -183,11 +183,11 @@ class Turns:
         if (send := self.send_in(function)) and self.outlives(send):
             return Timing.TURN
         callers = self._invocations(function)
-        is_handler = self._is_handler(function, len(callers)) and not self._is_only_public(function, callers)
+        is_handler = self._is_handler(function, len(callers)) and not self._is_uncalled_public_method(function, callers)
         own = Timing.EVENT if is_handler or (callers and not depth) else Timing.SETUP
         return max([own, *(self.timing(caller, depth - 1) for caller in callers[:MOST_CALLERS] if depth)])
 
-    def _is_only_public(self, function: Def, callers: list[ast.AST]) -> bool:
+    def _is_uncalled_public_method(self, function: Def, callers: list[ast.AST]) -> bool:
         """Whether this is a library's public method that nothing here calls or registers, assumed to be for setup."""
         cls, symbols = scope_of(function), self.history.flow.symbols
         if callers or self.calls.uses(function) or not isinstance(cls, ast.ClassDef) or self.leads_to_send(function):
@@ -196,7 +196,7 @@ class Turns:
             ancestor
             for base in symbols.ancestry(cls)
             for ancestor in symbols.bases(base)
-            if isinstance(ancestor, Outside)
+            if isinstance(ancestor, External)
         )
         is_hook = any(not base.name.startswith(("abc", "typing", "pydantic")) for base in bases)
         return not is_hook and tree.decorators(function) <= PLAIN_DECORATORS
@@ -277,7 +277,7 @@ class Turns:
             for caller in callers[:MOST_CALLERS]
         )
 
-    def is_aside(self, node: ast.AST) -> bool:
+    def is_occasional(self, node: ast.AST) -> bool:
         """Whether the node runs while a history lives, but not as a matter of course before each request."""
         return bool(self.timing(node)) and not self._precedes_send(node)
 
@@ -334,14 +334,14 @@ class Turns:
     @cached_property
     def _senders(self) -> set[ast.AST]:
         """The functions that send the history, and their callers."""
-        found = level = {scope_of(send) for send in self.history.sends}
+        found = {scope_of(send) for send in self.history.sends}
         tops = {
             scope
             for scope in found
             if isinstance(scope, Function)
             and not any(call in self.history.sends for call, _ in self.calls.callers(scope))
         }
-        level = set(tops)
+        level: set[ast.AST] = set(tops)
         for _ in range(CALL_DEPTH):
             level = {
                 scope_of(invocation.call)

@@ -11,7 +11,7 @@ from prefixlint.analyzer.frontend.facts.tree import Def, parent
 from prefixlint.analyzer.frontend.facts.types import is_self, own_targets
 from prefixlint.analyzer.frontend.facts.variables import Variable, mentions
 from prefixlint.analyzer.frontend.facts.words import words_in
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.locator.flow import Value
 from prefixlint.analyzer.locator.messages import MessageFlow, role_of
 from prefixlint.analyzer.locator.vendors import vendor_of
@@ -67,7 +67,7 @@ def _holds_messages(given: ast.arg) -> bool:
     return not is_self(given) and any(not uses.isdisjoint(operands_of(role)[:12]) for role in roles)
 
 
-@remembered
+@memoized
 def _roles(function: ast.AST) -> list[ast.expr]:
     module = tree.module_of(function)
     named = (*module.strings.get("role", ()), *module.attributes.get("role", ()))

@@ -20,7 +20,7 @@ def unmodelled_calls(program: Program, among: Container[str]) -> Iterator[tuple[
     for module in filter(None, map(program.project.module, files_with_unmodelled_library(program.project, among))):
         calls = sorted((call for group in module.calls.values() for call in group), key=tree.start)
         for call in filter(_names_claude, calls):
-            library = program.symbols.outside_name(call.func).partition(".")[0]
+            library = program.symbols.external_name(call.func).partition(".")[0]
             if library in UNMODELLED and (node := lowered(program.project, call)):
                 yield node, library
 

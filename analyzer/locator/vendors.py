@@ -6,13 +6,13 @@ from pathlib import PurePosixPath
 
 from prefixlint.analyzer.contract.models import is_other_vendor
 from prefixlint.analyzer.frontend.facts.tree import module_of, name_of, scope_of
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.project import Project
 
 CLAUDE = re.compile("claude|anthropic", re.I)
 
 
-def _titles(node: ast.AST) -> list[str]:
+def _enclosing_names(node: ast.AST) -> list[str]:
     """The names of the functions, classes, file and folder around the node, innermost first."""
     found = []
     while not isinstance(node, ast.Module):
@@ -23,7 +23,7 @@ def _titles(node: ast.AST) -> list[str]:
 
 def vendor_of(node: ast.AST) -> str:
     """Returns "claude", "other" or "", by the nearest enclosing definition, file or folder that names a vendor."""
-    for title in _titles(node):
+    for title in _enclosing_names(node):
         if CLAUDE.search(title):
             return "claude"
         if is_other_vendor(re.sub("gpt(?=[a-z])", "", title)):
@@ -31,7 +31,7 @@ def vendor_of(node: ast.AST) -> str:
     return ""
 
 
-@remembered
+@memoized
 def _folders_with_claude(project: Project) -> set[PurePosixPath]:
     """The folders that hold a file or a folder named for Claude or Anthropic."""
     paths = (PurePosixPath(path) for path in project.files if CLAUDE.search(path) and not project.is_test(path))

@@ -34,7 +34,7 @@ Loader.add_constructor("tag:yaml.org,2002:python/object/new:_io.BytesIO", _piece
 Loader.add_constructor("tag:yaml.org,2002:python/object/apply:builtins.iter", _pieces)
 
 
-class Half(NamedTuple):
+class HttpMessage(NamedTuple):
     """A request or a response."""
 
     headers: dict[str, str]
@@ -93,24 +93,26 @@ def _lines(request: Json, response: Json) -> Iterator[bytes | BadLine]:
         yield from filter(None, [fault])
 
 
-def _har(half: Json) -> Half:
+def _har(half: Json) -> HttpMessage:
     headers: dict[str, list[str]] = {}
     for header in half.get("headers", ()):
         headers.setdefault(header["name"].lower(), []).append(header["value"])
     content = half.get("postData") or half.get("content") or {}
     text = content.get("text") or ""
-    return Half(_joined(headers), base64.b64decode(text) if content.get("encoding") == "base64" else text.encode())
+    return HttpMessage(
+        _joined(headers), base64.b64decode(text) if content.get("encoding") == "base64" else text.encode()
+    )
 
 
-def _vcr(half: Json) -> Half:
+def _vcr(half: Json) -> HttpMessage:
     headers = _joined(half.get("headers") or {})
     if "parsed_body" in half:
-        return Half(headers, _as_json(half["parsed_body"]))
+        return HttpMessage(headers, _as_json(half["parsed_body"]))
     stored = half["body"] if "body" in half else half.get("content")
     if isinstance(stored, dict) and stored.get("type") == "json":
-        return Half(headers, _as_json(stored["content"]))
+        return HttpMessage(headers, _as_json(stored["content"]))
     data = (stored.get("string", stored.get("content")) if isinstance(stored, dict) else stored) or b""
-    return Half(headers, data.encode(errors="replace") if isinstance(data, str) else data)
+    return HttpMessage(headers, data.encode(errors="replace") if isinstance(data, str) else data)
 
 
 def _as_json(value: Any) -> bytes:

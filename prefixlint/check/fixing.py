@@ -49,7 +49,7 @@ class Fixer:
         wanted = set(map(key, chosen))
         for is_wanted in (
             lambda issue: key(issue) in wanted,
-            lambda issue: any(_is_beside(issue, other) for other in chosen),
+            lambda issue: any(_shares_conversation(issue, other) for other in chosen),
         ):
             trial = Fixer(dict(self.files), self.linted, self.relint, _limited(self.planner, is_wanted))
             trial.run()
@@ -59,7 +59,9 @@ class Fixer:
 
     def together(self, issue: Issue) -> Plan | None:
         """A combined plan for an issue and the others of its conversation, for one that cannot be fixed by itself."""
-        trial = Fixer(dict(self.files), self.linted, self.relint, _limited(self.planner, partial(_is_beside, issue)))
+        trial = Fixer(
+            dict(self.files), self.linted, self.relint, _limited(self.planner, partial(_shares_conversation, issue))
+        )
         trial.run()
         plans = {key(fixed): plan for fixed, plan in trial.fixed}
         if key(issue) not in plans:
@@ -101,7 +103,9 @@ class Fixer:
             (issue, plan, other)
             for issue, plan in self.fixed
             for other in left
-            if plan.must_cure and plan.recipe not in self.refused[key(issue)] and _is_beside(issue, other)
+            if plan.needs_acceptance
+            and plan.recipe not in self.refused[key(issue)]
+            and _shares_conversation(issue, other)
         ]
         for issue, plan, other in futile:
             why = f"the request would still be refused for `{other.node.brief()}`; fix that first"
@@ -138,8 +142,9 @@ class Fixer:
             return fault
         if after.project.errors.keys() - self.linted.project.errors.keys():
             return "the result could not be analyzed"
-        if len(after.traced.unready) > len(self.linted.traced.unready):
-            return f"`{after.traced.unready[-1].brief()}` is not ready for a reply that begins with a compaction block"
+        if len(after.traced.compaction_hazards) > len(self.linted.traced.compaction_hazards):
+            hazard = after.traced.compaction_hazards[-1]
+            return f"`{hazard.brief()}` is not ready for a reply that begins with a compaction block"
         if _replaying(after) < _replaying(self.linted):
             return "the history could no longer be traced"
         if _repeating(after) - _repeating(self.linted):
@@ -164,7 +169,7 @@ class Fixer:
                 self.fixed.append((issue, plans.get(issue) or next(shared, batch[0][1])))
 
 
-def _is_beside(issue: Issue, other: Issue) -> bool:
+def _shares_conversation(issue: Issue, other: Issue) -> bool:
     return not _senders(issue).isdisjoint(_senders(other))
 
 

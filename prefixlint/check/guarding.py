@@ -66,7 +66,7 @@ class Guarding:
         return place(related(route.node, "", self.workspace))
 
     def _build_settings(self, folder: Path) -> list[bytes]:
-        script, files = f"{folder.as_posix()}/setup.py", self.project.layout.landmarks
+        script, files = f"{folder.as_posix()}/setup.py", self.project.layout.packaging_files
         manifests = Pins(self.workspace.manifests).manifests_in(folder)
         # A lock file names every package, the project's own too.
         return [*(data for data in manifests if b"[[package]]" not in data), files.get(script, b"")]

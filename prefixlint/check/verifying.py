@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Collection
 
 from prefixlint.analyzer.frontend.facts.parsing import REFUSALS
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.project import Project
 from prefixlint.analyzer.frontend.reader import File
 
@@ -21,7 +21,7 @@ def broken_file(before: Project, after: Project, changed: Collection[str]) -> st
     return None
 
 
-@remembered
+@memoized
 def _undefined(file: File) -> set[str]:
     """The global names that a file uses but never binds. Empty if its syntax is newer than this Python."""
     try:

@@ -77,7 +77,9 @@ class Job:
     def supports(self, feature: str) -> bool:
         return all(platform_has(platform, feature) for request in self.requests for platform in request.platforms)
 
-    def finish(self, title: str, changes: str = "", *, needs_new_model: bool = False, must_cure: bool = False) -> Plan:
+    def finish(
+        self, title: str, changes: str = "", *, needs_new_model: bool = False, needs_acceptance: bool = False
+    ) -> Plan:
         written = sorted({name for request in self.requests for name in request.models if not model(name).system_role})
         if needs_new_model and written:
             changes += f" The code still names {written[0]}; move to the target model in the same change."
@@ -85,4 +87,4 @@ class Job:
             changes += " The model is configurable; an older one refuses the new request."
         changes = " ".join([changes, *dict.fromkeys(self.notes)])
         leftovers.sweep_up(self.editor)
-        return replace(self.editor.finish(title, changes.strip()), must_cure=must_cure)
+        return replace(self.editor.finish(title, changes.strip()), needs_acceptance=needs_acceptance)

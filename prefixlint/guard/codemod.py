@@ -54,13 +54,16 @@ class Codemod:
         splices: list[Splice] = []
         copies = set(self.project.guards)
         # Packages go first, so that a script can use the copy of a package that it imports.
-        ordered = sorted(wanted - self.obstacles.keys(), key=lambda route: (self._is_loose(route), route.node.order))
+        ordered = sorted(
+            wanted - self.obstacles.keys(), key=lambda route: (self._is_outside_a_package(route), route.node.order)
+        )
         for _, group in groupby(ordered, lambda route: route.node.source.path):
             own = list(group)
             try:
                 placement = place(self.project, syntax.top_statement(own[0].node), self.roots, copies)
                 syntax.need(
-                    placement.path not in self.project.layout.landmarks, f"another `{guarding.MODULE}.py` is in the way"
+                    placement.path not in self.project.layout.packaging_files,
+                    f"another `{guarding.MODULE}.py` is in the way",
                 )
                 self._require_shipping(placement, own[0].node.source.path)
                 splices += list(self._edits(own, placement))
@@ -89,7 +92,7 @@ class Codemod:
             why = f"a wheel would lack the guard; list `{guarding.MODULE}` among the project's modules, and try again"
             syntax.need(not is_listed or guarding.MODULE.encode() in settings, why)
 
-    def _is_loose(self, route: Route) -> bool:
+    def _is_outside_a_package(self, route: Route) -> bool:
         return f"{route.node.source.path.rpartition('/')[0]}/__init__.py" not in self.project.files
 
     def _edits(self, routes: list[Route], placement: Placement) -> Iterator[Splice]:
@@ -128,10 +131,10 @@ class Codemod:
     def _import(self, use: Node, placement: Placement, names: str) -> Splice:
         """The splice that imports the guard, sorted among the imports of the project's own code if there are any."""
         style, path = style_of(use.root), use.source.path
-        template = EITHER_WAY if placement.is_either else "from $module import $names"
+        template = EITHER_WAY if placement.is_script_or_module else "from $module import $names"
         code = style.write(template, module=placement.module, names=names)
         own = [node for node in imports_ahead(use) if self.project.resolve(imported_names(node)[0], path)]
-        if not own or placement.is_either:
+        if not own or placement.is_script_or_module:
             return _after_imports(use, code)
         earlier = [node for node in own if isinstance(node, ir.Import) or _order(node.text) < _order(placement.module)]
         if earlier:

@@ -24,7 +24,7 @@ class Placement:
     folder: str
     module: str
     """The module's name, as written in the import."""
-    is_either: bool = False
+    is_script_or_module: bool = False
     """Whether the file may be run as a script or imported from its package, which need different imports."""
 
     @property
@@ -72,7 +72,7 @@ def place(project: Project, use: Node, roots: Container[str], copies: Container[
     if not package and on_path:
         return Placement(on_path[0], MODULE)
     need(not is_plug_in, "its file may be loaded by path, so import the guard there by hand")
-    return Placement(folder, MODULE, is_either=True)
+    return Placement(folder, MODULE, is_script_or_module=True)
 
 
 def _holds(folder: str, path: str) -> bool:

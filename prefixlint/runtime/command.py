@@ -59,14 +59,14 @@ def run(
         kept = stack.enter_context(_private(capture)) if capture else None
         servers = stack.enter_context(ExitStack())
         code, received = _wait(command, network.environment(folder, servers, say), scratch, folder)
-        faults = [*_failure(code, received), *[LEFT_RUNNING] * lifetime.outlasts(folder, WORKER_WAIT_S)]
+        faults = [*_failure(code, received), *[LEFT_RUNNING] * lifetime.is_still_running(folder, WORKER_WAIT_S)]
         servers.close()
         if kept and capture and capture.is_file():
             kept.truncate(0)
         recorded = recording.audit(folder, settings, kept)
     static = joining.analysis(recorded, settings, Path.cwd())
     report = suspects.named(joining.joined(recorded, static, Path.cwd()), static, settings, Path.cwd())
-    report = joining.with_uncleared(report, static)
+    report = joining.with_untriggered(report, static)
     is_halted = network.stand_in and network.stand_in.met_real_thinking
     faults = [REAL_THINKING] if is_halted else [*faults, *_gaps(recorded, network.stand_in)]
     errors = (*(FileError(shlex.join(command), fault) for fault in faults), *report.errors)

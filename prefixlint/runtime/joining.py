@@ -89,7 +89,7 @@ def _dropped(stack: Stack, cause: str, lost: list[int], base: Path) -> Related:
     )
 
 
-def with_uncleared(report: Report, static: Report) -> Report:
+def with_untriggered(report: Report, static: Report) -> Report:
     """Adds the static errors that the run did not trigger.
 
     An edit may need a threshold, a date or a tool call, so a run that never made it cannot clear it.

@@ -61,7 +61,7 @@ class Scratch:
             self.keeper.communicate()
 
 
-def outlasts(folder: Path, seconds: float) -> bool:
+def is_still_running(folder: Path, seconds: float) -> bool:
     """Waits up to `seconds`, and returns whether a process that logs to this folder is still running."""
     if sys.platform == "win32":
         return False

@@ -15,7 +15,7 @@ SERVER_TOOL = re.compile(r"web_search|web_fetch")
 SUMMARY = "The stand-in's summary."
 FILLER = " It goes on at length." * 2_000
 FIRST_USAGE, MOST_USAGE = 25_000, 5_000_000
-RIPE = 2
+MIN_REPLIES = 2
 """How many replies a history needs before an edit has thinking after it to invalidate."""
 
 
@@ -26,12 +26,12 @@ class Provoker:
     def reply(self, body: Json, stack: Sequence[Sequence[Any]], plain_text: str | None) -> Reply:
         """Picks the next reply. `plain_text` is None if the reply must fit a schema."""
         replies = _replies(body)
-        if replies >= RIPE and not self.has_failed and _is_guarded(stack):
+        if replies >= MIN_REPLIES and not self.has_failed and _is_guarded(stack):
             self.has_failed = True
             return Reply(error=529)
         pause = bool(not self.has_paused and replies and server_tool(body) and body["messages"][-1]["role"] == "user")
         self.has_paused |= pause
-        summary = SUMMARY if compaction_edit(body) and replies >= RIPE else None
+        summary = SUMMARY if compaction_edit(body) and replies >= MIN_REPLIES else None
         return Reply(plain_text and plain_text + FILLER, input_tokens=usage(body), pause=pause, compaction=summary)
 
 

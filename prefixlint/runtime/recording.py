@@ -83,7 +83,7 @@ def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Rec
             verdicts = verdicts or [_seen_by_guard(guard, exchange.sent)]
         verdicts = [_behind_guard(verdict, guard) for verdict in verdicts] if guard else verdicts
         judged += [(stack, verdict) for verdict in verdicts if verdict.found.rule in rules]
-    for stack, verdict in _as_experienced(judged, recovered):
+    for stack, verdict in _adjusted_for_recovery(judged, recovered):
         found.breaks[verdict.found.rule, stack].append(verdict)
     found.refusals = list(dict.fromkeys(own[0] for own in errors.values() if all(own)))
     found.is_partial = not (folder / INTACT).exists()
@@ -118,7 +118,9 @@ def _behind_guard(verdict: Verdict, guard: Json) -> Verdict:
     return replace(verdict, found=found, severity="note" if is_minor else "warning", cost=cost)
 
 
-def _as_experienced(judged: list[tuple[Stack, Verdict]], recovered: set[bytes]) -> Iterator[tuple[Stack, Verdict]]:
+def _adjusted_for_recovery(
+    judged: list[tuple[Stack, Verdict]], recovered: set[bytes]
+) -> Iterator[tuple[Stack, Verdict]]:
     """Downgrades refusals that the program recovered from, and drops the API's later reports of the same edit.
 
     A refusal that is retried without its thinking costs only reasoning.
@@ -154,7 +156,7 @@ def _names(folder: Path) -> list[str]:
     return (folder / ORDER).read_text().split() if (folder / ORDER).exists() else []
 
 
-def hand_on(folder: Path, outer: Path) -> None:
+def merge_recordings(folder: Path, outer: Path) -> None:
     """Adds one folder's recordings to another's."""
     for name in _names(folder):
         with contextlib.suppress(FileNotFoundError):

@@ -34,7 +34,7 @@ class Watcher:
             return (yield)
         finally:
             if self.outer:  # `prefixlint run` started this pytest, and wants the requests too.
-                recording.hand_on(Path(self.log.folder), Path(self.outer))
+                recording.merge_recordings(Path(self.log.folder), Path(self.outer))
             shutil.rmtree(self.log.folder, ignore_errors=True)
             self.log.folder = self.outer
 

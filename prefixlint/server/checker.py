@@ -78,7 +78,7 @@ class Checker:
             self._reader.renew()
             with suppress(Outdated):
                 checked = self._checked(self._texts)
-                self._reader.check_wanted()
+                self._reader.raise_if_outdated()
                 self._deliver(checked)
 
     def _checked(self, texts: Mapping[str, str]) -> Checked:

@@ -23,7 +23,7 @@ from prefixlint.sweep.job import Result
 from prefixlint.sweep.sources import Source
 
 SETTINGS_FILES = ("prefixlint.toml", "pyproject.toml")
-LEADS_OUT = re.compile(r"(^|/)(\.\.|\.git|)/|[\\:]", re.I)
+UNSAFE_PATH = re.compile(r"(^|/)(\.\.|\.git|)/|[\\:]", re.I)
 """Matches unsafe paths, since a crafted git tree can name one outside the scratch folder."""
 
 
@@ -89,7 +89,7 @@ def _fetched(source: Source, scratch: Path, object_format: str) -> tuple[str, Wo
     commit = git.line(scratch, "rev-parse", "FETCH_HEAD^{commit}")
     committed = git.committed(scratch, commit, (*SUFFIXES, *SETTINGS_FILES, *MANIFESTS))
     for name, data in committed.items():
-        if name.rpartition("/")[2] in SETTINGS_FILES and not LEADS_OUT.search(name):
+        if name.rpartition("/")[2] in SETTINGS_FILES and not UNSAFE_PATH.search(name):
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
             (scratch / name).write_bytes(data)
     chosen = settings.in_folder(scratch) or Settings()

@@ -140,7 +140,9 @@ class Calls:
         modules = self.symbols.naming(target.name, rb"\.")
         named = (attribute for module in modules for attribute in module.attributes.get(target.name, ()))
         return [
-            use for use in named if any(other is target or _stands_in_for(target, other) for other in self.targets(use))
+            use
+            for use in named
+            if any(other is target or _is_duck_typed_as(target, other) for other in self.targets(use))
         ]
 
     def callers(self, target: Target) -> list[Invocation]:
@@ -158,15 +160,15 @@ class Calls:
             for subclass in self.symbols.descendants(cls):
                 yield from self.callers(subclass) if target in self.symbols.inherited(subclass, "__init__") else ()
         elif isinstance(cls, ast.ClassDef) and tree.name_of(target) == "__call__":
-            yield from self._calls_of_instances(cls, target)
+            yield from self._calls_of_instances(cls)
         seen: set[ast.AST] = set()
         for use in uses:
             yield from self._invocations(use, target, seen)
 
-    def _calls_of_instances(self, cls: ast.ClassDef, method: Target) -> Iterator[Invocation]:
+    def _calls_of_instances(self, cls: ast.ClassDef) -> Iterator[Invocation]:
         modules = (module for base in self.symbols.ancestry(cls) for module in self.symbols.naming(base.name))
         for calls in (group for module in dict.fromkeys(modules) for group in module.calls.values()):
-            yield from (Invocation(call) for call in calls if cls_called(self, call, cls))
+            yield from (Invocation(call) for call in calls if _calls_instance_of(self, call, cls))
 
     def _invocations(self, use: ast.AST, target: Target, seen: set[ast.AST]) -> Iterator[Invocation]:
         """Follows a function that is held as a value to where it is called."""
@@ -248,7 +250,7 @@ class Calls:
         return _argument(name, names.index(name) if name in names else None, Invocation(call), path)
 
 
-def _stands_in_for(method: Def, other: Target) -> bool:
+def _is_duck_typed_as(method: Def, other: Target) -> bool:
     """Duck typing: whether `method`, of a class with no bases, has the same long parameter list as `other`."""
     cls = tree.class_of(method)
     if not isinstance(other, Def) or cls is None or cls.bases:
@@ -261,7 +263,7 @@ def _is_looped_over(node: ast.AST) -> bool:
     return getattr(parent(node), "iter", None) is node
 
 
-def cls_called(calls: Calls, call: ast.Call, cls: ast.ClassDef) -> bool:
+def _calls_instance_of(calls: Calls, call: ast.Call, cls: ast.ClassDef) -> bool:
     symbols = calls.symbols.resolve(call.func)
     types = classes(calls.typing.of(call.func))
     return any(callee_type not in symbols and calls.symbols.are_related(callee_type, cls) for callee_type in types)

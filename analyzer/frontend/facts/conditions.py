@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prefixlint.analyzer.frontend.facts import tree
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 
 
 class Condition(NamedTuple):
@@ -13,7 +13,7 @@ class Condition(NamedTuple):
     holds: bool
 
 
-@remembered
+@memoized
 def conditions(node: ast.AST) -> list[Condition]:
     """A node's path condition within its function, from the enclosing branches and the early exits before it."""
     chain = [node, *tree.around(node)]

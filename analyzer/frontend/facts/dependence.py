@@ -13,7 +13,7 @@ from prefixlint.analyzer.frontend.facts.variables import (
     reaching,
     variable_of,
 )
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 
 FILLING = frozenset({"append", "appendleft", "add", "insert", "extend", "update", "setdefault"})
 
@@ -34,12 +34,12 @@ def operands_of(*roots: ast.AST, with_controls: bool = False, stop: Container[as
     return queue
 
 
-@remembered
+@memoized
 def _direct(node: ast.AST) -> list[ast.AST]:
     return list(_sources(node, False)) if isinstance(node, ast.Name) and is_local(node) else _parts(node)
 
 
-@remembered
+@memoized
 def _controlled(node: ast.AST) -> list[ast.AST]:
     return list(_sources(node, True)) if isinstance(node, ast.Name) and is_local(node) else _parts(node)
 

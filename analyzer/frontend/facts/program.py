@@ -3,7 +3,7 @@
 from prefixlint.analyzer.frontend.facts.calls import Calls
 from prefixlint.analyzer.frontend.facts.symbols import Symbols
 from prefixlint.analyzer.frontend.facts.types import Typing
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.project import Project
 
 
@@ -15,7 +15,7 @@ class Program:
         self.calls = Calls(self.symbols, self.typing)
 
 
-@remembered
+@memoized
 def resolver(project: Project) -> Program:
     """The project's one `Program`. The locator, the interpreter, the fixes and the guard share its cached answers."""
     return Program(project)

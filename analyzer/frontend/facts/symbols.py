@@ -13,13 +13,13 @@ from prefixlint.analyzer.frontend.project import Project
 
 
 @dataclass(frozen=True)
-class Outside:
+class External:
     """A symbol from outside the project, such as a library's or a builtin, known by its qualified name."""
 
     name: str
 
 
-Symbol = Module | Def | ast.ClassDef | Variable | Outside
+Symbol = Module | Def | ast.ClassDef | Variable | External
 
 
 MOST_SEARCHED = 8_000_000
@@ -46,7 +46,7 @@ class Symbols:
 
     def naming(self, name: str, before: bytes = b"", among: Container[str] | None = None) -> list[Module]:
         """The non-test modules that contain the word `name`, directly after the pattern `before` if one is given."""
-        self.project.reader.check_wanted()
+        self.project.reader.raise_if_outdated()
         if self.size >= MOST_SEARCHED:
             self.is_cut_short = True
             named = [path for path in self.project.files.naming(name) if path in self._modules]
@@ -69,8 +69,8 @@ class Symbols:
             return []
         found: list[Symbol] = []
         for owner in self.resolve(node.value):
-            if isinstance(owner, Outside):
-                found.append(Outside(f"{owner.name}.{node.attr}"))
+            if isinstance(owner, External):
+                found.append(External(f"{owner.name}.{node.attr}"))
             elif isinstance(owner, Module):
                 found += self.member(owner, node.attr)
         inner = (node for node in module_of(node).definitions.get(node.attr, ()) if isinstance(node, ast.ClassDef))
@@ -83,7 +83,7 @@ class Symbols:
         inner = (node for node in module.definitions.get(name.id, ()) if scope_of(node) is not module.tree)
         local = [node for node in inner if isinstance(scope_of(node), Def) or isinstance(node, ast.ClassDef)]
         visible: list[Symbol] = [node for node in local if tree.contains(scope_of(node), name)]
-        return visible or self.member(module, name.id) or [Outside(name.id)]
+        return visible or self.member(module, name.id) or [External(name.id)]
 
     def member(self, module: Module, name: str) -> list[Symbol]:
         if (module, name) not in self._members:
@@ -101,7 +101,7 @@ class Symbols:
             found += [
                 symbol
                 for symbol in self._imported(module, Import(star.module, name))
-                if not isinstance(symbol, Outside)
+                if not isinstance(symbol, External)
             ]
         if not found and module.path.endswith("/__init__.py"):
             found += filter(None, [self._load(f".{name}", module)])
@@ -110,11 +110,11 @@ class Symbols:
     def _imported(self, importer: Module, origin: Import) -> list[Symbol]:
         package = self._load(origin.module, importer)
         if not origin.member:
-            return [package or Outside(origin.module)]
+            return [package or External(origin.module)]
         name = origin.module + "." * (not origin.module.endswith(".")) + origin.member
         found = self.member(package, origin.member) if package else []
         if found or (inner := self._load(name, importer)) is None:
-            return found or ([] if package else [Outside(name)])
+            return found or ([] if package else [External(name)])
         return [inner]
 
     def _load(self, name: str, importer: Module) -> Module | None:
@@ -122,8 +122,8 @@ class Symbols:
         path = stem and self.project.file_of(stem)
         return self.module(path) if path else None
 
-    def outside_name(self, node: ast.AST) -> str:
-        return next((symbol.name for symbol in self.resolve(node) if isinstance(symbol, Outside)), "")
+    def external_name(self, node: ast.AST) -> str:
+        return next((symbol.name for symbol in self.resolve(node) if isinstance(symbol, External)), "")
 
     def _references(self, symbol: Def | ast.ClassDef | Variable) -> list[ast.expr]:
         """Each mention of a function, a class or a global, under any name that it is imported by."""
@@ -156,7 +156,7 @@ class Symbols:
         return found
 
     def is_protocol(self, cls: ast.ClassDef) -> bool:
-        return any(isinstance(base, Outside) and base.name.endswith("Protocol") for base in self.bases(cls))
+        return any(isinstance(base, External) and base.name.endswith("Protocol") for base in self.bases(cls))
 
     def are_related(self, first: ast.ClassDef, second: ast.ClassDef) -> bool:
         return first in self.ancestry(second) or second in self.ancestry(first)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from prefixlint.analyzer.frontend.facts.module import Module, children
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 
 N = TypeVar("N", bound=ast.AST)
 Def = ast.FunctionDef | ast.AsyncFunctionDef
@@ -50,12 +50,12 @@ def contains(outer: ast.AST, node: ast.AST | None) -> bool:
     return node is outer
 
 
-@remembered
+@memoized
 def statement_of(node: ast.AST) -> ast.AST:
     return node if isinstance(node, ast.stmt) else next((up for up in around(node) if isinstance(up, ast.stmt)), node)
 
 
-@remembered
+@memoized
 def class_of(node: ast.AST) -> ast.ClassDef | None:
     """The class whose body or method contains the node."""
     scope = scope_of(node)
@@ -64,14 +64,14 @@ def class_of(node: ast.AST) -> ast.ClassDef | None:
     return scope if isinstance(scope, ast.ClassDef) else None
 
 
-@remembered
+@memoized
 def top_level(node: ast.AST) -> ast.AST:
     """The outermost function or method that is or holds a node, or else its module."""
     outer = node if isinstance(node, ast.Module) else top_level(scope_of(node))
     return node if isinstance(node, Def) and isinstance(outer, ast.Module) else outer
 
 
-@remembered
+@memoized
 def loops_around(node: ast.AST) -> list[Loop]:
     return [up for up in around(node) if isinstance(up, Loop) and not (isinstance(up, For) and contains(up.iter, node))]
 
@@ -88,7 +88,7 @@ def order(node: ast.AST) -> tuple[str, int, int]:
     return module_of(node).path, *start(node)
 
 
-@remembered
+@memoized
 def block_of(statement: ast.AST) -> list[ast.stmt]:
     blocks = (getattr(parent(statement), name, None) for name in ("body", "orelse", "finalbody"))
     return next((block for block in blocks if isinstance(block, list) and statement in block), [])
@@ -135,7 +135,7 @@ def within(node: ast.AST, kind: type[N]) -> Iterator[N]:
     return (inner for inner in walk(node) if isinstance(inner, kind))
 
 
-@remembered
+@memoized
 def walk(node: ast.AST) -> list[ast.AST]:
     """Like `ast.walk`, but without context and operator nodes."""
     found = [node]
@@ -144,7 +144,7 @@ def walk(node: ast.AST) -> list[ast.AST]:
     return found
 
 
-@remembered
+@memoized
 def is_variable(name: ast.Name) -> bool:
     """Whether a name is a variable, and not a builtin, an import, a definition or a field declared in a class body."""
     module, scope = module_of(name), scope_of(name)
@@ -302,12 +302,12 @@ def key_of(node: ast.AST) -> str | None:
     return node.attr if isinstance(node, ast.Attribute) else None
 
 
-@remembered
+@memoized
 def decorators(function: ast.AST) -> set[str]:
     return {last_name(decorator) for decorator in getattr(function, "decorator_list", ())}
 
 
-@remembered
+@memoized
 def parameters(function: Function) -> list[ast.arg]:
     given = function.args
     return [*given.posonlyargs, *given.args, *given.kwonlyargs, *filter(None, (given.vararg, given.kwarg))]

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from prefixlint.analyzer.frontend import guarding
 from prefixlint.analyzer.frontend.facts import tree
-from prefixlint.analyzer.frontend.facts.symbols import Outside, Symbol, Symbols
+from prefixlint.analyzer.frontend.facts.symbols import External, Symbol, Symbols
 from prefixlint.analyzer.frontend.facts.tree import Def, Function, module_of, parent, scope_of
 from prefixlint.analyzer.frontend.facts.variables import Variable, assigned, mentions, parameter, reaching, variable_of
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 
-Types = frozenset[ast.ClassDef | Outside]
+Types = frozenset[ast.ClassDef | External]
 """The possible types of a value. The set is empty if nothing is known."""
 UNKNOWN: Types = frozenset()
-BUILTIN: Types = frozenset({Outside("builtins")})
+BUILTIN: Types = frozenset({External("builtins")})
 VAGUE = frozenset(
     {"Any", "object", "Optional", "Union", "Callable", "Annotated", "Self", "Awaitable", "Type", "type", "ClassVar"}
 )
@@ -35,7 +35,7 @@ def classes(types: Types) -> list[ast.ClassDef]:
     return sorted((type_ for type_ in types if isinstance(type_, ast.ClassDef)), key=tree.order)
 
 
-@remembered
+@memoized
 def is_self(node: ast.AST) -> bool:
     given = node if isinstance(node, ast.arg) else parameter(variable_of(node)) if isinstance(node, ast.Name) else None
     function = given and scope_of(given)
@@ -124,7 +124,7 @@ class Typing:
     def _of_symbol(self, symbol: Symbol) -> Types:
         if isinstance(symbol, Variable):
             return self._all([mention for mention in mentions(symbol) if tree.is_stored(mention)])
-        return frozenset({symbol}) if isinstance(symbol, ast.ClassDef | Outside) else UNKNOWN
+        return frozenset({symbol}) if isinstance(symbol, ast.ClassDef | External) else UNKNOWN
 
     def _of_call(self, call: ast.Call) -> Types:
         name, receiver = tree.last_name(call), tree.receiver_of(call)
@@ -133,7 +133,7 @@ class Typing:
         if name == "cast" and call.args:
             return self.declared(call.args[0])
         symbols = self.symbols.resolve(call.func)
-        if call.args and guarding.means(self.symbols.outside_name(call.func), guarding.FOR_CLIENT):
+        if call.args and guarding.means(self.symbols.external_name(call.func), guarding.FOR_CLIENT):
             return self.of(call.args[0])
         found = UNKNOWN.union(*(self._returned(symbol) for symbol in symbols if isinstance(symbol, Def)))
         if name in PASSING and call.args and not found and (symbols or not receiver):
@@ -141,7 +141,7 @@ class Typing:
         made = [
             symbol
             for symbol in symbols
-            if isinstance(symbol, ast.ClassDef | Outside) and symbol.name.rpartition(".")[2][:1].isupper()
+            if isinstance(symbol, ast.ClassDef | External) and symbol.name.rpartition(".")[2][:1].isupper()
         ]
         found = found.union(made, [symbol for symbol in symbols if isinstance(symbol, ast.ClassDef)])
         if isinstance(call.func, ast.Name) and is_self(call.func):
@@ -152,12 +152,11 @@ class Typing:
         return found
 
     def _returned(self, function: Def) -> Types:
-        exits = [exit_node.value for exit_node in module_of(function).exits.get(function, ()) if exit_node.value]
-        return self.declared(function.returns) or self._all(exits)
+        return self.declared(function.returns) or self._all(tree.results_of(function))
 
     def declared(self, annotation: ast.expr | None) -> Types:
         """Every class that an annotation names, so `dict[str, Session]` gives `Session`."""
-        found: set[ast.ClassDef | Outside] = set()
+        found: set[ast.ClassDef | External] = set()
         for node in ast.walk(annotation) if annotation else ():
             if isinstance(node, ast.Name | ast.Attribute) and not isinstance(parent(node), ast.Attribute):
                 found.update(*map(self._named, self.symbols.resolve(node)))
@@ -169,7 +168,7 @@ class Typing:
         return frozenset(found)
 
     def _named(self, symbol: Symbol) -> Types:
-        if isinstance(symbol, Outside):
+        if isinstance(symbol, External):
             name = symbol.name.rpartition(".")[2]
             is_builtin = symbol.name.startswith(("typing", "collections")) or name == symbol.name
             return UNKNOWN if name in VAGUE else BUILTIN if is_builtin else frozenset({symbol})

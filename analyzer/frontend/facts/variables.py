@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from prefixlint.analyzer.frontend.facts import tree
 from prefixlint.analyzer.frontend.facts.tree import Comprehension, For, Function, module_of, parent, scope_of
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 
 Selector = str | int
 """One step of an access path: a key, a field's name, an index in a tuple, or `ANY`."""
@@ -18,7 +18,7 @@ class Variable(NamedTuple):
     name: str
 
 
-@remembered
+@memoized
 def variable_of(name: ast.Name) -> Variable:
     return Variable(_comprehension_binding(name) or _scope_binding(name), name.id)
 
@@ -65,7 +65,7 @@ def is_local(name: ast.Name) -> bool:
     return scope is scope_of(name) or isinstance(scope, Comprehension)
 
 
-@remembered
+@memoized
 def reaching(name: ast.Name) -> list[ast.Name | ast.arg]:
     """Reaching definitions: the assignment targets and the parameter whose value this use may see."""
     variable = variable_of(name)

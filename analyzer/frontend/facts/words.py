@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from prefixlint.analyzer.frontend.facts import tree
 from prefixlint.analyzer.frontend.facts.variables import Variable, mentions, value_given, variable_of
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 
 TEXTS = ast.Tuple | ast.List | ast.Set
 
 
-@remembered
+@memoized
 def words_in(node: ast.AST) -> set[str]:
     """The strings, keywords, fields and callees in a node. A variable adds the key or strings assigned to it."""
     nodes = tree.walk(node)

@@ -392,7 +392,7 @@ class DoubleStarParameter(Parameter):
 
 class Parameters(Node):
     kind = "params"
-    each: list[Parameter] = _child(slice(None))
+    declared: list[Parameter] = _child(slice(None))
 
 
 class Decorators(Node):

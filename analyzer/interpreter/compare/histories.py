@@ -59,7 +59,12 @@ class Pair:
         for old in self.old:
             twins = [new for new in self.prefix if same_message(old, new, self.after)]
             ranked = [
-                (twin.identity is old.identity, twin not in found.values(), twin.substance == old.substance, -at)
+                (
+                    twin.identity is old.identity,
+                    twin not in found.values(),
+                    twin.content_origins == old.content_origins,
+                    -at,
+                )
                 for at, twin in enumerate(twins)
             ]
             if twins:
@@ -72,7 +77,7 @@ class Pair:
 
     @property
     def distance(self) -> tuple[int, int]:
-        return len(self.old) - len(self.matches) + len(self._strangers), -len(self.matches)
+        return len(self.old) - len(self.matches) + len(self._unsent_messages), -len(self.matches)
 
     @cached_property
     def losses(self) -> list[tuple[Message, Edit]]:
@@ -80,13 +85,13 @@ class Pair:
         if self.reply_at is None:
             return []
         losses = [(old, edit) for old in self._missing() if (edit := self._loss(old))]
-        if self._is_blurred(losses):
+        if self._mixes_retry_paths(losses):
             return []
         if self._new_cuts() or (losses and all(old.maybe for old, _ in losses) and self._is_window):
             return [(old, edit) for old, edit in losses if edit.kind == "stored-otherwise"]
         return losses
 
-    def _is_blurred(self, losses: list[tuple[Message, Edit]]) -> bool:
+    def _mixes_retry_paths(self, losses: list[tuple[Message, Edit]]) -> bool:
         """Whether the losses are scattered around a retry, which shows that the trace has mixed up paths."""
         places = {old.slot for old, edit in losses if edit.kind != "cut"}
         return len(places) > 1 and bool(self.before.caught or self.after.caught)
@@ -181,7 +186,7 @@ class Pair:
                 yield from self._read_again(old, new)
             if old.foreign or new not in twins or any(twin in explained or twin.changes for twin in twins):
                 continue
-            was, now = old.substance, new.substance
+            was, now = old.content_origins, new.content_origins
             causes = fresh(was, now, self.after)
             lost = of_kind(was - now, CHANGING | {"input"}) or literals(was) - literals(now)
             if is_proven(causes) and lost:
@@ -193,7 +198,7 @@ class Pair:
 
     def _read_again(self, old: Message, new: Message) -> Iterator[Edit]:
         """Yield an edit for a message that is rebuilt for each request from a file or another store."""
-        if causes := tuple(of_kind(new.substance - old.substance, STORES)):
+        if causes := tuple(of_kind(new.content_origins - old.content_origins, STORES)):
             yield self.edit("rerendered", new.placed, new, message=new, causes=causes, unproven=True)
 
     def _rewritten_preamble(self) -> Iterator[Edit]:
@@ -208,7 +213,9 @@ class Pair:
         }
         for new in (message for message in self.prefix if message.node in gone and message.node not in explained):
             is_built = self.first_sent[new.identity] == self.after.tick and new.role == "user"
-            causes = of_kind(fresh(gone[new.node].substance, new.substance, self.after), STORES | {"written"})
+            causes = of_kind(
+                fresh(gone[new.node].content_origins, new.content_origins, self.after), STORES | {"written"}
+            )
             if is_built and is_proven(causes) and not (new.reloaded or new.is_derived or new.foreign or new.cuts):
                 yield self.edit("rerendered", new.placed, new, message=new, causes=tuple(causes))
 
@@ -216,7 +223,7 @@ class Pair:
         return self.first_sent[message.identity] >= (self.before.first_try or self.before.tick) and not message.replies
 
     @cached_property
-    def _strangers(self) -> list[Message]:
+    def _unsent_messages(self) -> list[Message]:
         """Messages ahead of the reply that no request has carried."""
         slots = {message.slot for message in self.matches.values()}
         unsent = [message for message in self.prefix if self.first_sent[message.identity] == self.after.tick]
@@ -245,15 +252,17 @@ class Pair:
             (self.matches[message] for message in self.old if message.slot > old.slot and message in self.matches), None
         )
         at = later or self.new[self.reply_at or 0]
-        rebuilt = next((stranger for stranger in self._strangers if stranger.node is old.node), None)
+        rebuilt = next((stranger for stranger in self._unsent_messages if stranger.node is old.node), None)
         if rebuilt and later:
-            causes = tuple(fresh(old.substance, rebuilt.substance, self.after))
+            causes = tuple(fresh(old.content_origins, rebuilt.content_origins, self.after))
             return self.edit("rerendered", _content_site(rebuilt), rebuilt, message=rebuilt, causes=causes)
         if old.replies or old.has("tool_result") or old.role == "tool":
             # Keeping only the final text of each turn is common, and harmless unless thinking follows.
             is_harmful = first_thinking(self.new[self.new.index(at) :])
             return self.edit("cut", at.filtered_by, at, message=at) if is_harmful and at.filtered_by else None
-        if stored := next((stranger for stranger in reversed(self._strangers) if stranger.role == old.role), None):
+        if stored := next(
+            (stranger for stranger in reversed(self._unsent_messages) if stranger.role == old.role), None
+        ):
             # An attachment has to be sent, so the place to fix is where it is stored.
             site = _content_site(stored if old.has("image", "document") else old)
             return self.edit("stored-otherwise", site, at, message=old, stored=stored)
@@ -265,7 +274,7 @@ class Pair:
             a.replies and (a.replies, a.node) == (b.replies, b.node) and b.slot > a.slot + 1
             for a, b in combinations(self.old, 2)
         )
-        for message in (stranger for stranger in self._strangers if not (is_mixed and stranger.maybe)):
+        for message in (stranger for stranger in self._unsent_messages if not (is_mixed and stranger.maybe)):
             yield self.edit("inserted", message.placed, message, message=message)
         counts = Counter(message.identity for message in self.old)
         certain = [old for old, new in self.matches.items() if not (old.maybe or new.maybe or counts[old.identity] > 1)]

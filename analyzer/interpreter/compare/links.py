@@ -30,7 +30,9 @@ def steps(requests: Sequence[Request]) -> list[Step]:
 def _shares(before: Request, after: Request) -> bool:
     pairs = [(old, new) for old in before.messages for new in after.messages]
     is_shared = any(same_message(old, new, after) for old, new in pairs)
-    return is_shared or any(old.has("image", "document") and new.substance < old.substance for old, new in pairs)
+    return is_shared or any(
+        old.has("image", "document") and new.content_origins < old.content_origins for old, new in pairs
+    )
 
 
 def is_possible(before: Request, after: Request) -> bool:

@@ -53,7 +53,7 @@ def same_message(before: Message, after: Message, request: Request) -> bool:
         return before.foreign is after.foreign
     if before.role != after.role and before.role and after.role:
         return False
-    old, new = before.substance, after.substance
+    old, new = before.content_origins, after.content_origins
     if old == new:
         return True
     is_rebuilt = before.node is after.node and literals(old) == literals(new)

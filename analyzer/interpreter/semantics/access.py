@@ -15,7 +15,7 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     Class,
     Const,
     Function,
-    Listing,
+    ListObject,
     Module,
     Native,
     Record,
@@ -58,11 +58,11 @@ def _attribute_of_any(machine: Machine, value: Value, name: str, node: Node) -> 
     if value.atoms == NONE.atoms:
         # Code that reads an attribute of `None` expects that untraced code has set the variable.
         return machine.world.memo.setdefault(node, machine.config(node, f"?.{name}"))
-    versions = value.each(Listing) if name in list_edits.METHODS else ()
+    versions = value.each(ListObject) if name in list_edits.METHODS else ()
     if len(versions) > 1 and any(lists.holds_messages(version.items) for version in versions):
         # Call the method on every candidate history: whichever is the real one is certain to change.
         methods = [
-            _attribute(machine, atom, name, node) for atom in value.atoms if isinstance(atom, (Listing, Unknown))
+            _attribute(machine, atom, name, node) for atom in value.atoms if isinstance(atom, (ListObject, Unknown))
         ]
         return just(Native(lambda arguments: union([machine.call(method, arguments) for method in methods])))
     return _across(value, lambda atom: _attribute(machine, atom, name, node))
@@ -81,7 +81,7 @@ def _attribute(machine: Machine, atom: Atom, name: str, node: Node) -> Value:
             if atom.declared
             else dicts.read(machine, atom, const(name), node)
         )
-    if isinstance(atom, Listing):
+    if isinstance(atom, ListObject):
         return just(Native(partial(list_edits.method, machine, atom, name)))
     if isinstance(atom, Module):
         return imports.member(machine, atom.name, name, node)
@@ -129,7 +129,9 @@ def _record_attribute(machine: Machine, record: Record, name: str, node: Node) -
     if name in SERIALIZERS and record.cls:
         return just(Native(lambda _: opaque_text(origins_of(just(record)))))
     if record.kind == "sdk" and not record.rest:
-        machine.seen.unready += [node] if block_type(record) == "compaction" and isinstance(node, ir.Attribute) else []
+        machine.seen.compaction_hazards += (
+            [node] if block_type(record) == "compaction" and isinstance(node, ir.Attribute) else []
+        )
         return just(Native(lambda _: opaque_text(origins_of(just(record))))) if name in SERIALIZERS else UNSET
     if record.kind == "dict" and not record.rest and name in ("role", "type", "text", "content"):
         return UNSET
@@ -164,7 +166,7 @@ def index(machine: Machine, node: ir.Subscript) -> Value:
 
 
 def _slice(machine: Machine, atom: Atom, node: ir.Subscript) -> Value:
-    if isinstance(atom, Listing):
+    if isinstance(atom, ListObject):
         return lists.sliced(machine, atom, node)
     if not isinstance(atom, Unknown):
         return text.derived(just(atom), node) if isinstance(atom, (Const, Text)) else UNSET
@@ -172,14 +174,14 @@ def _slice(machine: Machine, atom: Atom, node: ir.Subscript) -> Value:
         return lists.sliced(machine, lists.view(machine, atom), node)
     # It may be a string or a list, so the result is another unknown that can serve as either.
     result = machine.unknown(node, origins_of(text.derived(just(atom), node)), atom.name)
-    result.view = lists.sliced(machine, lists.view(machine, atom), node).only(Listing)
+    result.view = lists.sliced(machine, lists.view(machine, atom), node).only(ListObject)
     return just(result)
 
 
 def _item(machine: Machine, atom: Atom, key: Value, node: Node) -> Value:
     if isinstance(atom, Unknown) and (lists.position(key) is not None or (atom.view and not key.strings)):
         atom = lists.view(machine, atom)
-    if isinstance(atom, Listing):
+    if isinstance(atom, ListObject):
         return UNSET if key.strings else lists.item_at(machine, atom, key, node)
     if isinstance(atom, Record) and atom.cls:
         if method := machine.method(atom, "__getitem__", node):
@@ -249,7 +251,9 @@ def _with_tested_role(owner: Value, target: ir.Access) -> Value:
 def _assign_item(machine: Machine, owner: Value, key: Value, value: Value | None, site: Node) -> None:
     is_index = lists.position(key) is not None
     viewed = [unknown for unknown in owner.each(Unknown) if is_index or (unknown.view and not key.strings)]
-    for listing in [] if key.strings else [*owner.each(Listing), *(lists.view(machine, unknown) for unknown in viewed)]:
+    for listing in (
+        [] if key.strings else [*owner.each(ListObject), *(lists.view(machine, unknown) for unknown in viewed)]
+    ):
         if value:
             list_edits.set_item(machine, listing, key, value, site)
         else:

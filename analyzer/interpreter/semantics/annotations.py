@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from prefixlint.analyzer.frontend.facts.types import VAGUE
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 
@@ -17,7 +17,7 @@ def declared_type(name: str, scope: Node) -> Node | None:
     return known[name]
 
 
-@remembered
+@memoized
 def _declared_types(scope: Node) -> dict[str, Node | None]:
     return {}
 
@@ -42,11 +42,11 @@ def _types_of(value: Node) -> Iterator[Node]:
     elif isinstance(value, ir.BoolOp):
         yield from (source for operand in value.kids for source in _types_of(operand))
     elif isinstance(value, ir.Name) and (function := value.inside(ir.FunctionDef)):
-        parameters = (parameter for parameter in function.params.each if parameter.text == value.text)
+        parameters = (parameter for parameter in function.params.declared if parameter.text == value.text)
         yield from (source for parameter in parameters for source in _type_sources(parameter))
 
 
-@remembered
+@memoized
 def type_names(annotation: Node) -> list[str]:
     """The class names in an annotation, including quoted ones."""
     words = (node.text for node in annotation.walk() if isinstance(node, (ir.Name, ir.Attribute, ir.Str)))

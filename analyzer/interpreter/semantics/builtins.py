@@ -15,7 +15,7 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     Class,
     Const,
     Item,
-    Listing,
+    ListObject,
     Native,
     Record,
     Text,
@@ -59,7 +59,7 @@ def to_dict(machine: Machine, arguments: Arguments) -> Value:
         record = dicts.copy(machine, source, node) if source else machine.record(node)
         for key, value in arguments.named.items():
             dicts.write(machine, [record], key, value, node)
-        for pair in (item.value.only(Listing) for item in elements(given)):
+        for pair in (item.value.only(ListObject) for item in elements(given)):
             if pair and len(pair.items) == 2:
                 dicts.write(machine, [record], dicts.key_of(pair.items[0].value), pair.items[1].value, node)
         dicts.adopt(machine, record, node)
@@ -71,7 +71,7 @@ def to_dict(machine: Machine, arguments: Arguments) -> Value:
 
 def to_text(machine: Machine, arguments: Arguments) -> Value:
     value = arguments.get(0)
-    for listing in value.each(Listing):
+    for listing in value.each(ListObject):
         machine.use(listing, "exports", arguments.node)
     return value if value.only(Const) or value.only(Text) else text(origins_of(value))
 
@@ -90,7 +90,7 @@ def enumerated(machine: Machine, arguments: Arguments) -> Value:
         item.but(value=machine.list_of(node, [lists.index_of(machine, source, at + offset, node), item.value]))
         for at, item in enumerate(source.items)
     ]
-    result = Listing(node, machine.tick(), items, source.taint)
+    result = ListObject(node, machine.tick(), items, source.taint)
     result.kind = "enumerate"
     return just(result)
 
@@ -100,7 +100,7 @@ def ranged(machine: Machine, arguments: Arguments) -> Value:
     bounds = [bound for value in arguments.positional[:2] for bound in value.each(Text)]
     source = next((bound.counted for bound in bounds if bound.counted), None)
     if not source:
-        result = Listing(node, machine.tick(), [Item(text(machine.fresh("position", node)))])
+        result = ListObject(node, machine.tick(), [Item(text(machine.fresh("position", node)))])
         result.kind = "range"
         return just(result)
     items = lists.indexes(machine, source, node)
@@ -129,7 +129,7 @@ def zipped(machine: Machine, arguments: Arguments) -> Value:
 
 def mapped(keeps: bool, machine: Machine, arguments: Arguments) -> Value:
     node, function = arguments.node, arguments.get(0)
-    result = Listing(node, machine.tick())
+    result = ListObject(node, machine.tick())
 
     def body(element: Value) -> None:
         outcome = element if function == NONE else machine.call(function, Arguments(node, [element]))
@@ -163,7 +163,7 @@ def quantified(wanted: bool, machine: Machine, arguments: Arguments) -> Value:
 def is_instance(machine: Machine, arguments: Arguments) -> Value:
     kinds = arguments.get(1)
     options = [atom for value in [kinds, *(item.value for item in elements(kinds))] for atom in value.atoms]
-    options = [option for option in options if not isinstance(option, Listing)]
+    options = [option for option in options if not isinstance(option, ListObject)]
 
     def test(atom: Atom) -> conditions.Verdict:
         verdicts = {_is_a(atom, option) for option in options}
@@ -228,7 +228,7 @@ def set_attribute(machine: Machine, arguments: Arguments) -> Value:
 
 def total(machine: Machine, arguments: Arguments) -> Value:
     """Evaluate `sum`. A sum over a history grows with the history."""
-    if arguments.get(1, "start").each(Listing):
+    if arguments.get(1, "start").each(ListObject):
         return loops.chained(machine, arguments.get(0), arguments.node)
     counts_turns = any(item.is_derived and item.value.constant == 1 for item in elements(arguments.get(0)))
     return text(origins_of(*arguments.values) | machine.fresh("length" if counts_turns else "position", arguments.node))
@@ -241,7 +241,7 @@ def extreme(machine: Machine, arguments: Arguments) -> Value:
 
 
 def show(machine: Machine, arguments: Arguments) -> Value:
-    for listing in union(arguments.values).each(Listing):
+    for listing in union(arguments.values).each(ListObject):
         machine.use(listing, "exports", arguments.node)
     return NONE
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import classes, detours, dicts, dispatch, lists
@@ -15,7 +15,7 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     NONE,
     UNSET,
     Function,
-    Listing,
+    ListObject,
     Record,
     Text,
     Unknown,
@@ -52,7 +52,7 @@ CONTEXTS = frozenset({"contextlib.contextmanager", "contextlib.asynccontextmanag
 
 
 def define(machine: Machine, node: ir.Function) -> Value:
-    parameters = node.params.each
+    parameters = node.params.declared
     defaults = tuple(
         UNSET if isinstance(parameter.default, ir.Empty) else machine.eval(parameter.default)
         for parameter in parameters
@@ -170,13 +170,13 @@ def _lead(machine: Machine, function: Function, arguments: Arguments) -> Value:
         machine.budget.runs["self-contained", function.node] += 1
         machine.world.memo["self-contained", function.node] = result
     is_whole_turn = len(machine.requests) > before and machine.requests[-1].replays and machine.unanswered.value == NONE
-    if is_whole_turn and isinstance(site, ir.Call) and not result.each(Record) and not result.each(Listing):
+    if is_whole_turn and isinstance(site, ir.Call) and not result.each(Record) and not result.each(ListObject):
         machine.budget.runs["turn", site] += 1
         machine.world.memo["turn", site] = result
     return result
 
 
-@remembered
+@memoized
 def is_generator(function: Node) -> bool:
     return "yield" in function.code and any(
         isinstance(node, (ir.Yield, ir.YieldFrom)) for node in function.walk(into_scopes=False)
@@ -186,7 +186,7 @@ def is_generator(function: Node) -> bool:
 def _recursion_limit(machine: Machine, arguments: Arguments) -> int:
     """How deep a call may recurse. A walk over known data ends by itself; five levels span a whole history."""
     atoms = arguments.get(0).atoms
-    if atoms and all(isinstance(atom, (Listing, Record)) and was_sent(atom) for atom in atoms):
+    if atoms and all(isinstance(atom, (ListObject, Record)) and was_sent(atom) for atom in atoms):
         return 5
     return 1 if machine.frame.detour > 2 else 2
 
@@ -198,7 +198,7 @@ def _run(machine: Machine, function: Function, arguments: Arguments, detour: int
     frame.exit = heap.open()
     frame.exit.ends = frame
     if is_generator(node):
-        frame.yields = Listing(node, machine.tick())
+        frame.yields = ListObject(node, machine.tick())
         # What a loop does between two yields matters only if the generator makes requests.
         frame.consumer = arguments.consumer if not detour else None
     machine.seen.executed.add(node)
@@ -233,7 +233,7 @@ def _result(frame: Frame, function: Function) -> Value:
 def _bind(machine: Machine, frame: Frame, function: Function, arguments: Arguments) -> None:
     positional = [*([just(function.receiver)] if function.receiver else []), *arguments.positional]
     named = dict(arguments.named)
-    for parameter, default in zip(function.node.params.each, function.defaults, strict=True):
+    for parameter, default in zip(function.node.params.declared, function.defaults, strict=True):
         if isinstance(parameter, ir.StarParameter):
             value, positional = machine.list_of(parameter, positional), []
         elif isinstance(parameter, ir.DoubleStarParameter):

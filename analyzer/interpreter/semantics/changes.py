@@ -3,20 +3,27 @@
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
-from prefixlint.analyzer.interpreter.values.atoms import Listing, Mark, Record, Thing, Value
-from prefixlint.analyzer.interpreter.values.inspect import block_type, is_old, is_thinking, substance, things, was_sent
+from prefixlint.analyzer.interpreter.values.atoms import HeapObject, ListObject, Mark, Record, Value
+from prefixlint.analyzer.interpreter.values.inspect import (
+    block_type,
+    content_origins,
+    is_old,
+    is_thinking,
+    things,
+    was_sent,
+)
 from prefixlint.analyzer.model import Change
 
 
-def altered(machine: Machine, thing: Thing, site: Node, old: Value, new: Value, selective: bool = False) -> None:
+def altered(machine: Machine, thing: HeapObject, site: Node, old: Value, new: Value, selective: bool = False) -> None:
     """Record that a part of `thing` changes from `old` to `new`, and mark it if a request may have carried it."""
     if not is_old(thing):
         thing.root.prepared_by.add(site)
         return
-    is_sliced = any(iteration.item.cuts and not iteration.drives for iteration in machine.passes)
-    same_text = substance(old) == substance(new) and not (is_sliced and _shortens(site))
+    is_sliced = any(iteration.item.cuts and not iteration.drives for iteration in machine.iterations)
+    same_text = content_origins(old) == content_origins(new) and not (is_sliced and _shortens(site))
     less_thinking = _thinking(new) < _thinking(old)
-    rebuilt = [thing for thing in things(new, 3) if isinstance(thing, Listing) and thing.born > machine.last_request]
+    rebuilt = [thing for thing in things(new, 3) if isinstance(thing, ListObject) and thing.born > machine.last_request]
     filters = tuple(guard for listing in rebuilt for guard in listing.one_sided_filters)
     # Content from outside has blocks of unknown types, so only the test shows what a filter takes out.
     less_thinking |= bool(filters) and all(_asks_for_thinking(guard.node) for guard in filters)
@@ -24,7 +31,9 @@ def altered(machine: Machine, thing: Thing, site: Node, old: Value, new: Value, 
     # A list that may have lost items has the same origins as before.
     if same_text and not less_thinking and (not (filters or is_cut) or _gains_marker(machine, new)):
         return
-    slices = frozenset(cut.node for iteration in machine.passes if not iteration.drives for cut in iteration.item.cuts)
+    slices = frozenset(
+        cut.node for iteration in machine.iterations if not iteration.drives for cut in iteration.item.cuts
+    )
     in_place = bool(thing.sent)
     repeats = not (in_place and was_sent(thing)) or site in thing.root.prepared_by
     # A message class's own `replace` or the like is not the edit: its caller is.

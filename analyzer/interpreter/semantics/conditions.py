@@ -6,7 +6,7 @@ from functools import partial
 from itertools import filterfalse
 
 from prefixlint.analyzer import assumptions
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import dicts
@@ -17,10 +17,10 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     TRUE,
     Atom,
     Const,
-    Listing,
+    HeapObject,
+    ListObject,
     Record,
     Text,
-    Thing,
     Unknown,
     Value,
     just,
@@ -64,7 +64,7 @@ def _truth(atom: Atom) -> Verdict:
         return bool(atom.value)
     if isinstance(atom, Unknown):
         return True if atom.view and sent_messages(atom.view.items) else None
-    if isinstance(atom, Listing):
+    if isinstance(atom, ListObject):
         return True if any(not item.maybe for item in atom.items) or sent_messages(atom.items) else _no(atom.items)
     if isinstance(atom, Record) and atom.kind == "dict":
         return True if atom.entries() else _no(atom.rest)
@@ -89,7 +89,9 @@ def presence(value: Value) -> Value:
 
 def _is_present(atom: Atom) -> bool:
     return (
-        bool(_truth(atom)) if isinstance(atom, Record) else isinstance(atom, Listing) and has_sent_message(atom.items)
+        bool(_truth(atom))
+        if isinstance(atom, Record)
+        else isinstance(atom, ListObject) and has_sent_message(atom.items)
     )
 
 
@@ -116,14 +118,16 @@ def compare(machine: Machine, node: Node) -> Value:
 
 
 def _is_slice(machine: Machine, value: Value) -> bool:
-    running = {iteration.node for iteration in machine.passes}
+    running = {iteration.node for iteration in machine.iterations}
     cuts = {cut for item in elements(value) for cut in item.cuts if item.loop not in running}
-    return bool(cuts and cuts - {cut for iteration in machine.passes for cut in iteration.item.cuts})
+    return bool(cuts and cuts - {cut for iteration in machine.iterations for cut in iteration.item.cuts})
 
 
 def _names_vendor(machine: Machine, test: Node, left: Value, right: Value) -> Verdict:
     """Decide a test of a setting, such as `provider == "openai"`, on the assumption that Claude is configured."""
-    setting, words = (right, left) if left.only(Const) else (left, union([right, *map(contents, right.each(Listing))]))
+    setting, words = (
+        (right, left) if left.only(Const) else (left, union([right, *map(contents, right.each(ListObject))]))
+    )
     verdicts = {assumptions.is_claude(word) for word in words.strings}
     if not verdicts - {None} or of_kind(origins_of(setting, depth=1), ["typed", "reply", "widget"]):
         return None
@@ -196,7 +200,7 @@ def _equal(left: Atom, right: Atom) -> Verdict:
 def contains(container: Atom, member: Atom) -> Verdict:
     if isinstance(container, Const) and isinstance(member, Const):
         return str(member.value) in str(container.value)
-    if isinstance(container, Listing):
+    if isinstance(container, ListObject):
         verdicts = [(agree(_equal(member, atom) for atom in item.value.atoms), item) for item in container.items]
         if any(verdict and not item.maybe for verdict, item in verdicts):
             return True
@@ -248,7 +252,7 @@ def _initializes(machine: Machine, test: Node, body: Node) -> Verdict:
     return is_kept or None
 
 
-@remembered
+@memoized
 def _set_after(test: Node) -> list[Node]:
     block = test.statement.parent or test
     return _targets(node for kid in block.kids if kid.start > test.end for node in kid.walk())
@@ -262,7 +266,7 @@ def _is_set(machine: Machine, tested: Node, targets: list[Node]) -> bool:
     if not any(target.code == tested.code for target in targets):
         return _is_returned_once(machine, tested)
     value = machine.eval(tested)
-    if any(isinstance(atom, Thing) and _truth(atom) for atom in value.atoms):
+    if any(isinstance(atom, HeapObject) and _truth(atom) for atom in value.atoms):
         return True
     return any(isinstance(atom, (Text, Unknown)) for atom in value.atoms) and not _is_local(machine, tested)
 
@@ -301,7 +305,7 @@ def narrow(machine: Machine, test: Node, holds: bool) -> None:
         machine.heap.write(cell, Value(tuple(kept) or value.atoms, value.taint), None)
 
 
-@remembered
+@memoized
 def _subject(test: Node) -> str:
     """The variable that a test without side effects is about."""
     if isinstance(test, ir.Call) and test.callee.text in ("isinstance", "hasattr") and len(test.kids) == 3:
@@ -324,7 +328,7 @@ def boolean(machine: Machine, node: ir.BoolOp, start: int = 0) -> Value:
     if verdict is not None:
         return value if verdict == stops_on else boolean(machine, node, start + 1)
     stopping = tuple(atom for atom in value.atoms if _truth(atom) in (stops_on, None))
-    if stops_on and isinstance(node.right, (ir.List, ir.Dict)) and not node.right.kids and value.each(Thing):
+    if stops_on and isinstance(node.right, (ir.List, ir.Dict)) and not node.right.kids and value.each(HeapObject):
         return Value(stopping, value.taint)  # `history or []`
     tested = origins_of(presence(value), depth=3)
 

@@ -4,7 +4,17 @@ from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import dicts
 from prefixlint.analyzer.interpreter.semantics.lists import holds_messages
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
-from prefixlint.analyzer.interpreter.values.atoms import Atom, Items, Listing, Record, Text, Thing, Unknown, Value, just
+from prefixlint.analyzer.interpreter.values.atoms import (
+    Atom,
+    HeapObject,
+    Items,
+    ListObject,
+    Record,
+    Text,
+    Unknown,
+    Value,
+    just,
+)
 from prefixlint.analyzer.interpreter.values.inspect import origins_of
 from prefixlint.analyzer.origins import Origin
 
@@ -20,15 +30,15 @@ def deep(machine: Machine, value: Value, node: Node, form: str = "same") -> Valu
     done: dict[Atom, Atom] = {}
 
     def of_value(value: Value, depth: int) -> Value:
-        if not depth or not any(isinstance(atom, Thing) for atom in value.atoms):
+        if not depth or not any(isinstance(atom, HeapObject) for atom in value.atoms):
             return value
         return Value(tuple(done.get(atom) or of_atom(atom, depth - 1) for atom in value.atoms), value.taint)
 
     def of_atom(atom: Atom, depth: int) -> Atom:
         if isinstance(atom, Unknown) and atom.view and holds_messages(atom.view.items):
             done[atom] = of_atom(atom.view, depth)
-        elif isinstance(atom, Listing):
-            done[atom] = listing = Listing(atom.node, machine.tick())
+        elif isinstance(atom, ListObject):
+            done[atom] = listing = ListObject(atom.node, machine.tick())
             items = (item.but(value=of_value(item.value, depth)) for item in atom.items)
             listing.cell.value = Items(tuple(items), atom.taint)
             listing.source, listing.kind, listing.filters = atom, atom.kind, atom.filters

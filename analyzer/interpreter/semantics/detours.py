@@ -8,7 +8,7 @@ from collections.abc import Callable
 from prefixlint.analyzer.frontend.facts.lowering import lifted
 from prefixlint.analyzer.frontend.facts.symbols import own_methods
 from prefixlint.analyzer.frontend.facts.tree import class_of
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import classes, widening
@@ -17,7 +17,7 @@ from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import (
     UNSET,
     Function,
-    Listing,
+    ListObject,
     Record,
     Unknown,
     Value,
@@ -106,20 +106,20 @@ def _shape(statement: Node) -> tuple[str, ...]:
 
 def _attempt(machine: Machine, node: Node, allowance: int, run: Callable[[], Value]) -> Value | None:
     """Run a call within `allowance` steps. If they run out, rewind the heap and return None."""
-    start, depths = machine.heap.open(), (len(machine.stack), len(machine.passes), len(machine.catchers))
+    start, depths = machine.heap.open(), (len(machine.stack), len(machine.iterations), len(machine.catchers))
     try:
         with machine.budget.within(allowance):
             return run()
     except OutOfSteps:
         if machine.budget.is_spent:
             raise
-    del machine.stack[depths[0] :], machine.passes[depths[1] :], machine.catchers[depths[2] :]
+    del machine.stack[depths[0] :], machine.iterations[depths[1] :], machine.catchers[depths[2] :]
     machine.heap.rewind(start)
     machine.context.costly[node] = allowance
     return None
 
 
-def _summary(machine: Machine, function: Function, arguments: Arguments, history: Listing | None) -> Value:
+def _summary(machine: Machine, function: Function, arguments: Arguments, history: ListObject | None) -> Value:
     """The result assumed for a call that ran out of steps: the history that it was passed, or else an unknown."""
     written = (function.wrapped or function).node
     machine.seen.abandoned.add(written)
@@ -145,7 +145,7 @@ def _is_tool_call(given: Value) -> bool:
     return any(unknown.name == "reply.input" for unknown in inputs)
 
 
-@remembered
+@memoized
 def _builds_message(function: Node) -> bool:
     return any(
         isinstance(node, ir.Str) and node.text in ("role", "tool_use", "tool_result") for node in function.walk()

@@ -7,7 +7,7 @@ from typing import Any
 
 from prefixlint.analyzer import assumptions
 from prefixlint.analyzer.contract.models import is_other_vendor
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import lists
@@ -19,10 +19,10 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     UNSET,
     Cell,
     Const,
+    HeapObject,
     Item,
-    Listing,
+    ListObject,
     Record,
-    Thing,
     Unknown,
     Value,
     just,
@@ -30,7 +30,13 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     union,
 )
 from prefixlint.analyzer.interpreter.values.frames import Arguments
-from prefixlint.analyzer.interpreter.values.inspect import NOT_CONTENT, holds_history, is_message, origins_of, substance
+from prefixlint.analyzer.interpreter.values.inspect import (
+    NOT_CONTENT,
+    content_origins,
+    holds_history,
+    is_message,
+    origins_of,
+)
 from prefixlint.analyzer.origins import Origin, causes, of_kind
 
 WIRE_KEYS = frozenset({"content", "text", "source", "input", "thinking", "signature", "data"})
@@ -56,7 +62,7 @@ def cell_of(machine: Machine, owner: Record | Unknown, key: object, node: Node) 
 
 def child(parent: Unknown, key: object, node: Node) -> Unknown:
     origins = parent.origins
-    if assumptions.says_who(key) and any(origin.kind in FROM_USER for origin in origins):
+    if assumptions.identifies_speaker(key) and any(origin.kind in FROM_USER for origin in origins):
         origins = frozenset(
             Origin("config", 0, origin.detail, origin.node) if origin.kind in FROM_USER else origin
             for origin in origins
@@ -104,7 +110,7 @@ def _any_entry(machine: Machine, record: Record, key: Value, node: Node) -> Valu
     if len(options) < 2 or not reasons:
         return found
     choice = Origin(
-        "choice", machine.tick(), "", node, causes=reasons, differs=lambda: len({*map(substance, options)}) > 1
+        "choice", machine.tick(), "", node, causes=reasons, differs=lambda: len({*map(content_origins, options)}) > 1
     )
     return found.tainted(frozenset({choice}))
 
@@ -119,18 +125,18 @@ def _for_claude(table: Record) -> list[Value]:
 def write(machine: Machine, owners: Sequence[Record | Unknown], key: object, value: Value, site: Node) -> None:
     for owner in owners:
         if isinstance(owner, Unknown) and owner.name.startswith(SELF_SAVING):
-            machine.world.persisted_lists += value.each(Listing)
+            machine.world.persisted_lists += value.each(ListObject)
         cell = cell_of(machine, owner, key, site)
         if key in WIRE_KEYS and not isinstance(site, ir.Comprehension):
             altered(machine, owner, site, cell.value, value)
         gathers = key is ANY_KEY and any(
-            iteration.born > owner.born and not iteration.drives for iteration in machine.passes
+            iteration.born > owner.born and not iteration.drives for iteration in machine.iterations
         )
         # A loop over a slice sees every item, though the program changes only some.
         is_sliced = key in WIRE_KEYS and any(
-            iteration.item.cuts and not iteration.drives for iteration in machine.passes
+            iteration.item.cuts and not iteration.drives for iteration in machine.iterations
         )
-        is_unsure = is_sliced and substance(cell.value) != substance(value)
+        is_unsure = is_sliced and content_origins(cell.value) != content_origins(value)
         is_weak = (gathers or is_unsure or len(owners) > 1) and not holds_history(cell.value)
         machine.heap.write(cell, union([cell.value, value]) if is_weak and value.atoms else value, site)
 
@@ -170,14 +176,14 @@ def owners_in(value: Value) -> list[Record | Unknown]:
 
 def adopt(machine: Machine, record: Record, site: Node) -> None:
     """Link a message or block built in a loop to the loop's item, if it is a conversion of that item."""
-    for iteration in reversed(machine.passes):
+    for iteration in reversed(machine.iterations):
         subject = iteration.subject
         if subject and not iteration.drives and not record.source and _renders(record, subject):
             record.source = original = _original(machine, record, subject, site)
             altered(machine, record, site, _wire(original), _wire(record))
 
 
-def _original(machine: Machine, record: Record, subject: Thing, site: Node) -> Thing:
+def _original(machine: Machine, record: Record, subject: HeapObject, site: Node) -> HeapObject:
     """The object that `record` counts as a copy of, which is normally the loop's item.
 
     A step or an event may be converted into several messages. Each then keeps its own identity from turn to turn.
@@ -192,7 +198,7 @@ def _original(machine: Machine, record: Record, subject: Thing, site: Node) -> T
     return original
 
 
-@remembered
+@memoized
 def _messages_spelled(scope: Node) -> int:
     return sum(map(_spells_message, scope.walk()))
 
@@ -203,21 +209,21 @@ def _spells_message(node: Node) -> bool:
     )
 
 
-def _renders(record: Record, subject: Thing) -> bool:
+def _renders(record: Record, subject: HeapObject) -> bool:
     is_turn = is_message(subject) or (isinstance(subject, Record) and subject.cls is not None)
     if not ("role" in record.fields and is_turn) and not _same_block(record, subject):
         return False
-    shared = substance(just(record)) & substance(just(subject))
+    shared = content_origins(just(record)) & content_origins(just(subject))
     same_role = isinstance(subject, Record) and subject.get("role").atoms == record.get("role").atoms
     return same_role or any(origin.kind != "literal" for origin in shared)
 
 
-def _same_block(record: Record, subject: Thing) -> bool:
+def _same_block(record: Record, subject: HeapObject) -> bool:
     kind = record.get("type").constant
     return bool(kind) and isinstance(subject, Record) and subject.get("type").constant == kind
 
 
-def _wire(thing: Thing) -> Value:
+def _wire(thing: HeapObject) -> Value:
     if isinstance(thing, Record) and "content" in thing.fields:
         return thing.get("content")
     return just(thing)
@@ -267,7 +273,7 @@ def _whole(machine: Machine, record: Record, name: str, arguments: Arguments) ->
         case "values" | "items":
             entries = [(lists.key_value(record, key), value) for key, value in record.entries()]
             shown = [machine.list_of(site, entry) if name == "items" else entry[1] for entry in entries]
-            listing = Listing(site, machine.tick(), [Item(value, site) for value in shown])
+            listing = ListObject(site, machine.tick(), [Item(value, site) for value in shown])
             listing.source = record if "role" in record.fields or "type" in record.fields else None
             return just(listing)
         case _:

@@ -53,7 +53,7 @@ def handed_on(machine: Machine, arguments: Arguments) -> Value | None:
     return machine.call(just(first), Arguments(call, arguments.positional[1:]))
 
 
-def plugged_in(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
+def call_plugin(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     """Run `history = process(history)` for an unknown `process`, trying each class that its annotation allows."""
     call, history = arguments.node, arguments.get(0)
     statement = call.statement

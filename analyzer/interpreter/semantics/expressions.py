@@ -24,7 +24,7 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     TRUE,
     Const,
     Item,
-    Listing,
+    ListObject,
     Record,
     Unknown,
     Value,
@@ -70,13 +70,13 @@ def display(machine: Machine, node: Node) -> Value:
         result = lists.concatenate(machine, node, [_piece(machine, kid) for kid in node.kids])
     else:
         result = machine.listing(node, [Item(machine.eval(kid), kid) for kid in node.kids])
-    return loops.as_set(machine, result.each(Listing)[0], node) if isinstance(node, ir.Set) else result
+    return loops.as_set(machine, result.each(ListObject)[0], node) if isinstance(node, ir.Set) else result
 
 
-def _piece(machine: Machine, node: Node) -> Listing:
+def _piece(machine: Machine, node: Node) -> ListObject:
     if isinstance(node, ir.Star):
         return lists.flatten(machine, machine.eval(node.value), node)
-    return Listing(node, 0, [Item(machine.eval(node), node)])
+    return ListObject(node, 0, [Item(machine.eval(node), node)])
 
 
 def dictionary(machine: Machine, node: Node) -> Value:
@@ -116,11 +116,11 @@ def binary(machine: Machine, node: Node) -> Value:
     return operate(machine, node, node.text, [(machine.eval(kid), kid) for kid in node.kids])
 
 
-def _some_of(machine: Machine, node: Node, members: Listing, others: list[Value]) -> Value:
+def _some_of(machine: Machine, node: Node, members: ListObject, others: list[Value]) -> Value:
     """Evaluate a set difference or intersection: each member becomes optional, depending on the other operands."""
     decided_by = without(origins_of(*others), ["literal", *UNORDERED])
     items = [item.but(maybe=True) for item in members.items]
-    return just(Listing(node, machine.tick(), items, members.taint | decided_by))
+    return just(ListObject(node, machine.tick(), items, members.taint | decided_by))
 
 
 def operate(machine: Machine, node: Node, operator: str, operands: list[tuple[Value, Node]]) -> Value:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.project import stem
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
@@ -110,7 +110,7 @@ def _inside(machine: Machine, frame: Frame) -> Iterator[None]:
         machine.stack = saved
 
 
-@remembered
+@memoized
 def _can_wait(tree: Node) -> frozenset[Node]:
     """The definitions that can be deferred: the classes, functions and constants defined once, with no side effect."""
     named = [

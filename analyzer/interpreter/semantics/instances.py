@@ -4,7 +4,7 @@ from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import annotations, classes, imports
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
-from prefixlint.analyzer.interpreter.values.atoms import NONE, Class, Function, Listing, Record, Unknown, Value, just
+from prefixlint.analyzer.interpreter.values.atoms import NONE, Class, Function, ListObject, Record, Unknown, Value, just
 from prefixlint.analyzer.interpreter.values.frames import Arguments
 
 MAX_BUILDING = 2
@@ -59,7 +59,7 @@ def instance(machine: Machine, cls: Class, node: Node, depth: int = 0) -> Record
 
 
 def parameters(function: Function, is_bound: bool) -> list[tuple[ir.Parameter, Value]]:
-    pairs = list(zip(function.node.params.each, function.defaults, strict=True))[is_bound:]
+    pairs = list(zip(function.node.params.declared, function.defaults, strict=True))[is_bound:]
     return [
         (parameter, default)
         for parameter, default in pairs
@@ -75,7 +75,7 @@ def given(machine: Machine, function: Function, parameter: Node, default: Value,
 def known(machine: Machine, function: Function, parameter: Node, default: Value, depth: int) -> Value | None:
     """The parameter's default if it is informative, or else an instance of its annotated class, if one can be had."""
     is_open = default == NONE or default.each(Unknown) or isinstance(default.constant, bool)
-    if default.atoms and not is_open and not any(not listing.items for listing in default.each(Listing)):
+    if default.atoms and not is_open and not any(not listing.items for listing in default.each(ListObject)):
         return default
     annotation = annotations.declared_type(parameter.text, function.node) if depth < MAX_BUILDING else None
     cls = annotation and classes.annotated(machine, annotation, function.closure)

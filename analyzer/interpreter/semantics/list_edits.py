@@ -6,15 +6,15 @@ from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import lists
 from prefixlint.analyzer.interpreter.semantics.changes import altered
-from prefixlint.analyzer.interpreter.semantics.machine import Machine, Pass
+from prefixlint.analyzer.interpreter.semantics.machine import Iteration, Machine
 from prefixlint.analyzer.interpreter.values.atoms import (
     NONE,
+    HeapObject,
     Item,
     Items,
-    Listing,
+    ListObject,
     Record,
     Text,
-    Thing,
     Value,
     just,
     latest,
@@ -33,21 +33,23 @@ ADDERS = frozenset({"append", "extend", "insert", "appendleft"})
 METHODS = ADDERS | {"pop", "popleft", "remove", "clear", "copy", "sort", "reverse"}
 
 
-def store(machine: Machine, listing: Listing, items: Iterable[Item], site: Node, taint: Origins | None = None) -> None:
+def store(
+    machine: Machine, listing: ListObject, items: Iterable[Item], site: Node, taint: Origins | None = None
+) -> None:
     machine.budget.steps += len(listing.items)
     new = Items(lists.capped(machine, list(items)), listing.taint if taint is None else taint)
     if not is_old(listing):
         listing.root.prepared_by.add(site)
     elif not lists.holds_messages(listing.items):
-        before, after = (Listing(site, machine.tick(), side) for side in (listing.items, new.items))
+        before, after = (ListObject(site, machine.tick(), side) for side in (listing.items, new.items))
         altered(machine, listing, site, just(before), just(after))
     machine.heap.write(listing.cell, new, site)
 
 
-def add(machine: Machine, listing: Listing, new: Sequence[Item], site: Node, at: int | None = None) -> None:
+def add(machine: Machine, listing: ListObject, new: Sequence[Item], site: Node, at: int | None = None) -> None:
     """Add items to a list. Items added in a loop inherit the cuts and the unreliable order of the loop's item."""
     taint = listing.taint
-    for iteration in machine.passes:
+    for iteration in machine.iterations:
         if iteration.born > listing.born and not iteration.drives:
             taint |= iteration.order
             loop = iteration.node if iteration.subject else None
@@ -64,7 +66,9 @@ def add(machine: Machine, listing: Listing, new: Sequence[Item], site: Node, at:
             listing.filters = tuple(dict.fromkeys((*listing.filters, *tests)))[-MAX_FILTERS:]
     items = list(listing.items)
     alike = (
-        [n for n, item in enumerate(items) if item.placed is site] if machine.passes and len(items) > MAX_ALIKE else []
+        [n for n, item in enumerate(items) if item.placed is site]
+        if machine.iterations and len(items) > MAX_ALIKE
+        else []
     )
     if len(alike) > MAX_ALIKE and not lists.holds_messages(new):
         last = items[alike[-1]]
@@ -79,20 +83,20 @@ def add(machine: Machine, listing: Listing, new: Sequence[Item], site: Node, at:
     store(machine, listing, items, site, taint)
 
 
-def _rendered(item: Item, iteration: Pass) -> Item:
+def _rendered(item: Item, iteration: Iteration) -> Item:
     """Give a copy of the loop's message the original's place, where edits are reported. Mark other items as derived."""
-    roots = {thing.root for thing in item.value.each(Thing)}
-    is_copy = any(thing.root in roots for thing in iteration.item.value.each(Thing))
+    roots = {thing.root for thing in item.value.each(HeapObject)}
+    is_copy = any(thing.root in roots for thing in iteration.item.value.each(HeapObject))
     return item.but(placed=iteration.item.placed or item.placed) if is_copy else item.but(is_derived=True)
 
 
-def extend(machine: Machine, listing: Listing, value: Value, site: Node) -> None:
+def extend(machine: Machine, listing: ListObject, value: Value, site: Node) -> None:
     source = lists.flatten(machine, value, site)
     add(machine, listing, [item if holds_old([item]) else item.but(placed=site) for item in source.items], site)
     machine.heap.write(listing.cell, Items(listing.items, listing.taint | source.taint), site)
 
 
-def remove_at(machine: Machine, listing: Listing, index: int | None, site: Node) -> Value:
+def remove_at(machine: Machine, listing: ListObject, index: int | None, site: Node) -> Value:
     items = list(listing.items)
     found = lists.places(items, index)
     removed = union(items[at].value for at in found)
@@ -126,16 +130,16 @@ def _repairs(site: Node) -> bool:
     return pairs_ids or len(list(branch.test.spelling("role"))) > 1
 
 
-def remove_value(machine: Machine, listing: Listing, value: Value, site: Node) -> None:
+def remove_value(machine: Machine, listing: ListObject, value: Value, site: Node) -> None:
     rest = [item for item in listing.items if item.value.atoms != value.atoms]
-    is_turn = any(is_message(thing) for thing in value.each(Thing))
+    is_turn = any(is_message(thing) for thing in value.each(HeapObject))
     if len(rest) < len(listing.items) and not (is_turn and listing.items[-1].value.atoms != value.atoms):
         store(machine, listing, rest, site)
     else:
         store(machine, listing, lists.marked(listing.items, Cut("filter", site, machine.tick())), site)
 
 
-def set_item(machine: Machine, listing: Listing, key: Value, value: Value, site: Node) -> None:
+def set_item(machine: Machine, listing: ListObject, key: Value, value: Value, site: Node) -> None:
     items = list(listing.items)
     index = lists.position(key)
     found = lists.places(items, index, exact=True)[-MAX_ALIKE:]
@@ -145,9 +149,9 @@ def set_item(machine: Machine, listing: Listing, key: Value, value: Value, site:
         items[at] = items[at].but(value=new, placed=site)
     before = listing.items
     store(machine, listing, items, site)
-    if any(iteration.item.cuts and not iteration.drives for iteration in machine.passes) and not lists.holds_messages(
-        items
-    ):
+    if any(
+        iteration.item.cuts and not iteration.drives for iteration in machine.iterations
+    ) and not lists.holds_messages(items):
         # A loop over a slice sees every block, though the program replaces only some.
         altered(machine, listing, site, union(before[at].value for at in found), value)
         either = (old.but(value=union([old.value, new.value])) for old, new in zip(before, items, strict=True))
@@ -165,7 +169,7 @@ def _stand_in(machine: Machine, old: Value, new: Value, site: Node, selective: b
                 altered(machine, after, site, just(before), just(after), selective or bool(before.sent))
 
 
-def set_slice(machine: Machine, listing: Listing, target: ir.Subscript, value: Value | None, site: Node) -> None:
+def set_slice(machine: Machine, listing: ListObject, target: ir.Subscript, value: Value | None, site: Node) -> None:
     """Assign to a slice or, with no value, delete it."""
     lower, upper, _ = target.key.kids
     new = list(lists.flatten(machine, value, site).items) if value else []
@@ -185,7 +189,7 @@ def set_slice(machine: Machine, listing: Listing, target: ir.Subscript, value: V
         store(machine, listing, [*new, *lists.marked(items, Cut("tail", site, machine.tick()))], site)
 
 
-def method(machine: Machine, listing: Listing, name: str, arguments: Arguments) -> Value:
+def method(machine: Machine, listing: ListObject, name: str, arguments: Arguments) -> Value:
     site, first = arguments.node, arguments.get(0)
     match name:
         case "append" | "add":

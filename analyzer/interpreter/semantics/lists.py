@@ -4,18 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import (
     ANY_KEY,
     Atom,
+    HeapObject,
     Item,
-    Listing,
+    ListObject,
     Record,
     Text,
-    Thing,
     Unknown,
     Value,
     const,
@@ -33,7 +33,7 @@ MAX_ITEMS = 120
 KEPT_FIRST, KEPT_LAST = 4, 8
 
 
-def view(machine: Machine, unknown: Unknown) -> Listing:
+def view(machine: Machine, unknown: Unknown) -> ListObject:
     """An unknown value as a list: one element stands for all that it held before the trace began."""
     if not unknown.view:
         if unknown.table and unknown.payload:
@@ -50,23 +50,23 @@ def view(machine: Machine, unknown: Unknown) -> Listing:
                 )
             items = [Item(just(element), unknown.node, maybe=True)]
         marked = (item.but(cuts=item.cuts + unknown.cuts) for item in items)
-        unknown.view = Listing(unknown.node, unknown.born, marked, frozenset(of_kind(unknown.origins, UNORDERED)))
+        unknown.view = ListObject(unknown.node, unknown.born, marked, frozenset(of_kind(unknown.origins, UNORDERED)))
     return unknown.view
 
 
-def as_list(machine: Machine, atom: Atom, node: Node) -> Listing | None:
+def as_list(machine: Machine, atom: Atom, node: Node) -> ListObject | None:
     """The list of items that iterating over the atom gives."""
-    if isinstance(atom, Listing):
+    if isinstance(atom, ListObject):
         return atom
     if isinstance(atom, Unknown):
         return view(machine, atom)
     if isinstance(atom, Text):
-        return Listing(node, machine.tick(), [Item(just(atom), node, maybe=True)])
+        return ListObject(node, machine.tick(), [Item(just(atom), node, maybe=True)])
     if isinstance(atom, Record) and atom.kind == "row":
-        return Listing(node, machine.tick(), [Item(value) for key, value in atom.entries() if isinstance(key, int)])
+        return ListObject(node, machine.tick(), [Item(value) for key, value in atom.entries() if isinstance(key, int)])
     if isinstance(atom, Record) and atom.kind == "dict":
-        return Listing(node, machine.tick(), [Item(key_value(atom, key), node) for key, _ in atom.entries()])
-    if isinstance(atom, Record) and (events := atom.get("__iter__").only(Listing)):
+        return ListObject(node, machine.tick(), [Item(key_value(atom, key), node) for key, _ in atom.entries()])
+    if isinstance(atom, Record) and (events := atom.get("__iter__").only(ListObject)):
         return events
     if method := machine.method(atom, "__iter__", node):
         given = machine.call(method, Arguments(node))
@@ -80,27 +80,27 @@ def key_value(record: Record, key: object) -> Value:
     return text(origins_of(record.get(ANY_KEY), depth=1)) if key is ANY_KEY else const(key, record.node)
 
 
-def as_lists(machine: Machine, value: Value, node: Node) -> list[Listing]:
+def as_lists(machine: Machine, value: Value, node: Node) -> list[ListObject]:
     return [listing for atom in value.atoms if (listing := as_list(machine, atom, node))]
 
 
-def flatten(machine: Machine, value: Value, node: Node) -> Listing:
+def flatten(machine: Machine, value: Value, node: Node) -> ListObject:
     """One new list with the items of whichever list the value is."""
-    result = Listing(node, machine.tick())
+    result = ListObject(node, machine.tick())
     sources = as_lists(machine, value, node)
     machine.each(node, value, sources, lambda source: machine.heap.write(result.cell, source.cell.value, None))
-    merged = Listing(node, machine.tick(), result.items, result.taint | value.taint)
+    merged = ListObject(node, machine.tick(), result.items, result.taint | value.taint)
     merged.filters = next((source.filters for source in sources if source.filters), ())
     merged.source = sources[0] if len(sources) == 1 else None
     return merged
 
 
-def concatenate(machine: Machine, node: Node, parts: Sequence[Listing]) -> Value:
+def concatenate(machine: Machine, node: Node, parts: Sequence[ListObject]) -> Value:
     items: list[Item] = []
     for number, part in enumerate(parts):
         ahead = not holds_old(part.items) and any(holds_old(later.items) for later in parts[number + 1 :])
         items += [item.but(placed=node) for item in part.items] if ahead else part.items
-    result = Listing(node, machine.tick(), items[-MAX_ITEMS:], NO_ORIGINS.union(*(part.taint for part in parts)))
+    result = ListObject(node, machine.tick(), items[-MAX_ITEMS:], NO_ORIGINS.union(*(part.taint for part in parts)))
     result.filters = next((part.filters for part in parts if part.filters), ())
     return just(result)
 
@@ -113,7 +113,7 @@ def capped(machine: Machine, items: list[Item]) -> tuple[Item, ...]:
         middle = items[KEPT_FIRST:-KEPT_LAST]
         dropped = [item for item in middle if holds_sent([item]) or len(middle) > KEPT_LAST]
         dropped += _stranded(items, {id(item) for item in dropped})
-        machine.seen.forgotten.update(thing.root for item in dropped for thing in item.value.each(Thing))
+        machine.seen.forgotten.update(thing.root for item in dropped for thing in item.value.each(HeapObject))
         items = [item for item in items if not any(item is removed for removed in dropped)]
     return tuple(items[-MAX_ITEMS:])
 
@@ -148,12 +148,12 @@ def _is_system(item: Item) -> bool:
     return "system" in field(item.value, "role").strings
 
 
-def index_of(machine: Machine, source: Listing, at: int, node: Node) -> Value:
+def index_of(machine: Machine, source: ListObject, at: int, node: Node) -> Value:
     origins = machine.fresh("position", node)
     return text(origins) if any(map(_is_foreign, source.items)) else just(Text(origins, at, source))
 
 
-def indexes(machine: Machine, source: Listing, node: Node) -> list[Item]:
+def indexes(machine: Machine, source: ListObject, node: Node) -> list[Item]:
     return [item.but(value=index_of(machine, source, at, node)) for at, item in enumerate(source.items)]
 
 
@@ -184,7 +184,7 @@ def places(items: Sequence[Item], index: int | None, exact: bool = False) -> lis
     return found
 
 
-def item_at(machine: Machine, listing: Listing, key: Value, node: Node) -> Value:
+def item_at(machine: Machine, listing: ListObject, key: Value, node: Node) -> Value:
     index = position(key)
     if index != -1:
         machine.use(listing, "indexes", node)
@@ -198,7 +198,7 @@ def item_at(machine: Machine, listing: Listing, key: Value, node: Node) -> Value
     return value.tainted(origins_of(key, depth=1)) if index is None and not holds_messages(listing.items) else value
 
 
-@remembered
+@memoized
 def _is_taken_for_text(block: Node) -> bool:
     """Whether code reads `blocks[0].text`, directly or through a variable, without checking the block's type."""
     statement = block.statement
@@ -226,7 +226,7 @@ def holds_messages(items: Iterable[Item]) -> bool:
 
 
 def holds_sent(items: Iterable[Item]) -> bool:
-    return any(was_sent(thing) for item in items for thing in item.value.each(Thing))
+    return any(was_sent(thing) for item in items for thing in item.value.each(HeapObject))
 
 
 def marked(items: Sequence[Item], cut: Cut) -> list[Item]:
@@ -236,14 +236,14 @@ def marked(items: Sequence[Item], cut: Cut) -> list[Item]:
 
 def _is_plain(item: Item) -> bool:
     is_in_tuple = item.placed and isinstance(item.placed.parent, ir.Tuple)
-    known = [thing for thing in item.value.each(Thing) if not isinstance(thing, Unknown)]
+    known = [thing for thing in item.value.each(HeapObject) if not isinstance(thing, Unknown)]
     return not is_in_tuple and all(
         isinstance(thing, Record) and thing.kind == "dict" and ("content" in thing.fields or thing.rest)
         for thing in known
     )
 
 
-def sliced(machine: Machine, listing: Listing, node: ir.Subscript) -> Value:
+def sliced(machine: Machine, listing: ListObject, node: ir.Subscript) -> Value:
     """Slice a list. A bound that the trace can follow is applied; any other keeps every item and marks it as cut."""
     lower, upper, step = node.key.kids
     items = list(listing.items)
@@ -255,7 +255,7 @@ def sliced(machine: Machine, listing: Listing, node: ir.Subscript) -> Value:
         items.reverse()
     if not isinstance(lower, ir.Empty) or not isinstance(upper, ir.Empty):
         machine.use(listing, "slices", node)
-    result = Listing(node, machine.tick(), items, listing.taint)
+    result = ListObject(node, machine.tick(), items, listing.taint)
     result.source, result.filters = listing, listing.filters
     return just(result)
 
@@ -292,7 +292,9 @@ def _from(machine: Machine, items: list[Item], bound: Node, node: Node) -> list[
 
 
 def _starts_with(items: Sequence[Item], head: Sequence[Item]) -> bool:
-    roots = [[{thing.root for thing in item.value.each(Thing)} for item in side[: len(head)]] for side in (items, head)]
+    roots = [
+        [{thing.root for thing in item.value.each(HeapObject)} for item in side[: len(head)]] for side in (items, head)
+    ]
     return len(items) > len(head) and all(
         item_roots & head_roots for item_roots, head_roots in zip(*roots, strict=True)
     )

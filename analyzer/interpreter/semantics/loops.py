@@ -6,8 +6,18 @@ from functools import partial
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import calls, conditions, dicts, list_edits, lists
-from prefixlint.analyzer.interpreter.semantics.machine import Machine, Pass
-from prefixlint.analyzer.interpreter.values.atoms import Item, Listing, Record, Text, Thing, Unknown, Value, just, text
+from prefixlint.analyzer.interpreter.semantics.machine import Iteration, Machine
+from prefixlint.analyzer.interpreter.values.atoms import (
+    HeapObject,
+    Item,
+    ListObject,
+    Record,
+    Text,
+    Unknown,
+    Value,
+    just,
+    text,
+)
 from prefixlint.analyzer.interpreter.values.frames import Arguments, Frame
 from prefixlint.analyzer.interpreter.values.heap import Junction
 from prefixlint.analyzer.interpreter.values.inspect import contents, holds_old, origins_of
@@ -61,7 +71,7 @@ def iterate(machine: Machine, node: Node, value: Value, body: Body) -> None:
     machine.each(node, value, options, lambda listing: _through(machine, node, listing, body))
 
 
-def _through(machine: Machine, node: Node, listing: Listing, body: Body) -> None:
+def _through(machine: Machine, node: Node, listing: ListObject, body: Body) -> None:
     machine.use(listing, "iterates", node)
     items, rounds = listing.items[-MAX_PASSES:], 0
     for item in items:
@@ -77,11 +87,11 @@ def _through(machine: Machine, node: Node, listing: Listing, body: Body) -> None
         rounds += 1
 
 
-def _next(machine: Machine, node: Node, listing: Listing, first: Value) -> Value:
+def _next(machine: Machine, node: Node, listing: ListObject, first: Value) -> Value:
     """Synthesize another element of a list whose contents are unknown."""
     if listing.kind == "range":
         return text(machine.fresh("counter", node))
-    if pair := first.only(Listing):
+    if pair := first.only(ListObject):
         parts = [item.value for item in pair.items]
         counter = [text(machine.fresh("counter", node))] if listing.kind == "enumerate" else []
         return machine.list_of(node, [*counter, *(_next(machine, node, pair, part) for part in parts[len(counter) :])])
@@ -91,7 +101,7 @@ def _next(machine: Machine, node: Node, listing: Listing, first: Value) -> Value
     return just(element)
 
 
-def _visit(machine: Machine, node: Node, listing: Listing, item: Item, body: Body) -> Sequence[Request]:
+def _visit(machine: Machine, node: Node, listing: ListObject, item: Item, body: Body) -> Sequence[Request]:
     """Run the body for one item, and return the requests that it made."""
     before = len(machine.requests)
     order = frozenset(of_kind(listing.taint, UNORDERED))
@@ -102,28 +112,28 @@ def _visit(machine: Machine, node: Node, listing: Listing, item: Item, body: Bod
     )
 
     def run(value: Value) -> None:
-        group = value.only(Listing)
+        group = value.only(ListObject)
         for part in [member.value for member in group.items] if group and group.kind == "group" else [value]:
             if machine.heap.alive:
-                machine.passes.append(Pass(node, item, _subject(part), machine.tick(), order, is_turn, asks))
+                machine.iterations.append(Iteration(node, item, _subject(part), machine.tick(), order, is_turn, asks))
                 try:
                     body(part)
                 finally:
-                    machine.passes.pop()
+                    machine.iterations.pop()
 
-    is_split = bool(item.value.each(Record)) and len(item.value.each(Thing)) > 1
+    is_split = bool(item.value.each(Record)) and len(item.value.each(HeapObject)) > 1
     options = [Value((atom,), item.value.taint) for atom in item.value.atoms] if is_split else [item.value]
     visit = partial(machine.each, node, Value(item.value.atoms) if is_turn else item.value, options, run)
     if machine.heap.alive and item.maybe:
         machine.maybe(
-            machine.guard(node, passes=frozenset(() if is_turn else of_kind(listing.taint, ["choice"]))), visit
+            machine.guard(node, iterations=frozenset(() if is_turn else of_kind(listing.taint, ["choice"]))), visit
         )
     elif machine.heap.alive:
         visit()
     return machine.requests[before:]
 
 
-def _are_blocks(listing: Listing) -> bool:
+def _are_blocks(listing: ListObject) -> bool:
     return any(
         "type" in record.fields and "role" not in record.fields
         for record in contents(listing).each(Record)
@@ -131,8 +141,8 @@ def _are_blocks(listing: Listing) -> bool:
     )
 
 
-def _subject(value: Value) -> Thing | None:
-    pair = value.only(Listing)
+def _subject(value: Value) -> HeapObject | None:
+    pair = value.only(ListObject)
     if pair and pair.items:
         value = contents(pair)
     return next((atom for atom in value.atoms if isinstance(atom, (Record, Unknown))), None)
@@ -212,7 +222,7 @@ def _count(machine: Machine, loop: ir.While, index: Value, exits: Junction) -> N
 
 
 def comprehension(machine: Machine, node: ir.Comprehension) -> Value:
-    result = machine.record(node) if node.text == "dict" else Listing(node, machine.tick())
+    result = machine.record(node) if node.text == "dict" else ListObject(node, machine.tick())
     machine.stack.append(
         Frame(node, machine.tick(), machine.frame, function=machine.frame.function, detour=machine.frame.detour)
     )
@@ -222,15 +232,17 @@ def comprehension(machine: Machine, node: ir.Comprehension) -> Value:
         frame = machine.stack.pop()
         frame.finished = not frame.captured
     machine.heap.alive = True
-    if node.text == "set" and isinstance(result, Listing):
+    if node.text == "set" and isinstance(result, ListObject):
         return as_set(machine, result, node)
     return just(result)
 
 
-def _clauses(machine: Machine, node: ir.Comprehension, clauses: Sequence[ir.Clause], result: Record | Listing) -> None:
+def _clauses(
+    machine: Machine, node: ir.Comprehension, clauses: Sequence[ir.Clause], result: Record | ListObject
+) -> None:
     if not clauses:
         element = node.element
-        if isinstance(result, Listing):
+        if isinstance(result, ListObject):
             list_edits.add(machine, result, [Item(machine.eval(element), node)], node)
         else:
             dicts.write(machine, [result], dicts.key_of(machine.eval(element.first)), machine.eval(element.last), node)
@@ -248,21 +260,21 @@ def _clauses(machine: Machine, node: ir.Comprehension, clauses: Sequence[ir.Clau
         passing(tests)
 
     value = machine.eval(iterable)
-    if isinstance(result, Record) and (source := value.only(Listing)) and isinstance(source.source, Record):
+    if isinstance(result, Record) and (source := value.only(ListObject)) and isinstance(source.source, Record):
         result.source = source.source  # `{k: v for k, v in block.items() if ...}` is a copy of the block.
     iterate(machine, iterable, value, body)
 
 
 def chained(machine: Machine, lists_of: Value, node: Node) -> Value:
     """Concatenate the lists in a list."""
-    result = Listing(node, machine.tick())
+    result = ListObject(node, machine.tick())
     iterate(machine, node, lists_of, lambda part: list_edits.extend(machine, result, part, node))
     return just(result)
 
 
-def as_set(machine: Machine, listing: Listing, node: Node) -> Value:
+def as_set(machine: Machine, listing: ListObject, node: Node) -> Value:
     is_ordered = len(listing.items) == 1 and not listing.items[0].maybe
-    result = Listing(
+    result = ListObject(
         node, machine.tick(), listing.items, listing.taint | (set() if is_ordered else machine.fresh("set", node))
     )
     result.kind = "set"

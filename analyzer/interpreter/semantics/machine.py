@@ -9,23 +9,23 @@ from typing import TypeVar
 
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics.budget import Budget
-from prefixlint.analyzer.interpreter.semantics.state import Context, Seen, World
+from prefixlint.analyzer.interpreter.semantics.state import Context, Observations, World
 from prefixlint.analyzer.interpreter.values import resets
 from prefixlint.analyzer.interpreter.values.atoms import (
     NONE,
     UNSET,
     Atom,
     Cell,
+    HeapObject,
     Item,
-    Listing,
+    ListObject,
     Record,
-    Thing,
     Unknown,
     Value,
     just,
 )
 from prefixlint.analyzer.interpreter.values.frames import Arguments, Frame
-from prefixlint.analyzer.interpreter.values.heap import Guard, Heap, Junction
+from prefixlint.analyzer.interpreter.values.heap import Heap, Junction, PathCondition
 from prefixlint.analyzer.interpreter.values.inspect import is_old, origins_of, sent_messages, was_sent
 from prefixlint.analyzer.interpreter.values.join import join_all
 from prefixlint.analyzer.model import Request, Use
@@ -36,12 +36,12 @@ NEAR = 3
 
 
 @dataclass(slots=True)
-class Pass:
+class Iteration:
     """One iteration of a loop."""
 
     node: Node
     item: Item
-    subject: Thing | None
+    subject: HeapObject | None
     born: int
     order: Origins
     """What makes the order of its list unreliable."""
@@ -57,11 +57,11 @@ class Machine(ABC):
         self.program, self.project = context.program, context.program.project
         self.heap = Heap()
         self.world = World()
-        self.seen = Seen()
+        self.seen = Observations()
         self.budget = Budget()
         self.now = 0
         self.stack = [Frame(main, 0)]
-        self.passes: list[Pass] = []
+        self.iterations: list[Iteration] = []
         self.catchers: list[Junction] = []
         self.requests: list[Request] = []
         self.site: Node | None = None
@@ -117,7 +117,7 @@ class Machine(ABC):
         return just(self.unknown(node, frozenset({Origin("config", 0, name, node)}), name))
 
     def listing(self, node: Node, items: Iterable[Item] = (), taint: Origins = NO_ORIGINS) -> Value:
-        return just(Listing(node, self.tick(), items, taint))
+        return just(ListObject(node, self.tick(), items, taint))
 
     def list_of(self, node: Node, values: Iterable[Value]) -> Value:
         return self.listing(node, (Item(value, node) for value in values))
@@ -131,13 +131,13 @@ class Machine(ABC):
     @contextmanager
     def aside(self) -> Iterator[None]:
         """Run code outside the current branch and its undo trail, for work that happens once, such as an import."""
-        saved = self.heap, self.passes, self.catchers
-        self.heap, self.passes, self.catchers = Heap(), [], []
+        saved = self.heap, self.iterations, self.catchers
+        self.heap, self.iterations, self.catchers = Heap(), [], []
         try:
             with self.budget.exempt():
                 yield
         finally:
-            self.heap, self.passes, self.catchers = saved
+            self.heap, self.iterations, self.catchers = saved
 
     def needs(self, origins: Iterable[Origin]) -> None:
         """Record that the skipped calls among these origins must be followed after all."""
@@ -157,22 +157,22 @@ class Machine(ABC):
             if home:
                 seen.state_homes.add(home.source.path)
 
-    def use(self, listing: Listing, kind: str, node: Node) -> None:
+    def use(self, listing: ListObject, kind: str, node: Node) -> None:
         """Remember who reads a history, since a fix must not surprise them."""
         if messages := sent_messages(listing.items):
             self.seen.uses.setdefault((node, messages[0].root), Use(kind, node, messages[0].root))
 
-    def guard(self, node: Node, tested: Origins = NO_ORIGINS, passes: Origins = NO_ORIGINS) -> Guard:
+    def guard(self, node: Node, tested: Origins = NO_ORIGINS, iterations: Origins = NO_ORIGINS) -> PathCondition:
         subject = None
-        for iteration in self.passes:
+        for iteration in self.iterations:
             subject = iteration.subject if iteration.subject and not iteration.drives else subject
         if tested and subject and is_old(subject) and not _is_tool(subject):
             # What a message holds, and how it came to be in the list, is the same at each request.
-            own, began, last = origins_of(just(subject), depth=2), self.passes[-1].born, self.last_request
+            own, began, last = origins_of(just(subject), depth=2), self.iterations[-1].born, self.last_request
             tested = frozenset(
                 [origin for origin in tested - own if origin.tick > (began if origin.kind == "choice" else last)]
             )
-        return Guard(node, self.tick(), causes(tested) if tested else NO_ORIGINS, passes, subject)
+        return PathCondition(node, self.tick(), causes(tested) if tested else NO_ORIGINS, iterations, subject)
 
     def close(self, junction: Junction) -> None:
         """Continue from all the paths that reached the junction."""
@@ -186,19 +186,21 @@ class Machine(ABC):
                 self.budget.steps += len(outcome.writes)
             kept = resets.continuing(junction.outcomes, len(junction.guards))
             if len(kept) < len(junction.outcomes):
-                self.steady |= resets.held_equal(junction.outcomes, kept)
+                self.steady |= resets.unchanged_origins(junction.outcomes, kept)
             heap.apply(join_all(junction.outcomes, kept, self.tick))
         else:
             heap.alive = False
 
-    def branch(self, guard: Guard, paths: Sequence[Callable[[], Value | None]]) -> Value:
+    def branch(self, guard: PathCondition, paths: Sequence[Callable[[], Value | None]]) -> Value:
         """Run each path from the current state, and join the states and the results."""
         heap, result = self.heap, Cell(UNSET, self.now, self.frame)
         junction = heap.open()
         caller = self.frame.call
         for arm, path in enumerate(paths):
             heap.rewind(junction)
-            heap.guards += (Guard(guard.node, guard.tick, guard.causes, guard.passes, guard.subject, caller, arm),)
+            heap.guards += (
+                PathCondition(guard.node, guard.tick, guard.causes, guard.iterations, guard.subject, caller, arm),
+            )
             if (value := path()) is not None:
                 heap.write(result, value, guard.node)
             heap.leave(junction)
@@ -207,7 +209,7 @@ class Machine(ABC):
         assert isinstance(value, Value)
         return value
 
-    def maybe(self, guard: Guard, path: Callable[[], object]) -> None:
+    def maybe(self, guard: PathCondition, path: Callable[[], object]) -> None:
         def taken() -> None:
             path()
 
@@ -220,10 +222,10 @@ class Machine(ABC):
         if len(options) == 1:
             return path(options[0]) or UNSET
         paths = [partial(path, option) for option in options]
-        guard = self.guard(node, value.taint) if tested else self.guard(node, passes=value.taint)
+        guard = self.guard(node, value.taint) if tested else self.guard(node, iterations=value.taint)
         return self.branch(guard, paths) if paths else UNSET
 
 
-def _is_tool(item: Thing) -> bool:
+def _is_tool(item: HeapObject) -> bool:
     """Whether an untraced list item is a tool and not a message: only its `name` is ever read."""
     return isinstance(item, Unknown) and not was_sent(item) and item.fields.keys() == {"name"}

@@ -10,9 +10,9 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     Cell,
     Class,
     Function,
-    Listing,
+    HeapObject,
+    ListObject,
     Record,
-    Thing,
     Unknown,
     Value,
 )
@@ -58,7 +58,7 @@ class World:
     started: set[Record] = field(default_factory=set)
     saved: dict[str, Cell] = field(default_factory=dict)
     """What the program last wrote to each file, table or key."""
-    persisted_lists: list[Listing] = field(default_factory=list)
+    persisted_lists: list[ListObject] = field(default_factory=list)
     """Lists in a mapping that saves itself."""
     related: dict[str, str] = field(default_factory=dict)
     """The table behind each name of a Django related manager."""
@@ -71,7 +71,7 @@ class World:
 
 
 @dataclass
-class Seen:
+class Observations:
     executed: set[Node] = field(default_factory=set)
     state_read: set[str] = field(default_factory=set)
     state_homes: set[str] = field(default_factory=set)
@@ -81,7 +81,7 @@ class Seen:
     """The site at which each method from outside was last named."""
     passed: set[Node] = field(default_factory=set)
     """The request sites that the trace reached."""
-    forgotten: set[Thing] = field(default_factory=set)
+    forgotten: set[HeapObject] = field(default_factory=set)
     """Messages that the trace dropped to keep a history short."""
     needed: set[Node] = field(default_factory=set)
     """Functions that were skipped, and turned out to matter."""
@@ -93,6 +93,6 @@ class Seen:
     unknown_calls: dict[Origin, Node] = field(default_factory=dict)
     """The calls into packages with no model since the last request, by the origin that their results have."""
     echoed: dict[Node, Node] = field(default_factory=dict)
-    unready: list[Node] = field(default_factory=list)
+    compaction_hazards: list[Node] = field(default_factory=list)
     first_blocks: dict[tuple[Node, int], None] = field(default_factory=dict)
     assumed: set[str] = field(default_factory=set)

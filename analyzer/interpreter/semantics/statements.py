@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import (
@@ -21,7 +21,17 @@ from prefixlint.analyzer.interpreter.semantics import (
 )
 from prefixlint.analyzer.interpreter.semantics.expressions import operate
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
-from prefixlint.analyzer.interpreter.values.atoms import Cell, Const, Listing, Record, Unknown, Value, just, text, union
+from prefixlint.analyzer.interpreter.values.atoms import (
+    Cell,
+    Const,
+    ListObject,
+    Record,
+    Unknown,
+    Value,
+    just,
+    text,
+    union,
+)
 from prefixlint.analyzer.interpreter.values.frames import Arguments, cell_to_write, find_cell
 from prefixlint.analyzer.interpreter.values.heap import Junction
 from prefixlint.analyzer.interpreter.values.inspect import origins_of
@@ -41,7 +51,7 @@ def assign(machine: Machine, target: Node, value: Value, site: Node) -> None:
 
 
 def _unpack(machine: Machine, targets: Sequence[Node], value: Value, site: Node) -> None:
-    for listing in value.each(Listing):
+    for listing in value.each(ListObject):
         machine.use(listing, "unpacks", site)
     star = next((at for at, target in enumerate(targets) if isinstance(target, ir.Star)), len(targets))
     for at, target in enumerate(targets):
@@ -83,8 +93,8 @@ def run_augment(machine: Machine, node: Node) -> None:
     if node.text == "Add" and (record := old.only(Record)) and (add := machine.method(record, "__iadd__", node)):
         machine.assign(target, machine.call(add, Arguments(node, [new])), node)
         return
-    receivers = Value((*old.each(Listing), *old.each(Unknown)))
-    if node.text in ("Add", "BitOr") and receivers.atoms and union([old, new]).each(Listing):
+    receivers = Value((*old.each(ListObject), *old.each(Unknown)))
+    if node.text in ("Add", "BitOr") and receivers.atoms and union([old, new]).each(ListObject):
         for listing in lists.as_lists(machine, receivers, node):
             list_edits.extend(machine, listing, new, node)
         return
@@ -93,7 +103,7 @@ def run_augment(machine: Machine, node: Node) -> None:
         cell = _cell(machine, target)
         outlives = cell is not None and cell.born < machine.last_request
         value = text(origins_of(value) | machine.fresh("counter" if outlives else "position", node))
-    order = frozenset(origin for iteration in machine.passes if not iteration.drives for origin in iteration.order)
+    order = frozenset(origin for iteration in machine.iterations if not iteration.drives for origin in iteration.order)
     machine.assign(target, value.tainted(order), node)
 
 
@@ -181,7 +191,7 @@ def run_try(machine: Machine, node: ir.Try) -> None:
     machine.run(final)
 
 
-@remembered
+@memoized
 def _cuts(handler: Node) -> bool:
     """Whether a handler may take something out of a list. Running all the others would double the paths for nothing."""
     edits = (

@@ -5,7 +5,7 @@ from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import imports, instances
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
-from prefixlint.analyzer.interpreter.values.atoms import Function, Listing, Unknown, Value, just, text, union
+from prefixlint.analyzer.interpreter.values.atoms import Function, ListObject, Unknown, Value, just, text, union
 from prefixlint.analyzer.interpreter.values.frames import Arguments
 from prefixlint.analyzer.interpreter.values.inspect import (
     foreign_element,
@@ -28,12 +28,12 @@ def enter(machine: Machine, function: Function) -> Value:
         )
     arguments = Arguments(written.node, [], {parameter.text: value for parameter, value in named.items()})
     for parameter in (
-        declared for declared in written.node.params.each if isinstance(declared, ir.DoubleStarParameter)
+        declared for declared in written.node.params.declared if isinstance(declared, ir.DoubleStarParameter)
     ):
         arguments.open = machine.config(parameter, f"?.{parameter.text}").only(Unknown)
     result = machine.call(just(function), arguments)
     histories = [
-        just(thing) for thing in things(result, 2) if isinstance(thing, Listing) and sent_messages(thing.items)
+        just(thing) for thing in things(result, 2) if isinstance(thing, ListObject) and sent_messages(thing.items)
     ]
     _note_echo(machine, result)
     for parameter, value in named.items():
@@ -57,19 +57,19 @@ def _note_echo(machine: Machine, result: Value) -> None:
 
 def _is_untouched(value: Value) -> bool:
     turns = (
-        message for thing in things(value, 5) if isinstance(thing, Listing) for message in sent_messages(thing.items)
+        message for thing in things(value, 5) if isinstance(thing, ListObject) for message in sent_messages(thing.items)
     )
     return bool(value.each(Unknown)) and all(isinstance(turn, Unknown) for turn in turns)
 
 
 def _is_list(value: Value) -> bool:
-    return bool(value.each(Listing)) or any(unknown.view for unknown in value.each(Unknown))
+    return bool(value.each(ListObject)) or any(unknown.view for unknown in value.each(Unknown))
 
 
 def _input(machine: Machine, parameter: ir.Parameter, default: Value) -> Value:
     # An object that the project's own code passes is a component of the program, not user input.
     is_part = ir.top_level(parameter) in machine.chain.called and parameter.annotation.text not in ("str", "")
-    if is_part or assumptions.says_who(parameter.text):
+    if is_part or assumptions.identifies_speaker(parameter.text):
         return machine.config(parameter, f"?.{parameter.text}")
     origins = machine.fresh("input", parameter, parameter.text)
     is_text = parameter.annotation.text == "str" and not default.atoms

@@ -24,7 +24,7 @@ def traces(context: Context) -> list[Trace]:
     chain, project, found, spent = context.chain, context.program.project, [], 0
     remaining, essential = set(chain.entry_points), chain.turns | set(map(ir.top_level, chain.sites))
     for group in _jobs(chain, remaining, project):
-        project.reader.check_wanted()
+        project.reader.raise_if_outdated()
         entry_points = [member for member in group if spent <= MAX_OPTIONAL or member in essential]
         if entry_points and spent <= MAX_TOTAL:
             with reported_as_error(project.errors, entry_points[0].source.path):

@@ -13,7 +13,7 @@ from prefixlint.analyzer.interpreter.semantics.state import Context
 from prefixlint.analyzer.interpreter.tracing import entries, holders
 from prefixlint.analyzer.interpreter.tracing.interpreter import Interpreter
 from prefixlint.analyzer.interpreter.tracing.mutators import mutators, skipped_writers
-from prefixlint.analyzer.interpreter.values.atoms import UNSET, Function, Listing, Unknown, Value, just, union
+from prefixlint.analyzer.interpreter.values.atoms import UNSET, Function, ListObject, Unknown, just, union
 from prefixlint.analyzer.interpreter.values.heap import Heap
 from prefixlint.analyzer.interpreter.values.inspect import has_thinking, holds_history, origins_of, things
 from prefixlint.analyzer.model import Request, Trace
@@ -47,9 +47,8 @@ def _trace(machine: Machine, entry_points: list[Node]) -> Trace:
         forgotten=frozenset(seen.forgotten),
         bounded=(*seen.bounded, *skipped_writers(machine, {holder.name for holder, _ in held})),
         reads_transformations=reads,
-        unready=tuple(seen.unready),
+        compaction_hazards=tuple(seen.compaction_hazards),
         passed=frozenset(seen.passed),
-        starts=tuple(entry_points),
         first_blocks=tuple(seen.first_blocks),
         escapes=tuple(seen.escapes),
         unmodelled=tuple(seen.unmodelled),
@@ -64,7 +63,7 @@ def _saved_with_thinking(machine: Machine) -> Iterator[tuple[Node, Node]]:
     saved = union(
         unknown.payload or UNSET for cell in machine.world.saved.values() for unknown in cell.value.each(Unknown)
     )
-    items = (item for thing in things(saved, 3) if isinstance(thing, Listing) for item in thing.items)
+    items = (item for thing in things(saved, 3) if isinstance(thing, ListObject) for item in thing.items)
     stored = next((item.placed for item in items if has_thinking(item.value)), None)
     for message in (sent for request in machine.requests for sent in request.messages) if stored else ():
         if stored and message.foreign and of_kind(message.content, ["file", "database"]):
@@ -119,15 +118,15 @@ def _run(machine: Machine, tree: Node, entry_points: list[Node], may_restart: bo
         for node, handler in machine.world.handlers.items()
         if "chainlit.on_chat_start" in handler.marks and node not in pending
     ]:
-        _event(machine, unit, is_certain=True)  # Chainlit sets up each session there.
+        _call_entry_point(machine, unit, is_certain=True)  # Chainlit sets up each session there.
     chosen: list[Node] = []
     settled: set[Node] = set()
 
-    def one_round() -> None:
+    def run_round() -> None:
         for unit in pending:
             if unit not in settled:
                 before = len(machine.requests)
-                _event(machine, unit)
+                _call_entry_point(machine, unit)
                 check()
                 made = machine.requests[before:]
                 if (unit is not pending[0] and _continues(made)) or unit in machine.seen.bounded:
@@ -136,15 +135,15 @@ def _run(machine: Machine, tree: Node, entry_points: list[Node], may_restart: bo
         while new := _new_handlers(machine, pending):
             for unit in new:
                 pending.append(unit)
-                _event(machine, unit)
+                _call_entry_point(machine, unit)
         if not chosen and (not machine.requests or machine.budget.entry_steps == ENTRY_STEPS or _is_open(machine)):
             chosen.extend(unit for unit in mutators(machine) if unit not in pending and unit not in done)
             for unit in chosen:
-                _event(machine, unit)
+                _call_entry_point(machine, unit)
             if chosen and not machine.requests:
-                one_round()  # One of them may have opened the session that the others look for.
+                run_round()  # One of them may have opened the session that the others look for.
 
-    _rounds(machine, one_round)
+    _rounds(machine, run_round)
     _serve(machine)
 
 
@@ -205,13 +204,12 @@ def _rounds(machine: Machine, run: Callable[[], None], done: int = 0) -> None:
             return
 
 
-def _event(machine: Machine, unit: Node, is_certain: bool = False) -> Value:
+def _call_entry_point(machine: Machine, unit: Node, is_certain: bool = False) -> None:
     """Call an entry point. Unless it makes a request or `is_certain` is set, the call may or may not happen."""
-    results = []
     if machine.budget.steps > (machine.budget.job_steps if machine.budget.entry_steps == ENTRY_STEPS else IDLE_STEPS):
         is_unseen = unit not in machine.seen.executed or not any(request.replays for request in machine.requests)
         machine.seen.bounded += [unit] if is_unseen and dispatch.leads(machine, unit) else []
-        return UNSET
+        return
 
     def run() -> None:
         bound = instances.bound(machine, unit) if unit not in machine.world.handlers else None
@@ -222,7 +220,7 @@ def _event(machine: Machine, unit: Node, is_certain: bool = False) -> Value:
         junction = heap.open()
         heap.guards = (machine.guard(unit, machine.fresh("event", unit)),)
         machine.seen.assumed.add(assumptions.CALLED_AGAIN)
-        results.append(entries.enter(machine, function))
+        entries.enter(machine, function)
         if len(machine.requests) == before and not is_certain:
             guard = heap.guards[:1]
             heap.leave(junction)
@@ -231,7 +229,6 @@ def _event(machine: Machine, unit: Node, is_certain: bool = False) -> Value:
             machine.close(junction)
 
     _bounded(machine, unit, run)
-    return union(results)
 
 
 def _bounded(machine: Machine, unit: Node, run: Callable[[], object]) -> None:
@@ -241,4 +238,4 @@ def _bounded(machine: Machine, unit: Node, run: Callable[[], object]) -> None:
         run()
     except (OutOfSteps, RecursionError):
         machine.seen.bounded.append(unit)
-        del machine.stack[1:], machine.passes[:], machine.catchers[:]
+        del machine.stack[1:], machine.iterations[:], machine.catchers[:]

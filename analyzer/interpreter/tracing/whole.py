@@ -36,7 +36,7 @@ def trace(program: Program, chains: Iterable[CallChain], wrappers: Wrappers, tar
     return Analysis(
         conversations=tuple(found),
         bounded=tuple(dict.fromkeys(node for traced in done for node in traced.bounded)),
-        unready=tuple(dict.fromkeys(node for traced in done for node in traced.unready)),
+        compaction_hazards=tuple(dict.fromkeys(node for traced in done for node in traced.compaction_hazards)),
         sites=tuple(sites),
         passed=frozenset(node.statement for traced in done for node in traced.passed),
         complete=frozenset(

@@ -8,7 +8,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Final, TypeVar
 
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.model import Change, Cut
@@ -16,7 +16,7 @@ from prefixlint.analyzer.origins import NO_ORIGINS, Origin, Origins
 
 if TYPE_CHECKING:
     from prefixlint.analyzer.interpreter.values.frames import Arguments, Frame
-    from prefixlint.analyzer.interpreter.values.heap import Guard
+    from prefixlint.analyzer.interpreter.values.heap import PathCondition
 
 A = TypeVar("A")
 MAX_ALTERNATIVES = 16
@@ -37,7 +37,7 @@ class Text:
     origins: Origins
     position: int | None = None
     """The index that it stands for, if it is an index into `counted`."""
-    counted: Listing | None = None
+    counted: ListObject | None = None
     """The list that it indexes or, if `position` is None, the list whose length it is."""
     held: tuple[Item, ...] = field(default=(), compare=False)
     """What that list held when its length was taken."""
@@ -102,7 +102,7 @@ class Mark:
     change: Change
     repeats: bool
     """Whether the change was already made before the first send, so that it is an edit only if applied selectively."""
-    guards: tuple[Guard, ...]
+    guards: tuple[PathCondition, ...]
     slices: frozenset[Node]
     """The cuts in the lists that were being looped over."""
 
@@ -119,13 +119,13 @@ class Cell:
         self.site: Node | None = None
 
 
-class Thing:
+class HeapObject:
     """An object with identity."""
 
     def __init__(self, node: Node, born: int) -> None:
         self.node = node
         self.born = born
-        self.source: Thing | None = None
+        self.source: HeapObject | None = None
         """The object that this one was copied or converted from."""
         self.sent = 0
         """The tick of the first request that carried it or a copy of it, or 0."""
@@ -138,21 +138,21 @@ class Thing:
         self.drives = False
         """Whether a loop makes a request for this item, which makes it a question and not a part of a history."""
 
-    def lineage(self) -> Iterator[Thing]:
-        thing: Thing | None = self
+    def lineage(self) -> Iterator[HeapObject]:
+        thing: HeapObject | None = self
         while thing and (thing is self or not thing.drives):
             yield thing
             thing = thing.source
 
     @property
-    def root(self) -> Thing:
+    def root(self) -> HeapObject:
         thing = self
         while thing.source and not thing.source.drives:
             thing = thing.source
         return thing
 
 
-class Listing(Thing):
+class ListObject(HeapObject):
     """A list, tuple, set or deque."""
 
     def __init__(self, node: Node, born: int, items: Iterable[Item] = (), taint: Origins = NO_ORIGINS) -> None:
@@ -160,11 +160,11 @@ class Listing(Thing):
         self.cell = Cell(Items(tuple(items), taint), born)
         self.kind = "list"
         self.maxlen: Node | None = None
-        self.filters: tuple[Guard, ...] = ()
+        self.filters: tuple[PathCondition, ...] = ()
         """The tests that decided which items a loop put into it."""
 
     @property
-    def one_sided_filters(self) -> list[Guard]:
+    def one_sided_filters(self) -> list[PathCondition]:
         """The filters that add an item on one branch only. A test that adds one either way leaves nothing out."""
         return [
             guard
@@ -183,7 +183,7 @@ class Listing(Thing):
         return taint
 
 
-class Record(Thing):
+class Record(HeapObject):
     """A dict, an instance of a project class, or an SDK object."""
 
     def __init__(self, node: Node, born: int, kind: str = "dict", fields: dict[str, Value] | None = None) -> None:
@@ -208,7 +208,7 @@ class Record(Thing):
         return [(key, cell.value) for key, cell in self.fields.items() if cell.value.atoms]
 
 
-class Unknown(Thing):
+class Unknown(HeapObject):
     """A value from outside the traced code. Its fields and items are created as the program uses them."""
 
     def __init__(self, node: Node, born: int, name: str, origins: Origins) -> None:
@@ -217,7 +217,7 @@ class Unknown(Thing):
         """How it was reached, such as `anthropic.Anthropic().messages`."""
         self.origins = origins
         self.fields: dict[Any, Cell] = {}
-        self.view: Listing | None = None
+        self.view: ListObject | None = None
         self.parent: Unknown | None = None
         self.is_element = False
         self.settings: dict[str, Value] = {}
@@ -231,7 +231,7 @@ class Unknown(Thing):
         """Its annotation, and the scope in which the annotation's names are resolved."""
 
 
-Atom = Const | Text | Function | Native | Module | Deferred | Class | Thing | Mark
+Atom = Const | Text | Function | Native | Module | Deferred | Class | HeapObject | Mark
 PLAIN: Final = (Const, Text)
 
 
@@ -319,7 +319,7 @@ def const(value: Hashable, node: Node | None = None) -> Value:
     return known[key]
 
 
-@remembered
+@memoized
 def _constants(node: Node) -> dict[object, Value]:
     return {}
 
@@ -353,21 +353,23 @@ def _widened(atoms: tuple[Atom, ...]) -> tuple[Atom, ...]:
 
 def _newest_versions(atoms: tuple[Atom, ...]) -> tuple[Atom, ...]:
     """Keep only a few copies of each object, or repeated copying in branches would double their number each time."""
-    versions: dict[object, list[Thing]] = {}
+    versions: dict[object, list[HeapObject]] = {}
     for atom in atoms:
-        if isinstance(atom, Thing):
+        if isinstance(atom, HeapObject):
             root = atom.root
             versions.setdefault(root.node if isinstance(root, Unknown) else root, []).append(atom)
-    dropped: list[Thing] = []
+    dropped: list[HeapObject] = []
     for group in versions.values():
         if len(group) > MAX_VERSIONS:
-            dropped += sorted(group, key=_worth, reverse=True)[MAX_VERSIONS:]
-    return tuple([atom for atom in atoms if not isinstance(atom, Thing) or atom not in dropped]) if dropped else atoms
+            dropped += sorted(group, key=_copy_rank, reverse=True)[MAX_VERSIONS:]
+    return (
+        tuple([atom for atom in atoms if not isinstance(atom, HeapObject) or atom not in dropped]) if dropped else atoms
+    )
 
 
-def _worth(thing: Thing) -> tuple[int, int]:
+def _copy_rank(thing: HeapObject) -> tuple[int, int]:
     """Rank the copies of an object: prefer the longest list or the original record, and then the newest."""
-    return len(thing.items) if isinstance(thing, Listing) else isinstance(
+    return len(thing.items) if isinstance(thing, ListObject) else isinstance(
         thing, Record
     ) and not thing.source, thing.born
 

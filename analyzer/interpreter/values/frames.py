@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.interpreter.values.atoms import UNSET, Cell, Class, Function, Listing, Unknown, Value
+from prefixlint.analyzer.interpreter.values.atoms import UNSET, Cell, Class, Function, ListObject, Unknown, Value
 from prefixlint.analyzer.interpreter.values.heap import Junction
 
 
@@ -28,7 +28,7 @@ class Frame:
     loops: list[tuple[Junction, Junction]] = field(default_factory=list)
     """Where `break` and `continue` go."""
     finals: list[Node] = field(default_factory=list)
-    yields: Listing | None = None
+    yields: ListObject | None = None
     consumer: "Callable[[Value], None] | None" = None
     """The body of the loop that takes what a generator yields."""
     captured: bool = False

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from prefixlint.analyzer.interpreter.values.atoms import Item, Thing
+from prefixlint.analyzer.interpreter.values.atoms import HeapObject, Item
 from prefixlint.analyzer.model import Cut
 
 
@@ -11,7 +11,7 @@ def lossless_starts(items: Sequence[Item], last_request: int) -> set[str]:
     """The start bounds at which a tail slice in this list loses nothing, as the items before it are there too."""
     kinds = "".join(item.cuts[-1].kind[0] if item.cuts else "-" for item in items)
     if picked := re.match("(-+)t", kinds):  # `[a[0]] + a[1:]`
-        firsts = (item.value.each(Thing) for item in items[: picked.end(1)])
+        firsts = (item.value.each(HeapObject) for item in items[: picked.end(1)])
         return {str(sum(any(thing.root.born <= last_request for thing in options) for options in firsts))}
     heads = {cut.bound for item in items for cut in item.cuts if cut.kind == "head"}
     is_spliced = "-t" in kinds  # `a[:i] + [x] + a[i + 1 :]`

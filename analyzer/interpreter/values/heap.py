@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.interpreter.values.atoms import Cell, Thing
+from prefixlint.analyzer.interpreter.values.atoms import Cell, HeapObject
 from prefixlint.analyzer.origins import NO_ORIGINS, Origins
 
 if TYPE_CHECKING:
@@ -14,15 +14,15 @@ Write = tuple[Any, Node | None]
 
 
 @dataclass(eq=False, slots=True)
-class Guard:
+class PathCondition:
     """One term of the path condition: a test that the trace could not decide, and the arm that it took."""
 
     node: Node
     tick: int
     causes: Origins = NO_ORIGINS
-    passes: Origins = NO_ORIGINS
+    iterations: Origins = NO_ORIGINS
     """Earlier choices that this branch merely inherits, as a loop does over a list that a branch chose."""
-    subject: Thing | None = None
+    subject: HeapObject | None = None
     """The item of the innermost loop."""
     caller: Node | None = None
     arm: int | None = None
@@ -31,7 +31,7 @@ class Guard:
 @dataclass(eq=False, slots=True)
 class Outcome:
     writes: dict[Cell, Write]
-    guards: tuple[Guard, ...]
+    guards: tuple[PathCondition, ...]
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Junction:
     """A place where paths meet: the end of an `if`, a loop or a call."""
 
     mark: int
-    guards: tuple[Guard, ...]
+    guards: tuple[PathCondition, ...]
     outcomes: list[Outcome]
     ends: "Frame | None" = None
     """The frame of the call that returns at this junction. Its variables need no joining."""
@@ -48,7 +48,7 @@ class Junction:
 class Heap:
     def __init__(self) -> None:
         self.trail: list[tuple[Cell, Any, Node | None]] = []
-        self.guards: tuple[Guard, ...] = ()
+        self.guards: tuple[PathCondition, ...] = ()
         self.alive = True
 
     def write(self, cell: Cell, value: Any, site: Node | None) -> None:

@@ -7,10 +7,10 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     PLAIN,
     Atom,
     Function,
+    HeapObject,
     Item,
-    Listing,
+    ListObject,
     Record,
-    Thing,
     Unknown,
     Value,
     union,
@@ -25,7 +25,7 @@ MAX_BREADTH = 150
 
 
 def parts(atom: Atom) -> list[Value]:
-    if isinstance(atom, Listing):
+    if isinstance(atom, ListObject):
         return [item.value for item in atom.cell.value.items]
     if isinstance(atom, Record):
         return [cell.value for cell in atom.fields.values()]
@@ -35,17 +35,17 @@ def parts(atom: Atom) -> list[Value]:
     return []
 
 
-def things(value: Value, depth: int = MAX_DEPTH) -> Iterator[Thing]:
+def things(value: Value, depth: int = MAX_DEPTH) -> Iterator[HeapObject]:
     """Yield every object with identity that a value holds, outermost first."""
-    found = value.each(Thing)
-    seen: set[Thing] = set()
+    found = value.each(HeapObject)
+    seen: set[HeapObject] = set()
     while found and depth:
         del found[MAX_BREADTH:]
         yield from found
         if depth := depth - 1:
             seen.update(found)
             level = [atom for thing in found for part in parts(thing) for atom in part.atoms]
-            found = [atom for atom in level if isinstance(atom, Thing) and atom not in seen]
+            found = [atom for atom in level if isinstance(atom, HeapObject) and atom not in seen]
 
 
 def origins_of(*values: Value, depth: int = MAX_DEPTH) -> Origins:
@@ -58,13 +58,13 @@ def origins_of(*values: Value, depth: int = MAX_DEPTH) -> Origins:
     return thinned(found)
 
 
-def _gather(values: Iterable[Value], depth: int, found: set[Origin], seen: set[Thing]) -> None:
+def _gather(values: Iterable[Value], depth: int, found: set[Origin], seen: set[HeapObject]) -> None:
     for value in values:
         found |= value.taint
         for atom in value.atoms:
             if isinstance(atom, PLAIN):
                 found |= atom.origins
-            elif isinstance(atom, Thing):
+            elif isinstance(atom, HeapObject):
                 if depth and atom not in seen:
                     seen.add(atom)
                     if inner := _content(atom, found):
@@ -73,11 +73,11 @@ def _gather(values: Iterable[Value], depth: int, found: set[Origin], seen: set[T
                 found.add(Origin("literal", 0, atom.node.text, atom.node))
 
 
-def _content(thing: Thing, found: set[Origin]) -> list[Value]:
+def _content(thing: HeapObject, found: set[Origin]) -> list[Value]:
     if isinstance(thing, Unknown):
         found.update(thing.origins)
         return parts(thing.view) if thing.view else []
-    if isinstance(thing, Listing):
+    if isinstance(thing, ListObject):
         found.update(thing.taint)
         return parts(thing)
     assert isinstance(thing, Record)
@@ -92,11 +92,11 @@ def _content(thing: Thing, found: set[Origin]) -> list[Value]:
     return said or [thing.get("type")]  # A toolset is nothing but its type.
 
 
-def substance(*values: Value) -> Origins:
+def content_origins(*values: Value) -> Origins:
     return frozenset(origin for origin in origins_of(*values) if origin.kind not in ("choice", "position", "untraced"))
 
 
-def block_type(thing: Thing) -> str | None:
+def block_type(thing: HeapObject) -> str | None:
     if not isinstance(thing, Record):
         return None
     if "reasoningContent" in thing.fields:
@@ -105,7 +105,7 @@ def block_type(thing: Thing) -> str | None:
     return kind if isinstance(kind, str) else None
 
 
-def is_thinking(thing: Thing) -> bool:
+def is_thinking(thing: HeapObject) -> bool:
     return block_type(thing) in THINKING
 
 
@@ -113,19 +113,19 @@ def has_thinking(value: Value) -> bool:
     return any(is_thinking(thing) for thing in things(value, 5))
 
 
-def is_message(thing: Thing) -> bool:
+def is_message(thing: HeapObject) -> bool:
     if isinstance(thing, Record):
         return "role" in thing.fields or ("type" not in thing.fields and _is_foreign(thing.root))
     return _is_foreign(thing)
 
 
-def _is_foreign(thing: Thing) -> bool:
+def _is_foreign(thing: HeapObject) -> bool:
     return isinstance(thing, Unknown) and thing.is_element and not thing.drives
 
 
-def foreign_element(thing: Thing) -> Unknown | None:
+def foreign_element(thing: HeapObject) -> Unknown | None:
     """The element of an untraced list that a thing is, is part of, or was built from."""
-    root: Thing | None = thing.root
+    root: HeapObject | None = thing.root
     while isinstance(root, Unknown):
         if root.is_element and not root.drives:
             return root
@@ -133,11 +133,11 @@ def foreign_element(thing: Thing) -> Unknown | None:
     return None
 
 
-def was_sent(thing: Thing) -> bool:
+def was_sent(thing: HeapObject) -> bool:
     return bool(thing.sent or thing.root.sent)
 
 
-def is_old(thing: Thing) -> bool:
+def is_old(thing: HeapObject) -> bool:
     """Whether an earlier request may have carried the object."""
     return was_sent(thing) or foreign_element(thing) is not None
 
@@ -145,25 +145,25 @@ def is_old(thing: Thing) -> bool:
 def holds_old(items: Iterable[Item]) -> bool:
     for item in items:
         for atom in item.value.atoms:
-            if isinstance(atom, Thing) and is_old(atom):
+            if isinstance(atom, HeapObject) and is_old(atom):
                 return True
     return False
 
 
-def sent_messages(items: Iterable[Item]) -> list[Thing]:
-    return [atom for item in items for atom in item.value.atoms if isinstance(atom, Thing) and atom.root.is_turn]
+def sent_messages(items: Iterable[Item]) -> list[HeapObject]:
+    return [atom for item in items for atom in item.value.atoms if isinstance(atom, HeapObject) and atom.root.is_turn]
 
 
 def has_sent_message(items: Iterable[Item]) -> bool:
     for item in items:
         for atom in item.value.atoms:
-            if isinstance(atom, Thing) and (atom.root if atom.source else atom).is_turn:
+            if isinstance(atom, HeapObject) and (atom.root if atom.source else atom).is_turn:
                 return True
     return False
 
 
 def holds_history(value: Value, depth: int = 3) -> bool:
-    return any(isinstance(thing, Listing) and has_sent_message(thing.items) for thing in things(value, depth))
+    return any(isinstance(thing, ListObject) and has_sent_message(thing.items) for thing in things(value, depth))
 
 
 def holds_conversation(value: Value) -> bool:
@@ -183,20 +183,20 @@ def field(value: Value, *keys: str) -> Value:
     return value
 
 
-def known_lists(value: Value) -> list[Listing]:
+def known_lists(value: Value) -> list[ListObject]:
     """The lists that the value may be, including unknowns that the program has already used as lists."""
     lists, views = [], []
     for atom in value.atoms:
-        if isinstance(atom, Listing):
+        if isinstance(atom, ListObject):
             lists.append(atom)
         elif isinstance(atom, Unknown) and atom.view:
             views.append(atom.view)
     return lists + views
 
 
-def contents(listing: Listing) -> Value:
+def contents(listing: ListObject) -> Value:
     return union(item.value for item in listing.items)
 
 
 def elements(value: Value) -> list[Item]:
-    return [item for listing in value.each(Listing) for item in listing.items]
+    return [item for listing in value.each(ListObject) for item in listing.items]

@@ -8,16 +8,16 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     Atom,
     Cell,
     Const,
+    HeapObject,
     Item,
     Items,
-    Listing,
-    Thing,
+    ListObject,
     Value,
     latest,
     union,
 )
-from prefixlint.analyzer.interpreter.values.heap import Guard, Outcome, Write
-from prefixlint.analyzer.interpreter.values.inspect import has_sent_message, is_message, is_old, substance
+from prefixlint.analyzer.interpreter.values.heap import Outcome, PathCondition, Write
+from prefixlint.analyzer.interpreter.values.inspect import content_origins, has_sent_message, is_message, is_old
 from prefixlint.analyzer.interpreter.values.resets import took_turn
 from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import CHANGING, NO_ORIGINS, POSITIONAL, STORES, Origin, Origins, of_kind
@@ -54,7 +54,7 @@ def _is_blank(cell: Cell) -> bool:
 
 
 def _is_empty(atom: Atom) -> bool:
-    return (isinstance(atom, Const) and not atom.value) or (isinstance(atom, Listing) and not atom.items)
+    return (isinstance(atom, Const) and not atom.value) or (isinstance(atom, ListObject) and not atom.items)
 
 
 class Fork:
@@ -63,12 +63,14 @@ class Fork:
         shared = _shared(left.guards, right.guards)
         self.shared = left.guards[:shared]
         rests = left.guards[shared:], right.guards[shared:]
-        self.guards: tuple[Guard, ...] = (rests[0][0], rests[1][0]) if rests[0] and rests[1] else rests[0] + rests[1]
-        self.causes = self.passes = NO_ORIGINS
+        self.guards: tuple[PathCondition, ...] = (
+            (rests[0][0], rests[1][0]) if rests[0] and rests[1] else rests[0] + rests[1]
+        )
+        self.causes = self.iterations = NO_ORIGINS
         self.parted: int | None = None
         for guard in self.guards:
             self.causes = _both(self.causes, guard.causes)
-            self.passes = _both(self.passes, guard.passes)
+            self.iterations = _both(self.iterations, guard.iterations)
             self.parted = guard.tick if self.parted is None else min(self.parted, guard.tick)
         self.follows_history = False
 
@@ -99,8 +101,8 @@ class Fork:
 
     def _choice(self, site: Node | None, left: Sequence[Value], right: Sequence[Value]) -> Origins:
         if site is None or not self.causes:
-            return self.passes
-        return self.passes | {
+            return self.iterations
+        return self.iterations | {
             Origin("choice", self.tick(), "", site, causes=self.causes, differs=lambda: _differ(left, right))
         }
 
@@ -161,7 +163,10 @@ class Fork:
     def _filter(self, optional: Sequence[Item]) -> tuple[Cut, ...]:
         """Return a cut if a loop keeps or skips these messages by their position or age."""
         roots = {
-            thing.root for item in optional for thing in item.value.each(Thing) if is_message(thing) and is_old(thing)
+            thing.root
+            for item in optional
+            for thing in item.value.each(HeapObject)
+            if is_message(thing) and is_old(thing)
         }
         roots = {root for root in roots if root.sent or not self.follows_history}
         for guard in self.guards if roots else ():
@@ -174,8 +179,8 @@ class Fork:
         return ()
 
 
-def _roots(item: Item) -> set[Thing]:
-    return {thing.root for thing in item.value.each(Thing)}
+def _roots(item: Item) -> set[HeapObject]:
+    return {thing.root for thing in item.value.each(HeapObject)}
 
 
 def _merge(left: Item, right: Item) -> Item:
@@ -194,7 +199,7 @@ def _common(left: Sequence[Item], right: Sequence[Item]) -> int:
     return count
 
 
-def _shared(left: tuple[Guard, ...], right: tuple[Guard, ...]) -> int:
+def _shared(left: tuple[PathCondition, ...], right: tuple[PathCondition, ...]) -> int:
     """The length of the common prefix of two path conditions. Most split at their last test, so search from there."""
     count = min(len(left), len(right))
     while left[:count] != right[:count]:
@@ -212,10 +217,12 @@ def _differ(left: Sequence[Value], right: Sequence[Value]) -> bool:
         {
             cause
             for value in side
-            for listing in value.each(Listing)
+            for listing in value.each(ListObject)
             for test in listing.one_sided_filters
             for cause in test.causes
         }
         for side in (left, right)
     ]
-    return substance(*left) != substance(*right) or bool(of_kind(pickers[0] ^ pickers[1], CHANGING - STORES))
+    return content_origins(*left) != content_origins(*right) or bool(
+        of_kind(pickers[0] ^ pickers[1], CHANGING - STORES)
+    )

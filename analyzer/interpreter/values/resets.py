@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
-from prefixlint.analyzer.interpreter.values.atoms import Cell, Item, Items, Listing, Thing, Value
+from prefixlint.analyzer.interpreter.values.atoms import Cell, HeapObject, Item, Items, ListObject, Value
 from prefixlint.analyzer.interpreter.values.heap import Outcome
 from prefixlint.analyzer.interpreter.values.inspect import has_sent_message, known_lists, sent_messages, things
 from prefixlint.analyzer.origins import NO_ORIGINS, Origins, of_kind
@@ -37,10 +37,10 @@ def continuing(outcomes: list[Outcome], shared: int) -> list[Outcome]:
 
 
 def _may_hold_history(cell: Cell) -> bool:
-    return isinstance(cell.value, Items) or bool(cell.value.each(Listing if cell.frame else Thing))
+    return isinstance(cell.value, Items) or bool(cell.value.each(ListObject if cell.frame else HeapObject))
 
 
-def held_equal(outcomes: list[Outcome], kept: list[Outcome]) -> Origins:
+def unchanged_origins(outcomes: list[Outcome], kept: list[Outcome]) -> Origins:
     """The origins known to be unchanged on the kept paths, such as `persona` in `if persona != last: history = []`."""
     dropped = (outcome for outcome in outcomes if not any(outcome is other for other in kept))
     tests = (guard for outcome in dropped for guard in outcome.guards[-1:] if guard.arm == 0)
@@ -90,7 +90,7 @@ def _is_commanded(outcome: Outcome, others: list[Outcome]) -> bool:
 
 def _is_loaded(value: Value | Items) -> bool:
     """Whether the value is a whole history read from a store, with no turn taken since."""
-    messages = [thing for item in _items(value) for thing in item.value.each(Thing)]
+    messages = [thing for item in _items(value) for thing in item.value.each(HeapObject)]
     return bool(messages) and all(message.reloaded for message in messages)
 
 
@@ -115,7 +115,7 @@ def _items(value: Value | Items) -> Sequence[Item]:
 def _has_history(value: Value | Items, filled: set[Cell]) -> bool:
     if isinstance(value, Items):
         return has_sent_message(value.items)
-    if not any(isinstance(atom, Thing) for atom in value.atoms):
+    if not any(isinstance(atom, HeapObject) for atom in value.atoms):
         return False
-    lists = (thing for thing in things(value, 3) if isinstance(thing, Listing))
+    lists = (thing for thing in things(value, 3) if isinstance(thing, ListObject))
     return any(listing.cell in filled or has_sent_message(listing.items) for listing in lists)

@@ -5,7 +5,7 @@ import sys
 from prefixlint.analyzer.interpreter.semantics import dicts, dispatch, list_edits, lists, text
 from prefixlint.analyzer.interpreter.semantics.builtins import BUILTINS
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
-from prefixlint.analyzer.interpreter.values.atoms import Function, Listing, Text, Unknown, Value, just, union
+from prefixlint.analyzer.interpreter.values.atoms import Function, ListObject, Text, Unknown, Value, just, union
 from prefixlint.analyzer.interpreter.values.frames import Arguments
 from prefixlint.analyzer.interpreter.values.inspect import (
     foreign_element,
@@ -43,7 +43,7 @@ def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value:
     for handler in (*MODELS, _container):
         if (result := handler(machine, callee, arguments)) is not None:
             return result
-    return dispatch.plugged_in(machine, callee, arguments) or _opaque(machine, callee, arguments)
+    return dispatch.call_plugin(machine, callee, arguments) or _opaque(machine, callee, arguments)
 
 
 def _container(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
@@ -84,7 +84,7 @@ def _opaque(machine: Machine, callee: Unknown, arguments: Arguments) -> Value:
         machine.world.handlers[function.node] = function
     if holds_history(given):
         machine.needs(callee.origins)
-        for listing in given.each(Listing):
+        for listing in given.each(ListObject):
             machine.use(listing, "passes", arguments.node)
     # A list that is made for the call, such as a slice, is not the one that the program keeps.
     kept = (listing for listing in known_lists(given) if not arguments.node.contains(listing.node))

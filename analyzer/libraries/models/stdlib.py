@@ -11,7 +11,7 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     Cell,
     Function,
     Items,
-    Listing,
+    ListObject,
     Native,
     Record,
     Text,
@@ -81,7 +81,7 @@ def _partial(machine: Machine, bound: Arguments) -> Value:
 
 def _deque(machine: Machine, arguments: Arguments) -> Value:
     node = arguments.node
-    listing = Listing(node, machine.tick(), lists.flatten(machine, arguments.get(0), node).items)
+    listing = ListObject(node, machine.tick(), lists.flatten(machine, arguments.get(0), node).items)
     limit = arguments.get(1, "maxlen")
     if limit.atoms and limit != NONE:
         listing.maxlen = node
@@ -105,7 +105,7 @@ def _replace(machine: Machine, arguments: Arguments) -> Value:
         return just(record)
 
     value = arguments.get(0)
-    if value.each(Listing) or any(unknown.view for unknown in value.each(Unknown)):
+    if value.each(ListObject) or any(unknown.view for unknown in value.each(Unknown)):
         return just(lists.flatten(machine, value, arguments.node))
     return machine.each(arguments.node, value, dicts.owners_in(value), copy)
 
@@ -142,7 +142,7 @@ def _environment(machine: Machine, arguments: Arguments) -> Value:
 
 def serialize(machine: Machine, arguments: Arguments) -> Value:
     value, node = arguments.get(0), arguments.node
-    for listing in value.each(Listing):
+    for listing in value.each(ListObject):
         machine.use(listing, "exports", node)
     default = arguments.named.get("default", NONE).only(Unknown)
     form = "lossy" if default and default.name in ("builtins.str", "builtins.repr") else "plain"

@@ -14,7 +14,7 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     Cell,
     Class,
     Item,
-    Listing,
+    ListObject,
     Record,
     Unknown,
     Value,
@@ -111,7 +111,7 @@ def _file(machine: Machine, callee: Unknown, method: str, arguments: Arguments) 
         file = machine.unknown(node, origins_of(first) if is_function else callee.origins, "file")
         file.settings = {"mode": arguments.get(is_function, "mode")}
         if lines := _lines(machine, key_from(file.origins), node):
-            file.view = lines.only(Listing)
+            file.view = lines.only(ListObject)
         return just(file)
     if callee.name in ("json.load", "pickle.load", "yaml.safe_load"):
         loaded = load(machine, key_from(origins_of(first)), "file", node)
@@ -155,7 +155,7 @@ def _read_file(machine: Machine, key: str, node: Node) -> Value:
     if not (lines := _lines(machine, key, node)):
         return load(machine, key, "file", node)
     result = machine.unknown(node, machine.fresh("written", node, key), "lines")
-    result.view = lines.only(Listing)
+    result.view = lines.only(ListObject)
     return just(result)
 
 
@@ -278,7 +278,7 @@ def _repository(machine: Machine, callee: Unknown, method: str, arguments: Argum
         return None
     key = f"{callee.parent.name}:{match[2] or ''}"
     if match[1] in ("save", "store"):
-        histories = [value for value in arguments.values if holds_history(value) or value.each(Listing)]
+        histories = [value for value in arguments.values if holds_history(value) or value.each(ListObject)]
         return save(machine, key, copies.deep(machine, histories[0], node, "plain"), node) if histories else None
     if slot(machine, key).value.atoms:
         machine.seen.assumed.add(assumptions.STORE_BY_METHOD)

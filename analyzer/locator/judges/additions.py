@@ -52,7 +52,7 @@ def _is_newest(history: History, target: ast.AST, route: list[Alias]) -> bool:
     subscripts = (node for node in (target, *(alias.node for alias in route)) if isinstance(node, ast.Subscript))
     indices = [subscript.slice for subscript in subscripts if subscript.value in history.sequences]
     searches = [binding for index in indices[:1] if isinstance(index, ast.Name) for binding in reaching(index)]
-    is_last_one = any(map(is_last, indices)) and not history.is_in_walk(target)
+    is_last_one = any(map(is_last, indices)) and not history.is_in_message_loop(target)
     return is_last_one or any(map(finds_newest, (target, *searches)))
 
 
@@ -93,7 +93,7 @@ def _in_walks(history: History) -> Iterator[ast.AST]:
         content = tree.entry(message, "content")
         if (
             isinstance(content, ast.Name)
-            and history.is_in_walk(message)
+            and history.is_in_message_loop(message)
             and not any(state.is_stored for state in states)
         ):
             for target in reaching(content):

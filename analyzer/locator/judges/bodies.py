@@ -16,9 +16,11 @@ def changed_in_loop(prompt: Prompt, kind: Kind) -> Iterator[Verdict]:
         loops = [loop for loop in tree.loops_around(send) if loop in prompt.turns.tool_loops]
         bodies = [value.node for value in values if value.path == ("messages",) and isinstance(value.node, ast.Name)]
         made = (target for body in bodies if loops for target in reaching(body) if not tree.contains(loops[0], target))
-        for alias in history.lifetimes.aliases.same_list(Alias(target, ("messages",), is_lent=True) for target in made):
+        for alias in history.lifetimes.aliases.same_list(
+            Alias(target, ("messages",), is_argument=True) for target in made
+        ):
             change = _change(alias.node, key) if alias.path else None
-            if change and _is_at_times(change) and prompt.turns.runs_within(change, loops):
+            if change and _is_conditional(change) and prompt.turns.runs_within(change, loops):
                 what = f"`{tree.brief(tree.statement_of(change))}` changes {PARTS[kind]} as the loop goes on"
                 yield Verdict(kind, change, what, ((send, "it is sent again here"),))
 
@@ -33,7 +35,7 @@ def _change(body: ast.AST, key: str) -> ast.AST | None:
     )
 
 
-def _is_at_times(change: ast.AST) -> bool:
+def _is_conditional(change: ast.AST) -> bool:
     """Whether the change is conditional. `if tools: body["tools"] = tools` is not: every round does the same."""
     tests = (test for test in tree.tests_around(change) if isinstance(tree.parent(test), ast.If))
     return any(not tree.same(test, value_given(change)) for test in tests)

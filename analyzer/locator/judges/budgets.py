@@ -24,7 +24,7 @@ def spent(history: History) -> Iterator[ast.expr]:
     passes = (scope for scope in results if any(result in history.lists for result in tree.results_of(scope)))
     loops.update(loop for scope in passes for loop in tree.within(scope, ast.For) if _gathers_groups(history, loop))
     for loop in sorted(filter(_goes_backward, loops), key=tree.order):
-        if not any(tree.contains(loop, send) for send in history.sends) and not _keeps_the_rest(loop):
+        if not any(tree.contains(loop, send) for send in history.sends) and not _places_cache_markers(loop):
             yield from list(filter(_is_limit, _stops(loop)))[-1:]
 
 
@@ -62,7 +62,7 @@ def _is_limit(test: ast.expr) -> bool:
     )
 
 
-def _keeps_the_rest(loop: tree.Loop) -> bool:
+def _places_cache_markers(loop: tree.Loop) -> bool:
     """Whether the loop places cache markers. Such a loop stops after a few, but drops no message."""
     return "cache_control" in words_in(loop)
 

@@ -15,7 +15,7 @@ def converters(history: History) -> Iterator[ast.AST]:
     ahead = LookAhead(history)
     for node in history.messages:
         is_made = role_of(node) is not None or (isinstance(node, ast.Call) and not history.items.isdisjoint(node.args))
-        if is_made and history.is_in_walk(node) and not ahead.around(node):
+        if is_made and history.is_in_message_loop(node) and not ahead.around(node):
             yield tree.statement_of(node)
 
 

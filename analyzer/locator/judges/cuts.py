@@ -101,7 +101,7 @@ def _behind_summary(history: History, cut: ast.AST) -> ast.AST | None:
         made = (
             message
             for message in history.messages
-            if scope_of(message) is scope_of(place) and not history.is_in_walk(message)
+            if scope_of(message) is scope_of(place) and not history.is_in_message_loop(message)
         )
         if scope_of(place) not in senders and any(_is_new(history, message) for message in made):
             return place

@@ -28,7 +28,7 @@ def judge(history: History, ahead: LookAhead, explained: set[ast.AST]) -> Iterat
         functions = {scope_of(source) for source in made}
         if not explained.isdisjoint(functions) or not _keeps_some(history, made):
             continue
-        limit = ahead.weighs_in(tree.controls(call)) or ahead.in_callers(scope_of(call))
+        limit = ahead.size_limit_in(tree.controls(call)) or ahead.in_callers(scope_of(call))
         has_summary = any(source in history.messages and role_of(source) in ("user", "assistant") for source in made)
         if limit and has_summary and not any(map(handles_thinking, functions - {scope_of(call)})):
             what = f"`{brief(call)}` keeps some of `{brief(given)}` behind a new start"

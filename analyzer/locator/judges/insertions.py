@@ -21,7 +21,7 @@ def judge(system: Prompt) -> Iterator[Verdict]:
             _is_new(*call.args)
             and not _is_at_end(history, call.args[0])
             and not _is_repair(call)
-            and _comes_or_goes(system, call)
+            and _is_not_always_sent(system, call)
         ):
             yield Verdict(Kind.INSERT, call, f"`{tree.brief(call)}` puts a message ahead of those that were sent")
 
@@ -45,7 +45,7 @@ def _is_repair(call: ast.Call) -> bool:
     return is_result or any("role" in words_in(test) for test in tree.tests_around(call))
 
 
-def _comes_or_goes(system: Prompt, call: ast.Call) -> bool:
+def _is_not_always_sent(system: Prompt, call: ast.Call) -> bool:
     """Whether the message is inserted into the stored history, or into only some of the copies that are sent."""
     states = system.history.messages.get(call.args[1], ())
     loops = tree.loops_around(call)

@@ -55,10 +55,10 @@ class LookAhead:
         walks = [iterable for iterable in tree.iterables_around(node) if self._counts(iterable)]
         tests = [*tree.tests_around(node), *tree.guards_before(node)]
         if walks:
-            tests = [test for test in tests if self.history.is_in_walk(test)]
+            tests = [test for test in tests if self.history.is_in_message_loop(test)]
         return self.within(tests) or next(filter(None, map(self.picks_old, walks)), None)
 
-    def weighs_in(self, tests: Iterable[ast.expr]) -> ast.AST | None:
+    def size_limit_in(self, tests: Iterable[ast.expr]) -> ast.AST | None:
         """Returns a comparison behind these tests that limits the size of the whole history."""
         compares = (operand for operand in operands_of(*tests, stop=self._known) if isinstance(operand, ast.Compare))
         return next(
@@ -207,7 +207,7 @@ class LookAhead:
                 return True
             if isinstance(parent(node), ast.AugAssign) and tree.is_stored(node) and self._is_total(node):
                 return True
-            if isinstance(node, ast.Attribute) and self.history.is_in_walk(test) and self._is_counter(node):
+            if isinstance(node, ast.Attribute) and self.history.is_in_message_loop(test) and self._is_counter(node):
                 return True
         return False
 

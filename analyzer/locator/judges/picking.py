@@ -24,7 +24,7 @@ NEARBY = 100
 """How many values each name in a test is followed back through. A test and its request soon reach the same model."""
 
 
-class Picking:
+class ModelConditions:
     """Evaluates conditions for one request, assuming that it goes to the given model."""
 
     def __init__(self, flow: ParameterFlow, model_routes: Routes, model: str) -> None:

@@ -32,7 +32,7 @@ def examined(parts: Parts, verdict: Verdict) -> Verdict | None:
         return None
     if verdict.kind is Kind.EPHEMERAL and node in history.messages and not _is_answered(parts, node):
         return replace(verdict, doubt=NO_REPLY)
-    if verdict.kind in (Kind.CUT, Kind.COMPACTION) and _is_a_glance(parts, node):
+    if verdict.kind in (Kind.CUT, Kind.COMPACTION) and _is_side_question(parts, node):
         return replace(verdict, doubt=NO_REPLY)
     if node in history.sends and not parts.system.turns.timing(node):
         return replace(verdict, doubt=NOT_LATER)
@@ -62,7 +62,7 @@ def _only_feeds_side_calls(parts: Parts, node: ast.AST) -> bool:
     return bool(own) and all(map(parts.side_calls.is_side_call, own))
 
 
-def _is_a_glance(parts: Parts, cut: ast.AST) -> bool:
+def _is_side_question(parts: Parts, cut: ast.AST) -> bool:
     """Whether the cut is an unstored slice for a request in the same function, whose reply is not seen to be kept.
 
     A router or a title generator takes the last few messages, whatever their size, just as a sliding window does.

@@ -15,10 +15,10 @@ from prefixlint.analyzer.frontend.facts.words import words_in
 from prefixlint.analyzer.libraries.catalog import request_calls
 from prefixlint.analyzer.locator.flow import Value
 from prefixlint.analyzer.locator.judges import converters
-from prefixlint.analyzer.locator.judges.picking import Picking
+from prefixlint.analyzer.locator.judges.picking import ModelConditions
 from prefixlint.analyzer.locator.judges.prefills import LastMessageFlow
 from prefixlint.analyzer.locator.parameters import ParameterFlow, Routes, Sender, find_senders, given_at, route_to
-from prefixlint.analyzer.locator.request_files import Sought
+from prefixlint.analyzer.locator.request_files import RequestMethods
 from prefixlint.analyzer.locator.requests import find_bodies, find_requests
 from prefixlint.analyzer.locator.vendors import Vendors
 
@@ -55,7 +55,7 @@ class Refusal:
     """Where the request's model comes from."""
 
 
-def find_refusals(program: Program, files: Mapping[str, Sought], target_model: str | None) -> Iterator[Refusal]:
+def find_refusals(program: Program, files: Mapping[str, RequestMethods], target_model: str | None) -> Iterator[Refusal]:
     if not target_model and not _names_strict_model(program):
         return
     judges = _judges(program, files, target_model)
@@ -67,7 +67,7 @@ def find_refusals(program: Program, files: Mapping[str, Sought], target_model: s
             yield asker.refusal(refusals.UNKNOWN_BLOCK, failure, route[::-1])
 
 
-def _judges(program: Program, files: Mapping[str, Sought], target_model: str | None) -> list["SenderJudge"]:
+def _judges(program: Program, files: Mapping[str, RequestMethods], target_model: str | None) -> list["SenderJudge"]:
     """Returns a judge for each request that goes to a known Claude model."""
     requests = find_requests(program, files)
     calls: list[ast.AST] = [request.node for request in requests]
@@ -98,8 +98,8 @@ class SenderJudge:
         """The models to judge for. Code that names several must work on them, so only what all refuse counts."""
 
     @cached_property
-    def picking(self) -> Picking:
-        return Picking(self.flow, self.model_routes, self.models[0].id)
+    def picking(self) -> ModelConditions:
+        return ModelConditions(self.flow, self.model_routes, self.models[0].id)
 
     @property
     def thinks(self) -> bool:

@@ -37,7 +37,7 @@ class Removals:
         is_limit = self.ahead.within(
             loop.test
             for loop in tree.loops_around(removal)
-            if isinstance(loop, ast.While) and loop.test is not next(tree.tests_around(removal))
+            if isinstance(loop, ast.While) and loop.test is not next(tree.tests_around(removal), None)
         )
         if (is_repair(removal) and not is_limit) or self._takes_back(removal) or _drops_empty(removal):
             return False

@@ -13,7 +13,7 @@ from prefixlint.analyzer.frontend.facts.words import words_in
 from prefixlint.analyzer.locator.adapters import SIGNED, Adapter, takes_any_block
 from prefixlint.analyzer.locator.flow import Value
 from prefixlint.analyzer.locator.histories import History
-from prefixlint.analyzer.locator.judges.thinking import has_other_fields, is_written_out
+from prefixlint.analyzer.locator.judges.thinking import has_other_fields, is_canned_reply
 from prefixlint.analyzer.locator.judges.verdict import Kind, Verdict
 from prefixlint.analyzer.locator.messages import role_of
 
@@ -47,7 +47,7 @@ def dropped(history: History, adapter: Adapter) -> Iterator[Verdict]:
         if _has_calls(reply) and not _mentions_thinking(reply) and not history.flow.vendors.is_foreign(reply)
     ]
     picking = [loop.iter for loop in loops if _drops_thinking(history, loop)][:1]
-    for node in (*picking, *(reply for reply in rebuilt if not picking and not is_written_out(reply))):
+    for node in (*picking, *(reply for reply in rebuilt if not picking and not is_canned_reply(reply))):
         # Signed blocks may be kept in a field beside the text, or in another way that was not followed.
         is_unsure = adapter.names_signature or (not picking and has_other_fields(node))
         yield replace(_verdict(node, next(iter(rebuilt), node) if picking else node), doubt=NOT_FOLLOWED * is_unsure)

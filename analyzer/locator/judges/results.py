@@ -22,7 +22,7 @@ from prefixlint.analyzer.locator.judges.subjects import subject_of
 from prefixlint.analyzer.locator.judges.thinking import replay_of
 from prefixlint.analyzer.locator.judges.verdict import Kind, Verdict
 from prefixlint.analyzer.locator.parts import Parts, is_made_on_the_spot, locate
-from prefixlint.analyzer.locator.request_files import Sought
+from prefixlint.analyzer.locator.request_files import RequestMethods
 from prefixlint.analyzer.model import TRY_RUN, Judgement, Located, Place, Refused, Site
 
 MOST_TRACED = 18
@@ -38,7 +38,9 @@ class Judged(NamedTuple):
     functions: Conversations
 
 
-def judge_program(program: Program, files: Mapping[str, Sought], among: set[str], target_model: str | None) -> Judged:
+def judge_program(
+    program: Program, files: Mapping[str, RequestMethods], among: set[str], target_model: str | None
+) -> Judged:
     project, found, refused = program.project, [], []
     functions = Conversations(set(), set())
     with reported_as_error(project.errors, min(files or among)):
@@ -103,11 +105,13 @@ def _located(project: Project, parts: Parts, target_model: str | None) -> Locate
 def _self_contained(history: History) -> set[ast.AST]:
     """Returns the functions that each hold a whole conversation. Many in one file do not make one long history."""
     return (
-        set() if history.holders else {tree.scope_of(request.node) for request in history.requests} - _takers(history)
+        set()
+        if history.holders
+        else {tree.scope_of(request.node) for request in history.requests} - _receiving_functions(history)
     )
 
 
-def _takers(history: History) -> set[ast.AST]:
+def _receiving_functions(history: History) -> set[ast.AST]:
     """Returns the functions that receive the message list as a parameter."""
     return {tree.scope_of(given) for given in history.given if isinstance(given, ast.arg) and given in history.lists}
 
@@ -115,7 +119,9 @@ def _takers(history: History) -> set[ast.AST]:
 def _is_local(history: History) -> bool:
     """Whether the history begins and ends in the file that makes its requests."""
     home = module_of(history.requests[0].node)
-    are_called = (history.calls.callers(taker) for taker in _takers(history) if isinstance(taker, tree.Def))
+    are_called = (
+        history.calls.callers(taker) for taker in _receiving_functions(history) if isinstance(taker, tree.Def)
+    )
     return all(module_of(function) is home for function in history.functions) and all(are_called)
 
 

@@ -139,12 +139,12 @@ class InPlace:
             return False
         if self.ahead.in_callers(scope_of(change)) or (value and any(map(self.ahead.singles_out, places))):
             return True
-        if value and self.history.is_in_walk(change) and self._runs_on_load(change):
+        if value and self.history.is_in_message_loop(change) and self._runs_on_load(change):
             return True
         is_held = any(map(self.history.is_held, route)) and not any(alias.is_copy and alias.depth for alias in route)
-        if not (value and is_held and self.history.is_in_walk(places[-1])):
+        if not (value and is_held and self.history.is_in_message_loop(places[-1])):
             return False
-        return self.turns.is_aside(places[-1]) or self._precedes_append(places[-1])
+        return self.turns.is_occasional(places[-1]) or self._precedes_append(places[-1])
 
     def _precedes_append(self, walk: ast.AST) -> bool:
         """Whether a user message is appended between the loop and the request, and so is sent once unchanged."""
@@ -206,14 +206,14 @@ class OnCopies:
         """Returns the message and the calls that return it, up to the enclosing loop over the history, if any."""
         found = [message]
         for node in (step for step in route if isinstance(step, ast.Call)):
-            if not self.history.is_in_walk(found[-1]) and scope_of(node) is not scope_of(found[-1]):
+            if not self.history.is_in_message_loop(found[-1]) and scope_of(node) is not scope_of(found[-1]):
                 found.append(node)
-        return found if len(found) <= CALLS_OUT and self.history.is_in_walk(found[-1]) else []
+        return found if len(found) <= CALLS_OUT and self.history.is_in_message_loop(found[-1]) else []
 
     def _changed_parts(self, message: ast.AST, way: list[ast.AST]) -> Iterator[ast.AST]:
         for part, *calls in losses.parts_of(self.history, message) if way else ():
             is_stub = losses.is_stub(part) and not losses.fills_gap(part)
-            is_own = calls or len(way) > 1 or self.history.is_in_walk(part)
+            is_own = calls or len(way) > 1 or self.history.is_in_message_loop(part)
             if (is_stub or losses.is_reworded(part)) and is_own and not losses.is_harmless(self.history, part):
                 places = [part, *calls, *way]
                 if any(map(self.ahead.in_walk, places)) or (is_stub and self._is_late(places, message)):
@@ -227,7 +227,7 @@ class OnCopies:
         if self.turns.send_in(scope_of(walk)):
             return False
         is_stored = all(state.is_stored for state in self.history.messages[message])
-        is_limited = self.ahead.weighs_in(tree.controls(walk)) or self.ahead.in_callers(scope_of(walk))
+        is_limited = self.ahead.size_limit_in(tree.controls(walk)) or self.ahead.in_callers(scope_of(walk))
         return bool(is_limited) or (is_stored and self.history.is_restored(message))
 
 

@@ -167,7 +167,7 @@ class Slices:
         return (
             bool(lengths)
             and all(_is_length(value) or tree.number_of(value) is not None or tree.is_empty(value) for value in values)
-            and not any(self._is_search_default(length, lower) for length in lengths)
+            and not self._is_search_default(lower)
         )
 
     def _is_never_moved(self, lower: ast.expr) -> bool:
@@ -189,7 +189,7 @@ class Slices:
         found = self._origins(lower) if isinstance(lower, ast.Attribute | ast.Subscript) else ()
         return [origin for origin in found if isinstance(origin, ast.BinOp) and scope_of(origin) is not scope_of(node)]
 
-    def _is_search_default(self, length: ast.expr, lower: ast.expr) -> bool:
+    def _is_search_default(self, lower: ast.expr) -> bool:
         return isinstance(lower, ast.Name) and any(
             isinstance(parent(target), ast.AugAssign) for target in reaching(lower)
         )

@@ -79,10 +79,10 @@ def _may_think(history: History, source: Value) -> bool:
 
 
 def _replies(messages: Iterable[ast.AST]) -> list[ast.AST]:
-    return [message for message in messages if role_of(message) == "assistant" and not is_written_out(message)]
+    return [message for message in messages if role_of(message) == "assistant" and not is_canned_reply(message)]
 
 
-def is_written_out(message: ast.AST) -> bool:
+def is_canned_reply(message: ast.AST) -> bool:
     """Whether the content is the program's own text, such as an acknowledgement, rather than a real reply."""
     content = tree.entry(message, "content")
     leaves = tree.within(content, ast.Name) if content else ()

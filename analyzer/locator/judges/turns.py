@@ -15,7 +15,6 @@ from prefixlint.analyzer.locator.messages import role_of
 from prefixlint.analyzer.locator.prompts import Prompt
 
 RESULTS = frozenset({"tool_result", "tool_call_id", "tool_use_id", "toolResult"})
-TOOL_USE = frozenset({"tool_use", "ToolUseBlock", "BetaToolUseBlock"})
 
 
 def ephemeral(tools: Prompt, system: Prompt) -> Iterator[Verdict]:
@@ -54,13 +53,7 @@ def appended_lists(tools: Prompt) -> Iterator[Verdict]:
             isinstance(outer, ast.BinOp) and outer.right is node and history.lifetimes.outlives(Value(outer.left))
         )
         made = [value for value in values_of(node) if isinstance(value, ast.Call)]
-        is_new = made and not any(
-            argument in history.sequences
-            for value in made
-            for given in value.args
-            for argument in [given]
-            if given in history.lists
-        )
+        is_new = made and not any(argument in history.lists for value in made for argument in value.args)
         homes = history.lifetimes.homes(Value(node))
         is_kept = any(history.lifetimes.is_holder(home) or isinstance(home.node, ast.arg) for home in homes)
         is_used = isinstance(node, ast.Name) and any(

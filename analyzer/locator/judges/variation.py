@@ -100,7 +100,7 @@ def _written_field(prompt: Prompt, read: ast.Attribute) -> Cause | None:
     writes = [
         node for node in sources if isinstance(node, ast.AST) and not flow.is_initial(node) and turns.later_sites(node)
     ]
-    between = (write for write in writes if turns.is_aside(write))
+    between = (write for write in writes if turns.is_occasional(write))
     in_loop = next((write for write in between if turns.runs_within(write, turns.tool_loops)), None)
     return Cause(in_loop) if in_loop else Cause(writes[0], doubt=UNPROVEN) if writes else None
 

@@ -112,7 +112,7 @@ def _writes_text(function: ast.AST) -> bool:
 
 def _reads_workspace(prompt: Prompt, call: ast.Call, kind: str) -> bool:
     """Whether the call reads the workspace, which an agent's tools change. A row or a file may be a fixed setting."""
-    return kind == "listing" or prompt.flow.symbols.outside_name(call.func).startswith("subprocess.")
+    return kind == "listing" or prompt.flow.symbols.external_name(call.func).startswith("subprocess.")
 
 
 def _clocks_at_start(prompt: Prompt) -> Iterator[ast.Call]:

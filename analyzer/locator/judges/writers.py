@@ -93,7 +93,7 @@ def _changes_tools(prompt: Prompt, write: ast.AST, sites: list[ast.AST]) -> bool
     turns, value = prompt.turns, value_given(write)
     if isinstance(write, ast.Attribute):  # An object that is passed in may have the same tools as the previous one.
         return not (isinstance(value, ast.Name) and classes(prompt.flow.typing.of(value)) and not _is_a_list(value))
-    return any(turns.is_aside(site) or turns.runs_within(site, turns.tool_loops) for site in sites)
+    return any(turns.is_occasional(site) or turns.runs_within(site, turns.tool_loops) for site in sites)
 
 
 def _is_a_list(name: ast.Name) -> bool:
@@ -114,7 +114,7 @@ def added_rows(system: Prompt) -> Iterator[Verdict]:
     """Finds system messages appended to a history, where the adapter joins them all into the system prompt."""
     history = system.history
     kept = system.turns.lineage.messages_in(history.holders) if _joins_rows(history) else []
-    for row in (row for row in kept if not history.is_in_walk(row)):
+    for row in (row for row in kept if not history.is_in_message_loop(row)):
         appends = [call for call in map(tree.call_with, uses_of(row)) if call and tree.last_name(call) == "append"]
         is_added = any(
             history.is_held(alias)

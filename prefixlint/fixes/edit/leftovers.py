@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.project import stem
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
@@ -86,7 +86,7 @@ def _definitions(editor: Editor, use: Node) -> Iterator[Node]:
     if isinstance(use, ir.Name):
         local = syntax.assignments(syntax.function_of(use), name) or syntax.assignments(use.root, name)
         function = use.inside(ir.FunctionDef)
-        local = [] if function and any(parameter.text == name for parameter in function.params.each) else local
+        local = [] if function and any(parameter.text == name for parameter in function.params.declared) else local
         yield from (assignment for assignment in local if len(local) == 1 and _is_inert(assignment))
         yield from (alias for alias in _aliases(use.root) if _bound(alias) == name)
     paths = {use.source.path} | (project.imports(use.source.path) if not isinstance(use, ir.Name) else set())
@@ -97,7 +97,7 @@ def _definitions(editor: Editor, use: Node) -> Iterator[Node]:
         yield found[0]
 
 
-@remembered
+@memoized
 def _aliases(tree: Node) -> list[ir.Alias]:
     return [node for node in tree.walk() if isinstance(node, ir.Alias)]
 

@@ -33,7 +33,7 @@ class Plan:
     defines: frozenset[str] = frozenset()
     """The names that the fix adds at module level."""
     recipe: str = ""
-    must_cure: bool = False
+    needs_acceptance: bool = False
     """Whether the fix has a cost that is only worth paying if the API then accepts the conversation."""
     creates: frozenset[str] = frozenset()
     """The paths of new files, each of which is one splice into an empty source."""

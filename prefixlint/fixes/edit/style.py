@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cached_property
 from string import Template
 
-from prefixlint.analyzer.frontend.memo import remembered
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.source.limits import TOKEN
 from prefixlint.analyzer.frontend.source.text import LINE_END
 from prefixlint.analyzer.frontend.syntax import ir
@@ -50,7 +50,7 @@ class Style:
         return Template(self.newline.join([first, *(line and indent + line for line in lines)])).substitute(parts)
 
 
-@remembered
+@memoized
 def style_of(tree: Node) -> Style:
     """The style of a file. It is cached, since detecting it reads the whole tree."""
     return Style(tree)

@@ -93,7 +93,7 @@ def parameter(name: Node) -> ir.Parameter | None:
     function = name.inside(ir.FunctionDef)
     if not isinstance(name, ir.Name) or not function or assignments(function, name.text):
         return None
-    return next((declared for declared in function.params.each if declared.text == name.text), None)
+    return next((declared for declared in function.params.declared if declared.text == name.text), None)
 
 
 def passed(call: ir.Call, declared: Node) -> Node | None:
@@ -118,10 +118,17 @@ def top_statement(node: Node) -> Node:
     return next(outer for outer in (node, *node.ancestors()) if isinstance(outer.parent, ir.Module))
 
 
+def is_local(name: str, at: Node) -> bool:
+    """Whether the function around `at` assigns the name or takes it as a parameter."""
+    function = at.inside(ir.FunctionDef)
+    if not function:
+        return False
+    return bool(assignments(function, name)) or any(declared.text == name for declared in function.params.declared)
+
+
 def is_global(name: str, at: Node) -> bool:
     """Whether the name, as seen from `at`, refers to a variable or an import of the module."""
-    function = at.inside(ir.FunctionDef)
-    if function and (assignments(function, name) or any(declared.text == name for declared in function.params.each)):
+    if is_local(name, at):
         return False
     aliases = (node for node in at.root.walk(into_scopes=False) if isinstance(node, ir.Alias))
     return bool(assignments(at.root, name)) or any((alias.bound.text or alias.text) == name for alias in aliases)

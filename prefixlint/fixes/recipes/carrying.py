@@ -145,7 +145,7 @@ def replace_last(job: Job, site: Site, variable: str) -> None:
     The list keeps its length, so code that counts or slices it is unaffected.
     """
     need(syntax.is_path(site.messages), f"{where(site.messages)} is built anew for each request")
-    readers.undisturbed(job, ["iterates", "exports", "passes", "indexes"])
+    readers.require_undisturbed(job, ["iterates", "exports", "passes", "indexes"])
     _require_user_turn(site)
     job.editor.replace(site.messages, "[*$history[:-1], $item]", history=site.messages.code, item=variable)
     put = "$history[-1] = $variable"
@@ -170,7 +170,7 @@ def _require_user_turn(site: Site) -> None:
 
 
 def store(job: Job, site: Site, variable: str, role: str, many: bool = False) -> None:
-    readers.undisturbed(job, role=role)
+    readers.require_undisturbed(job, role=role)
     _require_user_turn(site)
     add = "$history.extend($variable)" if many else "$history.append($variable)"
     if appends := _reply_appends(job, site):

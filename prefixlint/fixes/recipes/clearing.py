@@ -43,7 +43,7 @@ def fix(job: Job) -> Plan:
     template = CLEAR if keep == DEFAULT_KEEP else KEEPING.format(keep)
     arguments.add_context_edit(job.editor, job.requests, "clear_tool_uses_20250919", template)
     return job.finish(
-        "Let the server clear old tool results", CHANGES.format(keep), needs_new_model=True, must_cure=True
+        "Let the server clear old tool results", CHANGES.format(keep), needs_new_model=True, needs_acceptance=True
     )
 
 

@@ -65,8 +65,8 @@ def _to_parameter(job: Job, message: Message) -> Plan:
         content and all(origin.kind in ("literal", "config") for origin in message.content), "its text is not constant"
     )
     assert content
-    readers.undisturbed(job, ["counts", "indexes", "slices", "iterates", "exports", "passes"])
-    readers.first_unread(job)
+    readers.require_undisturbed(job, ["counts", "indexes", "slices", "iterates", "exports", "passes"])
+    readers.require_no_indexing(job)
     sites = per_site(job.requests)
     for request in sites:
         need(arguments.given(request, "system") is None, f"{where(request.node)} already has a `system`")

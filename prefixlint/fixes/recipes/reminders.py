@@ -120,10 +120,10 @@ def _history_of(helper: ir.FunctionDef, message: Message) -> Node | None:
 
 def _means_the_same(helper: ir.FunctionDef, call: ir.Call) -> bool:
     """Whether the helper can be inlined at the call: each of its names refers to the same thing there."""
-    parameters = [parameter.text for parameter in helper.params.each]
+    parameters = [parameter.text for parameter in helper.params.declared]
     given = ([call.receiver.code] if call.receiver else []) + [argument.code for argument in call.arguments]
-    free = {name for name in syntax.names(helper.body) - set(parameters) if syntax.is_global(name, helper.body)}
-    is_hidden = any(not syntax.is_global(name, call) for name in free)
+    free = {name for name in syntax.names(helper.body) - set(parameters) if not syntax.is_local(name, helper.body)}
+    is_hidden = any(syntax.is_local(name, call) for name in free)
     return parameters == given and helper.root is call.root and not (is_hidden or helper.decorators.kids)
 
 
@@ -214,9 +214,9 @@ def _instead_of_pop(job: Job, site: Site, message: Message, role: str, clears: b
 
 
 def _store_as_sent(job: Job, sent: Message, stored: Message) -> Plan:
-    readers.undisturbed(job, ["iterates", "exports", "passes", "indexes"])
+    readers.require_undisturbed(job, ["iterates", "exports", "passes", "indexes"])
     need(
-        stored.substance < sent.substance,
+        stored.content_origins < sent.content_origins,
         f"{where(stored.content_node or stored.node)} is no plain part of what was sent, and may hide some on purpose",
     )
     text, place = sent.content_node, stored.content_node

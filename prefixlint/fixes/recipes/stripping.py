@@ -43,7 +43,7 @@ def strip(job: Job) -> Plan:
         _strip_in_place(job, node, helper)
     else:
         raise Declined(f"{where(node)} drops messages at a point where their thinking cannot be stripped")
-    return job.finish("Strip the thinking from the turns that are kept", CHANGES, must_cure=True)
+    return job.finish("Strip the thinking from the turns that are kept", CHANGES, needs_acceptance=True)
 
 
 def strip_after_change(job: Job) -> Plan:
@@ -72,7 +72,7 @@ def strip_after_change(job: Job) -> Plan:
     helper = job.editor.define("_without_thinking", HELPER, statement)
     job.editor.after(statement, "$history[:] = $helper($history)", history=history.code, helper=helper)
     changes = "At each turn the model loses its earlier reasoning."
-    return job.finish("Strip the thinking once earlier turns have been changed", changes, must_cure=True)
+    return job.finish("Strip the thinking once earlier turns have been changed", changes, needs_acceptance=True)
 
 
 def _replaces_head(node: Node) -> bool:

@@ -25,7 +25,7 @@ def fix(job: Job) -> Plan:
         "each tool call is stored as a turn of its own; store the reply once, and then all the results in one turn",
     )
     if message and (reply := _converted(message.content_node, blocks)):
-        readers.undisturbed(job, ["iterates", "exports", "passes"], stays_json=True)
+        readers.require_undisturbed(job, ["iterates", "exports", "passes"], stays_json=True)
         job.editor.replace(message.content_node or reply, "[block.to_dict() for block in $blocks]", blocks=reply.code)
         return job.finish("Store the reply's content whole", "All thinking is now replayed, and counts as input.")
     if message and blocks is message.content_node and isinstance(blocks, ir.List):
@@ -42,7 +42,7 @@ def fix(job: Job) -> Plan:
         message.has("tool_use") or not uses_tools,
         "the stored reply leaves out tool calls, which would then need results",
     )
-    readers.undisturbed(job, ["iterates", "exports", "passes"])
+    readers.require_undisturbed(job, ["iterates", "exports", "passes"])
     clause = blocks.parent if isinstance(blocks.parent, ir.Clause) else None
     loop = clause and clause.inside(ir.Comprehension)
     is_as_is = bool(clause and loop and loop.element.code == clause.target.code)
@@ -82,7 +82,7 @@ def _from_picked_blocks(job: Job, content: Node) -> Plan:
         if isinstance(iterable, ir.Attribute) and iterable.text == "content" and syntax.is_path(iterable)
     }
     need(len(sources) == 1, "the reply is rebuilt from parts; store `response.content`")
-    readers.undisturbed(job, ["iterates", "exports", "passes"])
+    readers.require_undisturbed(job, ["iterates", "exports", "passes"])
     calls = [kid for kid in content.kids if (kind := syntax.entry(kid, "type")) and kind.text == "tool_use"]
     call_id = syntax.entry(calls[0], "id") if len(calls) == 1 else None
     assert job.edit.message

@@ -201,6 +201,6 @@ def _is_visible(tools: Node, at: Node) -> bool:
     function = syntax.function_of(at)
     earlier = (node for node in syntax.assignments(function, name) if node.end <= at.start)
     is_bound = any(node.parent and node.parent.contains(at) for node in earlier)
-    is_given = isinstance(function, ir.FunctionDef) and any(param.text == name for param in function.params.each)
+    is_given = isinstance(function, ir.FunctionDef) and any(param.text == name for param in function.params.declared)
     is_same_function = syntax.function_of(tools) is function and (is_bound or is_given)
     return is_same_function or (tools.root is at.root and syntax.is_global(name, tools) and syntax.is_global(name, at))

@@ -43,14 +43,14 @@ def compact(job: Job) -> Plan:
     is_recovery = job.node.inside(ir.Handler) or all(edit.request.caught for edit in job.edits)
     need(not is_recovery, "the cut recovers from a failed request, which would be sent again unchanged")
     _remove_cut(job, job.node)
-    _require_no_other_half(job)
+    _require_no_archiving(job)
     _require_no_other_limit(job)
     _require_no_display(job)
-    readers.undisturbed(job, ["exports", "passes"])
+    readers.require_undisturbed(job, ["exports", "passes"])
     has_tools = any(request.tools.given or not request.tools.known for request in job.requests)
     arguments.add_context_edit(job.editor, job.requests, "compact_20260112", WITH_TOOLS if has_tools else COMPACT)
     return job.finish(
-        "Send the whole history and let the server compact it", CHANGES, needs_new_model=True, must_cure=True
+        "Send the whole history and let the server compact it", CHANGES, needs_new_model=True, needs_acceptance=True
     )
 
 
@@ -68,7 +68,7 @@ def _require_compaction(job: Job) -> None:
         need(not ceiling or ceiling >= needed, f"server compaction needs anthropic {needed[0]}.{needed[1]} or later")
 
 
-def _require_no_other_half(job: Job) -> None:
+def _require_no_archiving(job: Job) -> None:
     """Declines if code summarizes or archives what the cut drops, since it would go on doing so for kept turns."""
     function = syntax.function_of(job.node)
     for use in job.uses("slices"):

@@ -48,7 +48,7 @@ class Definitions:
             return None
         local = variable_of(written)
         if isinstance(local.scope, ast.Module):
-            outside = symbols.outside_name(written)
+            outside = symbols.external_name(written)
             is_imported = (
                 written.id in tree.module_of(written).imports and outside and not outside.startswith("django.")
             )
@@ -67,7 +67,7 @@ class Definitions:
     def _passed(self, name: str, function: ir.Function) -> list[Definition] | None:
         if function.text == "__init__":
             return []  # A constructor's arguments count as settings.
-        parameter = next(declared for declared in function.params.each if declared.text == name)
+        parameter = next(declared for declared in function.params.declared if declared.text == name)
         uses = self.uses(function) if isinstance(function, ir.FunctionDef) else []
         calls = [
             use for use in uses if isinstance(use, ir.Call) and {ir.Star, ir.DoubleStar}.isdisjoint(map(type, use.kids))

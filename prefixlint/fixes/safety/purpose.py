@@ -103,7 +103,7 @@ class SizeProof:
         self.assumed.add((claim, node))
         return is_new
 
-    def _is_steady(self, place: Node) -> bool:
+    def _depends_only_on_sizes(self, place: Node) -> bool:
         """Whether only sizes decide that this assignment or `return` runs."""
         try:
             self.require_controls(place)
@@ -160,7 +160,7 @@ class SizeProof:
     def _flows(self, place: Node, value: Node, holds: Callable[[Node], bool]) -> bool:
         if not self._is_new(holds.__name__, value):
             return True
-        if holds(value) and self._is_steady(place):
+        if holds(value) and self._depends_only_on_sizes(place):
             return True
         self.assumed.discard((holds.__name__, value))
         return False

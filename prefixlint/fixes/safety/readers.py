@@ -21,7 +21,7 @@ VERBS = {
 }
 
 
-def undisturbed(job: Job, kinds: Iterable[str] = VERBS, role: str = "", stays_json: bool = False) -> None:
+def require_undisturbed(job: Job, kinds: Iterable[str] = VERBS, role: str = "", stays_json: bool = False) -> None:
     """Declines if any reader of the history would notice the change. `role` is that of the messages to be added."""
     is_reloaded = stays_json or any(message.reloaded for request in job.requests for message in request.messages)
     obstacles = []
@@ -35,7 +35,7 @@ def undisturbed(job: Job, kinds: Iterable[str] = VERBS, role: str = "", stays_js
             job.notes.append("The saved history changes in the same way.")
         elif role == "user" and _only_converts(job, use):
             continue
-        elif not _is_blind(use, role) and not _is_left_unused(job, use.node):
+        elif not _ignores_added_messages(use, role) and not _is_left_unused(job, use.node):
             obstacles.append(f"{where(use.node)} {VERBS[use.kind]} the history")
     need(not obstacles, f"{', '.join(dict.fromkeys(obstacles))}, and the fix changes what it holds")
 
@@ -78,7 +78,7 @@ def _is_only_in_removed(job: Job, use: Node) -> bool:
     return bool(calls) and all(map(job.editor.is_gone, calls))
 
 
-def first_unread(job: Job) -> None:
+def require_no_indexing(job: Job) -> None:
     """Declines if any code indexes the history. Removing the first message shifts indexes, which appending does not."""
     for use in job.uses("indexes"):
         need(False, f"{where(use.node)} indexes the history, and the fix moves what it holds")
@@ -89,7 +89,7 @@ def is_helper(use: Use) -> bool:
     return syntax.function_of(use.node).text.startswith(tuple(helpers.SIGNATURES))
 
 
-def _is_blind(use: Use, role: str) -> bool:
+def _ignores_added_messages(use: Use, role: str) -> bool:
     node = use.node
     if is_helper(use):
         return True

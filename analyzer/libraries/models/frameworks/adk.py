@@ -9,8 +9,8 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     NONE,
     UNSET,
     Function,
+    HeapObject,
     Item,
-    Thing,
     Unknown,
     Value,
     const,
@@ -111,7 +111,7 @@ class Agent:
         for plugin in union(parts.members(self.app.get("plugins", UNSET))).atoms:
             if isinstance(plugin, Unknown) and "num_invocations_to_keep" in plugin.settings:
                 past = parts.windowed(self.machine, past, plugin.node)
-            elif isinstance(plugin, Thing) and "Logging" not in getattr(plugin, "name", ""):
+            elif isinstance(plugin, HeapObject) and "Logging" not in getattr(plugin, "name", ""):
                 parts.lose_trail(self.machine, plugin.node)
         return past
 

@@ -11,7 +11,7 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     UNSET,
     Function,
     Item,
-    Listing,
+    ListObject,
     Native,
     Record,
     Unknown,
@@ -73,7 +73,7 @@ def pipe(machine: Machine, _: Unknown, arguments: Arguments) -> Value | None:
 
 
 def run(machine: Machine, runnable: Value, given: Value, node: Node) -> Value:
-    def one(atom: object) -> Value:
+    def run_step(atom: object) -> Value:
         if isinstance(atom, Function):
             return parts.call_with(machine, just(atom), node, given, machine.config(node))
         if isinstance(atom, Native):  # Such as a `partial`.
@@ -93,7 +93,7 @@ def run(machine: Machine, runnable: Value, given: Value, node: Node) -> Value:
             parts.lose_trail(machine, node)
         return result or just(machine.unknown(node, origins_of(given, depth=2)))
 
-    return machine.each(node, runnable, runnable.atoms, one)
+    return machine.each(node, runnable, runnable.atoms, run_step)
 
 
 def _step(machine: Machine, runnable: Unknown, given: Value, node: Node) -> Value | None:
@@ -141,7 +141,7 @@ def _chunk(machine: Machine, whole: Record, node: Node) -> Value:
     """One chunk that stands for a whole stream: its `content` is text, and the sum of the chunks has the thinking."""
     if "role" not in whole.fields:
         return just(whole)
-    blocks = [item for content in whole.get("content").each(Listing) for item in content.items]
+    blocks = [item for content in whole.get("content").each(ListObject) for item in content.items]
     thinking = machine.listing(node, [item for item in blocks if "thinking" in str(field(item.value, "type").constant)])
     said = messages.spoken(just(whole))
     return messages.message(
@@ -176,14 +176,14 @@ def _template(machine: Machine, template: Unknown, given: Value, node: Node) -> 
             value = _variable(machine, template, given, name, node)
             pieces.append(messages.listed(machine, value if value.atoms or given.each(Record) else given, node))
         else:
-            pieces.append(Listing(node, 0, [entry.but(value=_filled(machine, template, entry.value, given, node))]))
+            pieces.append(ListObject(node, 0, [entry.but(value=_filled(machine, template, entry.value, given, node))]))
     return lists.concatenate(machine, node, pieces)
 
 
 def _placeholder(entry: Value) -> str | None:
     for made in (candidate for candidate in entry.each(Unknown) if candidate.name.endswith("MessagesPlaceholder()")):
         return str(union(made.settings.get(key, UNSET) for key in ("MessagesPlaceholder", "variable_name")).constant)
-    pair = entry.only(Listing)
+    pair = entry.only(ListObject)
     is_short = pair and len(pair.items) == 2 and pair.items[0].value.constant == "placeholder"
     return str(pair.items[1].value.constant).strip("{}") if pair and is_short else None
 

@@ -11,11 +11,11 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     NONE,
     UNSET,
     Const,
+    HeapObject,
     Item,
-    Listing,
+    ListObject,
     Record,
     Text,
-    Thing,
     Unknown,
     Value,
     const,
@@ -64,15 +64,15 @@ def trimmed(machine: Machine, given: Value, settings: dict[str, Value], node: No
     return machine.listing(node, lists.marked(parts.items(machine, given, node), Cut(kind, node, machine.tick())))
 
 
-def listed(machine: Machine, given: Value, node: Node) -> Listing:
+def listed(machine: Machine, given: Value, node: Node) -> ListObject:
     """Lists the messages given in any form that LangChain takes: a text, a pair, a dict, an object, or a list."""
     is_single = all(isinstance(atom, Record) or _is_text(atom) or _is_pair(atom) for atom in given.atoms)
     source = (
-        Listing(node, 0, [Item(given, node)] if given.atoms else [])
+        ListObject(node, 0, [Item(given, node)] if given.atoms else [])
         if is_single
         else lists.flatten(machine, given, node)
     )
-    result = Listing(
+    result = ListObject(
         node,
         machine.tick(),
         (item.but(value=_converted(machine, item.value, node)) for item in source.items),
@@ -88,11 +88,11 @@ def _is_text(atom: object) -> bool:
 
 
 def _is_pair(atom: object) -> bool:
-    return isinstance(atom, Listing) and len(atom.items) == 2 and atom.items[0].value.constant in KINDS
+    return isinstance(atom, ListObject) and len(atom.items) == 2 and atom.items[0].value.constant in KINDS
 
 
 def _converted(machine: Machine, value: Value, node: Node) -> Value:
-    if (pair := value.only(Listing)) and _is_pair(pair):
+    if (pair := value.only(ListObject)) and _is_pair(pair):
         made = message(machine, pair.node, KINDS[pair.items[0].value.constant], pair.items[1].value)
         made.each(Record)[0].source = pair
         return made
@@ -127,13 +127,13 @@ def _may_take_an_id(kept: list[Item], item: Item) -> bool:
 
 
 def _place_of(kept: list[Item], item: Item) -> int | None:
-    roots = {thing.root for thing in item.value.each(Thing)}
+    roots = {thing.root for thing in item.value.each(HeapObject)}
     return next(
-        (at for at, old in enumerate(kept) if any(thing.root in roots for thing in old.value.each(Thing))), None
+        (at for at, old in enumerate(kept) if any(thing.root in roots for thing in old.value.each(HeapObject))), None
     )
 
 
-def _after_removal(machine: Machine, kept: list[Item], removal: Record, item: Item, update: Listing) -> list[Item]:
+def _after_removal(machine: Machine, kept: list[Item], removal: Record, item: Item, update: ListObject) -> list[Item]:
     is_all = any(target.name.endswith("REMOVE_ALL_MESSAGES") for target in removal.get("removes").each(Unknown))
     is_each = removal.node.inside((ir.Comprehension, ir.For)) and not item.cuts and not update.filters
     if is_all or is_each:
@@ -148,12 +148,12 @@ def _history(machine: Machine, name: str, arguments: Arguments) -> Value:
     node, key = arguments.node, (name, literals(origins_of(*arguments.values)))
     if is_stored and key in machine.world.memo:
         return machine.world.memo[key]
-    history = parts.actor(machine, node, {}, messages=just(Listing(node, 0 if is_stored else machine.tick())))
+    history = parts.actor(machine, node, {}, messages=just(ListObject(node, 0 if is_stored else machine.tick())))
 
     def add(kind: str, arguments: Arguments) -> Value:
         given = arguments.get(0, "message")
         given = given if given.each(Record) or not kind else message(machine, arguments.node, kind, given)
-        for listing in history.get("messages").each(Listing):
+        for listing in history.get("messages").each(ListObject):
             list_edits.extend(machine, listing, just(listed(machine, given, arguments.node)), arguments.node)
         return NONE
 
@@ -166,5 +166,5 @@ def _history(machine: Machine, name: str, arguments: Arguments) -> Value:
 def spoken(given: Value) -> Value:
     """The text of a message, without its thinking."""
     content = field(given, "content")
-    blocks = union(item.value for listing in content.each(Listing) for item in listing.items)
-    return union([field(blocks, "text"), *(just(atom) for atom in content.atoms if not isinstance(atom, Listing))])
+    blocks = union(item.value for listing in content.each(ListObject) for item in listing.items)
+    return union([field(blocks, "text"), *(just(atom) for atom in content.atoms if not isinstance(atom, ListObject))])

@@ -16,7 +16,7 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     Class,
     Function,
     Item,
-    Listing,
+    ListObject,
     Record,
     Unknown,
     Value,
@@ -87,7 +87,7 @@ class State:
         names = {
             given.text
             for target in function.each(Function)
-            for given in (target.wrapped or target).node.params.each[1:]
+            for given in (target.wrapped or target).node.params.declared[1:]
         }
         named = {name: value for name, value in self.injected.items() if name in names}
         return self.machine.call(function, Arguments(node, [self.value], named))
@@ -279,7 +279,7 @@ class Graph:
         mapped = {key: value for record in table.each(Record) for key, value in record.entries()}
         if names := _names(picked):
             return [target for name in names for target in (_names(mapped[name]) if name in mapped else [name])], picked
-        return _names(union([*mapped.values(), *map(contents, table.each(Listing))])) or [*self.nodes, END], picked
+        return _names(union([*mapped.values(), *map(contents, table.each(ListObject))])) or [*self.nodes, END], picked
 
 
 def _history_key(merged: Reducers) -> str:

@@ -14,7 +14,7 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     Cell,
     Function,
     Item,
-    Listing,
+    ListObject,
     Native,
     Record,
     Unknown,
@@ -96,7 +96,7 @@ def items(machine: Machine, value: Value, node: Node) -> tuple[Item, ...]:
 
 def extended(machine: Machine, history: Value, node: Node, *added: Value) -> Value:
     source = lists.flatten(machine, history, node)
-    result = Listing(
+    result = ListObject(
         node,
         machine.tick(),
         lists.capped(machine, [*source.items, *(Item(message, _place(message, node)) for message in added)]),
@@ -122,7 +122,7 @@ def call_with(machine: Machine, hook: Value, node: Node, *given: Value, **named:
     """Calls a hook with as many of the arguments as it takes, as the frameworks do."""
     functions = hook.each(Function)
     count = min(
-        (len(function.node.params.each) - bool(function.receiver) for function in functions), default=len(given)
+        (len(function.node.params.declared) - bool(function.receiver) for function in functions), default=len(given)
     )
     return machine.call(hook, Arguments(node, list(given[:count]), named))
 

@@ -71,7 +71,7 @@ class Run:
 
     def _call(self, function: Function, *last: Value) -> Value:
         """Calls a user's function, with the run's context as the first argument if it takes one."""
-        takes_context = len(function.node.params.each) - bool(function.receiver) > len(last)
+        takes_context = len(function.node.params.declared) - bool(function.receiver) > len(last)
         return self.machine.call(
             just(function), Arguments(self.node, [self.context, *last] if takes_context else [*last])
         )
@@ -108,7 +108,7 @@ class Run:
 
     def _use(self, tool: Function, reply: Reply) -> None:
         """Runs a tool that mentions `deps`, since it may change what the instructions are made from."""
-        if tool.node.params.each and any(node.text == "deps" for node in tool.node.body.walk()):
+        if tool.node.params.declared and any(node.text == "deps" for node in tool.node.body.walk()):
             self.machine.call(just(tool), Arguments(self.node, [self.context], open=reply.record().rest))
 
     def _processed(self, history: Value) -> Value:

@@ -6,7 +6,17 @@ from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics import copies, dicts, list_edits, lists
 from prefixlint.analyzer.interpreter.semantics.conditions import truth
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
-from prefixlint.analyzer.interpreter.values.atoms import NONE, UNSET, Item, Listing, Unknown, Value, const, just, text
+from prefixlint.analyzer.interpreter.values.atoms import (
+    NONE,
+    UNSET,
+    Item,
+    ListObject,
+    Unknown,
+    Value,
+    const,
+    just,
+    text,
+)
 from prefixlint.analyzer.interpreter.values.frames import Arguments
 from prefixlint.analyzer.interpreter.values.inspect import elements
 from prefixlint.analyzer.libraries.models import stores
@@ -69,7 +79,7 @@ class Agent:
 
     def _register(self, arguments: Arguments) -> Value:
         added = parts.members(arguments.get(0)) or [arguments.get(0)]
-        for tools in self.tools.each(Listing):
+        for tools in self.tools.each(ListObject):
             list_edits.add(self.machine, tools, [Item(tool, arguments.node) for tool in added], arguments.node)
         return NONE
 

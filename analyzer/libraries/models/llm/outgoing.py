@@ -13,10 +13,10 @@ from prefixlint.analyzer.interpreter.values.atoms import (
     NONE,
     UNSET,
     Const,
+    HeapObject,
     Item,
-    Listing,
+    ListObject,
     Record,
-    Thing,
     Unknown,
     Value,
     const,
@@ -73,14 +73,14 @@ def hoist_system(machine: Machine, outgoing: Outgoing) -> Outgoing:
     leading: list[Item] = []
     while items and inspect.field(items[0].value, "role").constant == "system":
         leading.append(items[0].but(value=inspect.field(items.pop(0).value, "content")))
-    messages = Listing(outgoing.node, machine.tick(), items, source.taint)
+    messages = ListObject(outgoing.node, machine.tick(), items, source.taint)
     messages.filters = source.filters
     system = {"system": machine.listing(outgoing.node, leading)} if leading else {}
     return replace(outgoing, fields={**outgoing.fields, **system, "messages": just(messages)})
 
 
 def send(machine: Machine, outgoing: Outgoing) -> Reply:
-    for turn in machine.passes:
+    for turn in machine.iterations:
         turn.drives = True
         if turn.subject:
             root = turn.subject.root
@@ -88,7 +88,7 @@ def send(machine: Machine, outgoing: Outgoing) -> Reply:
     histories = lists.as_lists(machine, outgoing.get("messages"), outgoing.node)
     request = _request(machine, outgoing, histories)
     machine.requests.append(request)
-    _ask_for_skipped(machine, outgoing, request)
+    _mark_skipped_calls_needed(machine, outgoing, request)
     _note_unknown_sources(machine, request)
     if outgoing.method != "count_tokens":
         snapshot.mark_sent(Value(tuple(histories)), request.tick)
@@ -122,7 +122,7 @@ def _fire_timers(machine: Machine) -> None:
         machine.call(function, Arguments(node))
 
 
-def _request(machine: Machine, outgoing: Outgoing, histories: list[Listing]) -> Request:
+def _request(machine: Machine, outgoing: Outgoing, histories: list[ListObject]) -> Request:
     frozen = tuple(snapshot.history(machine, history) for history in histories)
     settings = [value for name, value in outgoing.fields.items() if name != "messages"]
     features = {name for history in frozen for message in history for name in message.features}
@@ -170,7 +170,7 @@ def _request(machine: Machine, outgoing: Outgoing, histories: list[Listing]) -> 
         has_own_client=outgoing.has_own_client,
         is_persisted=_is_persisted(machine, frozen),
         forks=tuple(
-            Fork((guard.node, guard.caller), guard.arm, guard.causes | causes(guard.passes))
+            Fork((guard.node, guard.caller), guard.arm, guard.causes | causes(guard.iterations))
             for guard in machine.heap.guards
             if guard.arm is not None
         ),
@@ -179,7 +179,7 @@ def _request(machine: Machine, outgoing: Outgoing, histories: list[Listing]) -> 
 
 def _is_persisted(machine: Machine, histories: tuple[tuple[Message, ...], ...]) -> bool:
     items = (item for listing in machine.world.persisted_lists for item in listing.items)
-    persisted = {thing.root for item in items for thing in item.value.each(Thing)}
+    persisted = {thing.root for item in items for thing in item.value.each(HeapObject)}
     return any(message.identity in persisted for history in histories for message in history)
 
 
@@ -202,15 +202,15 @@ def _prompt(outgoing: Outgoing, name: str) -> Prompt:
     passed = outgoing.get(name)
     value = Value(tuple(atom for atom in passed.atoms if not _is_omitted(atom)), passed.taint)
     items = elements(value)
-    taint = frozenset(origin for listing in value.each(Listing) for origin in listing.taint)
+    taint = frozenset(origin for listing in value.each(ListObject) for origin in listing.taint)
     return Prompt(
         origins=origins_of(value),
-        given=bool(items) or any(not isinstance(atom, Listing) for atom in value.atoms),
+        given=bool(items) or any(not isinstance(atom, ListObject) for atom in value.atoms),
         known=bool(value.atoms) or not outgoing.is_open,
         items=tuple((origins_of(item.value), item.placed or outgoing.node) for item in items),
         order=frozenset(of_kind(taint, UNORDERED)),
         definitions=tuple(_definitions(value)),
-        is_text=not value.each(Listing),
+        is_text=not value.each(ListObject),
         may_be_omitted=value.atoms != passed.atoms,
         has_toolset=any(_is_nameless(tool) for item in items for tool in item.value.each(Record)),
     )
@@ -230,7 +230,7 @@ def _assigned(machine: Machine, argument: Node | None) -> Node | None:
 
 
 def _definitions(tools: Value) -> Iterator[tuple[Node | None, bool]]:
-    options = tools.each(Listing)
+    options = tools.each(ListObject)
     if len(options) < len(tools.atoms):
         yield None, True
     for item in elements(tools):
@@ -261,7 +261,7 @@ def _betas(outgoing: Outgoing) -> Betas:
     own = tuple(sorted(_names(ways[2]))) if is_readable else None
     if not given:
         return Betas(known=not is_hidden, defaults=own)
-    built = next((atom.node for atom in given[0].each(Listing)), None)
+    built = next((atom.node for atom in given[0].each(ListObject)), None)
     replaced = frozenset(name for way in given[1:] for name in _names(way)) - _names(given[0])
     return Betas(_names(given[0]), not is_hidden and _is_spelled_out(given[0]), built, replaced, own)
 
@@ -290,7 +290,7 @@ def _names(value: Value) -> frozenset[str]:
     return frozenset(filter(None, pieces))
 
 
-def _ask_for_skipped(machine: Machine, outgoing: Outgoing, request: Request) -> None:
+def _mark_skipped_calls_needed(machine: Machine, outgoing: Outgoing, request: Request) -> None:
     origins = set(origins_of(*(outgoing.get(name) for name in ("system", "tools", "betas"))))
     origins.update(
         origin for message in request.messages if message.role is None or message.foreign for origin in message.content

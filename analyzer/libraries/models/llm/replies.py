@@ -5,7 +5,7 @@ from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import (
     Cell,
     Item,
-    Listing,
+    ListObject,
     Native,
     Record,
     Value,
@@ -86,7 +86,7 @@ class Reply:
         stream.fields.update(message.fields)
         return just(stream)
 
-    def _events(self, block: Record) -> Listing:
+    def _events(self, block: Record) -> ListObject:
         """The stream events of one block, grouped so that they occur all together or not at all."""
         at = block.position or 0
         shared = {"index": const(at), "content_block": just(block)}
@@ -97,7 +97,7 @@ class Reply:
             events.append(self._event("content_block_delta", index=const(at), delta=just(delta)))
             events.append(self._event(kind.removesuffix("_delta"), **{name: part}))
         events.append(self._event("content_block_stop", **shared))
-        group = Listing(self.node, self.machine.tick(), [Item(event) for event in events])
+        group = ListObject(self.node, self.machine.tick(), [Item(event) for event in events])
         group.kind = "group"
         return group
 

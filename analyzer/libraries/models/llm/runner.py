@@ -6,7 +6,7 @@ from functools import partial
 
 from prefixlint.analyzer.interpreter.semantics import dicts, list_edits, lists
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
-from prefixlint.analyzer.interpreter.values.atoms import NONE, Item, Listing, Native, Record, Value, const, just
+from prefixlint.analyzer.interpreter.values.atoms import NONE, Item, ListObject, Native, Record, Value, const, just
 from prefixlint.analyzer.interpreter.values.frames import Arguments
 from prefixlint.analyzer.libraries.models.llm.outgoing import Outgoing, send
 from prefixlint.analyzer.libraries.models.llm.replies import Reply
@@ -43,7 +43,7 @@ class Runner:
         )
 
     def append(self, arguments: Arguments) -> Value:
-        for history in self.params.get("messages").each(Listing):
+        for history in self.params.get("messages").each(ListObject):
             list_edits.add(
                 self.machine,
                 history,

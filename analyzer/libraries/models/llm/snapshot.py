@@ -8,8 +8,17 @@ from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values import halves
-from prefixlint.analyzer.interpreter.values.atoms import ANY_KEY, Item, Listing, Mark, Record, Thing, Value, just
-from prefixlint.analyzer.interpreter.values.heap import Guard
+from prefixlint.analyzer.interpreter.values.atoms import (
+    ANY_KEY,
+    HeapObject,
+    Item,
+    ListObject,
+    Mark,
+    Record,
+    Value,
+    just,
+)
+from prefixlint.analyzer.interpreter.values.heap import PathCondition
 from prefixlint.analyzer.interpreter.values.inspect import (
     block_type,
     elements,
@@ -28,12 +37,12 @@ BLOCK_FEATURES = frozenset({"tool_addition", "tool_removal", "tool_definition"})
 OTHER_SPELLINGS = {"toolUse": "tool_use", "toolResult": "tool_result", "text": "text"}
 
 
-def history(machine: Machine, listing: Listing) -> tuple[Message, ...]:
+def history(machine: Machine, listing: ListObject) -> tuple[Message, ...]:
     messages = [
         _message(machine, listing, slot, item, thing)
         for slot, item in enumerate(listing.items)
-        for thing in item.value.each(Thing)
-        if not isinstance(thing, Listing)
+        for thing in item.value.each(HeapObject)
+        if not isinstance(thing, ListObject)
     ]
     return tuple(_once(messages, halves.lossless_starts(listing.items, machine.last_request)))
 
@@ -55,7 +64,7 @@ def _once(messages: Sequence[Message], starts: set[str]) -> Iterator[Message]:
             yield replace(message, cuts=cuts) if cuts != message.cuts else message
 
 
-def _message(machine: Machine, listing: Listing, slot: int, item: Item, thing: Thing) -> Message:
+def _message(machine: Machine, listing: ListObject, slot: int, item: Item, thing: HeapObject) -> Message:
     value = just(thing)
     inner = list(things(value, 6))
     role = field(value, "role")
@@ -85,14 +94,14 @@ def _message(machine: Machine, listing: Listing, slot: int, item: Item, thing: T
     )
 
 
-def _had_thinking(thing: Thing) -> bool:
+def _had_thinking(thing: HeapObject) -> bool:
     was_stripped = any(
         mark.change.only_thinking for version in thing.lineage() for mark in version.changes.value.each(Mark)
     )
     return was_stripped or any(has_thinking(just(earlier)) for earlier in thing.lineage() if not earlier.reloaded)
 
 
-def features(found: Sequence[Thing]) -> frozenset[str]:
+def features(found: Sequence[HeapObject]) -> frozenset[str]:
     records = [thing for thing in found if isinstance(thing, Record)]
     keys = {key for record in records for key, value in record.entries() if key in MESSAGE_FEATURES}
     return frozenset(keys | {kind for record in records if (kind := block_type(record)) in BLOCK_FEATURES and kind})
@@ -100,7 +109,7 @@ def features(found: Sequence[Thing]) -> frozenset[str]:
 
 def _blocks(message: Value) -> Iterator[Block]:
     for key in ("thinking_blocks", "reasoning_details", "content", "parts", "tool_calls"):
-        lists = field(message, key).each(Listing)
+        lists = field(message, key).each(ListObject)
         for item in max((listing.items for listing in lists), key=len, default=()):
             for record in item.value.each(Record):
                 spelled = next((kind for name, kind in OTHER_SPELLINGS.items() if name in record.fields), None)
@@ -124,7 +133,7 @@ def _position(block: Record) -> int | None:
     return int(places.pop()) if len(places) == 1 else None
 
 
-def _changes(machine: Machine, inner: Sequence[Thing], item: Item) -> Iterator[Change]:
+def _changes(machine: Machine, inner: Sequence[HeapObject], item: Item) -> Iterator[Change]:
     marks = {mark: None for thing in inner for version in thing.lineage() for mark in version.changes.value.each(Mark)}
     for mark in marks:
         ended = [guard for guard in mark.guards if guard not in machine.heap.guards]
@@ -133,7 +142,7 @@ def _changes(machine: Machine, inner: Sequence[Thing], item: Item) -> Iterator[C
             yield mark.change
 
 
-def _is_selective(guard: Guard, change: Change) -> bool:
+def _is_selective(guard: PathCondition, change: Change) -> bool:
     """Whether a test may treat one message differently at different requests."""
     if guard.subject:
         return bool(of_kind(guard.causes, POSITIONAL))
@@ -142,7 +151,7 @@ def _is_selective(guard: Guard, change: Change) -> bool:
     return bool(of_kind(guard.causes, CHANGING | POSITIONAL if encloses else ["length", "position"]))
 
 
-def _urls(inner: Sequence[Thing]) -> Iterator[tuple[str, Node]]:
+def _urls(inner: Sequence[HeapObject]) -> Iterator[tuple[str, Node]]:
     for thing in inner:
         if isinstance(thing, Record) and block_type(thing) == "url" and (cell := thing.fields.get("url")):
             origins = origins_of(cell.value)
@@ -152,7 +161,7 @@ def _urls(inner: Sequence[Thing]) -> Iterator[tuple[str, Node]]:
 
 def mark_sent(value: Value, tick: int) -> None:
     for item in elements(value):
-        for message in item.value.each(Thing):
+        for message in item.value.each(HeapObject):
             message.root.is_turn = True
         for thing in things(item.value, 6):
             for earlier in thing.lineage():
