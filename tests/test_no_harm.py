@@ -222,10 +222,11 @@ def test_a_fault_in_a_fix_costs_that_fix(project, monkeypatch):
 
 
 def test_a_fault_in_a_trace_is_named_and_the_parts_are_still_judged(project, monkeypatch):
+    from prefixlint.analyzer.frontend.syntax import ir
     from prefixlint.analyzer.interpreter.semantics import statements
 
     monkeypatch.delenv("PREFIXLINT_DEBUG")
-    monkeypatch.setitem(statements.STATEMENTS, "delete", lambda *_: [][0])
+    monkeypatch.setitem(statements.STATEMENTS, ir.Delete, lambda *_: [][0])
     write(project, {"a.py": TRIMMED, "b.py": CLOCKED})
     report = check_json("--no-cache")
     assert [finding["path"] for finding in report["findings"] if finding["severity"] == "error"] == ["a.py", "b.py"]

@@ -120,8 +120,8 @@ def is_conditional(node: Node) -> bool:
 
 
 def _governs(test: Node, node: Node) -> bool:
-    branch = expect(test.parent, ir.Branch)
-    return branch.contains(node) or isinstance(branch.body.last, ir.Return)
+    branch = expect(test.parent, Node)
+    return branch.contains(node) or (isinstance(branch, ir.Branch) and isinstance(branch.body.last, ir.Return))
 
 
 def _window(bound: Node) -> str:
@@ -177,6 +177,7 @@ def _strip_in_place(job: Job, node: Node, helper: str) -> None:
         job.editor.after(statement, strip, history=history, helper=helper)
         return
     unclear = f"it is not clear when {where(node)} runs"
-    removed = expect(expect(expect(node, ir.Delete, unclear).value, ir.Subscript, unclear).key, ir.Slice, unclear)
+    target = expect(expect(node, ir.Delete, unclear).value, ir.Subscript, unclear)
+    removed = expect(target.key, ir.Slice, unclear)
     parts = {"history": history, "helper": helper, "size": _window(removed.upper), "cut": statement.code}
     job.editor.replace(statement, "if len($history) > $size:\n    $cut\n    " + strip, **parts)
