@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.analyzer.libraries.catalog.volatility import ALWAYS_NEW
 from prefixlint.analyzer.model import Judgement
-from prefixlint.checks.rule import SEVERITIES, Issue
+from prefixlint.checks.rule import SEVERITIES, Issue, Problem
 
 CUTS = ("history-truncated", "history-compacted")
 ONCE_PER_FUNCTION = ("thinking-dropped", "history-rewritten", "history-inserted", "tools-changed")
@@ -21,10 +22,8 @@ def is_same_edit(judged: Judgement, traced: Issue) -> bool:
     edit = traced.problem.edit
     if not edit or _part(judged.rule) != _part(traced.rule):
         return False
-    causes = (cause.node for cause in edit.causes if cause.node)
-    places = [traced.node, *(node for node, _ in traced.problem.related), *causes]
-    own = [judged.node, *(node for node, text in judged.related if text.startswith(("it is", "its ")))]
-    if any(node.statement is other.statement for node in own for other in places):
+    own, places = _judged_places(judged), _traced_places(traced.problem)
+    if not own.statements.isdisjoint(places.statements):
         return True
     if family(judged.rule) != family(traced.rule):
         return False
@@ -32,7 +31,25 @@ def is_same_edit(judged: Judgement, traced: Issue) -> bool:
         return True
     if edit.kind == "thinking-lost" and judged.node.source is traced.node.source:
         return True
-    return any(node.scope is other.scope for node in own for other in places) or _lies_behind(judged, traced)
+    return not own.scopes.isdisjoint(places.scopes) or (bool(judged.behind) and _lies_behind(judged, traced))
+
+
+class Places:
+    """The statements and functions that a finding points to."""
+
+    def __init__(self, *nodes: Node) -> None:
+        self.statements, self.scopes = {node.statement for node in nodes}, {node.scope for node in nodes}
+
+
+@memoized
+def _judged_places(judged: Judgement) -> Places:
+    return Places(judged.node, *(node for node, text in judged.related if text.startswith(("it is", "its "))))
+
+
+@memoized
+def _traced_places(problem: Problem) -> Places:
+    causes = (cause.node for cause in (problem.edit.causes if problem.edit else ()) if cause.node)
+    return Places(problem.node, *(node for node, _ in problem.related), *causes)
 
 
 def _lies_behind(judged: Judgement, traced: Issue) -> bool:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property
 from typing import ClassVar, TypeVar
 
 from prefixlint.analyzer.frontend.source.text import Source
@@ -107,7 +108,7 @@ class Node:
     def contains(self, other: "Node") -> bool:
         return self.source is other.source and self.start <= other.start and other.end <= self.end
 
-    @property
+    @cached_property
     def statement(self) -> "Node":
         node = self
         while node.parent and not node.parent.holds_statements:
@@ -118,7 +119,7 @@ class Node:
     def root(self) -> "Node":
         return self.parent.root if self.parent else self
 
-    @property
+    @cached_property
     def scope(self) -> "Node":
         """The function or module whose body holds this node."""
         return next((outer for outer in self.ancestors() if outer.runs_code), self)

@@ -55,20 +55,23 @@ class Pair:
 
     @cached_property
     def matches(self) -> dict[Message, Message]:
+        """For each old message, the new one that stands for it: the same object if possible, or else an equal one."""
         found: dict[Message, Message] = {}
+        taken: set[Message] = set()
         for old in self.old:
-            twins = [new for new in self.prefix if same_message(old, new, self.after)]
-            ranked = [
-                (
-                    twin.identity is old.identity,
-                    twin not in found.values(),
-                    twin.content_origins == old.content_origins,
-                    -at,
-                )
-                for at, twin in enumerate(twins)
+            twins = self._by_identity.get(old.identity) or [
+                new for new in self.prefix if same_message(old, new, self.after)
             ]
             if twins:
-                found[old] = twins[-max(ranked)[-1]]
+                found[old] = max(twins, key=lambda new: (new not in taken, new.content_origins == old.content_origins))
+                taken.add(found[old])
+        return found
+
+    @cached_property
+    def _by_identity(self) -> dict[object, list[Message]]:
+        found: dict[object, list[Message]] = {}
+        for message in self.prefix:
+            found.setdefault(message.identity, []).append(message)
         return found
 
     @property
@@ -118,9 +121,8 @@ class Pair:
             yield from self._inserted() if not cuts and not self.losses else ()
 
     def _new_cuts(self) -> list[Cut]:
-        kept = [
-            message for message in self.new if message in self.matches.values() or self.before.tick in message.replies
-        ]
+        matched = set(self.matches.values())
+        kept = [message for message in self.new if message in matched or self.before.tick in message.replies]
         cuts = {
             cut.node: cut
             for message in kept
@@ -177,7 +179,7 @@ class Pair:
     def _altered(self, explained: set[Message | None]) -> Iterator[Edit]:
         """Yield edits for messages that are sent again but rendered differently."""
         for old, new in self.matches.items():
-            twins = [twin for twin in self.prefix if twin.identity is old.identity]
+            twins = self._by_identity.get(old.identity, [])
             if (
                 not twins
                 and old.node is new.node
@@ -187,8 +189,8 @@ class Pair:
             if old.foreign or new not in twins or any(twin in explained or twin.changes for twin in twins):
                 continue
             was, now = old.content_origins, new.content_origins
-            causes = fresh(was, now, self.after)
-            lost = of_kind(was - now, CHANGING | {"input"}) or literals(was) - literals(now)
+            lost = was != now and (of_kind(was - now, CHANGING | {"input"}) or literals(was) - literals(now))
+            causes = fresh(was, now, self.after) if lost else []
             if is_proven(causes) and lost:
                 yield self.edit("rerendered", _content_site(new), new, message=new, causes=tuple(causes))
             elif lost and self._is_new(old) and not causes and not _has_tools(old):

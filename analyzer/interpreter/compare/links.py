@@ -1,6 +1,7 @@
 """Groups requests into conversations. A request continues the one whose reply it replays."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from prefixlint.analyzer.interpreter.compare.matching import same_message
 from prefixlint.analyzer.model import Request
@@ -28,10 +29,9 @@ def steps(requests: Sequence[Request]) -> list[Step]:
 
 
 def _shares(before: Request, after: Request) -> bool:
-    pairs = [(old, new) for old in before.messages for new in after.messages]
-    is_shared = any(same_message(old, new, after) for old, new in pairs)
-    return is_shared or any(
-        old.has("image", "document") and new.content_origins < old.content_origins for old, new in pairs
+    return any(
+        same_message(old, new, after) or (new.content_origins < old.content_origins and old.has("image", "document"))
+        for old, new in product(before.messages, after.messages)
     )
 
 

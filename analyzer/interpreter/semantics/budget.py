@@ -1,6 +1,6 @@
 """Counts steps rather than seconds, so that results do not depend on the machine."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -25,7 +25,7 @@ class Budget:
         self.entry_steps = self.limit = FIRST_STEPS
         """`limit` is the nearest of the deadlines."""
         self._deadlines = [FIRST_STEPS]
-        self.runs: Counter[tuple[str, Node]] = Counter()
+        self.runs: defaultdict[str, Counter[Node]] = defaultdict(Counter)
         """How often each loop, call or tool has run, so that repeats that show nothing new can be skipped."""
 
     def begin(self) -> None:
@@ -47,7 +47,7 @@ class Budget:
         self.limit = min(self._deadlines)
 
     def forget(self, kind: str) -> None:
-        self.runs = Counter({key: count for key, count in self.runs.items() if key[0] != kind})
+        self.runs[kind].clear()
 
     @property
     def is_spent(self) -> bool:

@@ -128,9 +128,9 @@ def invoke(machine: Machine, function: Function, arguments: Arguments) -> Value:
             if frame.node is node and frame.function and frame.function.wrapped == function.wrapped
         }
     )
-    machine.budget.runs["reentry", node] += bool(depth and on_chain)
+    machine.budget.runs["reentry"][node] += bool(depth and on_chain)
     if depth >= _recursion_limit(machine, arguments) or (
-        depth and machine.budget.runs["reentry", node] > MAX_REENTRIES
+        depth and machine.budget.runs["reentry"][node] > MAX_REENTRIES
     ):
         # A function that recurses into data is taken to give that data back.
         return next(iter(arguments.positional), None) or detours.unfollowed(machine, function, arguments)
@@ -154,10 +154,10 @@ def _detour(machine: Machine, function: Function, arguments: Arguments) -> Value
 
 def _lead(machine: Machine, function: Function, arguments: Arguments) -> Value:
     site, before = arguments.node, len(machine.requests)
-    if machine.budget.runs["turn", site] >= MAX_TURNS:
+    if machine.budget.runs["turn"][site] >= MAX_TURNS:
         return machine.world.memo["turn", site]
     is_self_contained = not holds_conversation(union(arguments.values))
-    if is_self_contained and machine.budget.runs["self-contained", function.node] >= MAX_SELF_CONTAINED_RUNS:
+    if is_self_contained and machine.budget.runs["self-contained"][function.node] >= MAX_SELF_CONTAINED_RUNS:
         return machine.world.memo["self-contained", function.node]
     steps = machine.budget.steps
     with machine.budget.exempt():
@@ -167,11 +167,11 @@ def _lead(machine: Machine, function: Function, arguments: Arguments) -> Value:
         and machine.budget.steps - steps > COSTLY_CALL_STEPS
         and any(request.replays for request in machine.requests[before:])
     ):
-        machine.budget.runs["self-contained", function.node] += 1
+        machine.budget.runs["self-contained"][function.node] += 1
         machine.world.memo["self-contained", function.node] = result
     is_whole_turn = len(machine.requests) > before and machine.requests[-1].replays and machine.unanswered.value == NONE
     if is_whole_turn and isinstance(site, ir.Call) and not result.each(Record) and not result.each(ListObject):
-        machine.budget.runs["turn", site] += 1
+        machine.budget.runs["turn"][site] += 1
         machine.world.memo["turn", site] = result
     return result
 

@@ -48,8 +48,8 @@ def follow(machine: Machine, function: Function, arguments: Arguments, run: Call
         machine.heap.alive = False
         return UNSET
     is_tool = not machine.frame.detour and not history and _is_tool_call(given) and not _builds_message(node)
-    machine.budget.runs["tool", node] += is_tool
-    if is_tool and machine.budget.runs["tool", node] > MAX_TOOL_RUNS:
+    machine.budget.runs["tool"][node] += is_tool
+    if is_tool and machine.budget.runs["tool"][node] > MAX_TOOL_RUNS:
         return unfollowed(machine, function, arguments)
     is_handed = not is_tool and (
         holds_conversation(given) or bool(function.receiver and holds_conversation(just(function.receiver)))

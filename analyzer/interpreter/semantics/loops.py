@@ -48,10 +48,10 @@ def _most_replies(made: Sequence[Request], before: int) -> int:
 
 def _repeats(machine: Machine, loop: Node, rounds: int, made: Sequence[Request]) -> bool:
     """Whether to repeat a loop. After a few full runs it shows nothing new, and from then on runs only once."""
-    machine.budget.runs["loop", loop] += bool(made) and rounds == 1
+    machine.budget.runs["loop"][loop] += bool(made) and rounds == 1
     if not any(frame.loops for frame in machine.stack):
         machine.budget.forget("turn")
-    return machine.budget.runs["loop", loop] <= MAX_FULL_RUNS and goes_again(rounds, made)
+    return machine.budget.runs["loop"][loop] <= MAX_FULL_RUNS and goes_again(rounds, made)
 
 
 def stepper(value: Value) -> Value | None:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sqlglot import exp
 
 VERB = re.compile(r"[\s(]*(select|with|insert|replace|update|delete|create)\s", re.I)
+CLAUSE = re.compile(r"\b(from|into|set|table)\b", re.I)
 DRIVER_PLACEHOLDER = re.compile(r"%s|\$\d+|%\((\w+)\)s")
 
 
@@ -37,7 +38,7 @@ class Statement:
 @lru_cache(maxsize=1_000)
 def statements(text: str) -> tuple[Statement, ...]:
     """Parses the statements in the text. Returns none if it is not SQL."""
-    if not VERB.match(text):
+    if not (VERB.match(text) and CLAUSE.search(text)):
         return ()
     import sqlglot  # Slow to import, and most programs have no SQL.
 

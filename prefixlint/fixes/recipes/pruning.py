@@ -1,5 +1,7 @@
 """Takes out code whose only job is to shrink a history, once the server does that instead."""
 
+import re
+
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import Node
 from prefixlint.fixes.edit import syntax
@@ -33,16 +35,15 @@ def only_prunes(code: Node) -> bool:
     def is_harmless(call: ir.Call) -> bool:
         callee = call.callee
         is_own = callee.text == "append" and syntax.receiver(call).text in own
-        return callee.text in HARMLESS | inner or is_own or _only_measures(callee)
+        return callee.text in HARMLESS | inner or is_own or _only_measures(callee.root, callee.text)
 
     return len(popped - own) <= 1 and all(map(is_harmless, calls)) and not any(map(_has_other_effect, nodes))
 
 
-def _only_measures(callee: Node) -> bool:
-    """Whether the callee is a function of this file that only returns a pure value, such as a token estimate."""
-    functions = (
-        [node for node in callee.root.spelling(callee.text) if isinstance(node, ir.FunctionDef)] if callee.text else []
-    )
+def _only_measures(module: Node, name: str) -> bool:
+    """Whether the module has a function of this name that only returns a pure value, such as a token estimate."""
+    is_defined = name and re.search(rf"def[\s\\]+{re.escape(name)}\b", module.source.text)  # Spares most walks.
+    functions = [node for node in module.spelling(name) if isinstance(node, ir.FunctionDef)] if is_defined else []
     steps = [step for function in functions for step in syntax.statements_of(function)]
     return bool(steps) and all(isinstance(step, ir.Return) and syntax.is_pure(step) for step in steps)
 
