@@ -16,7 +16,7 @@ demo: $(VENV)/.demo
 	cd build/layered && $(PREFIXLINT) run --offline --call-tool '*' -- $(abspath $(BIN))/python main.py < ../demo/questions.txt
 
 test: $(VENV)/.tools
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 frameworks: $(VENV)/.product
 	$(BIN)/python -m pip install --quiet -e '.[frameworks]'

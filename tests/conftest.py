@@ -1,8 +1,22 @@
+import compileall
+import gc
+import os
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
+TESTS = Path(__file__).parent
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(200_000)
+
+
+def pytest_sessionstart():
+    """Where writing bytecode is switched off, each process that a test starts would compile the product anew."""
+    for folder in ("analyzer", "checks", "prefixlint"):
+        compileall.compile_dir(TESTS.parent / folder, quiet=2)
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -11,6 +25,7 @@ def isolated(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PREFIXLINT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("PREFIXLINT_DEBUG", "1")
+        patch.setenv("PYTHONPATH", str(TESTS / "startup"), prepend=os.pathsep)
         for table in ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS"):  # LiteLLM would download these.
             patch.setenv(f"LITELLM_LOCAL_{table}", "True")
         for role in ("AUTHOR", "COMMITTER"):
