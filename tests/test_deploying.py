@@ -1,11 +1,10 @@
 """A release that edits the prompt, and the guard that lets stored conversations survive it."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 import support
+from forking import run_script
 from support import check_json, cli, commit, write
 
 STORED = """\
@@ -43,7 +42,7 @@ CLOCKED = PROGRAMS["sync"].replace("asyncio, ", "time, ").replace("=SYSTEM", '=f
 
 
 def ask(question):
-    return subprocess.run([sys.executable, "bot.py", question], capture_output=True, text=True)
+    return run_script("bot.py", question)
 
 
 def found(*arguments):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from prefixlint.analyzer.frontend.memo import memoized
 from prefixlint.analyzer.frontend.syntax import ir
 from prefixlint.analyzer.frontend.syntax.node import N, Node
 from prefixlint.fixes.edit.plan import Declined
@@ -63,12 +64,16 @@ def entry(mapping: Node, key: str) -> Node | None:
 
 
 def assignments(scope: Node, target: str) -> list[ir.Assignment]:
-    found = (
-        node
-        for node in scope.walk(into_scopes=isinstance(scope, ir.ClassDef))
-        if isinstance(node, (ir.Assign, ir.AnnAssign, ir.AugAssign))
-    )
-    return [node for node in found if node.target.code == target and not isinstance(node.value, ir.Empty)]
+    return list(_assignments_by_target(scope).get(target, ()))
+
+
+@memoized
+def _assignments_by_target(scope: Node) -> dict[str, list[ir.Assignment]]:
+    found: dict[str, list[ir.Assignment]] = {}
+    for node in scope.walk(into_scopes=isinstance(scope, ir.ClassDef)):
+        if isinstance(node, (ir.Assign, ir.AnnAssign, ir.AugAssign)) and not isinstance(node.value, ir.Empty):
+            found.setdefault(node.target.code, []).append(node)
+    return found
 
 
 def function_of(node: Node) -> Node:
