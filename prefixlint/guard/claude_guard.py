@@ -757,7 +757,10 @@ def _with_middleware(client: Any) -> Any:
 
 def _has_patched_resource(owner: Any) -> bool:
     resources = (value for name, value in vars(owner).items() if name in ("beta", "messages"))
-    return any({"create", "stream", "parse"} & vars(it).keys() or _has_patched_resource(it) for it in resources)
+    return any(
+        {"create", "stream", "parse"} & vars(resource).keys() or _has_patched_resource(resource)
+        for resource in resources
+    )
 
 
 def _is_from_sdk(value: object) -> bool:
