@@ -382,3 +382,12 @@ def test_a_removal_in_the_test_of_a_loop_is_a_cut(past_tracing_limit):
     report = prefixlint.check_sources({"a.py": script('while history.pop(0)["role"] != "user":\n    pass')})
     assert not report.errors
     assert "history-truncated" in {finding.rule for finding in report.findings}
+
+
+@pytest.mark.parametrize("call", ["litellm.completion", "any_llm.messages"])
+@pytest.mark.parametrize(("model", "is_found"), [("claude-fable-5-1", True), ("gpt-4o", False)])
+def test_a_library_may_be_given_its_model_and_messages_by_position(past_tracing_limit, call, model, is_found):
+    request = 'client.messages.create(model="claude-fable-5-1", max_tokens=99, messages=history)'
+    code = script("del history[:-5]").replace(request, f'{call}("{model}", history)')
+    report = prefixlint.check_sources({"a.py": f"import {call.partition('.')[0]}\n{code}"})
+    assert ("history-truncated" in {finding.rule for finding in report.findings}) == is_found

@@ -12,6 +12,8 @@ LITELLM = re.compile(
 )
 """Also matches any-llm's `completion`, which has the same shape."""
 ANY_LLM = re.compile(r"^any_llm\.(?:AnyLLM\.create\(\)\.)?a?messages$")
+MODEL_THEN_MESSAGES = (LITELLM, ANY_LLM)
+"""The libraries' functions whose first parameters are `model` and `messages`. The locator takes each for a request."""
 UNSEEN_ROUTER = re.compile(r"\.a?completion$")
 """Matches `completion` on a client whose construction was not seen, in a file that uses LiteLLM or any-llm."""
 CHAT_COMPLETIONS = re.compile(r"completions\.(?:create|parse)$")
