@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from prefixlint.analyzer import VERSION
 
 if TYPE_CHECKING:
+    from prefixlint.check.job import Options
     from prefixlint.check.settings import Settings, UsageError
     from prefixlint.findings import FileError, Finding, Fix, Related, Report, RequestSite, RunSummary, TextEdit
 
@@ -48,10 +49,10 @@ def check_paths(
     paths: Iterable[str | Path], settings: Settings | None = None, *, fixes: _Fixes = "none", cache: bool = True
 ) -> Report:
     """Analyze files and folders, by default with the settings found beside them. Nothing is written to them."""
-    from prefixlint.check import job, monorepo, session, workspace
+    from prefixlint.check import monorepo, session, workspace
 
     paths = [paths] if isinstance(paths, str) else list(paths)
-    options = job.Options(fix=fixes != "none", unsafe=fixes == "unsafe", cache=cache)
+    options = _options(fixes, cache)
     if settings:
         return session.check(workspace.from_paths(paths, settings, Path.cwd()), settings, options)[0]
     return monorepo.run_parts(monorepo.split(paths, Path.cwd(), lambda found: found), options)[0]
@@ -61,11 +62,19 @@ def check_sources(
     sources: Mapping[str, str | bytes], settings: Settings | None = None, *, fixes: _Fixes = "none"
 ) -> Report:
     """Analyze a project held in memory, as relative paths and their contents. The cache is not used."""
-    from prefixlint.check import job, session, workspace
+    from prefixlint.check import session, workspace
     from prefixlint.check.settings import Settings
 
-    options = job.Options(fix=fixes != "none", unsafe=fixes == "unsafe", cache=False)
+    options = _options(fixes, cache=False)
     return session.check(workspace.from_sources(sources), settings or Settings(), options)[0]
+
+
+def _options(fixes: _Fixes, cache: bool) -> Options:
+    from prefixlint.check.job import Options
+    from prefixlint.check.settings import require
+
+    require("kind of fixes", fixes, get_args(_Fixes))
+    return Options(fix=fixes != "none", unsafe=fixes == "unsafe", cache=cache)
 
 
 def render(report: Report, format: str = "text") -> str:

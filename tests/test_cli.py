@@ -4,6 +4,8 @@ import sys
 import pytest
 from support import CHAT, CLOCKED, TRIMMED, check_json, cli, rules, write
 
+import prefixlint
+
 SPLIT = {
     "llm.py": CHAT.replace("import anthropic", "import anthropic\nfrom memory import trim").replace(
         "    reply =", "    trim(history)\n    reply ="
@@ -150,3 +152,8 @@ def test_colour_on_a_terminal(project, no_color, is_coloured):
     command = [os.path.join(os.path.dirname(sys.executable), "prefixlint"), "check"]
     subprocess.run(command, stdout=theirs, env={**os.environ, "NO_COLOR": no_color})
     assert (b"\x1b[" in os.read(ours, 9999)) == is_coloured
+
+
+def test_the_library_refuses_an_unknown_kind_of_fixes():
+    with pytest.raises(prefixlint.UsageError, match="kind of fixes"):
+        prefixlint.check_sources({"a.py": ""}, fixes="all")

@@ -53,6 +53,8 @@ class File:
         try:
             return Module(self.source, parsing.parse(respelled.text), respelled)
         except parsing.REFUSALS as error:
+            if isinstance(error, RecursionError | MemoryError):
+                raise Unreadable("it is nested too deeply for Python's own parser") from error
             raise Unreadable(f"this Python cannot read its syntax ({error}); run prefixlint on a newer one") from error
 
 

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 VERB = re.compile(r"[\s(]*(select|with|insert|replace|update|delete|create)\s", re.I)
 CLAUSE = re.compile(r"\b(from|into|set|table)\b", re.I)
+ROW_LIMIT = re.compile(r"LIMIT\b(?! (1|- 1|ALL|NULL)\b)|FETCH (FIRST|NEXT) (?!(1|ROWS?)\b)")
+NOW = frozenset({"NOW", "CURRENT_TIMESTAMP", "CURRENT_DATE"})
 DRIVER_PLACEHOLDER = re.compile(r"%s|\$\d+|%\((\w+)\)s")
 
 
@@ -32,7 +34,9 @@ class Statement:
     is_upsert: bool = False
     is_newest_first: bool = False
     is_limited: bool = False
-    """Whether a `SELECT` has a `LIMIT` other than 1, or a `DELETE` spares some rows."""
+    """Whether a `SELECT` takes a number of rows other than 1 or all, or a `DELETE` spares some rows."""
+    has_age_limit: bool = False
+    """Whether a `SELECT` takes only rows that are newer than some time before now."""
 
 
 @lru_cache(maxsize=1_000)
@@ -101,8 +105,10 @@ def _slot(value: "exp.Expr") -> Slot:
 
 def _with_window(select: Statement, words: list[str]) -> Statement:
     """Adds a query's limit and order. They are read from the tokens, since a gap in the text ends the tree early."""
-    limits = [at for at, word in enumerate(words) if word == "LIMIT" and words[at + 1 : at + 2] != ["1"]]
+    limits = [at for at in range(len(words)) if ROW_LIMIT.match(" ".join(words[at : at + 3]))]
     # Of nested queries, the order that counts is the one in which rows are limited.
     end = limits[0] if limits else len(words)
     start = max((at for at, word in enumerate(words[:end]) if word == "ORDER BY"), default=end)
-    return replace(select, is_limited=bool(limits), is_newest_first="DESC" in words[start:end])
+    has_age_limit = any(word in (">", ">=") and not NOW.isdisjoint(words[at : at + 6]) for at, word in enumerate(words))
+    is_newest_first = "DESC" in words[start:end]
+    return replace(select, is_limited=bool(limits), is_newest_first=is_newest_first, has_age_limit=has_age_limit)

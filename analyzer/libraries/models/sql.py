@@ -24,6 +24,7 @@ from prefixlint.analyzer.interpreter.values.frames import Arguments
 from prefixlint.analyzer.interpreter.values.inspect import elements, origins_of
 from prefixlint.analyzer.libraries.catalog.sql import VERB, Slot, Statement, first_statement, statements
 from prefixlint.analyzer.libraries.models import stores
+from prefixlint.analyzer.model import Cut
 from prefixlint.analyzer.origins import literals
 
 RUNS = frozenset({"execute", "fetch", "fetchrow", "fetchval", "fetch_all", "fetch_one", "execute_fetchall"})
@@ -31,9 +32,15 @@ RUNS = frozenset({"execute", "fetch", "fetchrow", "fetchval", "fetch_all", "fetc
 
 def call(machine: Machine, callee: Unknown, arguments: Arguments) -> Value | None:
     method, node = callee.name.rpartition(".")[2], arguments.node
-    if method in ("fetchall", "fetchone") and callee.parent:
+    if method in ("fetchall", "fetchone", "fetchmany") and callee.parent:
         query = callee.parent.fields.get("__query__")
         result = query.value if query else just(callee.parent)
+        if method == "fetchmany":
+            # In a loop it reads all the rows, a batch at a time.
+            is_batch = bool(node.inside((ir.While, ir.Lambda)))
+            for rows in () if is_batch else result.each(Unknown):
+                rows.cuts += (Cut("tail", node, machine.tick()),) if rows.table else ()
+            return result
         return result if method == "fetchall" else _last(machine, result, node)
     first = arguments.get(0)
     sql = " ".join(first.strings or sorted(literals(origins_of(first)), key=_opens)) if method in RUNS else ""
@@ -97,7 +104,7 @@ def _row(machine: Machine, names: Sequence[str], slots: Sequence[Slot], argument
 
 
 def _select(machine: Machine, select: Statement, node: Node) -> Unknown:
-    limit = _limit_site(node) if select.is_limited else None
+    limit = _limit_site(node) if select.is_limited or select.has_age_limit else None
     result = stores.rows(machine, select.table, node, select.is_newest_first, limit)
     for item in elements(result.payload or UNSET):
         _project(item, list(select.columns), result)

@@ -29,8 +29,11 @@ def limits(history: History) -> Iterator[ast.AST]:
             continue  # The top results of a search are not a window on a history.
         is_newest_first = any(map(_sorts_newest_first, nodes))
         for node in nodes:
-            if (select := first_statement(_sql(node))) and select.is_newest_first and select.is_limited:
+            select = first_statement(_sql(node))
+            if select and (select.has_age_limit or (select.is_newest_first and select.is_limited)):
                 yield node
+            elif select and select.is_newest_first and _is_first_batch(load):
+                yield load
             elif isinstance(node, ast.Call) and _is_limit(node):
                 yield node.args[0] if tree.last_name(node) == "limit" else node
         sliced = parent(load)
@@ -52,6 +55,11 @@ def _earlier_calls(load: ast.Call) -> Iterator[ast.AST]:
         calls = module_of(load).calls[tree.scope_of(load)]
         queries = [call for call in calls if tree.last_name(call) == "execute" and tree.start(call) < tree.start(load)]
         yield from operands_of(*queries[-1:])
+
+
+def _is_first_batch(load: ast.Call) -> bool:
+    """Whether the call is a lone `fetchmany`. In a loop it reads all the rows, a batch at a time."""
+    return tree.last_name(load) == "fetchmany" and not any(tree.loops_around(load))
 
 
 def _sql(node: ast.AST) -> str:
