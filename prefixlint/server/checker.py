@@ -2,6 +2,7 @@
 
 import gc
 import io
+import itertools
 import threading
 import tokenize
 from collections import defaultdict
@@ -25,6 +26,8 @@ PAUSE = 0.1
 """Seconds without a keystroke before a check starts."""
 IDLE = 5
 """Seconds without a keystroke before garbage is collected, which pauses every thread."""
+MOST_UNCOLLECTED = 10
+"""While the user keeps typing, garbage is collected after this many checks. Python alone would let it pile up."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,8 @@ class Checker:
         self._asked.set()
 
     def _serve(self) -> None:
-        while True:
-            if not self._asked.wait(IDLE):
+        for count in itertools.count(1):
+            if count % MOST_UNCOLLECTED == 0 or not self._asked.wait(IDLE):
                 gc.collect()
                 self._asked.wait()
             while self._asked.wait(PAUSE):
