@@ -27,7 +27,7 @@ def is_same_edit(judged: Judgement, traced: Issue) -> bool:
         return True
     if family(judged.rule) != family(traced.rule):
         return False
-    if any(judged.node in request.stack[-2:] for request in (edit.request, edit.before) if request):
+    if judged.node in edit.request.stack[-2:] or (edit.before and judged.node in edit.before.stack[-2:]):
         return True
     if edit.kind == "thinking-lost" and judged.node.source is traced.node.source:
         return True
