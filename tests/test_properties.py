@@ -141,7 +141,9 @@ def extract(script, data):
     tree = ast.parse(script)
     statements = [node for node in ast.walk(tree) if isinstance(node, ast.Assign | ast.Expr | ast.AugAssign)]
     movable = [statement for statement in statements if not isinstance(statement.value, ast.Await | ast.Constant)]
-    statement = data.draw(st.sampled_from(movable))
+    # Two `pop(0)` in a row are reported once. With one of them elsewhere, there are two places to change.
+    pops = [statement for statement in movable if ast.unparse(statement).endswith(".pop(0)")]
+    statement = data.draw(st.sampled_from([other for other in movable if len(pops) < 2 or other not in pops]))
     names = [node for node in ast.walk(statement.value) if isinstance(node, ast.Name)]
     own = {node.id for node in names if isinstance(node.ctx, ast.Store)}
     parameters = ", ".join(sorted({node.id for node in names} - own))
