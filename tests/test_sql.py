@@ -31,6 +31,9 @@ def ask(question):
         ("ORDER BY id DESC", "fetchmany(20)", True),
         ("WHERE saved > datetime('now', '-1 hour') ORDER BY id", "fetchall()", True),
         ("WHERE saved >= NOW() - INTERVAL '1 day' ORDER BY id", "fetchall()", True),
+        ("WHERE saved > DATE_SUB(NOW(), INTERVAL 1 DAY) ORDER BY id", "fetchall()", True),
+        ("WHERE expires > NOW() ORDER BY id", "fetchall()", False),
+        ("WHERE expires > datetime('now') ORDER BY id", "fetchall()", False),
         ("WHERE id > 0 ORDER BY id", "fetchall()", False),
     ],
 )

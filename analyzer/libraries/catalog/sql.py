@@ -109,6 +109,11 @@ def _with_window(select: Statement, words: list[str]) -> Statement:
     # Of nested queries, the order that counts is the one in which rows are limited.
     end = limits[0] if limits else len(words)
     start = max((at for at, word in enumerate(words[:end]) if word == "ORDER BY"), default=end)
-    has_age_limit = any(word in (">", ">=") and not NOW.isdisjoint(words[at : at + 6]) for at, word in enumerate(words))
+    has_age_limit = any(word in (">", ">=") and _is_before_now(words[at + 1 : at + 6]) for at, word in enumerate(words))
     is_newest_first = "DESC" in words[start:end]
     return replace(select, is_limited=bool(limits), is_newest_first=is_newest_first, has_age_limit=has_age_limit)
+
+
+def _is_before_now(words: list[str]) -> bool:
+    """Whether the tokens subtract from the present time. `expires > NOW()` only asks if a row is still valid."""
+    return not NOW.isdisjoint(words) and any(word.startswith("-") or word == "DATE_SUB" for word in words)
