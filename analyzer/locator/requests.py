@@ -55,14 +55,19 @@ def _calls(program: Program, module: Module, sought: RequestMethods) -> Iterator
             yield _request(call, call)
         elif body := _posted(call):
             yield _request(call, body)
-        elif (
-            len(call.args) > 1 and tree.last_name(call) in sought.of_libraries and _is_library_call(program, call.func)
-        ):
+        elif _is_positional_request(program, call, sought):
             yield replace(_request(call, call), messages=(Value(call.args[1]),))
 
 
-def _is_library_call(program: Program, callee: ast.expr) -> bool:
-    return any(call.search(name) for name in _spellings(program, callee) for call in request_calls.MODEL_THEN_MESSAGES)
+def _is_positional_request(program: Program, call: ast.Call, sought: RequestMethods) -> bool:
+    """Whether it is a library's call like `completion(model, messages)`, and may go to Claude."""
+    if len(call.args) < 2 or tree.last_name(call) not in sought.of_libraries:
+        return False
+    return any(map(_is_routed, _spellings(program, call.func))) and not _is_other_model(call.args[0])
+
+
+def _is_routed(name: str) -> bool:
+    return any(call.search(name) for call in request_calls.MODEL_THEN_MESSAGES)
 
 
 def _posted(call: ast.Call) -> ast.expr | None:
@@ -81,9 +86,8 @@ def _sends(program: Program, callee: ast.expr, sought: RequestMethods) -> bool:
     if isinstance(callee, ast.Attribute) and callee.attr not in sought.methods:
         return False
     for name in _spellings(program, callee):
-        is_routed = any(call.search(name) for call in request_calls.MODEL_THEN_MESSAGES)
         is_sought = name.rpartition(".")[2] in sought.of_libraries and any(call.search(name) for call in ON_A_CLIENT)
-        if request_calls.is_sdk_turn(name) or is_routed or (is_sought and not program.calls.targets(callee)):
+        if request_calls.is_sdk_turn(name) or _is_routed(name) or (is_sought and not program.calls.targets(callee)):
             return True
     return False
 
@@ -124,9 +128,10 @@ def _request(node: ast.expr, source: ast.expr) -> Request:
 
 
 def _names_other_model(node: ast.expr) -> bool:
-    model = tree.entry(node, "model")
-    if not model and isinstance(node, ast.Call) and len(node.args) > 1 and not tree.entry(node, "messages"):
-        model = node.args[0]
+    return _is_other_model(tree.entry(node, "model"))
+
+
+def _is_other_model(model: ast.expr | None) -> bool:
     names = [tree.text_of(value) for value in values_of(model)] if model else []
     return bool(names) and all(name and is_other_vendor(name) for name in names)
 
