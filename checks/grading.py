@@ -153,6 +153,8 @@ def trigger(causes: tuple[Origin, ...]) -> str:
 def named(request: Request) -> str:
     """The user's own name for the history."""
     argument = request.node.keyword("messages")
+    while isinstance(argument, ir.Subscript) and isinstance(argument.key, ir.Slice):
+        argument = argument.owner
     if isinstance(argument, (ir.Name, ir.Attribute, ir.Subscript)):
         return f"`{argument.brief()}`"
     return "the history"

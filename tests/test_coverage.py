@@ -17,6 +17,7 @@ OPEN_ARGUMENTS = "import anthropic\ndef send(client, payload):\n    return clien
     ("source", "status"),
     [
         (CHAT, "followed"),
+        (CHAT.replace("def ask(question)", "for question in 'abc'"), "followed"),
         (ONE_SHOT, "one-shot"),
         (FROM_OUTSIDE, "unfollowed"),
         (UNREACHED, "unfollowed"),
@@ -42,6 +43,12 @@ def test_a_flow_runs_from_the_cause_to_the_request(project):
     assert [(step["path"], step["line"]) for step in finding["flow"]] == [("prompts.py", 4), ("a.py", 10)]
     (result,) = json.loads(cli("check", "--format", "sarif").stdout)["runs"][0]["results"]
     assert len(result["codeFlows"][0]["threadFlows"][0]["locations"]) == 2
+
+
+def test_a_message_names_the_history_and_not_its_slice(project):
+    write(project, {"a.py": CHAT.replace("messages=history", "messages=history[-3:]")})
+    (finding,) = check_json()["findings"]
+    assert "cuts messages that were sent from `history`;" in finding["message"]
 
 
 def test_a_finding_lists_its_guesses(project):

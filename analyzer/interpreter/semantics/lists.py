@@ -11,6 +11,7 @@ from prefixlint.analyzer.interpreter.semantics.machine import Machine
 from prefixlint.analyzer.interpreter.values.atoms import (
     ANY_KEY,
     Atom,
+    Const,
     HeapObject,
     Item,
     ListObject,
@@ -62,6 +63,8 @@ def as_list(machine: Machine, atom: Atom, node: Node) -> ListObject | None:
         return view(machine, atom)
     if isinstance(atom, Text):
         return ListObject(node, machine.tick(), [Item(just(atom), node, maybe=True)])
+    if isinstance(atom, Const) and isinstance(atom.value, (str, bytes)) and atom.value:
+        return as_list(machine, Text(atom.origins), node)
     if isinstance(atom, Record) and atom.kind == "row":
         return ListObject(node, machine.tick(), [Item(value) for key, value in atom.entries() if isinstance(key, int)])
     if isinstance(atom, Record) and atom.kind == "dict":
