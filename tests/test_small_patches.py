@@ -5,7 +5,7 @@ import sys
 
 import loopback
 import pytest
-from support import CHAT, CLOCKED, TRIMMED, cli, rules, script, write
+from support import CHAT, CLOCKED, TRIMMED, check_json, cli, rules, script, write
 
 import prefixlint
 
@@ -58,6 +58,13 @@ def test_at_takes_along_what_a_fix_depends_on(project):
     line = (project / "a.py").read_text().splitlines().index("    del history[:-9]") + 1
     cli("check", "--fix", "--unsafe-fixes", "--at", f"a.py:{line}")
     assert rules() == []
+
+
+def test_a_fix_is_listed_on_its_line_before_any_fix(project):
+    write(project, {"a.py": script("del history[:-9]", 'system=f"Help. It is {time.ctime()}.", messages=history')})
+    places = [f"a.py:{finding['line']} {finding['rule']}" for finding in check_json()["findings"]]
+    listed = cli("check", "--diff", "--unsafe-fixes").stderr
+    assert len(places) == 2 and all(f"Would fix {place}:" in listed for place in places)
 
 
 def test_at_names_a_line_without_a_finding(project):

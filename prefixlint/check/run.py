@@ -1,6 +1,6 @@
 """Checks one program: finds its issues, applies or offers their fixes, and describes them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -48,12 +48,13 @@ class Run:
     def outcome(self) -> Outcome:
         files = self.workspace.files
         fixer = Fixer(dict(files), self._lint(files), self._lint, self._wanted)
+        original = fixer.linted.issues
         if self.options.at:
             fixer = self._fix_one(fixer, self.options.at)
         elif self.options.fix:
             fixer.run()
             self._add_guard(fixer, fixer.linted.issues)
-        report = self._describe(fixer)
+        report = self._describe(fixer, original)
         changed = {path: data for path, data in fixer.files.items() if data is not files.get(path)}
         pins = {path: list(pin or ()) for path, pin in self.pins.asked.items()}
         asked = self.project.files
@@ -183,18 +184,19 @@ class Run:
             return Declined(f"{offer}; and {guard}")
         return guard or (None if issue.problem.is_guarded else offer)
 
-    def _describe(self, fixer: Fixer) -> Report:
+    def _describe(self, fixer: Fixer, original: list[Issue]) -> Report:
         workspace, linted, plans = self.workspace, fixer.linted, self._offers(fixer)
         names = fingerprints(linted.issues, workspace.top)
         new = [issue for issue in linted.issues if not self._is_known(issue, names[issue])]
-        old_names = fingerprints([issue for issue, _ in fixer.fixed], workspace.top)
+        fixed = list(_as_first_found(fixer.fixed, original))
+        old_names = fingerprints([issue for issue, _ in fixed], workspace.top)
         errors = {**self.errors, **linted.errors}
         return Report(
             findings=tuple(describe(issue, plans[issue], names[issue], workspace) for issue in new),
             errors=tuple(FileError(workspace.shown(path), errors[path]) for path in sorted(errors)),
             parsed=len(linted.project.trees),
             conversations=linted.conversations,
-            fixed=tuple(describe(issue, plan, old_names[issue], workspace) for issue, plan in fixer.fixed),
+            fixed=tuple(describe(issue, plan, old_names[issue], workspace) for issue, plan in fixed),
             requests=tuple(
                 request_site(site, workspace)
                 for site in linted.traced.sites
@@ -202,6 +204,16 @@ class Run:
             ),
             known=len(linted.issues) - len(new),
         )
+
+
+def _as_first_found(fixed: list[tuple[Issue, Plan]], original: list[Issue]) -> Iterator[tuple[Issue, Plan]]:
+    """The fixed issues at their places in the user's files. A later pass finds them on lines that fixes have moved."""
+    unmatched = {issue: key(issue) for issue in original}
+    for issue, plan in fixed:
+        wanted = key(issue)
+        first = next((other for other, found in unmatched.items() if found == wanted), issue)
+        unmatched.pop(first, None)
+        yield first, plan
 
 
 def _lines(issue: Issue) -> list[str]:
