@@ -281,6 +281,15 @@ def test_a_sweeps_patch_adds_it(project):
     assert json.loads((project / "out" / "summary.json").read_text())["repositories"][0]["patched"] == 1
 
 
+def test_run_puts_lost_thinking_on_the_cut_and_not_on_a_clock_beside_it(project):
+    source = "from datetime import datetime\n" + CHAT.replace('"Help."', 'f"It is {datetime.now()}."')
+    source = source.replace("messages=history", "messages=history[-3:]")
+    guarded(project, {"main.py": source + 'for question in "abcde":\n    ask(question)\n'})
+    report = run_offline("main.py")
+    lossy = [finding["rule"] for finding in report["findings"] if "the guard left out" in finding["seen"]]
+    assert (lossy, report["summary"]["conversations"]) == (["history-truncated"], 1)
+
+
 def test_run_reports_the_wire_and_what_the_guard_dropped(project):
     guarded(project, {"main.py": REWRITTEN + 'for number in range(3):\n    ask(f"Question {number}")\n'})
     report = run_offline("main.py")

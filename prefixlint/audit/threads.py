@@ -91,6 +91,10 @@ class Threads:
         if sent.reply:
             place, tokens = (sent.prefixes[-1], sent.reply.digest), _tokens(sent.reply)
             keys += [("reply", key) for key in dict.fromkeys([(*place, *tokens), *tokens, place])]
+        if sent.reply and sent.reply.thinking:
+            # A short window that strips the thinking shares only the last question and its answer with this request.
+            questions = [turn for turn in sent.turns if turn.role == "user"]
+            keys += [(question.digest, sent.reply.digest) for question in questions[-1:]]
         if all(turn.role != "assistant" for turn in sent.turns):
             keys += [("opening", turn.digest) for turn in sent.turns]
         for key in keys:

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import re
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -80,7 +81,8 @@ def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Rec
         guard = head.get("guard")
         if guard and guard["lost"] and not exchange.sent.error:
             found.dropped[stack, guard["cause"]].append(guard["lost"])
-            verdicts = verdicts or [_seen_by_guard(guard, exchange.sent)]
+            if not any(_explains_loss(verdict, guard) for verdict in verdicts):
+                verdicts.append(_seen_by_guard(guard, exchange.sent))
         verdicts = [_behind_guard(verdict, guard) for verdict in verdicts] if guard else verdicts
         judged += [(stack, verdict) for verdict in verdicts if verdict.found.rule in rules]
     for stack, verdict in _adjusted_for_recovery(judged, recovered):
@@ -89,6 +91,12 @@ def audit(folder: Path, settings: Settings, kept: BinaryIO | None = None) -> Rec
     found.is_partial = not (folder / INTACT).exists()
     found.conversations, found.unchecked = auditor.threads.conversations, auditor.threads.unchecked
     return found
+
+
+def _explains_loss(verdict: Verdict, guard: Json) -> bool:
+    """Whether the edit is in a part of the request that the guard blames. If it names no part, any edit may be."""
+    parts = re.findall(r"`(\w+)`", guard["cause"])
+    return not parts or verdict.found.path.partition(".")[0] in parts
 
 
 def _seen_by_guard(guard: Json, sent: capture.Sent) -> Verdict:
@@ -110,7 +118,7 @@ def _behind_guard(verdict: Verdict, guard: Json) -> Verdict:
     """
     if MISMATCH in verdict.sent.error:
         return replace(verdict, severity="warning") if guard["retries"] else verdict
-    if not guard["lost"] or verdict.found.effect == "refused":
+    if not guard["lost"] or verdict.found.effect == "refused" or not _explains_loss(verdict, guard):
         return verdict
     is_minor = verdict.found.rule in CUTS and verdict.severity == "note"
     cost = "; ".join(filter(None, [f"replies whose thinking the guard left out: {guard['lost']}", verdict.cost]))
